@@ -1,0 +1,1 @@
+"""The Streamlit front end. Everything it shows comes from the API."""

@@ -1,0 +1,1 @@
+"""Readers, ingest, analysis and the HTTP API."""

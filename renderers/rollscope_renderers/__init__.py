@@ -1,0 +1,1 @@
+"""Pictures and video. Knows no HTTP or SQL."""
