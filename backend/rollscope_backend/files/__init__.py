@@ -1,0 +1,1 @@
+"""The files of an import: finding, unpacking, decoding and splitting them."""

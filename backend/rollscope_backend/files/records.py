@@ -1,0 +1,54 @@
+"""Parsing one JSON record, with an error that names the cause."""
+
+import json
+from typing import Any
+
+from rollscope import wire
+from rollscope.reading import Line, Problem, Record
+from rollscope_backend.settings import Settings
+
+
+def parse_record(piece: Line, settings: Settings) -> Record | Problem:
+    try:
+        # Files joined with `cat` keep their byte-order marks.
+        raw = piece.raw.removeprefix(b"\xef\xbb\xbf")
+        value = wire.parse(raw)
+    except RecursionError:
+        return Problem(str(settings.past_limit("the nesting", "max_nesting")), piece.number)
+    except UnicodeDecodeError as error:
+        cause = f"byte {error.start + 1:,} is not UTF-8 text. Save the file as UTF-8."
+        return Problem(cause, piece.number)
+    except json.JSONDecodeError as error:
+        return Problem(_json_fault(error), piece.number + error.lineno - 1)
+    except ValueError as error:
+        return Problem(f"not valid JSON ({error})", piece.number)
+    if not isinstance(value, dict):
+        found = "a list" if isinstance(value, list) else "a single value"
+        return Problem(f"expected a JSON object, found {found}", piece.number)
+    if _too_deep(value, raw, settings.max_nesting):
+        return Problem(str(settings.past_limit("the nesting", "max_nesting")), piece.number)
+    return Record(piece.number, raw, value)
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
+        return "the JSON record is cut off before its end"
+    near = wire.printable(error.doc[error.pos : error.pos + 20].partition("\n")[0])
+    what = error.msg.removesuffix(" at")
+    return f"not valid JSON: {what[0].lower()}{what[1:]} at column {error.colno:,}, near {near!r}"
+
+
+def _too_deep(value: dict[str, Any], raw: bytes, limit: int) -> bool:
+    level: list[Any] = [item for item in value.values() if type(item) in (dict, list)]
+    if not level or raw.count(b"[") + raw.count(b"{") <= limit:
+        return False
+    for _ in range(limit - 1):
+        level = [
+            item
+            for parent in level
+            for item in (parent.values() if type(parent) is dict else parent)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,144 @@
+"""The files of one import. A reader can reach these and nothing else."""
+
+import hashlib
+import itertools
+import posixpath
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from rollscope.errors import RollscopeError
+from rollscope.model import Image
+from rollscope.reading import Line, Problem, Record
+from rollscope_backend.files.decoding import open_decoded
+from rollscope_backend.files.records import parse_record
+from rollscope_backend.files.splitting import layout_of, split_lines, split_values
+from rollscope_backend.settings import MB, Settings
+
+_HEAD = 1 << 16
+_SAMPLE_RECORDS = 8
+_SAMPLE_BYTES = 1 << 18
+# A log may open with a banner, so records are looked for some way in.
+_SAMPLE_LINES = 200
+
+
+class Tree:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.paths: dict[str, Path] = {}
+        """Where each file lies on disk, by its name within the import."""
+        self.problems: list[Problem] = []
+        """Files and archives that could not be reached."""
+        self.skipped: dict[str, str] = {}
+        """Names that were left out on purpose, each with the reason."""
+        self.media: dict[str, bytes | Path] = {}
+        """What readers have kept and the importer has yet to collect, by SHA-256."""
+
+    def file(self, name: str) -> "TreeFile":
+        return TreeFile(self, name)
+
+
+class TreeFile:
+    """Implements `rollscope.reading.File`."""
+
+    def __init__(self, tree: Tree, name: str) -> None:
+        self.name = name
+        self.path = tree.paths[name]
+        self._tree = tree
+        self._settings = tree.settings
+        self._disk: IO[bytes] | None = None
+
+    @cached_property
+    def head(self) -> bytes:
+        head = b""
+        with self.open() as stream:
+            try:
+                # In small reads, so that damage further on still leaves enough to recognise.
+                while len(head) < _HEAD and (chunk := stream.read(min(256 + len(head), 4096))):
+                    head += chunk
+            except RollscopeError:
+                if not head:
+                    raise
+        return head[:_HEAD]
+
+    @cached_property
+    def sample(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        size = 0
+        if self.is_binary or b"{" not in self.head:
+            return found
+        try:
+            for record in itertools.islice(self.records(), _SAMPLE_LINES):
+                if isinstance(record, Record):
+                    found.append(record.fields)
+                    size += len(record.raw)
+                    if len(found) == _SAMPLE_RECORDS or (size > _SAMPLE_BYTES and len(found) > 1):
+                        break
+        except RollscopeError:
+            if not found:
+                raise
+        return found
+
+    @property
+    def is_binary(self) -> bool:
+        # A crash can leave a run of NULs in a text file, so only its very start decides.
+        return b"\0" in self.head[:64] or self.head.startswith((b"PK\x03\x04", b"PAR1", b"\x80"))
+
+    @property
+    def position(self) -> int:
+        """How far into the file on disk the latest stream has read."""
+        return 0 if self._disk is None or self._disk.closed else self._disk.tell()
+
+    def open(self) -> IO[bytes]:
+        stream, self._disk = open_decoded(self.path, self._settings)
+        return stream
+
+    def open_whole(self) -> IO[bytes]:
+        limit = self._settings.max_document_mb * MB
+        refusal = self._settings.past_limit("the file", "max_document_mb")
+        if self.path.stat().st_size > limit:
+            raise refusal
+        stream = self.open()
+        if stream.seekable() and stream.tell() == 0:
+            return stream
+        copy = tempfile.SpooledTemporaryFile(32 * MB)  # noqa: SIM115 (the caller closes it)
+        with stream:
+            while chunk := stream.read(MB):
+                copy.write(chunk)
+                if copy.tell() > limit:
+                    copy.close()
+                    raise refusal
+        copy.seek(0)
+        return copy
+
+    def lines(self) -> Iterator[Line | Problem]:
+        with self.open() as stream:
+            yield from split_lines(stream, self._settings)
+
+    def pieces(self) -> Iterator[Line | Problem]:
+        """The records, unparsed."""
+        split = split_lines if layout_of(self.head) == "lines" else split_values
+        with self.open() as stream:
+            yield from split(stream, self._settings)
+
+    def records(self) -> Iterator[Record | Problem]:
+        for piece in self.pieces():
+            yield piece if isinstance(piece, Problem) else parse_record(piece, self._settings)
+
+    def sibling(self, path: str) -> "TreeFile | None":
+        folder = posixpath.dirname(self.name)
+        name = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+        return self._tree.file(name) if name in self._tree.paths else None
+
+    def image(self, data: bytes) -> Image:
+        from rollscope_renderers.images import probe  # Pillow is slow to load, and seldom needed.
+
+        picture = probe(data)
+        if picture.width * picture.height > self._settings.max_image_megapixels * 1e6:
+            what = f"a picture of {picture.width:,} x {picture.height:,}"
+            raise self._settings.past_limit(what, "max_image_megapixels")
+        blob = hashlib.sha256(data).hexdigest()
+        self._tree.media[blob] = data
+        return Image(blob, picture.media_type, picture.width, picture.height)

@@ -1,0 +1,116 @@
+"""Typed values out of loose source JSON. A value that makes no sense raises BadInputError."""
+
+import json
+import math
+import reprlib
+from collections.abc import Container, Mapping
+from typing import Any
+
+from rollscope.errors import BadInputError
+
+_TRUTH = {"true": True, "false": False}
+_NOTHING = ("", "null", "none")
+_LARGEST_INTEGER = 2**53
+
+
+def as_number(value: Any) -> float | None:
+    """A number, a boolean, or either as text, which is how numpy values reach some dumps."""
+    if isinstance(value, str):
+        value = _TRUTH.get(value.strip().lower(), value)
+    if not isinstance(value, float | int | str) or (isinstance(value, str) and "_" in value):
+        return None
+    try:
+        return float(value)
+    except ValueError:
+        return None
+    except OverflowError:
+        return math.inf
+
+
+def as_flag(value: Any) -> bool | None:
+    """True or False where the value is a boolean, 0 or 1."""
+    number = as_number(value)
+    return bool(number) if number in (0, 1) else None
+
+
+def as_text(value: Any) -> str | None:
+    """Text as it is, and anything else but null as JSON."""
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def number(fields: Mapping[str, Any], name: str) -> float | None:
+    """An optional number. NaN and infinities pass, for the importer to flag."""
+    value = fields.get(name)
+    found = as_number(value)
+    if found is None and not is_nothing(value):
+        raise wrong(name, "a number", value)
+    return found
+
+
+def integer(fields: Mapping[str, Any], name: str) -> int | None:
+    found = number(fields, name)
+    if found is not None and not (found.is_integer() and abs(found) < _LARGEST_INTEGER):
+        raise wrong(name, "a whole number", fields[name])
+    return None if found is None else int(found)
+
+
+def text(fields: Mapping[str, Any], name: str) -> str:
+    """Required text."""
+    value = fields.get(name)
+    if not isinstance(value, str):
+        raise wrong(name, "text", value) if name in fields else missing(name, fields)
+    return value
+
+
+def reward(
+    fields: Mapping[str, Any], name: str, key: str | None = None
+) -> tuple[float | None, dict[str, float]]:
+    """A reward given as a number, a list to be summed or a dict, and the dict's other numbers."""
+    value = fields.get(name)
+    if isinstance(value, list):
+        items = [number({name: item}, name) for item in value]
+        scored = [item for item in items if item is not None]
+        return (sum(scored) if scored else None), {}
+    if not isinstance(value, dict):
+        return number(fields, name), {}
+    parts = numbers(value)
+    usual = [key] if key else ["score", "reward", "total", *(parts if len(parts) == 1 else ())]
+    chosen = next((candidate for candidate in usual if candidate in value), None)
+    if chosen is None and (key or parts):
+        raise BadInputError(
+            f"`{name}` holds {', '.join(map(str, value))}. "
+            "Name the one that counts with --reward-key."
+        )
+    return (None if chosen is None else number(value, chosen)), numbers(value, skip=(chosen,))
+
+
+def numbers(fields: Mapping[str, Any], skip: Container[str | None] = ()) -> dict[str, float]:
+    """The fields that are numbers. Answers stay out, even when they look like one."""
+    return {
+        str(name): found
+        for name, value in fields.items()
+        if name not in skip
+        and name not in ANSWER_FIELDS
+        and (found := as_number(value)) is not None
+    }
+
+
+ANSWER_FIELDS = frozenset(
+    ("pred", "prediction", "gt", "gts", "ground_truth", "answer", "label", "extracted_answer")
+)
+
+
+def is_nothing(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
+
+
+def wrong(name: str, expected: str, value: Any) -> BadInputError:
+    found = "null" if value is None else reprlib.repr(value)
+    return BadInputError(f"`{name}` should be {expected}, but is {found}")
+
+
+def missing(name: str, fields: Mapping[str, Any]) -> BadInputError:
+    among = ", ".join(map(str, list(fields)[:12])) or "an empty record"
+    return BadInputError(f"no `{name}` field among {among}")

@@ -1,0 +1,42 @@
+"""Settings, read from `ROLLSCOPE_*` environment variables."""
+
+from pathlib import Path
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from rollscope.errors import InvalidRequestError, LimitError
+
+MB = 1_000_000
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ROLLSCOPE_", env_ignore_empty=True, frozen=True)
+
+    data: Path = Field(default_factory=lambda: Path.home() / ".rollscope")
+    database_url: str | None = None
+    max_record_mb: PositiveFloat = 256
+    max_document_mb: PositiveFloat = 2_000
+    max_upload_mb: PositiveFloat = 50_000
+    max_expansion_mb: PositiveFloat = 100_000
+    max_archive_files: PositiveInt = 1_000_000
+    max_image_megapixels: PositiveFloat = 100
+    max_nesting: PositiveInt = 200
+
+    def past_limit(self, what: str, setting: str) -> LimitError:
+        """A refusal that names the setting which lifts it."""
+        unit = {"mb": " MB", "megapixels": " megapixels"}.get(setting.rpartition("_")[2], "")
+        return LimitError(
+            f"{what} is past the limit of {getattr(self, setting):,.10g}{unit}. "
+            f"ROLLSCOPE_{setting.upper()} raises it."
+        )
+
+
+def load_settings() -> Settings:
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0]).upper()
+        raise InvalidRequestError(f"ROLLSCOPE_{name}: {first['msg']}") from None
+    return settings.model_copy(update={"data": settings.data.expanduser().absolute()})

@@ -1,0 +1,49 @@
+"""Still pictures: checking them and shrinking them."""
+
+import io
+from dataclasses import dataclass
+
+from PIL import Image, UnidentifiedImageError
+
+from rollscope.errors import BadInputError
+
+# Only what browsers show, and nothing that can carry a script.
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
+
+# Callers apply their own limit to the size that `probe` reports, before any pixel is decoded.
+Image.MAX_IMAGE_PIXELS = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    media_type: str
+    width: int
+    height: int
+
+
+def probe(data: bytes) -> Picture:
+    """A picture's type and size. PNG checksums are verified, but no pixel is decoded."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            kind = "jpeg" if image.format == "MPO" else str(image.format).lower()
+            picture = Picture(f"image/{kind}", image.width, image.height)
+            image.verify()
+    except UnidentifiedImageError:
+        raise BadInputError("not a PNG, JPEG, WebP, GIF or BMP picture") from None
+    except (OSError, SyntaxError, ValueError, IndexError) as error:
+        raise BadInputError(f"the picture is damaged ({error})") from None
+    return picture
+
+
+def thumbnail(data: bytes, width: int) -> bytes:
+    """A JPEG no wider than `width`."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            image.draft("RGB", (width, width))
+            small = image.convert("RGB")
+    except (OSError, SyntaxError, ValueError) as error:
+        raise BadInputError(f"the picture is damaged ({error})") from None
+    small.thumbnail((width, width * 4), Image.Resampling.LANCZOS)
+    out = io.BytesIO()
+    small.save(out, "JPEG", quality=82)
+    return out.getvalue()

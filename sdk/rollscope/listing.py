@@ -1,0 +1,69 @@
+"""Naming the files under some paths, so that a local import and an upload see the same tree."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rollscope.errors import NotFoundError
+from rollscope.wire import printable
+
+
+@dataclass
+class Listing:
+    paths: dict[str, Path] = field(default_factory=dict)
+    """Files by their names within the import."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Names that were left out, each with the reason."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Folders that could not be listed, each with the cause."""
+
+
+def is_clutter(name: str) -> bool:
+    """Left behind by version control, Python, Jupyter or macOS, and never a rollout."""
+    clutter = (".git", ".venv", ".ipynb_checkpoints", ".DS_Store", "__MACOSX", "__pycache__")
+    return any(part in clutter or part.startswith("._") for part in name.split("/"))
+
+
+def list_files(paths: Iterable[Path], leave_out: Path | None = None) -> Listing:
+    """Every name starts with the folder around it, since only that may tell the split."""
+    listing = Listing()
+    roots: dict[str, Path] = {}
+    for given in paths:
+        path = Path(os.path.abspath(given))  # noqa: PTH100 (a link keeps its own name)
+        if not path.exists():
+            raise NotFoundError(f"{given}: no such file or folder")
+        folder = path if path.is_dir() else path.parent
+        prefix = printable(folder.name) or "root"
+        while roots.setdefault(prefix, folder) != folder:
+            prefix = f"{len(roots) + 1}/{prefix}"
+        if path.is_dir():
+            _walk(listing, path, prefix, leave_out)
+        elif path.is_file():
+            listing.paths[f"{prefix}/{printable(path.name)}"] = path
+        else:
+            listing.skipped[f"{prefix}/{printable(path.name)}"] = "not a regular file"
+    return listing
+
+
+def _walk(listing: Listing, root: Path, prefix: str, leave_out: Path | None) -> None:
+    inside = root.resolve()
+    pending = [(root, prefix)]
+    while pending:
+        folder, folder_name = pending.pop()
+        try:
+            entries = [entry for entry in os.scandir(folder) if not is_clutter(entry.name)]
+        except OSError as error:
+            listing.unreadable[folder_name] = str(error.strerror)
+            continue
+        for entry in entries:
+            path, name = Path(entry.path), f"{folder_name}/{printable(entry.name)}"
+            if entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(inside):
+                listing.skipped[name] = "a link that leads outside the import"
+            elif entry.is_dir(follow_symlinks=False):
+                if path != leave_out:
+                    pending.append((path, name))
+            elif os.path.isfile(path):  # noqa: PTH113 (also false for a loop of links)
+                listing.paths[name] = path
+            else:
+                listing.skipped[name] = "not a regular file"

@@ -1,0 +1,155 @@
+"""The one shape that every source is read into: Episode > Message > Part.
+
+Missing is None, never 0. Whatever a reader inferred is named in `Episode.inferred`, with its rule.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+Split = Literal["train", "eval"]
+Outcome = Literal["completed", "truncated", "error", "unfinished", "unknown"]
+
+POLICY_ROLE = "assistant"
+"""The role of the policy's own messages. Each one is a turn."""
+
+
+class _Part(Struct, tag_field="type", omit_defaults=True, frozen=True, gc=False):
+    pass
+
+
+class Text(_Part, tag="text", frozen=True):
+    text: str
+
+
+class Reasoning(_Part, tag="reasoning", frozen=True):
+    text: str
+    """With its `<think>` tags, where it was cut out of a longer text."""
+
+
+class ToolCall(_Part, tag="tool_call", frozen=True):
+    name: str
+    arguments: str
+    """Usually JSON, but policies write invalid JSON too."""
+    call_id: str | None = None
+    text: str | None = None
+    """The call as the policy wrote it, where it was cut out of a longer text."""
+
+
+class ToolResult(_Part, tag="tool_result", frozen=True):
+    text: str
+    name: str | None = None
+    call_id: str | None = None
+    is_error: bool = False
+
+
+class Image(_Part, tag="image", frozen=True):
+    blob: str
+    """The SHA-256 of the picture's bytes, which addresses it in the blob store."""
+    media_type: str
+    width: int
+    height: int
+
+
+class Action(_Part, tag="action", frozen=True):
+    """Something done to an environment: a click, a key press, an offer."""
+
+    kind: str
+    """An open set, in lower case: click, drag, type, key, scroll, done, offer, accept, ..."""
+    x: float | None = None
+    y: float | None = None
+    end_x: float | None = None
+    end_y: float | None = None
+    viewport: tuple[float, float] | None = None
+    """The width and height that coordinates count in: (1, 1) for fractions, None for the pixels
+    of the screenshot itself."""
+    text: str | None = None
+    """What was typed or answered."""
+    key: str | None = None
+    """With its modifiers: `ctrl+s`."""
+    direction: str | None = None
+    amount: float | None = None
+    target: str | None = None
+    """The control aimed at, in words."""
+    price: float | None = None
+
+
+class Json(_Part, tag="json", frozen=True):
+    """Structured data with no part of its own, kept as text so that no number is rounded."""
+
+    text: str
+    label: str | None = None
+
+
+Part = Text | Reasoning | ToolCall | ToolResult | Image | Action | Json
+
+
+class Message(Struct, omit_defaults=True):
+    role: str
+    """`assistant` for the policy; else `system`, `user`, `tool`, `environment`, `opponent`, ..."""
+    parts: list[Part]
+    verbatim: bool = False
+    """The parts are consecutive slices of one string, with nothing added or dropped."""
+    reward: float | None = None
+    """The reward of this turn. Only on the policy's messages."""
+    metrics: dict[str, float] = {}
+    """Numbers about this turn: its reward breakdown, its `tokens`."""
+    note: str | None = None
+    """A remark by the reader, never searched: why there is no text, how a price was changed."""
+
+
+class FrameStream(Struct, omit_defaults=True):
+    """What one camera or screen showed."""
+
+    images: list[Image | None]
+    """Item N is the state before action N, and the last the final state. None: not recorded."""
+    camera: str = "screen"
+
+
+class Episode(Struct, omit_defaults=True, kw_only=True):
+    messages: list[Message] = []
+    train_step: int | None = None
+    """The optimiser step."""
+    split: Split = "train"
+    task: str | None = None
+    """Names the same problem across training steps. Left out, it is derived from `task_text`."""
+    task_text: str | None = None
+    """The problem in words: the question or the instruction."""
+    reference: str | None = None
+    """The answer that the grader expects."""
+    group: str | None = None
+    """The source's label for rollouts normalised together. It counts within a split and step."""
+    reward: float | None = None
+    """None if unscored. NaN and infinities are stored as unscored, and flagged."""
+    logged_advantage: float | None = None
+    """What the trainer wrote. The recomputed advantage is never stored."""
+    turns: int | None = None
+    """The number of policy actions. Left out, it is the number of the policy's messages."""
+    outcome: Outcome = "unknown"
+    stop_reason: str | None = None
+    """A finer cause: `token_limit`, `turn_limit`, `stuck`, ..."""
+    success: bool | None = None
+    """The source's own verdict, else its collector's rule."""
+    metrics: dict[str, float] = {}
+    """Named numbers: reward components, `score`, `deal_price`, `response_tokens`."""
+    components: list[str] = []
+    """Which of the metrics are parts of the reward."""
+    info: dict[str, str] = {}
+    """Named facts in words: the model, the grader's reason, an error."""
+    inferred: dict[str, str] = {}
+    """For each field that the source does not state, the rule that gave it."""
+    frames: list[FrameStream] = []
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """How a group's rewards become advantages."""
+
+    kind: Literal["grpo", "dr_grpo", "rloo"] = "grpo"
+    std: Literal["sample", "population"] = "sample"
+    """GRPO's standard deviation divides by n - 1 (sample) or by n (population)."""
+    epsilon: float = 1e-6
+    """Added to GRPO's standard deviation."""
+    alone: Literal["zero", "reward"] = "zero"
+    """What a group of one gets. verl takes mean 0 and deviation 1, which leaves the reward."""

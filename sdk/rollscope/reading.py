@@ -1,0 +1,148 @@
+"""The reader protocol: a reader recognises a file by content and yields episodes or problems."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any, ClassVar, Protocol
+
+from msgspec import Struct
+
+from rollscope.errors import BadInputError, LimitError
+from rollscope.model import Episode, Estimator, Image, Split
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """What a user can tell an import, to override what it would infer."""
+
+    format: str | None = None
+    """The name of the reader to use."""
+    group_size: int | None = None
+    """Rollouts per group, for sources whose groups are known only by position."""
+    split: Split | None = None
+    reward_key: str | None = None
+    """Which entry counts, where a reward is a dict."""
+
+
+class Problem(Struct, frozen=True):
+    """A record or a file that could not be read."""
+
+    cause: str
+    line: int | None = None
+    """Counted from 1. Where there are no lines, the cause names the place."""
+    file: str | None = None
+    """Left out, it is the file being read."""
+
+    def __str__(self) -> str:
+        place = f"{self.file} line {self.line}" if self.line else self.file
+        return f"{place}: {self.cause}" if place else self.cause
+
+
+class Line(Struct, frozen=True, gc=False):
+    number: int
+    raw: bytes
+    """UTF-8, without its line ending."""
+
+
+class Record(Struct, frozen=True, gc=False):
+    """One JSON object of a file."""
+
+    line: int
+    raw: bytes
+    fields: dict[str, Any]
+
+
+class Entry(Struct):
+    """An episode, with what the importer needs to store it exactly once."""
+
+    episode: Episode
+    source: bytes
+    """The source record, kept for viewing. Several records are joined by newlines."""
+    line: int | None = None
+    identity: bytes | None = None
+    """For an episode made of several records, the first, so that it keeps its id as it grows."""
+    grouping: str | None = None
+    """How the group was formed, for the import report: "by `group_index`, within each step"."""
+    local_group: bool = False
+    """The group's label means something only within this file."""
+
+
+class File(Protocol):
+    """One file of an import. Compression and text encodings are already undone."""
+
+    name: str
+    """Its path within the import, with forward slashes."""
+
+    @property
+    def head(self) -> bytes:
+        """The first 64 KiB."""
+
+    @property
+    def sample(self) -> list[dict[str, Any]]:
+        """The first few JSON objects that parse. Empty for other kinds of file."""
+
+    def open(self) -> IO[bytes]:
+        """A stream of the content."""
+
+    def open_whole(self) -> IO[bytes]:
+        """A seekable stream, for formats read as one document. Raises LimitError if too large."""
+
+    def lines(self) -> Iterator[Line | Problem]:
+        """The lines that are not blank."""
+
+    def records(self) -> Iterator[Record | Problem]:
+        """The JSON objects, whether one to a line, in one array, or pretty-printed."""
+
+    def sibling(self, path: str) -> "File | None":
+        """The file at a path relative to this one's folder. None if it is not in the import."""
+
+    def image(self, data: bytes) -> Image:
+        """Check a picture and keep it for the episode that uses it. Raises BadInputError."""
+
+
+class Reader(ABC):
+    """Reads one format. Plug-ins register a subclass under the entry point `rollscope.readers`."""
+
+    name: ClassVar[str]
+    """What `--format` calls it."""
+    title: ClassVar[str]
+    """What the import report calls it."""
+    estimator: ClassVar[Estimator] = Estimator()
+    """The producer's own advantage formula."""
+
+    @abstractmethod
+    def recognises(self, file: File) -> bool:
+        """Decide by content, from `file.head` or `file.sample`."""
+
+    @abstractmethod
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        """Yield as it goes. BadInputError gives up on the rest of the file."""
+
+    def companions(self, file: File) -> Iterable[File]:
+        """Other files that belong to this one, and so are neither skipped nor read alone."""
+        return ()
+
+    def scope(self, file: File) -> str:
+        """What the path says about the episodes and the content does not, such as the step.
+
+        Equal files count as one only if their scopes are equal too.
+        """
+        return ""
+
+
+def convert_each(
+    file: File, convert: Callable[[Record], Entry | None]
+) -> Iterator[Entry | Problem]:
+    """Convert a file record by record. One that raises BadInputError is reported with its line."""
+    for record in file.records():
+        if isinstance(record, Problem):
+            yield record
+            continue
+        try:
+            entry = convert(record)
+        except (BadInputError, LimitError) as error:
+            yield Problem(str(error), record.line)
+            continue
+        if entry is not None:
+            entry.line = record.line
+            yield entry
