@@ -1,0 +1,1 @@
+"""A small drawn desktop whose apps react to where an action lands."""
