@@ -1,49 +1,58 @@
 """Unpacking zip and tar archives into a scratch folder, within limits."""
 
-import lzma
 import posixpath
 import stat
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 from rollscope.errors import BadInputError
 from rollscope.reading import Problem
+from rollscope.wire import printable
 from rollscope_backend.files.tree import TreeFile
+from rollscope_backend.files.zips import ZIP_DAMAGE, member_chunks
 from rollscope_backend.settings import MB, Settings
 
-_DAMAGE = (
-    EOFError,
-    NotImplementedError,  # an unknown compression method
-    RuntimeError,  # an encrypted member
-    ValueError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_DAMAGE = (*ZIP_DAMAGE, tarfile.TarError)
+_TAR_NOTES = (b"L", b"K", b"x", b"X", b"g")
+"""The types of header that hold a long name or other attributes of the next member."""
 
 
 @dataclass(frozen=True)
 class _Member:
     name: str
     size: int
-    open: Callable[[], IO[bytes] | None] | None
+    chunks: Callable[[], Iterator[bytes]] | None
     """None for a link or a device."""
+
+
+class _TarHeader(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        # tarfile takes a missing or damaged header for the end of the archive, and says nothing.
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Self:
+        # tarfile reads these into memory whole. This method is its hook for subclasses.
+        if self.size < 0 or (self.type in _TAR_NOTES and self.size > MB):
+            raise tarfile.ReadError(f"a header claims {self.size:,} bytes")
+        return super()._proc_member(archive)  # type: ignore[misc,no-any-return]
 
 
 def is_archive(file: TreeFile) -> bool:
     """A container of other files, as opposed to a format that merely uses zip."""
-    if file.head[257:262] == b"ustar":
+    if file.head[257:265] in (b"ustar\x0000", b"ustar  \x00"):
         return True
-    if file.head.startswith((b"BZh", b"\xfd7zXZ\x00")):
-        return tarfile.is_tarfile(file.path)
     if not file.head.startswith(b"PK\x03\x04"):
         return False
     try:
@@ -52,8 +61,10 @@ def is_archive(file: TreeFile) -> bool:
     except _DAMAGE:
         # A cut-off zip has lost its index. Its first member still says what it was.
         names = [file.head[30 : 30 + int.from_bytes(file.head[26:28], "little")].decode("latin-1")]
-    is_torch = any(name.count("/") == 1 and name.endswith("/data.pkl") for name in names[:1])
-    is_numpy = all(name.endswith(".npy") and "/" not in name for name in names[:1])
+    inner = {name.partition("/")[2] for name in names}
+    has_version = not inner.isdisjoint(("version", ".data/version", "byteorder"))
+    is_torch = "data.pkl" in inner and (has_version or len(names) == 1)
+    is_numpy = all(name.endswith(".npy") and "/" not in name for name in names)
     is_office = "[Content_Types].xml" in names
     return not (is_torch or is_numpy or is_office)
 
@@ -73,24 +84,25 @@ class Unpacker:
         Members are saved under names of ours, so theirs never touch the file system.
         """
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        members = _zip_members if archive.head.startswith(b"PK") else _tar_members
+        members = _zip_members if archive.head.startswith(b"PK\x03\x04") else _tar_members
         try:
             for member in members(archive):
+                self._count(member)
                 name = posixpath.normpath(member.name.replace("\\", "/").lstrip("/"))
-                place = f"{archive.name}/{member.name}"
+                place = f"{archive.name}/{printable(member.name)}"
                 if name == ".." or name.startswith("../"):
                     yield Problem("its path leads outside the archive", file=place)
-                elif member.open is None:
+                elif member.chunks is None:
                     yield Problem("links in an archive are not followed", file=place)
                 else:
                     try:
-                        yield name, self._save(member, folder)
+                        yield name, self._save(member.chunks(), folder)
                     except _DAMAGE as error:
                         yield Problem(f"it cannot be unpacked ({error})", file=place)
         except _DAMAGE as error:
             raise BadInputError(f"the archive is cut off or damaged ({error})") from None
 
-    def _save(self, member: _Member, folder: Path) -> Path:
+    def _count(self, member: _Member) -> None:
         self._files += 1
         self._bytes += member.size
         if self._files > self._settings.max_archive_files:
@@ -98,11 +110,11 @@ class Unpacker:
         # Neither library reads past a member's declared size, so that size is a true bound.
         if self._bytes > self._settings.max_expansion_mb * MB:
             raise self._settings.past_limit("the unpacked size", "max_expansion_mb")
+
+    def _save(self, chunks: Iterator[bytes], folder: Path) -> Path:
         path = folder / str(self._files)
-        source = member.open() if member.open else None
         with path.open("wb") as out:
-            while source and (chunk := source.read(MB)):
-                out.write(chunk)
+            out.writelines(chunks)
         return path
 
 
@@ -111,7 +123,7 @@ def _open_zip(file: TreeFile) -> IO[bytes]:
     if stream.seekable():
         return stream
     stream.close()
-    return file.open_whole()
+    return file.open_seekable()
 
 
 def _zip_members(file: TreeFile) -> Iterator[_Member]:
@@ -119,13 +131,19 @@ def _zip_members(file: TreeFile) -> Iterator[_Member]:
         for info in archive.infolist():
             if not info.is_dir():
                 is_link = stat.S_ISLNK(info.external_attr >> 16)
-                opener = None if is_link else partial(archive.open, info)
+                opener = None if is_link else partial(member_chunks, archive, info)
                 yield _Member(info.filename, info.file_size, opener)
 
 
 def _tar_members(file: TreeFile) -> Iterator[_Member]:
-    with file.open() as stream, tarfile.open(fileobj=stream, mode="r|*") as archive:
+    with file.open() as stream, tarfile.open(None, "r|", stream, tarinfo=_TarHeader) as archive:
         while info := archive.next():
             if not info.isdir():
-                opener = partial(archive.extractfile, info) if info.isfile() else None
+                opener = partial(_tar_chunks, archive, info) if info.isfile() else None
                 yield _Member(info.name, info.size, opener)
+
+
+def _tar_chunks(archive: tarfile.TarFile, info: tarfile.TarInfo) -> Iterator[bytes]:
+    source = archive.extractfile(info)
+    while source and (chunk := source.read(MB)):
+        yield chunk

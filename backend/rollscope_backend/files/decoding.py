@@ -1,8 +1,11 @@
 """Undoing compression and text encodings, by content and as a stream."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,8 +17,16 @@ from rollscope.errors import BadInputError
 from rollscope_backend.settings import MB, Settings
 
 _CHUNK = 1 << 18
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
+_COMPRESSED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\x00)"
+    # pzstd begins with a skippable frame.
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)"
+)
+_OPENERS: dict[str | None, Callable[[IO[bytes]], io.BufferedIOBase]] = {
+    "gzip": lambda disk: gzip.GzipFile(fileobj=disk),
+    "bzip2": bz2.BZ2File,
+    "xz": lzma.LZMAFile,
+}
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -57,8 +68,8 @@ def open_decoded(path: Path, settings: Settings) -> tuple[IO[bytes], IO[bytes]]:
     disk = io.BufferedReader(io.FileIO(path), _CHUNK)
     try:
         stream: io.BufferedReader[Any] = disk
-        if disk.peek(4).startswith((_GZIP, _ZSTD)):
-            stream = _stream(_within_limit(_decompressed(disk), settings), disk)
+        if packed := _COMPRESSED.match(disk.peek(10)):
+            stream = _stream(_within_limit(_decompressed(disk, packed.lastgroup), settings), disk)
         start = stream.peek(8)[:8]
         if encoding := _wide_encoding(start):
             stream = _stream(_as_utf8(stream, encoding), disk)
@@ -74,15 +85,17 @@ def _stream(chunks: Iterator[bytes], disk: IO[bytes]) -> "io.BufferedReader[Any]
     return io.BufferedReader(_Chunks(chunks, disk.close), _CHUNK)
 
 
-def _decompressed(disk: "io.BufferedReader[Any]") -> Iterator[bytes]:
+def _decompressed(disk: IO[bytes], kind: str | None) -> Iterator[bytes]:
     try:
-        if disk.peek(2).startswith(_GZIP):
-            with gzip.GzipFile(fileobj=disk) as unzipped:
+        if kind in _OPENERS:
+            with _OPENERS[kind](disk) as unzipped:
                 while chunk := unzipped.read1(_CHUNK):
                     yield chunk
         else:
             yield from _zstd_frames(disk)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise  # the disk's fault; gzip and bzip2 raise theirs without a number
         raise BadInputError(f"the compressed data is cut off or damaged ({error})") from None
 
 
@@ -124,5 +137,6 @@ def _as_utf8(stream: "io.BufferedReader[Any]", encoding: str) -> Iterator[bytes]
     try:
         while chunk := stream.read1(_CHUNK):
             yield decoder.decode(chunk).encode("utf-8", "surrogatepass")
+        yield decoder.decode(b"", final=True).encode("utf-8", "surrogatepass")
     except UnicodeDecodeError as error:
-        raise BadInputError(f"the text is not valid {encoding} ({error.reason})") from None
+        raise BadInputError(f"the {encoding} text is cut off or damaged ({error.reason})") from None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import IO, Literal
 
 from rollscope import wire
+from rollscope.errors import RollscopeError
 from rollscope.reading import Line, Problem
 from rollscope_backend.settings import MB, Settings
 
@@ -16,7 +17,11 @@ _ARRAY = re.compile(rb"\s*\[\s*(\{|\]\s*$)")
 _INDENTED = re.compile(rb'\s*\{[ \t]*\r?\n\s*"')
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|' + _STRING + rb")*+")
-_GAP = re.compile(rb"[\s,]*+")
+_GAP = re.compile(rb"(?:[\s,]|\xef\xbb\xbf)*+")
+_SCALAR = re.compile(rb"(?:" + _STRING + rb"|[-+.\w]++)(?=\s*[,\]])")
+_MEMBER_LINE = re.compile(rb'\{[ \t]*(\r?\n([ \t]*))"')
+_ANY_OPENING = re.compile(rb"\n[ \t]*(?=\{)")
+_LOOK_AHEAD = 256
 
 
 def layout_of(head: bytes) -> Layout:
@@ -49,42 +54,97 @@ def split_lines(stream: IO[bytes], settings: Settings) -> Iterator[Line | Proble
 
 
 def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Problem]:
-    """The objects of JSON arrays, or objects that span lines, each with the line it starts on."""
+    """The objects of JSON arrays, or objects that span lines, each with the line it starts on.
+
+    A broken record is passed on as it is, for the parser to name the fault.
+    """
     limit = int(settings.max_record_mb * MB)
-    buffer = bytearray()
-    line = 1
+    window = _Window(stream)
+    buffer = window.buffer
     in_array = False
+    margin = None
+    while buffer or window.refill():
+        if len(buffer) < _LOOK_AHEAD and window.refill():
+            continue
+        if gap := _match_end(_GAP, buffer, 0):
+            _, newline, indent = window.take(gap).raw.rpartition(b"\n")
+            margin = indent if newline else None
+        elif buffer.startswith(b"]" if in_array else b"["):
+            in_array, margin = not in_array, None
+            window.take(1)
+        elif in_array and (scalar := _match_end(_SCALAR, buffer, 0)):
+            yield window.take(scalar)
+        else:
+            end, is_closed = _end_of_record(window, _opening_like(buffer, margin), limit)
+            if end > limit:
+                refusal = settings.past_limit("the record", "max_record_mb")
+                ends_here = not is_closed and end == len(buffer)
+                rest = " The rest of the file was not read." if ends_here else ""
+                yield Problem(f"{refusal}{rest}", window.take(end).number)
+                if ends_here:
+                    return
+            else:
+                yield window.take(end)
+            # A record that runs to the end of the file has been reported, closing bracket and all.
+            in_array = in_array and (is_closed or bool(buffer))
+    window.raise_failure()
+    if in_array:
+        yield Problem("the JSON array is never closed, so the file may be cut off", window.line)
 
-    def refill() -> bool:
-        chunk = stream.read(max(_CHUNK, len(buffer) // 2))
-        buffer.extend(chunk)
-        return bool(chunk)
 
-    def take(size: int) -> Line:
-        nonlocal line
-        taken = Line(line, bytes(buffer[:size]))
-        del buffer[:size]
-        line += taken.raw.count(b"\n")
+class _Window:
+    """The part of a stream that has been read but not yet passed on."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.buffer = bytearray()
+        self.line = 1
+        # `read` would drop what it had gathered when it meets damage further on.
+        self._read = getattr(stream, "read1", stream.read)
+        self._failure: RollscopeError | None = None
+
+    def refill(self) -> bool:
+        before = len(self.buffer)
+        wanted = before + max(_CHUNK, before // 2)
+        try:
+            while not self._failure and (chunk := self._read(wanted - len(self.buffer))):
+                self.buffer += chunk
+        except RollscopeError as error:
+            self._failure = error
+        return len(self.buffer) > before
+
+    def take(self, size: int) -> Line:
+        taken = Line(self.line, bytes(self.buffer[:size]))
+        del self.buffer[:size]
+        self.line += taken.raw.count(b"\n")
         return taken
 
-    while buffer or refill():
-        if gap := _match_end(_GAP, buffer, 0):
-            take(gap)
-        elif buffer.startswith(b"]" if in_array else b"["):
-            in_array = not in_array
-            take(1)
-        else:
-            end, depth = _scan(buffer, 0, 0)
-            while depth and len(buffer) <= limit and buffer.find(b"\n", end) < 0 and refill():
-                end, depth = _scan(buffer, end, depth)
-            if (len(buffer) if depth else end) > limit:
-                refusal = settings.past_limit("the record", "max_record_mb")
-                yield Problem(f"{refusal} The rest of the file was not read.", line)
-                return
-            # A broken record is passed on as it is, for the parser to name the fault.
-            yield take(end if end and not depth else _next_record(buffer))
-    if in_array:
-        yield Problem("the JSON array is never closed, so the file may be cut off", line)
+    def raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _opening_like(buffer: bytearray, margin: bytes | None) -> re.Pattern[bytes]:
+    """Matches up to where a neighbour of this record would open. Inner objects lie deeper."""
+    if (member := _MEMBER_LINE.match(buffer)) and member[2]:
+        return re.compile(rb"(?s:.)(?=\{[ \t]*" + re.escape(bytes(member[1])) + b'")')
+    if margin is None or not buffer.startswith(b"{"):
+        return _ANY_OPENING
+    return re.compile(rb"\n" + re.escape(margin) + rb"(?=\{)")
+
+
+def _end_of_record(window: _Window, opening: re.Pattern[bytes], limit: int) -> tuple[int, bool]:
+    """Where the record at the start of the window ends, and whether its brackets close there."""
+    buffer = window.buffer
+    end, depth = _scan(buffer, 0, 0)
+    while depth and len(buffer) <= limit and buffer.find(b"\n", end) < 0 and window.refill():
+        end, depth = _scan(buffer, end, depth)
+    is_closed = bool(end and not depth)
+    # A record that lost a brace is closed by its array's bracket, with its neighbours inside it.
+    if is_closed and (buffer[0], buffer[end - 1]) in (tuple(b"{}"), tuple(b"[]")):
+        return end, True
+    while not (neighbour := opening.search(buffer)) and len(buffer) <= limit and window.refill():
+        pass
+    return (neighbour.end() if neighbour else len(buffer)), False
 
 
 def _scan(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
@@ -99,14 +159,6 @@ def _scan(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
         at += 1
         if depth == 0:
             return at, 0
-
-
-def _next_record(buffer: bytearray) -> int:
-    """Where to go on after a broken record: at the next line that opens one like it."""
-    inner = re.match(rb"\{[ \t]*(\r?\n[ \t]*)\"", buffer)
-    opening = rb"\{[ \t]*" + re.escape(bytes(inner[1])) + b'"' if inner else rb"\{"
-    found = re.compile(rb"\n[ \t]*(?=" + opening + rb")").search(buffer)
-    return found.end() if found else len(buffer)
 
 
 def _match_end(pattern: re.Pattern[bytes], buffer: bytearray, at: int) -> int:

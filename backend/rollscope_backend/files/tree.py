@@ -15,6 +15,7 @@ from rollscope.reading import Line, Problem, Record
 from rollscope_backend.files.decoding import open_decoded
 from rollscope_backend.files.records import parse_record
 from rollscope_backend.files.splitting import layout_of, split_lines, split_values
+from rollscope_backend.files.zips import unpacked_size
 from rollscope_backend.settings import MB, Settings
 
 _HEAD = 1 << 16
@@ -96,6 +97,13 @@ class TreeFile:
         return stream
 
     def open_whole(self) -> IO[bytes]:
+        stream = self.open_seekable()
+        if unpacked_size(stream) > self._settings.max_document_mb * MB:
+            stream.close()
+            raise self._settings.past_limit("the unpacked file", "max_document_mb")
+        return stream
+
+    def open_seekable(self) -> IO[bytes]:
         limit = self._settings.max_document_mb * MB
         refusal = self._settings.past_limit("the file", "max_document_mb")
         if self.path.stat().st_size > limit:
