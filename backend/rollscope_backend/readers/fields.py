@@ -3,7 +3,7 @@
 import json
 import math
 import reprlib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from rollscope.errors import BadInputError
@@ -24,7 +24,7 @@ def as_number(value: Any) -> float | None:
     except ValueError:
         return None
     except OverflowError:
-        return math.inf
+        return math.inf if int(value) > 0 else -math.inf
 
 
 def as_flag(value: Any) -> bool | None:
@@ -64,18 +64,67 @@ def text(fields: Mapping[str, Any], name: str) -> str:
     return value
 
 
+def flag(fields: Mapping[str, Any], name: str) -> bool | None:
+    value = fields.get(name)
+    found = as_flag(value)
+    if found is None and not is_nothing(value):
+        raise wrong(name, "true or false", value)
+    return found
+
+
+def label(fields: Mapping[str, Any], name: str) -> str | None:
+    """An optional id, as text. 3 and 3.0 are one id, since data frames turn one into the other."""
+    value = fields.get(name)
+    if isinstance(value, dict | list):
+        raise wrong(name, "text or a number", value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value) or None
+
+
+def mapping(fields: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """An optional object. Left out, it is empty."""
+    value = fields.get(name)
+    if value is not None and not isinstance(value, dict):
+        raise wrong(name, "an object", value)
+    return value or {}
+
+
+def objects(fields: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    """A required list of objects."""
+    value = fields.get(name)
+    if not isinstance(value, list):
+        raise wrong(name, "a list", value) if name in fields else missing(name, fields)
+    for index, item in enumerate(value):
+        if not isinstance(item, dict):
+            raise wrong(f"{name}[{index}]", "an object", item)
+    return value
+
+
+def as_mapping(value: Any) -> dict[str, Any]:
+    """An object, or an empty one for anything else. For extras that no number depends on."""
+    return value if isinstance(value, dict) else {}
+
+
+def total(rewards: Iterable[float | None]) -> float | None:
+    """The sum of the rewards that were given. None if none was."""
+    scored = [item for item in rewards if item is not None]
+    return sum(scored) if scored else None
+
+
 def reward(
     fields: Mapping[str, Any], name: str, key: str | None = None
 ) -> tuple[float | None, dict[str, float]]:
     """A reward given as a number, a list to be summed or a dict, and the dict's other numbers."""
     value = fields.get(name)
     if isinstance(value, list):
-        items = [number({name: item}, name) for item in value]
-        scored = [item for item in items if item is not None]
-        return (sum(scored) if scored else None), {}
+        return total(number({name: item}, name) for item in value), {}
     if not isinstance(value, dict):
         return number(fields, name), {}
-    parts = numbers(value)
+    # A NaN entry counts here, or the one entry beside it would pass for the whole reward.
+    parts = [
+        k for k, item in value.items() if k not in ANSWER_FIELDS and as_number(item) is not None
+    ]
     usual = [key] if key else ["score", "reward", "total", *(parts if len(parts) == 1 else ())]
     chosen = next((candidate for candidate in usual if candidate in value), None)
     if chosen is None and (key or parts):
@@ -87,14 +136,25 @@ def reward(
 
 
 def numbers(fields: Mapping[str, Any], skip: Container[str | None] = ()) -> dict[str, float]:
-    """The fields that are numbers. Answers stay out, even when they look like one."""
+    """The fields that are finite numbers. Answers stay out, even when they look like one."""
     return {
         str(name): found
         for name, value in fields.items()
         if name not in skip
         and name not in ANSWER_FIELDS
         and (found := as_number(value)) is not None
+        and math.isfinite(found)
     }
+
+
+def texts(fields: Mapping[str, Any]) -> dict[str, str]:
+    """The fields that say something, as text."""
+    return {name: found for name, value in fields.items() if (found := as_text(value))}
+
+
+def as_source(value: Any) -> bytes:
+    """A record that had to be written anew. NaN and lone surrogates stay as they were."""
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
 
 
 ANSWER_FIELDS = frozenset(

@@ -33,6 +33,12 @@ def step_of(name: str) -> int | None:
     return next((int(match[1]) for match in found if match), None)
 
 
+def named_step_of(name: str) -> int | None:
+    """Only where the path says `step`, for collectors that number their files by other things."""
+    steps = _STEP_IN_FOLDER.findall(name.lower())
+    return int(steps[-1]) if steps else None
+
+
 def rank_of(name: str) -> int | None:
     ranks = _RANK.findall(name.lower())
     return int(ranks[-1]) if ranks else None

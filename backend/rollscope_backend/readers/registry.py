@@ -8,7 +8,18 @@ from rollscope.reading import Reader
 
 ENTRY_POINT_GROUP = "rollscope.readers"
 
-_BUILT_IN = ("verl:VerlReader",)
+# Rollscope's own format is the loosest, so every other reader is asked before it.
+_BUILT_IN = (
+    "slime.reader:SlimeReader",
+    "verl:VerlReader",
+    "openadapt.benchmark:BenchmarkReader",
+    "openadapt.rollouts:RolloutReader",
+    "openenv.negotiation:NegotiationReader",
+    "openenv.generic:OpenEnvReader",
+    "openenv.collect:CollectReader",
+    "openenv.stdout:StdoutReader",
+    "native:NativeReader",
+)
 
 
 @cache

@@ -1,7 +1,6 @@
 """verl's `rollout_data_dir` and `validation_data_dir` dumps, from the legacy and the v1 trainer."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -49,6 +48,7 @@ class VerlReader(Reader):
             isinstance(row.get("input"), str)
             and isinstance(row.get("output"), str)
             and "score" in row
+            and "rollscope" not in row
             for row in file.sample
         )
 
@@ -59,7 +59,7 @@ class VerlReader(Reader):
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         split, step = paths.split_of(file.name), paths.step_of(file.name)
         prompt_of = lru_cache(1024)(_prompt)
-        later_outputs = _later_outputs(file)
+        last_outputs = _last_outputs(file)
         sessions: dict[_Session, list[_Output]] = {}
 
         def convert(record: Record) -> Entry | None:
@@ -77,29 +77,31 @@ class VerlReader(Reader):
             entry.episode.group, entry.grouping = parts[1], _BY_UID
             key = _session(record, parts)
             sessions.setdefault(key, []).append(_Output(int(parts[3]), prompt, entry))
-            return _join(sessions.pop(key)) if len(sessions[key]) > later_outputs[key] else None
+            last = last_outputs.get(key, 0)
+            return _join(sessions.pop(key), last) if len(sessions[key]) > last else None
 
         yield from convert_each(file, convert)
-        yield from map(_join, sessions.values())
+        yield from (_join(outputs, last_outputs[key]) for key, outputs in sessions.items())
 
 
 def _session(record: Record, uid: re.Match[str]) -> _Session:
     return str(record.fields.get("step")), uid[1], uid[2]
 
 
-def _later_outputs(file: File) -> Counter[_Session]:
-    """How many rows each session has besides its first, wherever in the file they lie.
+def _last_outputs(file: File) -> dict[_Session, int]:
+    """The highest output number of each session that has several, wherever in the file it lies.
 
     With this known, a session is held in memory only until its last row is read.
     """
-    later: Counter[_Session] = Counter()
+    last: dict[_Session, int] = {}
     if any("uid" in row for row in file.sample):
         for record in file.records():
             if isinstance(record, Record):
                 uid = _UID.fullmatch(fields.as_text(record.fields.get("uid")) or "")
                 if uid and int(uid[3]) > 0:
-                    later[_session(record, uid)] += 1
-    return later
+                    key = _session(record, uid)
+                    last[key] = max(last.get(key, 0), int(uid[3]))
+    return last
 
 
 def _prompt(text: str) -> _Prompt:
@@ -146,9 +148,9 @@ def _entry(
     return Entry(episode, record.raw, record.line, grouping=_BY_PROMPT)
 
 
-def _join(outputs: list[_Output]) -> Entry:
+def _join(outputs: list[_Output], last_number: int) -> Entry:
     """A session is one episode, and GRPO scores it by its last output."""
-    if len(outputs) == 1:
+    if last_number == 0:
         return outputs[0].entry
     identity = outputs[0].entry.source
     source = b"\n".join(output.entry.source for output in outputs)
@@ -161,4 +163,8 @@ def _join(outputs: list[_Output]) -> Entry:
     episode = replace(
         last.episode, messages=messages, task=first.episode.task, task_text=first.episode.task_text
     )
+    if outputs[-1].number < last_number:
+        episode = replace(
+            episode, reward=None, success=None, metrics={}, components=[], outcome="unfinished"
+        )
     return Entry(episode, source, first.line, identity, _BY_UID)

@@ -1,0 +1,1 @@
+"""OpenAdapt: GRPO rollouts of a desktop agent, and benchmark folders."""

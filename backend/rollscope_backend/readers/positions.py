@@ -1,0 +1,38 @@
+"""Groups for sources that only write a group's rollouts one after another."""
+
+from rollscope.reading import Entry
+
+
+class Blocks:
+    """Numbers blocks of consecutive records. A block ends when it is full or its key changes."""
+
+    def __init__(self, size: int | None, rule: str) -> None:
+        self._size = size
+        self._rule = rule
+        self._number = 0
+        self._filled = 0
+        self._key: str | None = None
+
+    def place(self, entry: Entry, key: str | None = None) -> None:
+        if key is not None and self._key not in (None, key):
+            self.end()
+        self.hold_place()
+        self._key = key
+        entry.episode.group = f"block {self._number}"
+        entry.episode.inferred["group"] = entry.grouping = self._rule
+        entry.local_group = True
+
+    def hold_place(self) -> None:
+        """Count a record that could not be read, or every later block would be off by one."""
+        if self._filled == self._size:
+            self.end()
+        self._filled += 1
+
+    def end(self) -> None:
+        if self._filled:
+            self._number += 1
+        self._filled, self._key = 0, None
+
+
+def by_size(size: int) -> Blocks:
+    return Blocks(size, f"blocks of {size} consecutive records, as --group-size says")
