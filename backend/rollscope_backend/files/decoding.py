@@ -81,6 +81,11 @@ def open_decoded(path: Path, settings: Settings) -> tuple[IO[bytes], IO[bytes]]:
     return stream, disk
 
 
+def read_some(stream: IO[bytes], size: int) -> bytes:
+    """Up to `size` bytes. `read` would drop what it had gathered on meeting damage further on."""
+    return stream.read1(size) if isinstance(stream, io.BufferedIOBase) else stream.read(size)
+
+
 def _stream(chunks: Iterator[bytes], disk: IO[bytes]) -> "io.BufferedReader[Any]":
     return io.BufferedReader(_Chunks(chunks, disk.close), _CHUNK)
 

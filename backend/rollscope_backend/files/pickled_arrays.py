@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +64,9 @@ def _from_buffer(data: Any, dtype: Any, shape: Any, order: Any = "C", *_: Any) -
     if not isinstance(dtype, np.dtype) or not isinstance(data, bytes):
         raise TypeError("a numpy value has no dtype or no bytes")
     array: NDArray[Any] = np.frombuffer(data, dtype)
+    # numpy does not check its text, and fails hard on a code point that does not exist.
+    if dtype.kind == "U" and (np.frombuffer(data, dtype.byteorder + "u4") > sys.maxunicode).any():
+        raise ValueError("a numpy string is not text")
     return array.reshape(_sizes(shape), order="F" if order == "F" else "C")
 
 

@@ -47,9 +47,6 @@ def as_plain(value: Any, stored_size: int) -> Any:
         if cells > _MAX_TABLE and cells > max(item.shape):
             return f"(array of {item.dtype.name}, {' x '.join(map(str, item.shape))})"
         spend(cells)
-        try:
-            return convert(item.tolist(), depth + 1)
-        except (ValueError, SystemError):
-            raise BadInputError("an array of text holds what is not text") from None
+        return convert(item.tolist(), depth + 1)
 
     return convert(value, 0)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Literal
 
 from rollscope import wire
 from rollscope.errors import RollscopeError
 from rollscope.reading import Line, Problem
+from rollscope_backend.files.decoding import read_some
 from rollscope_backend.settings import MB, Settings
 
 Layout = Literal["lines", "array", "objects"]
@@ -98,8 +100,7 @@ class _Window:
     def __init__(self, stream: IO[bytes]) -> None:
         self.buffer = bytearray()
         self.line = 1
-        # `read` would drop what it had gathered when it meets damage further on.
-        self._read = getattr(stream, "read1", stream.read)
+        self._read = partial(read_some, stream)
         self._failure: RollscopeError | None = None
 
     def refill(self) -> bool:

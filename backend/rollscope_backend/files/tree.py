@@ -12,7 +12,7 @@ from typing import IO, Any
 from rollscope.errors import RollscopeError
 from rollscope.model import Image
 from rollscope.reading import Line, Problem, Record
-from rollscope_backend.files.decoding import open_decoded
+from rollscope_backend.files.decoding import open_decoded, read_some
 from rollscope_backend.files.records import parse_record
 from rollscope_backend.files.splitting import layout_of, split_lines, split_values
 from rollscope_backend.files.zips import unpacked_size
@@ -56,8 +56,7 @@ class TreeFile:
         head = b""
         with self.open() as stream:
             try:
-                # In small reads, so that damage further on still leaves enough to recognise.
-                while len(head) < _HEAD and (chunk := stream.read(min(256 + len(head), 4096))):
+                while len(head) < _HEAD and (chunk := read_some(stream, _HEAD)):
                     head += chunk
             except RollscopeError:
                 if not head:

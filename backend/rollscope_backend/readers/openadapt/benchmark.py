@@ -122,7 +122,7 @@ def _episode(
         inferred={"split": "a benchmark is an evaluation"},
         frames=frames_of([*images, None]),
     )
-    _end(episode, row, steps[-1]["action"]["type"].lower() if steps else None)
+    _end(episode, row, task)
     scoring.withdraw_placeholder(episode, row.get("error_type"))
     return episode
 
@@ -146,12 +146,14 @@ def _turn(step: dict[str, Any], screen: Image | None) -> Message:
     return Message(POLICY_ROLE, parts, note=note)
 
 
-def _end(episode: Episode, row: dict[str, Any], last_action: str | None) -> None:
+def _end(episode: Episode, row: dict[str, Any], task: dict[str, Any]) -> None:
+    steps = row["steps"]
     if row.get("error") or row.get("error_type"):
         episode.outcome = "error"
-    elif last_action and not scoring.end_by_last_action(episode, last_action):
-        logs = fields.as_text(row.get("logs") or None)
-        if logs is None or "maximum steps" in logs:
-            episode.outcome, episode.stop_reason = "truncated", "turn_limit"
-            rule = "its log names the step limit" if logs else "it never said `done`"
-            episode.inferred |= {"outcome": rule, "stop_reason": rule}
+    elif steps and not scoring.end_by_last_action(episode, steps[-1]["action"]["type"].lower()):
+        episode.outcome = "truncated"
+        episode.inferred["outcome"] = "its last action is neither `done` nor `error`"
+        is_logged = "maximum steps" in (fields.as_text(row.get("logs")) or "")
+        if is_logged or len(steps) == fields.as_number(task.get("time_limit_steps")):
+            episode.stop_reason = "turn_limit"
+            episode.inferred["stop_reason"] = "its log or its task names this step limit"

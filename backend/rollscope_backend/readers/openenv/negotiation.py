@@ -54,7 +54,7 @@ class _Negotiation(sessions.Session):
         if not _is_round(call):
             return False
         # Steps name no episode, so one whose reset was lost shows only by not fitting this one.
-        fits = _history(call)[: len(self._history)] == self._history
+        fits = all(now == then for now, then in zip(_history(call), self._history, strict=False))
         return self.is_over or _round(call) <= self._round or not fits
 
     def add(self, call: Call) -> None:
@@ -163,16 +163,20 @@ def _move(
     entry: dict[str, Any], asked: dict[str, Any], deal_price: Any
 ) -> tuple[Action, str | None]:
     """The move that the server really made, and how it differs from the one requested."""
-    written, wanted = fields.as_text(asked.get("action_type")), fields.as_number(asked.get("price"))
+    written = fields.as_text(asked.get("action_type")) or ""
+    wanted = fields.as_number(asked.get("price"))
     action = offers.move_in(fields.as_text(entry.get("agent_action")) or "")
-    if action is None and (written or "").lower() in ("offer", "accept", "reject"):
-        kind = (written or "").lower()
+    if action is None and written.lower() in ("offer", "accept", "reject"):
+        kind = written.lower()
         action = Action(kind, price=wanted if kind == "offer" else None)
+    if not written and action is None:
+        return Action(
+            "unknown"
+        ), "The history has no entry for this round, as after an unknown move."
     if action is None:
         price = "" if wanted is None else f" at {wanted:g}"
-        what = f"{written}{price}" if written else "This move"
-        remark = f"{what} is not a move that the server knows. It used up the round."
-        return Action((written or "unknown").lower()), remark
+        remark = f"{written}{price} is not a move that the server knows. It used up the round."
+        return Action(written.lower()), remark
     if action.kind == "accept":
         return Action("accept", price=fields.as_number(deal_price)), None
     if action.price is not None and wanted is not None and wanted != action.price:

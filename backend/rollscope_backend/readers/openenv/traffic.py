@@ -53,6 +53,7 @@ def sampled_replies(file: File) -> Iterator[dict[str, Any]]:
 
 
 def calls(file: File) -> Iterator[Call | Problem]:
+    """A request that the file ends on is left out: its reply may yet be written."""
     waiting: dict[str | None, Call] = {}
     broken = 0
     logs_requests = False
@@ -81,7 +82,6 @@ def calls(file: File) -> Iterator[Call | Problem]:
                 yield waiting.pop(next(iter(waiting)))
         else:
             yield call
-    yield from waiting.values()
 
 
 def _unwrap(record: Record) -> Call:

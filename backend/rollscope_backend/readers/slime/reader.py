@@ -33,7 +33,7 @@ class SlimeReader(Reader):
     def scope(self, file: File) -> str:
         # A `.pt` file states its step.
         step = None if _is_pickled(file) else paths.step_of(file.name)
-        return f"{paths.split_of(file.name)} {step} {paths.rank_of(file.name)}"
+        return "" if step is None else str(step)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         blocks = positions.by_size(options.group_size) if options.group_size else None
