@@ -1,1 +1,61 @@
-"""Rollscope."""
+"""Rollscope's episode model, reader protocol and client."""
+
+from typing import TYPE_CHECKING, Any
+
+from rollscope.errors import BadInputError, RollscopeError
+from rollscope.model import (
+    Action,
+    Episode,
+    Estimator,
+    FrameStream,
+    Image,
+    Json,
+    Message,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
+
+if TYPE_CHECKING:
+    from rollscope.client import Client
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Action",
+    "BadInputError",
+    "Client",
+    "Entry",
+    "Episode",
+    "EpisodeQuery",
+    "Estimator",
+    "File",
+    "FrameStream",
+    "GroupQuery",
+    "Image",
+    "ImportOptions",
+    "Json",
+    "Message",
+    "NewImport",
+    "Problem",
+    "Reader",
+    "Reasoning",
+    "Record",
+    "RollscopeError",
+    "RunChange",
+    "Text",
+    "ToolCall",
+    "ToolResult",
+    "convert_each",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Client":  # On first use, so that a local command need not load httpx.
+        from rollscope.client import Client
+
+        return Client
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -153,3 +153,9 @@ class Estimator:
     """Added to GRPO's standard deviation."""
     alone: Literal["zero", "reward"] = "zero"
     """What a group of one gets. verl takes mean 0 and deviation 1, which leaves the reward."""
+
+
+def images_in(messages: list[Message], streams: list[FrameStream]) -> list[Image]:
+    """Every picture that an episode refers to."""
+    inline = [part for message in messages for part in message.parts if isinstance(part, Image)]
+    return inline + [image for stream in streams for image in stream.images if image]

@@ -1,0 +1,57 @@
+"""Advantages, recomputed from a group's rewards. Unscored rollouts take no part."""
+
+import numpy as np
+
+from rollscope.model import Estimator
+from rollscope_backend.analysis.moments import Moments, moments
+from rollscope_db.columns import Floats, Integers
+
+
+def grpo(r: Floats, mean: Floats, std: Floats, epsilon: float) -> Floats:
+    return (r - mean) / (std + epsilon)
+
+
+def dr_grpo(r: Floats, mean: Floats) -> Floats:
+    return r - mean
+
+
+def rloo(r: Floats, mean: Floats, n: Integers) -> Floats:
+    """The reward minus the mean of the others."""
+    return (r - mean) * n / (n - 1)
+
+
+def advantages(
+    rewards: Floats, group_of: Integers, groups: Moments, estimator: Estimator
+) -> Floats:
+    """NaN for an episode that is unscored or in no group."""
+    result = np.full(len(rewards), np.nan)
+    known = (group_of >= 0) & ~np.isnan(rewards)
+    r, group = rewards[known], group_of[known]
+    mean, n = groups.mean[group], groups.count[group]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if estimator.kind == "grpo":
+            std = groups.std(ddof=1 if estimator.std == "sample" else 0)[group]
+            values = grpo(r, mean, std, estimator.epsilon)
+        else:
+            values = dr_grpo(r, mean) if estimator.kind == "dr_grpo" else rloo(r, mean, n)
+    values[(groups.low == groups.high)[group]] = 0.0
+    if estimator.alone == "reward":
+        divisor = 1 + estimator.epsilon if estimator.kind == "grpo" else 1
+        values[n == 1] = r[n == 1] / divisor
+    result[known] = values
+    return result
+
+
+def advantages_in_group(rewards: list[float | None], estimator: Estimator) -> Floats:
+    values, group = np.array(rewards, np.float64), np.zeros(len(rewards), np.int64)
+    return advantages(values, group, moments(values, group, 1), estimator)
+
+
+def formula(estimator: Estimator) -> str:
+    if estimator.kind == "dr_grpo":
+        return "Dr. GRPO: reward − mean"
+    if estimator.kind == "rloo":
+        return "RLOO: reward − mean of the others"
+    divisor = "n − 1" if estimator.std == "sample" else "n"
+    epsilon = f"{estimator.epsilon:g}".replace("e-0", "e-")
+    return f"GRPO: (reward − mean) / (std + {epsilon}), std with divisor {divisor}"

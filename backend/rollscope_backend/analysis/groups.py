@@ -1,0 +1,93 @@
+"""A run's groups: who is in each, and what it can teach."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from rollscope.replies import Signal
+from rollscope_backend.analysis.moments import Moments, means, moments
+from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
+
+SIGNALS: tuple[Signal, ...] = get_args(Signal)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """One item per group, in order of arrival."""
+
+    of_episode: Integers
+    """For each episode, its group's index, or -1."""
+    keys: Integers
+    members: Integers
+    """Episode indexes, group after group."""
+    starts: Integers
+    """Where each group begins in `members`."""
+    size: Integers
+    rewards: Moments
+    signal: Labels
+    uneven: Mask
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def first(self) -> Integers:
+        """Each group's first episode."""
+        return self.members[self.starts]
+
+    def members_of(self, index: int) -> Integers:
+        return self.members[self.starts[index] : self.starts[index] + self.size[index]]
+
+
+def find_groups(columns: Columns) -> Groups:
+    keys = columns.keys["group_key"]
+    grouped = np.flatnonzero(keys != NO_KEY)
+    members = grouped[np.argsort(keys[grouped], kind="stable")]
+    starts = np.flatnonzero(np.diff(keys[members], prepend=NO_KEY))
+    size = np.diff(starts, append=len(members))
+    arrival = np.argsort(members[starts])
+    of_episode = np.full(len(keys), -1, np.int64)
+    of_episode[members] = np.repeat(np.argsort(arrival), size)
+    starts, size = starts[arrival], size[arrival]
+    first = members[starts]
+
+    split = columns.labels["split"].codes[first]
+    rewards = moments(columns.numbers["reward"], of_episode, len(starts))
+    scored = np.where(np.isnan(columns.numbers["reward"]), -1, of_episode)
+    judged, success = means(columns.numbers["success"], scored, len(starts))
+    signal = np.empty(len(starts), np.int32)
+    uneven = np.empty(len(starts), bool)
+    for code in np.unique(split):
+        here = split == code
+        signal[here] = _signals(rewards, np.where(judged == rewards.count, success, np.nan), here)
+        uneven[here] = size[here] != _most_common(size[here])
+    labels = Labels(signal, SIGNALS)
+    return Groups(of_episode, keys[first], members, starts, size, rewards, labels, uneven)
+
+
+def _signals(rewards: Moments, success: Floats, here: Mask) -> Integers:
+    """Equal rewards are found by min == max, because a variance is seldom exactly 0.
+
+    Verdicts say whether such a group is wrong or right. Without them, wrong is the split's lowest
+    reward or any other up to 0 that is not its best, and right is its highest, if 1 or more.
+    """
+    low, high, success = rewards.low[here], rewards.high[here], success[here]
+    worst, best = np.fmin.reduce(low), np.fmax.reduce(high)
+    by_reward_wrong = ((low <= 0) | (low == worst)) & (low < best) if worst < best else low <= 0
+    by_reward_right = (low == best) & (low >= 1)
+    unjudged = np.isnan(success)
+    cases: dict[Signal, Mask] = {
+        "single": rewards.count[here] < 2,
+        "mixed": low != high,
+        "all_wrong": np.where(unjudged, by_reward_wrong, success == 0),
+        "all_right": np.where(unjudged, by_reward_right, success == 1),
+    }
+    codes = [SIGNALS.index(name) for name in cases]
+    return np.select(list(cases.values()), codes, SIGNALS.index("tied"))
+
+
+def _most_common(sizes: Integers) -> int:
+    """The larger on a tie, since groups lose members more often than they gain them."""
+    counts = np.bincount(sizes)
+    return int(np.flatnonzero(counts == counts.max())[-1])

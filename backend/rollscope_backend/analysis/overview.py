@@ -1,0 +1,175 @@
+"""A run's statistics: in total, per training step and per task."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rollscope.model import Split
+from rollscope.replies import Bin, Overview, Statistics, StepStatistics, TaskStatistics
+from rollscope_backend.analysis.groups import Groups
+from rollscope_backend.analysis.moments import means, moments, or_none
+from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
+from rollscope_db.episodes import Task
+
+SPLITS: tuple[Split, ...] = ("train", "eval")
+
+_BINS = 24
+_TOP_TASKS = 50
+
+
+def overview(
+    columns: Columns,
+    groups: Groups,
+    components: list[str],
+    split: Split | None,
+    tasks_keyed: Callable[[list[int]], Mapping[int | None, Task]],
+) -> Overview:
+    masks = {name: columns.labels["split"].equals(name) for name in SPLITS}
+    splits = {name: int(mask.sum()) for name, mask in masks.items() if mask.any()}
+    split = split or next(iter(splits), "train")
+    here = masks[split]
+    steps = columns.numbers["train_step"]
+    sets = _Sets(columns, groups, components, here)
+    task_keys, task_count, task_of = _frequent_tasks(columns.keys["task_key"], here)
+    tasks = tasks_keyed(task_keys)
+    where = [f"split={split}"] if len(splits) > 1 else []
+    finished = ["outcome!=unfinished"] if (here & sets.unfinished).any() else []
+    return Overview(
+        split=split,
+        splits=splits,
+        total=Statistics(**sets.describe(np.where(here, 0, -1), 1)[0]),
+        steps=sets.by_step(here),
+        eval_steps=sets.by_step(masks["eval"]) if split == "train" else [],
+        without_step=int(np.isnan(steps[here]).sum()),
+        unscored=int(np.isnan(columns.numbers["reward"][here]).sum()),
+        uneven_groups=int(groups.uneven[here[groups.first]].sum()),
+        length_field=sets.length_field,
+        reward_bins=histogram("reward", sets.reward[here], where + finished),
+        length_bins=histogram(sets.length_field, sets.length[here], where),
+        task_count=task_count,
+        tasks=[
+            TaskStatistics(task=tasks[key].name, task_text=tasks[key].text, **fields)
+            for key, fields in zip(task_keys, sets.describe(task_of, len(task_keys)), strict=True)
+            if key in tasks
+        ],
+    )
+
+
+def histogram(field: str, values: Floats, where: list[str]) -> list[Bin]:
+    """One bin per value where there are few, else bins of equal width."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) <= _BINS // 2 or (len(distinct) <= _BINS and not (distinct % 1).any()):
+        return [
+            Bin(value, value, count, [*where, f"{field}={_exact(value)}"])
+            for value, count in zip(distinct.tolist(), counts.tolist(), strict=True)
+        ]
+    edges = _round_edges(float(distinct[0]), float(distinct[-1]))
+    totals = np.bincount(np.searchsorted(edges, distinct, "right") - 1, counts, len(edges) - 1)
+    return [
+        Bin(low, high, int(count), [*where, f"{field}>={_exact(low)}", f"{field}<{_exact(high)}"])
+        for low, high, count in zip(edges[:-1], edges[1:], totals, strict=True)
+    ]
+
+
+class _Sets:
+    """Describes any division of the run's episodes into sets."""
+
+    def __init__(self, columns: Columns, groups: Groups, components: list[str], here: Mask) -> None:
+        self._columns = columns
+        self._groups = groups
+        self._components = [name for name in components if name in columns.metrics]
+        self.unfinished = columns.labels["outcome"].equals("unfinished")
+        self.reward = np.where(self.unfinished, np.nan, columns.numbers["reward"])
+        self.length_field, self.length = _length(columns, here)
+
+    def by_step(self, mask: Mask) -> list[StepStatistics]:
+        values = self._columns.numbers["train_step"]
+        mask = mask & ~np.isnan(values)
+        steps = np.unique(values[mask])
+        described = self.describe(np.where(mask, np.searchsorted(steps, values), -1), len(steps))
+        return [
+            StepStatistics(train_step=int(step), **fields)
+            for step, fields in zip(steps, described, strict=True)
+        ]
+
+    def describe(self, sets: Integers, size: int) -> list[dict[str, Any]]:
+        """The fields of `Statistics` for each set."""
+        if not size:
+            return []
+        columns = self._columns
+        episodes = np.bincount(sets + 1, minlength=size + 1)[1:]
+        reward = moments(self.reward, sets, size)
+        spread = reward.std()
+        judged, success = means(columns.numbers["success"], sets, size)
+        _, length = means(self.length, sets, size)
+        finished = np.where(self.unfinished, -1, sets)
+        parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
+        outcomes = _tally(columns.labels["outcome"], sets, size)
+        signals = _tally(self._groups.signal, sets[self._groups.first], size)
+        return [
+            {
+                "episodes": int(episodes[i]),
+                "scored": int(reward.count[i]),
+                "reward_mean": or_none(reward.mean[i]),
+                "reward_spread": or_none(spread[i]),
+                "reward_min": or_none(reward.low[i]),
+                "reward_max": or_none(reward.high[i]),
+                "judged": int(judged[i]),
+                "success_rate": or_none(success[i]),
+                "length": or_none(length[i]),
+                "outcomes": outcomes[i],
+                "components": {name: or_none(mean[i]) for name, mean in parts.items()},
+                "groups": signals[i],
+            }
+            for i in range(size)
+        ]
+
+
+def _length(columns: Columns, here: Mask) -> tuple[str, Floats]:
+    """Tokens if most episodes have them; else characters, unless the run is visual; else turns."""
+    candidates = {}
+    if "response_tokens" in columns.metrics:
+        candidates["metrics.response_tokens"] = columns.metric("response_tokens")
+    if not columns.numbers["frames"][here].any():
+        candidates["chars"] = columns.numbers["chars"]
+    for name, values in candidates.items():
+        if 2 * np.isnan(values[here]).sum() < here.sum():
+            return name, values
+    return "turns", columns.numbers["turns"]
+
+
+def _tally(labels: Labels, sets: Integers, size: int) -> list[dict[str, int]]:
+    width = len(labels.names)
+    inside = sets >= 0
+    counts = np.bincount(sets[inside] * width + labels.codes[inside], minlength=size * width)
+    return [
+        dict(zip(labels.names, row, strict=True)) for row in counts.reshape(size, width).tolist()
+    ]
+
+
+def _frequent_tasks(keys: Integers, here: Mask) -> tuple[list[int], int, Integers]:
+    """The keys of the most frequent tasks, the number of all tasks, and each episode's set."""
+    mask = here & (keys != NO_KEY)
+    distinct, inverse, counts = np.unique(keys[mask], return_inverse=True, return_counts=True)
+    top = np.argsort(-counts, kind="stable")[:_TOP_TASKS]
+    place = np.full(len(distinct), -1)
+    place[top] = np.arange(len(top))
+    sets = np.full(len(keys), -1, np.int64)
+    sets[mask] = place[inverse]
+    return distinct[top].tolist(), len(distinct), sets
+
+
+def _round_edges(low: float, high: float) -> list[float]:
+    """Multiples of 1, 2 or 5 times a power of ten, with `low` and `high` safely inside."""
+    rough = max(high - low, max(abs(low), abs(high)) * 1e-9, 1e-290) / _BINS
+    power = 10.0 ** np.floor(np.log10(rough))
+    width = next(step * power for step in (1, 2, 5, 10) if step * power >= rough)
+    multiples = range(int(low // width) - 1, int(high // width) + 3)
+    edges = [float(f"{multiple * width:.14g}") for multiple in multiples]
+    first, last = np.searchsorted(edges, [low, high], "right")
+    return edges[first - 1 : last + 1]
+
+
+def _exact(value: float) -> str:
+    return repr(value).removesuffix(".0")

@@ -1,0 +1,92 @@
+"""Finding text in blocks. There is no index: none counts substrings, code and CJK right."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import re2
+
+from rollscope.errors import InvalidRequestError
+from rollscope.queries import SearchScope
+from rollscope.replies import Snippet
+from rollscope_db.blocks import Block, Section
+
+_SECTIONS: dict[SearchScope, tuple[Section, ...]] = {
+    "all": (Section.POLICY_TEXT, Section.PROMPT_TEXT, Section.TOOL_TEXT),
+    "policy": (Section.POLICY_TEXT,),
+    "prompts": (Section.PROMPT_TEXT,),
+    "tools": (Section.TOOL_TEXT,),
+}
+_BEFORE, _MATCH, _AFTER = 50, 200, 110
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str
+    regex: bool
+    match_case: bool
+    within: SearchScope
+
+    @cached_property
+    def pattern(self) -> Any:
+        """RE2 runs in linear time, so no pattern can hang the server."""
+        options = re2.Options()
+        options.case_sensitive = self.match_case
+        options.literal = not self.regex
+        options.never_capture = True
+        options.log_errors = False
+        source = self.text.encode("utf-8", "replace")
+        try:
+            pattern = re2.compile(source, options)
+            return re2.compile(b"(?m)" + source, options) if self.regex else pattern
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace")
+            raise InvalidRequestError(
+                f"The pattern is not valid ({cause}). "
+                "The syntax is RE2's, which has no look-around and no back-references."
+            ) from None
+
+    def slots_in(self, block: Block) -> set[int]:
+        """Which of the block's episodes match."""
+        found: set[int] = set()
+        # These anchors mean the start or end of an episode, which a scan of the block cannot see.
+        one_by_one = self.regex and any(mark in self.text for mark in (r"\A", r"\z", "(?"))
+        for section in _SECTIONS[self.within]:
+            text, starts = block.section(section), block.starts(section)
+            slot = 0
+            while slot < block.size:
+                if not one_by_one:
+                    match = self.pattern.search(text, starts[slot])
+                    if match is None or match.start() == len(text):
+                        break
+                    slot = bisect_right(starts, match.start()) - 1
+                # Checked within the episode alone, since the match may run on into the next.
+                if self._find(text[starts[slot] : starts[slot + 1]]):
+                    found.add(slot)
+                slot += 1
+        return found
+
+    def snippet(self, block: Block, slot: int) -> Snippet | None:
+        for section in _SECTIONS[self.within]:
+            text = block.piece(section, slot)
+            if span := self._find(text):
+                before, match, after = (
+                    part.decode("utf-8", "ignore")
+                    for part in (
+                        text[max(0, span[0] - 4 * _BEFORE - 4) : span[0]],
+                        text[span[0] : min(span[1], span[0] + 4 * _MATCH + 4)],
+                        text[span[1] : min(len(text) - 1, span[1] + 4 * _AFTER + 4)],
+                    )
+                )
+                return Snippet(
+                    f"…{before[-_BEFORE:]}" if len(before) > _BEFORE else before,
+                    f"{match[:_MATCH]}…" if len(match) > _MATCH else match,
+                    f"{after[:_AFTER]}…" if len(after) > _AFTER else after,
+                )
+        return None
+
+    def _find(self, piece: bytes) -> tuple[int, int] | None:
+        """Within one episode's text, without the newline that the store adds to it."""
+        match = self.pattern.search(piece[:-1]) if piece else None
+        return match and match.span()

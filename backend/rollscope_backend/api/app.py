@@ -1,0 +1,66 @@
+"""The API as an application of its own, to be mounted at `/api`."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.requests import ClientDisconnect
+
+import rollscope
+from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
+from rollscope.replies import Health
+from rollscope_backend.api import episodes, imports, runs
+from rollscope_backend.api.replying import Reply, reply_schemas, returns
+from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.settings import Settings
+from rollscope_db.store import Store
+
+
+def create_api(store: Store, settings: Settings) -> FastAPI:
+    api = FastAPIOffline(
+        title="Rollscope",
+        version=rollscope.__version__,
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},
+        separate_input_output_schemas=False,
+    )
+    api.state.catalog = Catalog(store)
+    api.state.settings = settings
+    api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
+    for module in (runs, episodes, imports):
+        api.include_router(module.router, prefix="/v1")
+    for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
+        api.add_exception_handler(kind, _explain)
+    _document_replies(api)
+    return api
+
+
+async def health() -> Reply:
+    return Reply(Health("ok", rollscope.__version__))
+
+
+async def _explain(_request: Request, error: Exception) -> Reply:
+    """Every error is `{"detail": one sentence}`."""
+    if isinstance(error, RequestValidationError):
+        faults = (
+            f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()
+        )
+        error = InvalidRequestError("; ".join(faults))
+    elif isinstance(error, ClientDisconnect):
+        error = InvalidRequestError("The upload was cut off. Resume it.")
+    elif isinstance(error, OSError):
+        error = UnavailableError(f"The server cannot use its data folder: {error.strerror}.")
+    elif not isinstance(error, RollscopeError):
+        error = RollscopeError("The server failed. Its log has the details.")
+    return Reply({"detail": str(error)}, error.status)
+
+
+def _document_replies(api: FastAPI) -> None:
+    generate = api.openapi
+
+    def with_replies() -> dict[str, object]:
+        document = generate()
+        document["components"]["schemas"] |= reply_schemas()
+        return document
+
+    api.openapi = with_replies  # type: ignore[method-assign]

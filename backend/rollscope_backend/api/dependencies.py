@@ -1,0 +1,60 @@
+"""What routes ask for by type."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from rollscope.queries import MAX_PAGE, EpisodeQuery, GroupQuery, SearchScope
+from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.settings import Settings
+from rollscope_db.runs import RunRow
+
+Where = Annotated[
+    list[str] | None,
+    Query(description="Conditions that must all hold, such as `reward<0.5` or `split=eval`."),
+]
+Sort = Annotated[str | None, Query(description="A field; `-reward` puts the highest first.")]
+Offset = Annotated[int, Query(ge=0)]
+Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
+
+
+async def _catalog(request: Request) -> Catalog:
+    catalog: Catalog = request.app.state.catalog
+    return catalog
+
+
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
+TheCatalog = Annotated[Catalog, Depends(_catalog)]
+TheSettings = Annotated[Settings, Depends(_settings)]
+
+
+def _run(catalog: TheCatalog, run: Annotated[str, Path(description="Its id or name.")]) -> RunRow:
+    return catalog.run(run)
+
+
+async def _episode_query(
+    where: Where = None,
+    search: str = "",
+    regex: bool = False,
+    match_case: bool = False,
+    within: SearchScope = "all",
+    sort: Sort = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> EpisodeQuery:
+    return EpisodeQuery(tuple(where or ()), search, regex, match_case, within, sort, offset, limit)
+
+
+async def _group_query(
+    where: Where = None, sort: Sort = None, offset: Offset = 0, limit: Limit = 50
+) -> GroupQuery:
+    return GroupQuery(tuple(where or ()), sort, offset, limit)
+
+
+TheRun = Annotated[RunRow, Depends(_run)]
+TheEpisodeQuery = Annotated[EpisodeQuery, Depends(_episode_query)]
+TheGroupQuery = Annotated[GroupQuery, Depends(_group_query)]

@@ -1,0 +1,81 @@
+"""Routes for importing: create an import, put its files, start it, and watch its report."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from rollscope.queries import NewImport
+from rollscope.replies import Format, Import, Undone, Upload
+from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
+from rollscope_backend.api.replying import Reply, returns
+from rollscope_backend.ingest import imports
+from rollscope_backend.readers.registry import readers
+
+router = APIRouter(tags=["imports"])
+
+FileName = Annotated[str, Query(description="Within the import, such as `rollouts/12.jsonl`.")]
+
+_RAW_BODY = {"requestBody": {"content": {"application/octet-stream": {}}, "required": True}}
+
+
+@router.get("/formats", responses=returns(list[Format]))
+def list_formats() -> Reply:
+    return Reply([Format(reader.name, reader.title) for reader in readers().values()])
+
+
+@router.get("/imports", responses=returns(list[Import]))
+def list_imports(catalog: TheCatalog, run: str | None = None) -> Reply:
+    """The latest imports, with shortened reports."""
+    return Reply(imports.list_imports(catalog.store, catalog.run(run).id if run else None))
+
+
+@router.post("/imports", status_code=201, responses=returns(Import, 201))
+def create_import(catalog: TheCatalog, request: NewImport) -> Reply:
+    job = imports.create_import(catalog.store, request, uploaded=True)
+    return Reply(imports.describe_import(job), 201)
+
+
+@router.get("/imports/{import_id}", responses=returns(Import))
+def get_import(catalog: TheCatalog, import_id: str) -> Reply:
+    return Reply(imports.get_import(catalog.store, import_id))
+
+
+@router.put("/imports/{import_id}/files", responses=returns(Upload), openapi_extra=_RAW_BODY)
+async def put_file(
+    request: Request,
+    catalog: TheCatalog,
+    settings: TheSettings,
+    import_id: str,
+    path: FileName,
+    offset: Offset = 0,
+    content_length: Annotated[int, Header(include_in_schema=False)] = 0,
+) -> Reply:
+    """Send a file, or the piece of it that starts at `offset`. The body is streamed to disk."""
+    receiver = await run_in_threadpool(
+        imports.Receiver, catalog.store, settings, import_id, path, offset
+    )
+    try:
+        receiver.check_room(content_length)
+        async for data in request.stream():
+            await run_in_threadpool(receiver.write, data)
+    finally:
+        upload = await run_in_threadpool(receiver.close)
+    return Reply(upload)
+
+
+@router.get("/imports/{import_id}/files", responses=returns(Upload))
+def get_upload(catalog: TheCatalog, settings: TheSettings, import_id: str, path: FileName) -> Reply:
+    """How much of a file has arrived, which is where a dropped upload resumes."""
+    return Reply(imports.received_so_far(catalog.store, settings, import_id, path))
+
+
+@router.post("/imports/{import_id}/start", responses=returns(Import))
+def start_import(catalog: TheCatalog, import_id: str) -> Reply:
+    return Reply(imports.start_import(catalog.store, import_id))
+
+
+@router.post("/imports/{import_id}/undo", responses=returns(Undone))
+def undo_import(catalog: TheCatalog, settings: TheSettings, import_id: str) -> Reply:
+    """Remove the episodes that only this import supplied."""
+    return Reply(imports.undo_import(catalog.store, settings, import_id))

@@ -1,0 +1,19 @@
+"""Permanent links, which stay the same however the pages are arranged."""
+
+from urllib.parse import urlencode
+
+from fastapi import APIRouter
+from fastapi.responses import RedirectResponse
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.api_route("/e/{episode_id}", methods=["GET", "HEAD"])
+async def open_episode(episode_id: str, turn: str | None = None) -> RedirectResponse:
+    query = {"id": episode_id} if turn is None else {"id": episode_id, "turn": turn}
+    return RedirectResponse(f"../episode?{urlencode(query)}")
+
+
+@router.api_route("/g/{group_id}", methods=["GET", "HEAD"])
+async def open_group(group_id: str) -> RedirectResponse:
+    return RedirectResponse(f"../group?{urlencode({'id': group_id})}")

@@ -1,0 +1,1 @@
+"""Answers about what is stored: runs, episodes and groups."""

@@ -1,0 +1,162 @@
+"""Lists of episodes, and single ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from rollscope import wire
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.model import Episode, Image, images_in
+from rollscope.queries import MAX_PAGE, EpisodeQuery
+from rollscope.replies import EpisodeDetail, EpisodePage, EpisodeSummary, Member
+from rollscope_backend import ids
+from rollscope_backend.analysis.advantages import advantages_in_group, formula
+from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.analysis.search import Search
+from rollscope_backend.analysis.selection import matching, page_of
+from rollscope_backend.catalog.fields import episode_fields
+from rollscope_backend.catalog.run_data import Catalog
+from rollscope_db.blocks import Block, Section, load_block
+from rollscope_db.episodes import (
+    EpisodeRow,
+    Task,
+    episodes_in_group,
+    episodes_numbered,
+    tasks_keyed,
+)
+from rollscope_db.runs import RunRow, find_run
+from rollscope_db.streams import stream_name
+
+
+@dataclass(frozen=True)
+class Opened:
+    run: RunRow
+    row: EpisodeRow
+    block: Block
+
+    @property
+    def episode(self) -> Episode:
+        return wire.decode(self.block.piece(Section.EPISODE, self.row.slot), Episode)
+
+
+def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> EpisodePage:
+    check_page(query.offset, query.limit)
+    data = catalog.data(run)
+    fields = episode_fields(catalog, run, data)
+    mask = matching(fields, query.where, len(data.columns))
+    search = Search(query.search, query.regex, query.match_case, query.within)
+    if query.search:
+        mask &= catalog.matches(run, data.columns, search)
+    found = np.flatnonzero(mask)
+    page = page_of(fields, found, query.sort, query.offset, query.limit)
+    numbers = data.columns.keys["number"][page].tolist()
+    advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
+    with catalog.store.reading() as connection:
+        stored = episodes_numbered(connection, run.id, numbers)
+        rows = [stored[number] for number in numbers if number in stored]
+        tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
+        episodes = [summarise(run, row, tasks, advantages[row.number]) for row in rows]
+        if query.search:
+            block = lru_cache(1)(partial(load_block, connection, run.id))
+            for episode, row in sorted(zip(episodes, rows, strict=True), key=lambda x: x[1].block):
+                episode.snippet = search.snippet(block(row.block), row.slot)
+    return EpisodePage(len(found), episodes)
+
+
+def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
+    """From indexes alone, so that a link opens at once however large its run is."""
+    opened = open_episode(catalog, episode_id)
+    run, row, episode = opened.run, opened.row, opened.episode
+    step, group_key = row.summary.train_step, row.summary.group_key
+    with catalog.store.reading() as connection:
+        group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
+        tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
+        file = stream_name(connection, run.id, row.stream)
+    ranked = best_first(run, group)
+    advantage = next((value for one, value in ranked if one.number == row.number), np.nan)
+    return EpisodeDetail(
+        **asdict(replace(summarise(run, row, tasks, advantage), task_text=episode.task_text)),
+        run_id=run.key,
+        messages=episode.messages,
+        frame_streams=episode.frames,
+        reference=episode.reference,
+        components=episode.components,
+        info=episode.info,
+        inferred=episode.inferred,
+        siblings=[
+            Member(ids.episode_id(run.key, one.number), one.summary.reward, or_none(value))
+            for one, value in ranked
+        ],
+        formula=formula(run.estimator),
+        file=file,
+        line=row.summary.line,
+    )
+
+
+def episode_source(catalog: Catalog, episode_id: str) -> bytes:
+    opened = open_episode(catalog, episode_id)
+    return opened.block.piece(Section.SOURCE, opened.row.slot)
+
+
+def episode_image(catalog: Catalog, episode_id: str, blob: str) -> tuple[Image, bytes]:
+    """Media is reached through its episode, so whoever may see one may see exactly the other."""
+    episode = open_episode(catalog, episode_id).episode
+    for image in images_in(episode.messages, episode.frames):
+        if image.blob == blob:
+            return image, catalog.store.blobs.get(blob)
+    raise NotFoundError(f"Episode {episode_id} has no such picture.")
+
+
+def open_episode(catalog: Catalog, episode_id: str) -> Opened:
+    run_key, number = ids.parse_episode_id(episode_id)
+    with catalog.store.reading() as connection:
+        run = find_run(connection, run_key)
+        if run and (row := episodes_numbered(connection, run.id, [number]).get(number)):
+            return Opened(run, row, load_block(connection, run.id, row.block))
+    raise NotFoundError(
+        f"There is no episode {episode_id}. Its run may have been deleted, or its import undone."
+    )
+
+
+def best_first(run: RunRow, group: Sequence[EpisodeRow]) -> list[tuple[EpisodeRow, float]]:
+    """A whole group with its advantages. Unscored members come last."""
+    rewards = [row.summary.reward for row in group]
+    advantages = advantages_in_group(rewards, run.estimator)
+    order = np.argsort(-np.array(rewards, np.float64), kind="stable")
+    return [(group[index], advantages[index]) for index in order]
+
+
+def summarise(
+    run: RunRow, row: EpisodeRow, tasks: dict[int | None, Task], advantage: float
+) -> EpisodeSummary:
+    summary = row.summary
+    task = tasks.get(summary.task_key)
+    return EpisodeSummary(
+        id=ids.episode_id(run.key, row.number),
+        run=run.name,
+        train_step=summary.train_step,
+        split=summary.split,
+        task=task.name if task else None,
+        task_text=task.text if task else None,
+        group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
+        reward=summary.reward,
+        advantage=or_none(advantage),
+        logged_advantage=summary.logged_advantage,
+        turns=summary.turns,
+        frames=summary.frames,
+        chars=summary.chars,
+        outcome=summary.outcome,
+        stop_reason=summary.stop_reason,
+        success=summary.success,
+        metrics=wire.parse(summary.metrics.encode()),
+        invalid_reward=summary.invalid_reward,
+        ending=summary.ending,
+    )
+
+
+def check_page(offset: int, limit: int) -> None:
+    if offset < 0 or not 0 <= limit <= MAX_PAGE:
+        raise InvalidRequestError(f"offset must be 0 or more, and limit from 0 to {MAX_PAGE}.")

@@ -1,0 +1,90 @@
+"""The names by which episodes and groups are filtered and sorted."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.replies import Field
+from rollscope_backend import ids
+from rollscope_backend.analysis.selection import Fields, Keys, Values
+from rollscope_backend.catalog.run_data import Catalog, RunData
+from rollscope_db.columns import Floats, Integers, Labels
+from rollscope_db.episodes import tasks_keyed
+from rollscope_db.runs import RunRow
+
+
+def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+    columns = data.columns
+    stored: dict[str, Values] = {**columns.numbers, **columns.labels}
+
+    def signal() -> Labels:
+        codes = np.append(data.groups.signal.codes, np.int32(-1))[data.groups.of_episode]
+        return Labels(codes, data.groups.signal.names)
+
+    def group_order() -> Floats:
+        return np.where(data.groups.of_episode < 0, np.nan, data.groups.of_episode)
+
+    return {
+        **{name: partial(stored.__getitem__, name) for name in stored},
+        "advantage": lambda: data.advantages(run.estimator),
+        "signal": signal,
+        "task": lambda: _tasks(catalog, run, columns.keys["task_key"]),
+        "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
+        "number": lambda: columns.keys["number"].astype(np.float64),
+        **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
+    }
+
+
+def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+    groups, columns = data.groups, data.columns
+    split = columns.labels["split"]
+    return {
+        "train_step": lambda: columns.numbers["train_step"][groups.first],
+        "split": lambda: Labels(split.codes[groups.first], split.names),
+        "task": lambda: _tasks(catalog, run, columns.keys["task_key"][groups.first]),
+        "size": lambda: groups.size.astype(np.float64),
+        "mean": lambda: groups.rewards.mean,
+        "spread": groups.rewards.std,
+        "signal": lambda: groups.signal,
+        "uneven": lambda: groups.uneven.astype(np.float64),
+    }
+
+
+def describe_fields(catalog: Catalog, run: RunRow) -> list[Field]:
+    """The episode fields for which some episode has a value."""
+    fields = episode_fields(catalog, run, catalog.data(run))
+    return [field for name, values in fields.items() if (field := _describe(name, values))]
+
+
+def _describe(name: str, get: Callable[[], Values]) -> Field | None:
+    values = get()
+    if isinstance(values, Labels):
+        counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
+        choices = [choice for choice, count in zip(values.names, counts, strict=True) if count]
+        return Field(name, "choice", choices) if choices else None
+    if isinstance(values, Keys):
+        return Field(name, "text") if values.values.any() else None
+    if np.isnan(values).all() or (name == "frames" and not values.any()):
+        return None
+    return Field(name, "flag" if name == "success" else "number")
+
+
+def _tasks(catalog: Catalog, run: RunRow, keys: Integers) -> Keys:
+    def order() -> Floats:
+        with catalog.store.reading() as connection:
+            tasks = tasks_keyed(connection, run.id)
+        shown = sorted(tasks, key=lambda key: (tasks[key].text or tasks[key].name, key))
+        place = {key: float(index) for index, key in enumerate(shown)}
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        return np.array([place.get(key, np.nan) for key in distinct.tolist()])[inverse]
+
+    return Keys(keys, ids.task_key, order)
+
+
+def _group_key(group_id: str) -> int:
+    try:
+        return ids.parse_group_id(group_id)[1]
+    except NotFoundError as error:
+        raise InvalidRequestError(str(error)) from None

@@ -1,0 +1,136 @@
+"""Deciding which episodes are already stored.
+
+An episode is (stream, hash of its first record, occurrence of that hash). So a repeated, renamed,
+grown or repaired file adds nothing twice, while identical rollouts all stay, in one file or many.
+"""
+
+import posixpath
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import xxhash
+
+from rollscope import wire
+from rollscope.errors import BadInputError, LimitError
+from rollscope.reading import File, ImportOptions, Line, Reader
+from rollscope_backend.files.tree import TreeFile
+from rollscope_backend.ids import key_of
+from rollscope_backend.readers import paths
+from rollscope_db.streams import RECORD_HASH_BYTES, Stream
+from rollscope_db.writing import Prepared
+
+Relation = Literal["continues", "older_copy", "overlaps", "unrelated"]
+
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A file's records as hashes, taken without parsing them."""
+
+    records: bytes
+    start_key: int
+    name_key: int
+    digest: int
+    """Of everything that decides what reading the file gives."""
+
+    @property
+    def size(self) -> int:
+        return len(self.records) // RECORD_HASH_BYTES
+
+
+def fingerprint(
+    file: TreeFile, reader: Reader, companions: Iterable[File], options: ImportOptions
+) -> Fingerprint:
+    hashes, unfinished = ([_content_key(file)], False) if file.is_binary else _record_keys(file)
+    everything = np.array(hashes, "<i8").tobytes()
+    records = everything[:-RECORD_HASH_BYTES] if unfinished and len(hashes) > 1 else everything
+    scope = repr(
+        (reader.name, reader.scope(file), paths.split_of(file.name), paths.rank_of(file.name))
+    )
+    others = [_content_key(companion) for companion in companions]
+    return Fingerprint(
+        records,
+        start_key=key_of(scope.encode() + records[:RECORD_HASH_BYTES]),
+        name_key=key_of(scope + posixpath.basename(file.name)),
+        digest=key_of(repr((scope, options, others)).encode() + everything),
+    )
+
+
+def relation(file: Fingerprint, stream: Stream) -> Relation:
+    """How a file stands to a stream that starts alike or has the same name."""
+    if file.records.startswith(stream.records):
+        return "continues"
+    if stream.records.startswith(file.records):
+        return "older_copy"
+    if file.name_key != stream.name_key:
+        return "unrelated"
+    before, now = (Counter(array("q", records)) for records in (stream.records, file.records))
+    kept = (before & now).total()
+    if kept and before.total() - kept <= stream.problems:
+        return "continues"  # No more records are gone than were bad, so it has been repaired.
+    return "overlaps" if 2 * kept > before.total() else "unrelated"
+
+
+class Occurrences:
+    """Tells equal records of one file apart by counting them, at 8 bytes an episode."""
+
+    def __init__(self) -> None:
+        self._seen = np.empty(0, np.int64)
+
+    def number(self, batch: Sequence[Prepared]) -> None:
+        keys = np.array([item.summary.identity for item in batch], np.int64)
+        earlier = self._seen.searchsorted(keys, "right") - self._seen.searchsorted(keys, "left")
+        in_batch: Counter[int] = Counter()
+        for item, count in zip(batch, earlier.tolist(), strict=True):
+            key = item.summary.identity
+            if occurrence := count + in_batch[key]:
+                item.summary.identity = key_of(f"{key}/{occurrence}")
+            in_batch[key] += 1
+        keys.sort()
+        self._seen = np.insert(self._seen, self._seen.searchsorted(keys), keys)
+
+
+def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:
+    """Each record's hash, and whether the last one may be only half written."""
+    keys = array("q")
+    last = b""
+    try:
+        for piece in file.pieces():
+            last = piece.raw if isinstance(piece, Line) else b""
+            keys.append(key_of(last))
+    except (BadInputError, LimitError):
+        keys.append(key_of(b""))  # The reader will meet the same fault, and report it.
+        return keys, True
+    if not last.startswith(b"{"):
+        return keys, not last or not _ends_in_newline(file)
+    try:
+        wire.parse(last)
+    except (ValueError, RecursionError):
+        return keys, True
+    return keys, False
+
+
+def _ends_in_newline(file: TreeFile) -> bool:
+    with file.open() as stream:
+        if stream.seekable():
+            stream.seek(-1, 2)
+        tail = b""
+        while chunk := stream.read(_CHUNK):
+            tail = chunk
+    return tail.endswith(b"\n")
+
+
+def _content_key(file: File) -> int:
+    digest = xxhash.xxh3_64()
+    try:
+        with file.open() as stream:
+            while chunk := stream.read(_CHUNK):
+                digest.update(chunk)
+    except (BadInputError, LimitError, OSError):
+        digest.update(b"unreadable")
+    return digest.intdigest() >> 1

@@ -1,0 +1,106 @@
+"""Starting, watching and undoing imports."""
+
+from datetime import UTC, datetime
+
+from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.queries import NewImport
+from rollscope.replies import Import, Undone, Upload
+from rollscope.wire import printable
+from rollscope_backend.catalog.runs import checked_name
+from rollscope_backend.ingest.uploads import Staging
+from rollscope_backend.readers.registry import reader_named
+from rollscope_backend.settings import MB, Settings
+from rollscope_db import jobs, removal
+from rollscope_db.jobs import Job
+from rollscope_db.store import Store
+
+_HISTORY = 100
+_PROBLEMS_IN_HISTORY = 20
+_MAX_SOURCE = 300
+
+
+def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
+    options = request.options
+    if options.format:
+        reader_named(options.format)
+    if options.group_size is not None and options.group_size < 1:
+        raise InvalidRequestError("The group size must be 1 or more.")
+    name, source = checked_name(request.run), printable(request.source[:_MAX_SOURCE])
+    with store.writing() as connection:
+        return jobs.create_job(connection, name, source, options, uploaded=uploaded)
+
+
+def get_import(store: Store, import_id: str) -> Import:
+    with store.reading() as connection:
+        return describe_import(jobs.get_job(connection, import_id))
+
+
+def list_imports(store: Store, run_id: int | None) -> list[Import]:
+    """The latest ones, each with only its first problems and skipped files."""
+    with store.reading() as connection:
+        found = jobs.list_jobs(connection, run_id, _HISTORY)
+    for job in found:
+        del job.report.problems[_PROBLEMS_IN_HISTORY:], job.report.skipped[_PROBLEMS_IN_HISTORY:]
+    return list(map(describe_import, found))
+
+
+class Receiver:
+    """Takes in one file of an upload, piece by piece, within the upload's limit."""
+
+    def __init__(
+        self, store: Store, settings: Settings, import_id: str, name: str, offset: int
+    ) -> None:
+        with store.reading() as connection:
+            job = jobs.get_job(connection, import_id)
+        if job.status != "uploading":
+            raise ConflictError("This import takes no more files. Create another.")
+        self._store, self._settings, self._job = store, settings, job
+        staging = Staging(settings, job.id)
+        self._held_before = staging.received(name)
+        self._file = staging.open(name, offset)
+
+    def check_room(self, size: int) -> None:
+        total = self._job.received - self._held_before + self._file.tell() + size
+        if total > self._settings.max_upload_mb * MB:
+            raise self._settings.past_limit("The upload", "max_upload_mb")
+
+    def write(self, data: bytes) -> None:
+        self.check_room(len(data))
+        self._file.write(data)
+
+    def close(self) -> Upload:
+        received = self._file.tell()
+        self._file.close()
+        with self._store.writing() as connection:
+            jobs.add_received(connection, self._job.id, received - self._held_before)
+        return Upload(received)
+
+
+def received_so_far(store: Store, settings: Settings, import_id: str, name: str) -> Upload:
+    return Upload(Staging(settings, get_import(store, import_id).id).received(name))
+
+
+def start_import(store: Store, import_id: str) -> Import:
+    """Queue an import whose files have all arrived. Asking twice does no harm."""
+    with store.writing() as connection:
+        if jobs.get_job(connection, import_id).status == "uploading":
+            jobs.set_status(connection, import_id, "queued")
+    return get_import(store, import_id)
+
+
+def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
+    undone = removal.undo_import(store, import_id)
+    Staging(settings, import_id).discard()
+    return undone
+
+
+def describe_import(job: Job) -> Import:
+    return Import(
+        id=job.id,
+        run=job.run_name,
+        run_id=job.run_key,
+        source=job.source,
+        status=job.status,
+        created_at=datetime.fromtimestamp(job.created_at, UTC),
+        report=job.report,
+    )

@@ -1,0 +1,84 @@
+"""Choosing a reader for each file, or saying why there is none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rollscope.errors import RollscopeError
+from rollscope.reading import ImportOptions, Problem, Reader
+from rollscope.replies import SkippedFile
+from rollscope_backend.files.gathering import cause_of
+from rollscope_backend.files.tree import Tree, TreeFile
+from rollscope_backend.readers.registry import reader_named, readers
+
+_KINDS = (
+    (b"\x89PNG", "a PNG picture"),
+    (b"\xff\xd8\xff", "a JPEG picture"),
+    (b"GIF8", "a GIF"),
+    (b"%PDF", "a PDF"),
+    (b"PAR1", "a Parquet file"),
+    (b"SQLite format 3", "a SQLite database"),
+    (b"\x93NUMPY", "a numpy array"),
+    (b"PK\x03\x04", "a zip-based file"),
+)
+_PICKLES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
+
+
+@dataclass(frozen=True)
+class Recognised:
+    name: str
+    reader: Reader
+    companions: tuple[str, ...]
+
+
+def recognise(tree: Tree, options: ImportOptions) -> list[Recognised | SkippedFile | Problem]:
+    candidates = [reader_named(options.format)] if options.format else list(readers().values())
+    verdicts = {name: _verdict(tree.file(name), candidates) for name in tree.paths}
+    found = [verdict for verdict in verdicts.values() if isinstance(verdict, Recognised)]
+    if options.format and not found:
+        return list(_forced(tree, verdicts, candidates[0]))
+    taken = {name for verdict in found for name in verdict.companions if name != verdict.name}
+    return [verdict for name, verdict in verdicts.items() if name not in taken]
+
+
+def _verdict(file: TreeFile, candidates: list[Reader]) -> Recognised | SkippedFile | Problem:
+    try:
+        for reader in candidates:
+            if reader.recognises(file):
+                names = tuple(companion.name for companion in reader.companions(file))
+                return Recognised(file.name, reader, names)
+        return _unrecognised(file)
+    except (RollscopeError, OSError) as error:
+        return Problem(cause_of(error), file=file.name)
+    except Exception as error:  # A fault in one reader must not cost the other files.
+        return Problem(f"a reader failed on it ({type(error).__name__}: {error})", file=file.name)
+
+
+def _forced(
+    tree: Tree, verdicts: dict[str, Recognised | SkippedFile | Problem], reader: Reader
+) -> Iterator[Recognised | SkippedFile | Problem]:
+    """The user insists on a reader that knows none of the files, so let it say what is wrong."""
+    for name, verdict in verdicts.items():
+        has_records = isinstance(verdict, SkippedFile) and tree.file(name).sample
+        yield Recognised(name, reader, ()) if has_records else verdict
+
+
+def _unrecognised(file: TreeFile) -> SkippedFile | Problem:
+    """A Problem where data is evidently missing; else it is just another kind of file."""
+    head = file.head.lstrip()
+    if not head:
+        return SkippedFile(file.name, "it is empty")
+    if head.startswith(b"version https://git-lfs"):
+        return Problem("it is a Git LFS pointer, not the data. Run `git lfs pull`.", file=file.name)
+    if head.startswith(_PICKLES):
+        reason = "a raw pickle, which could run code and is never loaded. Save it as JSONL."
+        return SkippedFile(file.name, reason)
+    if file.sample:
+        names = ", ".join(name[:40] for name in list(file.sample[0])[:12]) or "none"
+        return SkippedFile(file.name, f"JSON in no known format; its fields are {names}")
+    if head.startswith((b'{"', b"{\n", b"{\r\n", b"[{")):
+        first = next(file.records(), None)
+        if isinstance(first, Problem):
+            return Problem(first.cause, first.line, file.name)
+    other = "a binary file" if file.is_binary else "text"
+    kind = next((kind for magic, kind in _KINDS if head.startswith(magic)), other)
+    return SkippedFile(file.name, f"{kind} that holds no rollouts in a known format")

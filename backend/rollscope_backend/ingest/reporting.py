@@ -1,0 +1,103 @@
+"""An import's report as it grows, saved often enough to show progress and to prove it alive."""
+
+import threading
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from rollscope.errors import ConflictError, RollscopeError, UnavailableError
+from rollscope.reading import Problem, Reader
+from rollscope.replies import FormatReport, ImportReport, ImportStatus, SkippedFile
+from rollscope.service import Progress
+from rollscope_db.jobs import Job, save_report
+from rollscope_db.store import Store
+from rollscope_db.streams import Supply
+
+MAX_PROBLEMS = 10_000
+MAX_SKIPPED = 500
+MAX_NOTES = 20
+_SAVE_SECONDS = 0.5
+
+
+class Reporter:
+    """A context manager. Leaving it saves the final report, whatever ended the import."""
+
+    def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
+        self.report = ImportReport()
+        self._store = store
+        self._job = job
+        self._progress = progress
+        self._finished = threading.Event()
+        self._withdrawn = False
+        self._saver = threading.Thread(target=self._keep_saving, daemon=True)
+
+    def problem(self, problem: Problem) -> None:
+        self.report.problem_count += 1
+        if len(self.report.problems) < MAX_PROBLEMS:
+            self.report.problems.append(problem)
+
+    def skip(self, skipped: SkippedFile) -> None:
+        self.report.skipped_count += 1
+        if len(self.report.skipped) < MAX_SKIPPED:
+            self.report.skipped.append(skipped)
+
+    def note(self, note: str) -> None:
+        if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
+            self.report.notes.append(note)
+
+    def format_of(self, reader: Reader) -> FormatReport:
+        for known in self.report.formats:
+            if known.name == reader.name:
+                return known
+        self.report.formats.append(FormatReport(reader.name, reader.title))
+        return self.report.formats[-1]
+
+    def count(self, reader: Reader, supply: Supply, sign: int = 1) -> None:
+        """Add a file's counts to the report, or with a sign of -1 take them out again."""
+        # After a crash, what the first attempt added is met again only as the file is read.
+        added = min(supply.added, supply.size)
+        revised = min(supply.revised, supply.size - added)
+        self.report.new += sign * added
+        self.report.updated += sign * revised
+        self.report.existing += sign * (supply.size - added - revised)
+        found = self.format_of(reader)
+        found.episodes += sign * supply.size
+        found.grouping = list(dict.fromkeys([*found.grouping, *supply.grouping]))
+
+    def check_still_wanted(self) -> None:
+        if self._withdrawn:
+            raise ConflictError("The import was stopped, or its run was deleted.")
+
+    def __enter__(self) -> Self:
+        self._saver.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._finished.set()
+        self._saver.join()
+        status: ImportStatus = "done"
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            status = "queued" if self._job.uploaded else "interrupted"
+        elif error is not None:
+            cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
+            status = "failed"
+            self.report.error = f"The import stopped early. {cause}"
+        elif not self.report.episodes:
+            status, self.report.error = "failed", "No rollouts could be read."
+        self._save(status)
+
+    def _keep_saving(self) -> None:
+        while not self._finished.wait(_SAVE_SECONDS):
+            if self._progress:
+                self._progress("Reading", self.report.bytes_read, self.report.bytes_total)
+            with suppress(UnavailableError):  # The importer's next write will meet it too.
+                self._save("running")
+
+    def _save(self, status: ImportStatus) -> None:
+        with self._store.writing() as connection:
+            self._withdrawn = not save_report(connection, self._job, self.report, status)

@@ -1,0 +1,121 @@
+"""Takes uploaded imports from the queue. Parsing in the server's own process would slow the API."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rollscope.errors import UnavailableError
+from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.ingest.uploads import Staging, staged_imports
+from rollscope_backend.settings import Settings, load_settings
+from rollscope_db import jobs
+from rollscope_db.store import Store
+
+_IDLE_SECONDS = 0.25
+_SWEEP_SECONDS = 600
+_ABANDONED_SECONDS = 24 * 3600
+_MAX_ATTEMPTS = 5
+
+log = logging.getLogger(__name__)
+
+
+def work_once(store: Store, settings: Settings) -> bool:
+    """Run the next job, if there is one."""
+    with store.reading() as connection:
+        if not jobs.has_work(connection):
+            return False
+    with store.writing() as connection:
+        job = jobs.claim_job(connection)
+        if job and job.attempt > _MAX_ATTEMPTS:
+            job.report.error = "The importer keeps dying on these files. It may lack memory."
+            jobs.save_report(connection, job, job.report, "failed")
+    if job and job.attempt <= _MAX_ATTEMPTS:
+        run_import(store, settings, job, Staging(settings, job.id).listing())
+    sweep(store, settings)
+    return job is not None
+
+
+def sweep(store: Store, settings: Settings) -> None:
+    """Delete the files that no job will read: finished, deleted or long abandoned uploads."""
+    staged = staged_imports(settings)  # Before the jobs, since a job exists before its files do.
+    with store.writing() as connection:
+        waiting = set()
+        for job in jobs.unfinished_uploads(connection):
+            if job.status == "uploading" and time.time() - job.seen_at > _ABANDONED_SECONDS:
+                jobs.set_status(connection, job.id, "interrupted")
+            else:
+                waiting.add(job.id)
+    for import_id in set(staged) - waiting:
+        Staging(settings, import_id).discard()
+
+
+def work(settings: Settings) -> None:
+    store = Store(settings.data, settings.database_url)
+    swept = -float("inf")
+    while True:
+        try:
+            if time.monotonic() - swept > _SWEEP_SECONDS:
+                sweep(store, settings)
+                swept = time.monotonic()
+            if not work_once(store, settings):
+                time.sleep(_IDLE_SECONDS)
+        except UnavailableError as error:
+            log.warning("%s", error)
+            time.sleep(2)
+        except Exception:
+            log.exception("An import failed.")
+
+
+@contextmanager
+def worker_process(settings: Settings) -> Iterator[None]:
+    """Keep a worker running for as long as the block, and start another if it dies."""
+    environment = os.environ | {
+        f"ROLLSCOPE_{name.upper()}": "" if value is None else str(value) for name, value in settings
+    }
+
+    def start() -> subprocess.Popen[bytes]:
+        # -P keeps the user's working folder off the module path.
+        command = [sys.executable, "-P", "-m", __name__]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
+
+    process = start()
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        nonlocal process
+        while not stopping.wait(1):
+            if process.poll() is not None:
+                process.communicate()
+                process = start()
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join()
+        try:
+            process.communicate(timeout=2)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def _stop_with_parent() -> None:
+    """Standard input closes when the server stops, even if it was killed."""
+    os.read(sys.stdin.fileno(), 1)
+    signal.raise_signal(signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    work(load_settings())

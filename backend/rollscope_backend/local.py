@@ -1,0 +1,71 @@
+"""The data commands' way into a store on this machine, with no server running."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rollscope.errors import NotFoundError
+from rollscope.listing import list_files
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
+from rollscope.service import Progress
+from rollscope_backend.catalog import episodes, groups, runs
+from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.ingest import imports
+from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.settings import Settings
+from rollscope_db.removal import delete_run
+from rollscope_db.store import Store
+
+
+class LocalService:
+    """Implements `rollscope.service.Service` with the functions that the routes call."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.store = Store(settings.data, settings.database_url)
+        self._catalog = Catalog(self.store)
+
+    def runs(self) -> list[Run]:
+        return runs.list_runs(self._catalog)
+
+    def run(self, run: str) -> Run:
+        return runs.describe_run(self._catalog, self._catalog.run(run))
+
+    def change_run(self, run: str, change: RunChange) -> Run:
+        return runs.change_run(self._catalog, self._catalog.run(run), change)
+
+    def delete_run(self, run: str) -> None:
+        delete_run(self.store, self._catalog.run(run).id)
+
+    def episodes(self, run: str, query: EpisodeQuery) -> EpisodePage:
+        return episodes.list_episodes(self._catalog, self._catalog.run(run), query)
+
+    def episode(self, episode_id: str) -> EpisodeDetail:
+        return episodes.episode_detail(self._catalog, episode_id)
+
+    def source(self, episode_id: str) -> bytes:
+        return episodes.episode_source(self._catalog, episode_id)
+
+    def groups(self, run: str, query: GroupQuery) -> GroupPage:
+        return groups.list_groups(self._catalog, self._catalog.run(run), query)
+
+    def import_paths(
+        self, paths: Sequence[Path], request: NewImport, progress: Progress | None = None
+    ) -> Import:
+        listing = list_files(paths, leave_out=self._settings.data)
+        job = imports.create_import(self.store, request, uploaded=False)
+        report = run_import(self.store, self._settings, job, listing, progress)
+        try:
+            return imports.get_import(self.store, job.id)
+        except NotFoundError:  # Its run was deleted under it.
+            return imports.describe_import(replace(job, status="failed", report=report))
+
+    def imports(self, run: str | None = None) -> list[Import]:
+        return imports.list_imports(self.store, None if run is None else self._catalog.run(run).id)
+
+    def undo_import(self, import_id: str) -> Undone:
+        return imports.undo_import(self.store, self._settings, import_id)
+
+    def close(self) -> None:
+        self.store.close()

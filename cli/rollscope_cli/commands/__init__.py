@@ -1,0 +1,1 @@
+"""One module per kind of command. Each imports heavy libraries only when it runs."""

@@ -1,0 +1,126 @@
+"""`import`, `imports` and `undo`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.model import Split
+from rollscope.queries import NewImport
+from rollscope.reading import ImportOptions
+from rollscope.replies import Import
+from rollscope.service import Service
+from rollscope_cli.connecting import AsJson, Server, connect
+from rollscope_cli.run_names import name_for
+from rollscope_cli.terminal import counted, print_json, print_table, progress_bar, say
+
+_SKIPPED_SHOWN = 10
+
+
+def import_paths(
+    paths: Annotated[list[Path], typer.Argument(help="Files, folders or archives.")],
+    run: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The run to add to. Default: from the path.")
+    ] = None,
+    format_name: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help="Use this reader only.")
+    ] = None,
+    group_size: Annotated[
+        int | None, typer.Option(min=1, help="Rollouts per group, where only position tells.")
+    ] = None,
+    split: Annotated[Split | None, typer.Option(help="Override what the files say.")] = None,
+    reward_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
+    ] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Import rollouts. Safe to repeat, and to run again after it was cut short.
+
+    Exits with 0 if all were read, 1 if some records or files were bad, 2 if none could be read.
+    """
+    options = ImportOptions(format_name, group_size, split, reward_key)
+    with connect(server) as service:
+        done = import_with_report(service, paths, run, options)
+    if as_json:
+        print_json([done])
+    report = done.report
+    raise typer.Exit(2 if not report.episodes else 1 if report.problem_count or report.error else 0)
+
+
+def imports(
+    run: Annotated[str | None, typer.Option(metavar="NAME", help="Only this run's.")] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """List the latest imports."""
+    with connect(server) as service:
+        found = service.imports(run)
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (
+            one.id,
+            f"{one.created_at.astimezone():%Y-%m-%d %H:%M}",
+            one.run,
+            one.status,
+            one.report.new,
+            one.report.problem_count,
+            one.source,
+        )
+        for one in found
+    ]
+    print_table(("id", "when", "run", "status", "new", "problems", "source"), rows)
+
+
+def undo(
+    import_id: Annotated[str, typer.Argument(metavar="ID", help="As `imports` lists it.")],
+    server: Server = None,
+) -> None:
+    """Undo an import: remove the episodes that no other import supplied."""
+    with connect(server) as service:
+        undone = service.undo_import(import_id)
+    kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
+    emptied = " That left the run empty, so it is gone." if undone.run_deleted else ""
+    say(f"Removed {counted(undone.removed, 'episode')}.{kept}{emptied}")
+
+
+def import_with_report(
+    service: Service, paths: Sequence[Path], run: str | None, options: ImportOptions
+) -> Import:
+    request = NewImport(
+        name_for(paths) if run is None else run,
+        source=", ".join(path.absolute().name or str(path) for path in paths),
+        options=options,
+    )
+    with progress_bar() as progress:
+        done = service.import_paths(paths, request, progress)
+    say("\n".join(_report_lines(done)))
+    return done
+
+
+def _report_lines(done: Import) -> list[str]:
+    report = done.report
+    lines = [str(problem) for problem in report.problems]
+    if unlisted := report.problem_count - len(report.problems):
+        lines.append(f"... and {counted(unlisted, 'more problem')}")
+    shown = report.skipped[:_SKIPPED_SHOWN]
+    lines += [f"Skipped {skipped.file}: {skipped.reason}" for skipped in shown]
+    if unlisted := report.skipped_count - len(shown):
+        lines.append(f"Skipped {counted(unlisted, 'more file')}")
+    for found in report.formats:
+        sizes = f"{counted(found.episodes, 'episode')} in {counted(found.files, 'file')}"
+        lines.append(f"{found.title} ({found.name}): {sizes}")
+        if found.episodes:
+            lines += [f"  Groups: {rule}" for rule in found.grouping or ["none in the source"]]
+    lines += report.notes
+    if report.episodes:
+        updated = f", {report.updated:,} updated" if report.updated else ""
+        bad = f", {counted(report.problem_count, 'problem')}" if report.problem_count else ""
+        lines.append(
+            f'Run "{done.run}": {report.new:,} new{updated}, {report.existing:,} already there{bad}. '
+            f"To undo: rollscope undo {done.id}"
+        )
+    return [*lines, report.error] if report.error else lines

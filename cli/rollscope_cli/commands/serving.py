@@ -1,0 +1,62 @@
+"""`serve` and `demo`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.queries import NewImport, RunChange
+from rollscope.reading import ImportOptions
+from rollscope.service import Service
+from rollscope_cli.commands.importing import import_with_report
+from rollscope_cli.connecting import connect
+from rollscope_cli.terminal import counted, say
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Browser = Annotated[bool, typer.Option(help="Open the dashboard, if this machine has a screen.")]
+
+
+def serve(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Import these first, each as a run.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="A loopback address.")] = "127.0.0.1",
+    port: Port = 8501,
+    browser: Browser = False,
+) -> None:
+    """Start the dashboard and the API."""
+    from rollscope_cli.server import listen, run_server
+
+    with listen(host, port) as listener:
+        with connect(None) as service:
+            for path in paths or ():
+                import_with_report(service, [path], None, ImportOptions())
+        run_server(listener, open_browser=browser)
+
+
+def demo(port: Port = 8501, browser: Browser = True) -> None:
+    """Start the dashboard with example runs. Their data is scripted."""
+    from rollscope_cli.server import listen, run_server
+
+    with listen("127.0.0.1", port) as listener:
+        with connect(None) as service:
+            add_demo_runs(service)
+        run_server(listener, open_browser=browser)
+
+
+def add_demo_runs(service: Service) -> None:
+    """Write each run as its collector would, and import it like any other."""
+    from rollscope_cli.demo import DEMO_RUNS
+
+    # The description is set last, so a run that has one is whole.
+    whole = {run.name for run in service.runs() if run.description}
+    for run in reversed(DEMO_RUNS):  # The newest is listed first.
+        if run.name not in whole:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch) / run.name
+                folder.mkdir()
+                run.write(folder)
+                done = service.import_paths([folder], NewImport(run.name, "scripted demo data"))
+            service.change_run(run.name, RunChange(description=run.description))
+            say(f"Added {run.name}: {counted(done.report.episodes, 'scripted episode')}")

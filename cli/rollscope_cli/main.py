@@ -1,0 +1,57 @@
+"""The entry point: the table of commands, and errors as one line each."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import rollscope
+from rollscope.errors import RollscopeError
+from rollscope_cli.commands import browsing, importing, managing, serving
+from rollscope_cli.terminal import say
+
+app = typer.Typer(
+    help="Inspect reinforcement-learning rollouts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("serve")(serving.serve)
+app.command("demo")(serving.demo)
+app.command("import")(importing.import_paths)
+app.command("imports")(importing.imports)
+app.command("undo")(importing.undo)
+app.command("runs")(browsing.runs)
+app.command("episodes")(browsing.episodes)
+app.command("groups")(browsing.groups)
+app.command("show")(browsing.show)
+app.command("rename")(managing.rename)
+app.command("estimator")(managing.estimator)
+app.command("delete")(managing.delete)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(rollscope.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except BrokenPipeError:
+        # As after `| head`. Python would otherwise fail again while flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (RollscopeError, OSError) as error:
+        say(f"rollscope: {error}")
+        sys.exit(2)

@@ -1,0 +1,84 @@
+"""The one place that joins the API and the front end, on one port."""
+
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import closing, suppress
+
+import uvicorn
+from fastapi import FastAPI
+from rollscope_app.front import ASSETS, create_front
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from rollscope.errors import InvalidRequestError, UnavailableError
+from rollscope.transport import is_loopback
+from rollscope_backend.api import links
+from rollscope_backend.api.app import create_api
+from rollscope_backend.api.guard import Guard
+from rollscope_backend.ingest.worker import worker_process
+from rollscope_backend.settings import Settings, load_settings
+from rollscope_cli.terminal import say
+from rollscope_db.store import Store
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Take the port before any slow work, so that a clash is reported at once."""
+    if not is_loopback(host):
+        raise InvalidRequestError(
+            f"{host} is not a loopback address. Without sign-in, anyone who could reach it could "
+            f"read and delete every run. Forward the port instead: ssh -L {port}:localhost:{port} HOST"
+        )
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        try:
+            if os.name == "posix":
+                listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind((host, port))
+            listener.listen(1024)
+        except OSError:
+            listener.close()
+            raise
+    except OSError as error:
+        raise UnavailableError(
+            f"Port {port} of {host} cannot be used ({error.strerror}). Choose another with --port."
+        ) from None
+    return listener
+
+
+def run_server(listener: socket.socket, *, open_browser: bool) -> None:
+    host, port = listener.getsockname()[:2]
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    settings = load_settings()
+    with closing(Store(settings.data, settings.database_url)) as store, worker_process(settings):
+        config = uvicorn.Config(
+            _create_site(store, settings, url),
+            log_level="warning",
+            timeout_graceful_shutdown=1,
+            # Longer than clients keep an idle connection, so they never reuse one that is closing.
+            timeout_keep_alive=75,
+        )
+        say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
+        if open_browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _create_site(store: Store, settings: Settings, url: str) -> ASGIApp:
+    front = create_front(api_url=url)
+    site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
+    site.include_router(links.router)
+    site.mount("/api", create_api(store, settings))
+    site.mount("/assets", GZipMiddleware(StaticFiles(directory=ASSETS)))
+    site.mount("/", front)
+    return Guard(site)
+
+
+def _has_screen() -> bool:
+    """Without one, `webbrowser` would start a text browser in the server's own terminal."""
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

@@ -1,0 +1,92 @@
+"""Episode bodies, packed many to a zstd frame.
+
+A frame holds a table of lengths, then each section of all its episodes in turn. The searchable
+text comes first, so a search stops decompressing early. The episode and its source record repeat
+that text, which costs almost nothing within one frame and would double the size in separate ones.
+"""
+
+import enum
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import zstandard
+from sqlalchemy import Connection, select
+
+from rollscope_db.dialects import in_chunks
+from rollscope_db.store import Store
+from rollscope_db.tables import blocks
+
+TARGET_BYTES = 600_000
+"""Before compression, so about 200 KB of distinct text."""
+
+_HEADER = struct.Struct("<II")
+_LONG = 2_000_000
+_SCAN_BLOCKS = 64
+
+
+class Section(enum.IntEnum):
+    POLICY_TEXT = 0
+    PROMPT_TEXT = 1
+    TOOL_TEXT = 2
+    EPISODE = 3
+    SOURCE = 4
+
+
+Body = tuple[bytes, bytes, bytes, bytes, bytes]
+"""One episode's bytes for each section."""
+
+
+def pack(bodies: Sequence[Body]) -> bytes:
+    pieces = [piece for section in zip(*bodies, strict=True) for piece in section]
+    lengths = struct.pack(f"<{len(pieces)}Q", *map(len, pieces))
+    content = b"".join([_HEADER.pack(len(bodies), len(Section)), lengths, *pieces])
+    # In a very large episode the copies lie further apart than zstd normally looks.
+    reach = {"enable_ldm": True, "window_log": 27} if len(content) > _LONG else {}
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        3, source_size=len(content), write_checksum=True, **reach
+    )
+    return zstandard.ZstdCompressor(compression_params=parameters).compress(content)
+
+
+class Block:
+    """Decompresses only as far as it is asked to."""
+
+    def __init__(self, data: bytes) -> None:
+        self._reader = zstandard.ZstdDecompressor().stream_reader(data)
+        self.size, sections = _HEADER.unpack(self._reader.read(_HEADER.size))
+        count = self.size * sections
+        self._lengths = struct.unpack(f"<{count}Q", self._reader.read(8 * count))
+        self._sections: list[bytes] = []
+
+    def section(self, section: Section) -> bytes:
+        while len(self._sections) <= section:
+            size = sum(self._lengths_in(len(self._sections)))
+            self._sections.append(self._reader.read(size) if size else b"")
+        return self._sections[section]
+
+    def starts(self, section: Section) -> list[int]:
+        """Where each episode's piece starts in the section, and where the last one ends."""
+        return list(accumulate(self._lengths_in(section), initial=0))
+
+    def piece(self, section: Section, slot: int) -> bytes:
+        starts = self.starts(section)
+        return self.section(section)[starts[slot] : starts[slot + 1]]
+
+    def _lengths_in(self, section: int) -> tuple[int, ...]:
+        return self._lengths[section * self.size : (section + 1) * self.size]
+
+
+def load_block(connection: Connection, run_id: int, number: int) -> Block:
+    query = select(blocks.c.data).where(blocks.c.run_id == run_id, blocks.c.number == number)
+    return Block(connection.execute(query).scalar_one())
+
+
+def scan_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[tuple[int, Block]]:
+    """The blocks that still exist, fetched a few at a time so that no read stays open."""
+    query = select(blocks.c.number, blocks.c.data).where(blocks.c.run_id == run_id)
+    for chunk in in_chunks(numbers, _SCAN_BLOCKS):
+        with store.reading() as connection:
+            rows = connection.execute(query.where(blocks.c.number.in_(chunk))).all()
+        for number, data in rows:
+            yield number, Block(data)

@@ -1,0 +1,151 @@
+"""Rows of `imports`: the history of imports, and the queue that workers take them from."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+
+from rollscope import wire
+from rollscope.errors import NotFoundError
+from rollscope.reading import ImportOptions
+from rollscope.replies import ImportReport, ImportStatus
+from rollscope_db.runs import new_key
+from rollscope_db.tables import imports, runs
+
+STALE_SECONDS = 30.0
+"""A running import that has been silent this long has lost its process."""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    run_id: int | None
+    run_key: str | None
+    run_name: str
+    source: str
+    status: ImportStatus
+    uploaded: bool
+    """The server holds its files, so any worker can run it."""
+    received: int
+    """Bytes uploaded so far."""
+    attempt: int
+    """Raised each time a worker takes it. Only the latest attempt may report."""
+    created_at: float
+    seen_at: float
+    options: ImportOptions
+    report: ImportReport
+
+
+_JOBS = select(
+    *(column for column in imports.columns if column.name != "run_name"),
+    runs.c.key.label("run_key"),
+    func.coalesce(runs.c.name, imports.c.run_name).label("run_name"),
+).outerjoin(runs, runs.c.id == imports.c.run_id)
+
+
+def create_job(
+    connection: Connection, run_name: str, source: str, options: ImportOptions, *, uploaded: bool
+) -> Job:
+    job_id, now = new_key(), time.time()
+    connection.execute(
+        insert(imports).values(
+            id=job_id,
+            run_name=run_name,
+            source=source,
+            status="uploading" if uploaded else "running",
+            uploaded=uploaded,
+            received=0,
+            attempt=0,
+            created_at=now,
+            seen_at=now,
+            options=asdict(options),
+            report=wire.encode(ImportReport()),
+        )
+    )
+    return get_job(connection, job_id)
+
+
+def get_job(connection: Connection, job_id: str) -> Job:
+    row = connection.execute(_JOBS.where(imports.c.id == wire.printable(job_id))).first()
+    if row is None:
+        raise NotFoundError(f"There is no import {job_id!r}. Its run may have been deleted.")
+    return _job(row)
+
+
+def list_jobs(connection: Connection, run_id: int | None, limit: int) -> list[Job]:
+    """Newest first."""
+    query = _JOBS if run_id is None else _JOBS.where(imports.c.run_id == run_id)
+    rows = connection.execute(query.order_by(imports.c.created_at.desc()).limit(limit))
+    return [_job(row) for row in rows]
+
+
+def unfinished_uploads(connection: Connection) -> list[Job]:
+    """The jobs whose files the server must still hold."""
+    waiting = imports.c.status.in_(("uploading", "queued", "running"))
+    return [_job(row) for row in connection.execute(_JOBS.where(waiting, imports.c.uploaded))]
+
+
+def has_work(connection: Connection) -> bool:
+    return connection.scalar(select(imports.c.id).where(_is_claimable()).limit(1)) is not None
+
+
+def claim_job(connection: Connection) -> Job | None:
+    """Take the oldest job that is queued, or whose worker has died."""
+    query = select(imports.c.id).where(_is_claimable()).order_by(imports.c.created_at).limit(1)
+    job_id = connection.scalar(query.with_for_update(skip_locked=True))
+    if job_id is None:
+        return None
+    _update(connection, job_id, status="running", attempt=imports.c.attempt + 1)
+    return get_job(connection, job_id)
+
+
+def set_status(connection: Connection, job_id: str, status: ImportStatus) -> None:
+    _update(connection, job_id, status=status)
+
+
+def add_received(connection: Connection, job_id: str, size: int) -> None:
+    _update(connection, job_id, received=imports.c.received + size)
+
+
+def run_of_job(connection: Connection, job: Job) -> int | None:
+    """The run that a job under way has begun to write to, if any."""
+    row = connection.execute(select(imports.c.run_id).where(imports.c.id == job.id)).first()
+    if row is None:
+        raise NotFoundError("The run was deleted.")
+    run_id: int | None = row.run_id
+    return run_id
+
+
+def attach_run(connection: Connection, job_id: str, run_id: int) -> None:
+    _update(connection, job_id, run_id=run_id)
+
+
+def save_report(
+    connection: Connection, job: Job, report: ImportReport, status: ImportStatus = "running"
+) -> bool:
+    """False if the job is no longer this attempt's to report on."""
+    mine = (imports.c.id == job.id) & (imports.c.attempt == job.attempt)
+    values = {"report": wire.encode(report), "status": status, "seen_at": time.time()}
+    change = update(imports).where(mine, imports.c.status == job.status).values(values)
+    return bool(connection.execute(change).rowcount)
+
+
+def _update(connection: Connection, job_id: str, **values: object) -> None:
+    change = update(imports).where(imports.c.id == job_id).values(seen_at=time.time(), **values)
+    connection.execute(change)
+
+
+def _is_claimable() -> ColumnElement[bool]:
+    stale = (imports.c.status == "running") & (imports.c.seen_at < time.time() - STALE_SECONDS)
+    return imports.c.uploaded & ((imports.c.status == "queued") | stale)
+
+
+def _job(row: Row[*tuple[Any, ...]]) -> Job:
+    values = row._asdict()
+    values["options"] = ImportOptions(**row.options)
+    values["report"] = wire.decode(row.report, ImportReport)
+    is_stale = row.status == "running" and row.seen_at < time.time() - STALE_SECONDS
+    if is_stale and not row.uploaded:
+        values["status"] = "interrupted"
+    return Job(**values)

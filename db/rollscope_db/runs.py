@@ -1,0 +1,126 @@
+"""Rows of `runs`."""
+
+import secrets
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, case, exc, func, select, update
+
+from rollscope.errors import ConflictError, NotFoundError
+from rollscope.model import Estimator, Split
+from rollscope_db.dialects import insert_new
+from rollscope_db.tables import episodes, runs
+
+# No vowels, so that a key spells nothing, and no look-alikes.
+_KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz"
+
+
+@dataclass(frozen=True)
+class RunRow:
+    id: int
+    key: str
+    """Random, and the start of every episode's id. A run made anew never gets an old one."""
+    name: str
+    description: str
+    created_at: float
+    updated_at: float
+    version: int
+    """Raised whenever an episode is revised or deleted. Caches check it."""
+    next_episode: int
+    next_block: int
+    next_stream: int
+    formats: dict[str, Estimator]
+    """The title of each format in the run, with its producer's formula, in order of arrival."""
+    components: list[str]
+    chosen_estimator: Estimator | None
+
+    @property
+    def producer_estimator(self) -> Estimator:
+        return next(iter(self.formats.values()), Estimator())
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.chosen_estimator or self.producer_estimator
+
+
+@dataclass(frozen=True)
+class SplitTotals:
+    episodes: int
+    groups: int
+    first_step: int | None
+    last_step: int | None
+    mean_reward: float | None
+    success_rate: float | None
+
+
+def new_key() -> str:
+    return "".join(secrets.choice(_KEY_ALPHABET) for _ in range(8))
+
+
+def list_runs(connection: Connection) -> list[RunRow]:
+    query = select(runs).order_by(runs.c.updated_at.desc(), runs.c.id.desc())
+    return [_run(row) for row in connection.execute(query)]
+
+
+def find_run(connection: Connection, key_or_name: str) -> RunRow | None:
+    query = select(runs).where((runs.c.key == key_or_name) | (runs.c.name == key_or_name))
+    rows = sorted(connection.execute(query), key=lambda row: row.key != key_or_name)
+    return _run(rows[0]) if rows else None
+
+
+def ensure_run(connection: Connection, name: str) -> RunRow:
+    """The run of that name, made if need be, and locked."""
+    now = time.time()
+    counters = {"version": 0, "next_episode": 0, "next_block": 0, "next_stream": 0}
+    values = {"key": new_key(), "name": name, "description": "", "formats": {}, "components": []}
+    query = select(runs).where(runs.c.name == name).with_for_update()
+    while (row := connection.execute(query).first()) is None:
+        connection.execute(
+            insert_new(connection, runs).values(created_at=now, updated_at=now, **counters | values)
+        )
+    return _run(row)
+
+
+def lock_run(connection: Connection, run_id: int) -> RunRow:
+    """Every write to a run's rows takes this lock first."""
+    row = connection.execute(select(runs).where(runs.c.id == run_id).with_for_update()).first()
+    if row is None:
+        raise NotFoundError("The run was deleted.")
+    return _run(row)
+
+
+def save_run(connection: Connection, run: RunRow) -> None:
+    """Write back a locked run."""
+    values = asdict(run)
+    values["estimator"] = values.pop("chosen_estimator")
+    try:
+        connection.execute(update(runs).where(runs.c.id == values.pop("id")).values(values))
+    except exc.IntegrityError:
+        raise ConflictError(f"Another run is named {run.name!r}. Choose another name.") from None
+
+
+def split_totals(connection: Connection, run_id: int) -> dict[Split, SplitTotals]:
+    column = episodes.c
+    query = select(
+        column.split,
+        func.count(),
+        func.count(column.group_key.distinct()),
+        func.min(column.train_step),
+        func.max(column.train_step),
+        func.avg(case((column.outcome != "unfinished", column.reward))),
+        func.count(case((column.success, 1))),
+        func.count(column.success),
+    )
+    rows = connection.execute(query.where(column.run_id == run_id).group_by(column.split))
+    return {
+        split: SplitTotals(count, groups, first, last, mean, won / judged if judged else None)
+        for split, count, groups, first, last, mean, won, judged in rows
+    }
+
+
+def _run(row: Row[*tuple[Any, ...]]) -> RunRow:
+    values = row._asdict()
+    chosen = values.pop("estimator")
+    values["formats"] = {title: Estimator(**fields) for title, fields in row.formats.items()}
+    return RunRow(**values, chosen_estimator=Estimator(**chosen) if chosen else None)

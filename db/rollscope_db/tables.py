@@ -1,0 +1,159 @@
+"""The schema, as the latest migration leaves it. docs/store.md describes it for SQL users."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# There are no foreign keys: checking one per episode would slow every import. Each write holds its
+# run's lock instead, and deleting a run empties every table in RUN_TABLES in one transaction.
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("next_episode", BigInteger, nullable=False),
+    Column("next_block", BigInteger, nullable=False),
+    Column("next_stream", BigInteger, nullable=False),
+    Column("formats", JSON, nullable=False),
+    Column("components", JSON, nullable=False),
+    Column("estimator", JSON(none_as_null=True)),
+    UniqueConstraint("key"),
+    UniqueConstraint("name"),
+    sqlite_autoincrement=True,
+)
+
+episodes = Table(
+    "episodes",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("stream", BigInteger, nullable=False),
+    Column("block", BigInteger, nullable=False),
+    Column("slot", Integer, nullable=False),
+    Column("identity", BigInteger, nullable=False),
+    Column("digest", BigInteger, nullable=False),
+    Column("line", BigInteger),
+    Column("train_step", BigInteger),
+    Column("split", Text, nullable=False),
+    Column("task_key", BigInteger),
+    Column("group_key", BigInteger),
+    Column("reward", Double),
+    Column("invalid_reward", Text),
+    Column("logged_advantage", Double),
+    Column("turns", BigInteger, nullable=False),
+    Column("frames", BigInteger, nullable=False),
+    Column("chars", BigInteger),
+    Column("outcome", Text, nullable=False),
+    Column("stop_reason", Text),
+    Column("success", Boolean),
+    Column("metrics", JSON, nullable=False),
+    Column("ending", Text, nullable=False),
+    Index(None, "run_id", "stream", "identity", unique=True),
+    # With the step before the hashed key, a batch touches few pages of the index.
+    Index(None, "run_id", "train_step", "group_key"),
+    sqlite_with_rowid=False,
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("text", Text),
+)
+
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+blob_uses = Table(
+    "blob_uses",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("block", BigInteger, primary_key=True),
+    Column("blob", Text, primary_key=True),
+    Index(None, "blob"),
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("start_key", BigInteger, nullable=False),
+    Column("name_key", BigInteger, nullable=False),
+    Column("writes", BigInteger, nullable=False),
+    Column("problems", BigInteger, nullable=False),
+    Column("digest", BigInteger),
+    Column("records", LargeBinary, nullable=False),
+    Index(None, "run_id", "start_key"),
+    Index(None, "run_id", "name_key"),
+)
+
+supplies = Table(
+    "supplies",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("import_id", Text, primary_key=True),
+    Column("file_key", BigInteger, primary_key=True),
+    Column("stream", BigInteger, nullable=False),
+    Column("records", BigInteger, nullable=False),
+    Column("digest", BigInteger),
+    Column("added", BigInteger, nullable=False),
+    Column("revised", BigInteger, nullable=False),
+    Column("grouping", JSON, nullable=False),
+    Column("episodes", LargeBinary, nullable=False),
+    Index(None, "run_id", "stream"),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Integer),
+    Column("run_name", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("uploaded", Boolean, nullable=False),
+    Column("received", BigInteger, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("report", LargeBinary, nullable=False),
+    Index(None, "status"),
+)
+
+RUN_TABLES = (episodes, tasks, blocks, blob_uses, streams, supplies, imports)

@@ -1,0 +1,205 @@
+"""Storing batches of episodes, each exactly once."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import astuple
+from sqlalchemy import Connection, delete, insert, select
+
+from rollscope.errors import ConflictError
+from rollscope.model import Estimator
+from rollscope_db import tables
+from rollscope_db.blocks import TARGET_BYTES, Body, pack
+from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many, insert_new
+from rollscope_db.episodes import Summary, Task
+from rollscope_db.removal import drop_unused_blocks, free_blobs
+from rollscope_db.runs import RunRow, lock_run, save_run
+from rollscope_db.store import Store
+from rollscope_db.streams import Stream, Supply, save_supply, stream_writes, update_stream
+
+
+class Prepared(Struct, gc=False):
+    """An episode, ready to be stored."""
+
+    summary: Summary
+    body: Body
+    task: Task | None
+    components: list[str]
+    blobs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Stored:
+    number: int
+    digest: int
+    block: int
+
+
+@dataclass(frozen=True)
+class _Packed:
+    items: list[Prepared]
+    data: bytes
+
+
+class StreamWriter:
+    """Writes one file's episodes into its stream, and keeps the file's `Supply` up to date."""
+
+    def __init__(
+        self, store: Store, stream: Stream, supply: Supply, estimator: Estimator, *, revise: bool
+    ) -> None:
+        self._store = store
+        self._stream = stream
+        self._supply = supply
+        self._estimator = estimator
+        self._revise = revise
+        self._own_writes = 0
+
+    def write(self, batch: Sequence[Prepared], media: Mapping[str, bytes | Path]) -> None:
+        """Compress outside the transaction, and start over if another writer got in between.
+
+        `media` may lack a blob that came with an earlier batch.
+        """
+        while True:
+            with self._store.reading() as connection:
+                writes = self._writes(connection)
+                stored = {} if writes == self._own_writes else self._stored(connection, batch)
+            changed = [item for item in batch if self._is_change(item, stored)]
+            packed = [_Packed(items, pack([i.body for i in items])) for items in _blocks(changed)]
+            blobs = {blob: media.get(blob) for item in changed for blob in item.blobs}
+            self._put(blobs)
+            with self._store.writing() as connection:
+                run = lock_run(connection, self._stream.run_id)
+                if self._writes(connection) != writes:
+                    continue
+                if blobs:
+                    # A deletion may have freed one since. Under this lock none can.
+                    hold_lock(connection, Lock.BLOBS, shared=True)
+                    self._put(blobs)
+                numbers = self._insert(connection, run, packed, stored) if changed else {}
+                for item in batch:
+                    key = item.summary.identity
+                    self._supply.cover(stored[key].number if key in stored else numbers[key])
+                save_supply(connection, self._supply)
+                if changed:
+                    update_stream(connection, self._stream, writes=writes + 1, digest=None)
+                    self._own_writes += 1
+                replaced = {stored[key].block for key in numbers if key in stored}
+                unused = drop_unused_blocks(connection, run.id, replaced, self._stream.number)
+            free_blobs(self._store, unused)
+            return
+
+    def _writes(self, connection: Connection) -> int:
+        writes = stream_writes(connection, self._stream.run_id, self._stream.number)
+        if writes is None:
+            raise ConflictError("The run was deleted while this import was writing to it.")
+        return writes
+
+    def _stored(self, connection: Connection, batch: Sequence[Prepared]) -> dict[int, _Stored]:
+        column = tables.episodes.c
+        in_stream = select(column.number).where(
+            column.run_id == self._stream.run_id, column.stream == self._stream.number
+        )
+        query = select(column.identity, column.number, column.digest, column.block)
+        return {
+            identity: _Stored(*rest)
+            for chunk in in_chunks(item.summary.identity for item in batch)
+            for identity, *rest in connection.execute(
+                query.where(
+                    column.run_id == self._stream.run_id,
+                    column.number.in_(in_stream.where(column.identity.in_(chunk))),
+                )
+            )
+        }
+
+    def _is_change(self, item: Prepared, stored: dict[int, _Stored]) -> bool:
+        before = stored.get(item.summary.identity)
+        return before is None or (self._revise and before.digest != item.summary.digest)
+
+    def _put(self, blobs: Mapping[str, bytes | Path | None]) -> None:
+        for blob, content in blobs.items():
+            if self._store.blobs.has(blob):
+                continue
+            if content is None:
+                raise ConflictError(
+                    "A deletion removed media that this import needs. Run it again."
+                )
+            self._store.blobs.put(blob, content)
+
+    def _insert(
+        self, connection: Connection, run: RunRow, packed: list[_Packed], stored: dict[int, _Stored]
+    ) -> dict[int, int]:
+        """Returns the number of each episode written, by identity. A revised one keeps its own."""
+        numbers, rows, revised = {}, [], []
+        next_episode = run.next_episode
+        for block, group in enumerate(packed, run.next_block):
+            for slot, item in enumerate(group.items):
+                if before := stored.get(item.summary.identity):
+                    number = before.number
+                    revised.append(number)
+                else:
+                    number, next_episode = next_episode, next_episode + 1
+                numbers[item.summary.identity] = number
+                rows.append(
+                    (run.id, number, self._stream.number, block, slot, *astuple(item.summary))
+                )
+        column = tables.episodes.c
+        for chunk in in_chunks(revised):
+            in_chunk = (column.run_id == run.id) & column.number.in_(chunk)
+            connection.execute(delete(tables.episodes).where(in_chunk))
+        insert_many(connection, tables.episodes, rows)
+        _insert_bodies(connection, run, packed)
+        components = (name for group in packed for item in group.items for name in item.components)
+        changed_run = replace(
+            run,
+            updated_at=time.time(),
+            version=run.version + bool(revised),
+            next_episode=next_episode,
+            next_block=run.next_block + len(packed),
+            formats=run.formats | {self._stream.format: self._estimator},
+            components=list(dict.fromkeys([*run.components, *components])),
+        )
+        save_run(connection, changed_run)
+        self._supply.added += len(rows) - len(revised)
+        self._supply.revised += len(revised)
+        return numbers
+
+
+def _blocks(items: list[Prepared]) -> Iterator[list[Prepared]]:
+    """A large episode gets a block of its own, so that it never slows its neighbours."""
+    block: list[Prepared] = []
+    size = 0
+    for item in items:
+        item_size = sum(map(len, item.body))
+        if block and size + item_size > TARGET_BYTES:
+            yield block
+            block, size = [], 0
+        block.append(item)
+        size += item_size
+    if block:
+        yield block
+
+
+def _insert_bodies(connection: Connection, run: RunRow, packed: list[_Packed]) -> None:
+    numbered = list(enumerate(packed, run.next_block))
+    connection.execute(
+        insert(tables.blocks),
+        [{"run_id": run.id, "number": number, "data": group.data} for number, group in numbered],
+    )
+    uses = {
+        (run.id, number, blob)
+        for number, group in numbered
+        for item in group.items
+        for blob in item.blobs
+    }
+    insert_many(connection, tables.blob_uses, sorted(uses))
+    tasks = {item.summary.task_key: item.task for group in packed for item in group.items}
+    rows = [
+        {"run_id": run.id, "key": key, "name": task.name, "text": task.text}
+        for key, task in tasks.items()
+        if task is not None
+    ]
+    if rows:
+        connection.execute(insert_new(connection, tables.tasks), rows)

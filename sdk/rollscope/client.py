@@ -1,0 +1,113 @@
+"""A client for a Rollscope server."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+from rollscope.errors import NotFoundError
+from rollscope.model import Split
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.replies import (
+    EpisodeDetail,
+    EpisodePage,
+    Field,
+    Format,
+    GroupDetail,
+    GroupPage,
+    Import,
+    Overview,
+    Run,
+    Undone,
+)
+from rollscope.service import Progress
+from rollscope.transport import Transport
+from rollscope.uploading import upload
+
+
+class Client:
+    """Safe to share between threads. `run` is a run's name or id."""
+
+    def __init__(self, server: str = "http://127.0.0.1:8501") -> None:
+        self._transport = Transport(server)
+        self._call = self._transport.call
+
+    def runs(self) -> list[Run]:
+        return self._call(list[Run], "GET", "runs")
+
+    def run(self, run: str) -> Run:
+        return self._call(Run, "GET", self._run_path(run))
+
+    def change_run(self, run: str, change: RunChange) -> Run:
+        return self._call(Run, "PATCH", self._run_path(run), change)
+
+    def delete_run(self, run: str) -> None:
+        self._transport.send("DELETE", self._run_path(run), None, "")
+
+    def overview(self, run: str, split: Split | None = None) -> Overview:
+        return self._call(Overview, "GET", f"{self._run_path(run)}/overview", split=split)
+
+    def fields(self, run: str) -> list[Field]:
+        return self._call(list[Field], "GET", f"{self._run_path(run)}/fields")
+
+    def episodes(self, run: str, query: EpisodeQuery | None = None) -> EpisodePage:
+        params = asdict(query or EpisodeQuery())
+        return self._call(EpisodePage, "GET", f"{self._run_path(run)}/episodes", **params)
+
+    def episode(self, episode_id: str) -> EpisodeDetail:
+        return self._call(EpisodeDetail, "GET", _path("episode", episode_id))
+
+    def source(self, episode_id: str) -> bytes:
+        """The record that the episode was read from."""
+        return self._transport.send("GET", f"{_path('episode', episode_id)}/source", None, "")
+
+    def groups(self, run: str, query: GroupQuery | None = None) -> GroupPage:
+        params = asdict(query or GroupQuery())
+        return self._call(GroupPage, "GET", f"{self._run_path(run)}/groups", **params)
+
+    def group(self, group_id: str) -> GroupDetail:
+        return self._call(GroupDetail, "GET", _path("group", group_id))
+
+    def formats(self) -> list[Format]:
+        return self._call(list[Format], "GET", "formats")
+
+    def import_paths(
+        self, paths: Sequence[Path], request: NewImport, progress: Progress | None = None
+    ) -> Import:
+        """Upload files, folders or archives, and wait until they have been read."""
+        return upload(self._transport, paths, request, progress or (lambda *_: None))
+
+    def imports(self, run: str | None = None) -> list[Import]:
+        return self._call(list[Import], "GET", "imports", run=run)
+
+    def get_import(self, import_id: str) -> Import:
+        return self._call(Import, "GET", _path("import", import_id))
+
+    def undo_import(self, import_id: str) -> Undone:
+        return self._call(Undone, "POST", f"{_path('import', import_id)}/undo")
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run_path(self, run: str) -> str:
+        if not _fits_a_path(run):
+            run = next((known.id for known in self.runs() if known.name == run), run)
+        return _path("run", run)
+
+
+def _fits_a_path(name: str) -> bool:
+    """Servers decode `%2F` and collapse `..` before they route."""
+    return "/" not in name and bool(name.strip("."))
+
+
+def _path(kind: str, name: str) -> str:
+    if not _fits_a_path(name):
+        raise NotFoundError(f"There is no {kind} {name!r}.")
+    return f"{kind}s/{quote(name, safe='', errors='replace')}"

@@ -1,0 +1,54 @@
+"""What a caller can ask of a run."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rollscope.model import Estimator
+from rollscope.reading import ImportOptions
+
+SearchScope = Literal["all", "policy", "prompts", "tools"]
+
+MAX_PAGE = 5000
+
+
+@dataclass(frozen=True)
+class EpisodeQuery:
+    where: tuple[str, ...] = ()
+    """Conditions that must all hold: `reward<0.5`, `outcome=truncated`, `metrics.acc=null`."""
+    search: str = ""
+    regex: bool = False
+    """Read `search` as an RE2 pattern, in which `^` and `$` match at every line."""
+    match_case: bool = False
+    within: SearchScope = "all"
+    sort: str | None = None
+    """A field or metric; `-reward` puts the highest first. Missing values come last either way."""
+    offset: int = 0
+    limit: int = 50
+
+
+@dataclass(frozen=True)
+class GroupQuery:
+    where: tuple[str, ...] = ()
+    """Conditions that must all hold: `signal=all_wrong`, `uneven=true`, `train_step>=10`."""
+    sort: str | None = None
+    offset: int = 0
+    limit: int = 50
+
+
+@dataclass(frozen=True)
+class RunChange:
+    """Fields left out stay as they are."""
+
+    name: str | None = None
+    description: str | None = None
+    estimator: Estimator | Literal["producer"] | None = None
+    """`producer` goes back to the formula of the trainer that wrote the files."""
+
+
+@dataclass(frozen=True)
+class NewImport:
+    run: str
+    """The run's name. It is made if there is none yet."""
+    source: str = ""
+    """What is being imported, in words, for the history."""
+    options: ImportOptions = field(default_factory=ImportOptions)

@@ -1,0 +1,33 @@
+"""Messages and parts as plain text: what search looks through and what `rollscope show` prints."""
+
+from rollscope.model import Action, Image, Message, Part, ToolCall
+
+
+def text_of_message(message: Message) -> str:
+    return ("" if message.verbatim else "\n").join(map(text_of_part, message.parts))
+
+
+def text_of_part(part: Part) -> str:
+    if isinstance(part, ToolCall):
+        return f"{part.name}({part.arguments})" if part.text is None else part.text
+    if isinstance(part, Action):
+        return _text_of_action(part)
+    return "" if isinstance(part, Image) else part.text
+
+
+def _text_of_action(action: Action) -> str:
+    words = [
+        action.kind,
+        action.target,
+        _point("", action.x, action.y),
+        _point("to ", action.end_x, action.end_y),
+        action.key,
+        action.direction,
+        *(f"{number:.10g}" for number in (action.amount, action.price) if number is not None),
+        action.text,
+    ]
+    return " ".join(word for word in words if word)
+
+
+def _point(prefix: str, x: float | None, y: float | None) -> str | None:
+    return None if x is None or y is None else f"{prefix}({x:g}, {y:g})"

@@ -1,0 +1,79 @@
+"""HTTP calls to a Rollscope server, with its errors raised as ours."""
+
+import ipaddress
+from typing import Any, TypeVar
+
+import httpx
+
+from rollscope import wire
+from rollscope.errors import InvalidRequestError, UnavailableError, error_for
+
+T = TypeVar("T")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Transport:
+    def __init__(self, server: str) -> None:
+        self.server = (server if "://" in server else f"http://{server}").rstrip("/")
+        try:
+            url = httpx.URL(f"{self.server}/api/v1/")
+        except httpx.InvalidURL as error:
+            raise InvalidRequestError(f"{server!r} is not a server's address ({error}).") from None
+        self._http = httpx.Client(
+            base_url=url,
+            timeout=httpx.Timeout(600, connect=10),
+            # A proxy named in the environment could not reach this machine's loopback.
+            trust_env=not is_loopback(url.host),
+        )
+
+    def call(
+        self, kind: type[T], method: str, path: str, body: object = None, /, **params: Any
+    ) -> T:
+        content = None if body is None else wire.encode(body)
+        return self.decode(self.send(method, path, content, "application/json", **params), kind)
+
+    def send(
+        self, method: str, path: str, content: bytes | None, content_type: str, /, **params: Any
+    ) -> bytes:
+        try:
+            response = self._http.request(
+                method,
+                path,
+                params={name: value for name, value in params.items() if value not in (None, "")},
+                content=content,
+                headers=None if content is None else {"Content-Type": content_type},
+            )
+        except UnicodeEncodeError:
+            raise InvalidRequestError("The request holds text that is not valid Unicode.") from None
+        except httpx.InvalidURL as error:
+            raise InvalidRequestError(f"The request cannot be sent ({error}).") from None
+        except httpx.HTTPError as error:
+            raise UnavailableError(
+                f"No answer from {self.server} ({error}). Is `rollscope serve` running there?"
+            ) from error
+        if not response.is_success:
+            raise error_for(response.status_code, self._cause(response))
+        return response.content
+
+    def decode(self, content: bytes, kind: type[T]) -> T:
+        try:
+            return wire.decode(content, kind)
+        except ValueError as error:
+            raise UnavailableError(
+                f"{self.server} does not answer like a Rollscope server ({error})."
+            ) from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _cause(self, response: httpx.Response) -> str:
+        try:
+            return str(response.json()["detail"])
+        except (ValueError, KeyError, TypeError):
+            return f"{self.server} answered {response.status_code} {response.reason_phrase}."
