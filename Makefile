@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Extra flags for `rollscope demo` and pytest: make demo ARGS="--port 8600"
+ARGS ?=
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off -q -c constraints.txt
+TOO_OLD := Rollscope needs Python 3.11 or newer. Name one like this: make $(MAKECMDGOALS) PYTHON=python3.12
+
+.PHONY: demo test lint format
+
+demo: $(VENV)/.installed
+	$(BIN)/rollscope demo $(ARGS)
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Rollscope into $(VENV). The first time takes a minute or two."
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Rollscope and its test tools into $(VENV). The first time takes a few minutes."
+	$(INSTALL) -e '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+# pip, not python: where the venv module lacks ensurepip, it fails after it has linked python.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "$(TOO_OLD)" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
