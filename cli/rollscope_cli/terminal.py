@@ -2,22 +2,26 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rollscope import wire
 from rollscope.service import Progress
 
-Cell = str | int | float | bool | None
-
-# An escape sequence in a rollout must not get to drive the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_WIDEST_CELL = 60
+# Text in a rollout must not get to drive the terminal, or to reverse the numbers beside it.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# JSON allows these as they are, but a terminal obeys some, and `splitlines` splits at others.
+_UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
 def harmless(text: str) -> str:
     text = wire.printable(text).replace("\r\n", "\n")
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return _CONTROL.sub(_escape, text)
+
+
+def _escape(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
 
 
 def say(message: str) -> None:
@@ -29,39 +33,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def print_json(rows: Iterable[object]) -> None:
-    """One object a line, even for readers that also split at U+2028, U+2029 and U+0085."""
+    """One object a line."""
     for row in rows:
         line = wire.encode(row)
-        for separator in "\u2028\u2029\x85":
-            line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
+        if not line.isascii() or b"\x7f" in line:
+            line = _UNSAFE_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
         sys.stdout.buffer.write(line + b"\n")
     sys.stdout.flush()
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    """Columns that are empty throughout are left out."""
-    columns = []
-    for title, values in zip(header, zip(*rows, strict=True), strict=False):
-        if any(value is not None for value in values):
-            cells = [title, *map(cell, values)]
-            width = max(map(len, cells))
-            is_numeric = any(type(value) in (int, float) for value in values)
-            columns.append(
-                [text.rjust(width) if is_numeric else text.ljust(width) for text in cells]
-            )
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())
-
-
-def cell(value: Cell) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.5g}"
-    text = harmless(" ".join(str(value).split()))
-    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 1]}…"
 
 
 @contextmanager

@@ -79,7 +79,8 @@ class Client:
         return upload(self._transport, paths, request, progress or (lambda *_: None))
 
     def imports(self, run: str | None = None) -> list[Import]:
-        return self._call(list[Import], "GET", "imports", run=run)
+        run_id = None if run is None else self.run(run).id
+        return self._call(list[Import], "GET", "imports", run=run_id)
 
     def get_import(self, import_id: str) -> Import:
         return self._call(Import, "GET", _path("import", import_id))

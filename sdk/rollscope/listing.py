@@ -1,12 +1,19 @@
 """Naming the files under some paths, so that a local import and an upload see the same tree."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rollscope.errors import NotFoundError
 from rollscope.wire import printable
+
+# Checkpoints lie beside rollouts in a trainer's folder, and would make up nearly all of an upload.
+_WEIGHTS = re.compile(
+    r".*\.(safetensors|distcp|gguf)|pytorch_model.*\.bin|.*_(model|optim)_states\.pt"
+    r"|(model|optim|extra_state)_world_size_\d+_rank_\d+\.pt"
+)
 
 
 @dataclass
@@ -63,6 +70,8 @@ def _walk(listing: Listing, root: Path, prefix: str, leave_out: Path | None) -> 
             elif entry.is_dir(follow_symlinks=False):
                 if path != leave_out:
                     pending.append((path, name))
+            elif _WEIGHTS.fullmatch(entry.name):
+                listing.skipped[name] = "part of a model checkpoint"
             elif os.path.isfile(path):  # noqa: PTH113 (also false for a loop of links)
                 listing.paths[name] = path
             else:

@@ -1,6 +1,7 @@
 """HTTP calls to a Rollscope server, with its errors raised as ours."""
 
 import ipaddress
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import httpx
@@ -10,6 +11,9 @@ from rollscope.errors import InvalidRequestError, UnavailableError, error_for
 
 T = TypeVar("T")
 
+# What a proxy answers while the server behind it restarts.
+_GATEWAY_FAULTS = (502, 504)
+
 
 def is_loopback(host: str) -> bool:
     try:
@@ -18,13 +22,22 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def _api_address(server: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(f"{server}/api/v1/")
+        has_place = url.host and 0 < (url.port or 80) < 65536
+        if url.scheme in ("http", "https") and has_place and not (url.query or url.fragment):
+            return url
+    raise InvalidRequestError(
+        f"{server!r} is not a server's address. Write one like http://localhost:8501."
+    )
+
+
 class Transport:
     def __init__(self, server: str) -> None:
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
-        try:
-            url = httpx.URL(f"{self.server}/api/v1/")
-        except httpx.InvalidURL as error:
-            raise InvalidRequestError(f"{server!r} is not a server's address ({error}).") from None
+        self.server = self.server.removesuffix("/api/v1")
+        url = _api_address(self.server)
         self._http = httpx.Client(
             base_url=url,
             timeout=httpx.Timeout(600, connect=10),
@@ -57,6 +70,8 @@ class Transport:
             raise UnavailableError(
                 f"No answer from {self.server} ({error}). Is `rollscope serve` running there?"
             ) from error
+        if response.status_code in _GATEWAY_FAULTS:
+            raise UnavailableError(self._cause(response))
         if not response.is_success:
             raise error_for(response.status_code, self._cause(response))
         return response.content

@@ -2,21 +2,23 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from rollscope.errors import UnavailableError
-from rollscope.listing import list_files
+from rollscope.errors import InvalidRequestError, LimitError, RollscopeError, UnavailableError
+from rollscope.listing import Listing, list_files
 from rollscope.queries import NewImport
 from rollscope.reading import Problem
-from rollscope.replies import Import, SkippedFile
+from rollscope.replies import Import, SkippedFile, Undone
 from rollscope.service import Progress
 from rollscope.transport import Transport
 
 T = TypeVar("T")
 
 _PIECE = 8 << 20
+_POLL_SECONDS = 0.1
 _RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30)
 
 
@@ -25,26 +27,42 @@ def upload(
 ) -> Import:
     listing = list_files(paths)
     job = transport.call(Import, "POST", "imports", request)
-    sizes = {name: path.stat().st_size for name, path in listing.paths.items()}
-    total, sent = sum(sizes.values()), 0
-    for name, path in listing.paths.items():
-        try:
-            for size in _send(transport, job.id, name, path):
-                sent += size
-                progress("Uploading", sent, total)
-        except OSError as error:
-            listing.unreadable[name] = str(error.strerror)
+    try:
+        _send_all(transport, job.id, listing, progress)
+    except (KeyboardInterrupt, InvalidRequestError, LimitError):
+        # Nothing was read yet. The server would otherwise hold the files for a day.
+        with suppress(RollscopeError):
+            transport.call(Undone, "POST", f"imports/{job.id}/undo")
+        raise
     job = _patiently(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
     while job.is_active:
-        progress("Reading", job.report.bytes_read, job.report.bytes_total)
-        time.sleep(0.2)
+        doing = "Waiting for the server" if job.status == "queued" else "Reading"
+        progress(doing, job.report.bytes_read, job.report.bytes_total)
+        time.sleep(_POLL_SECONDS)
         job = _patiently(partial(transport.call, Import, "GET", f"imports/{job.id}"))
-    # What never left this machine belongs in the report too.
-    job.report.problems += [Problem(cause, file=name) for name, cause in listing.unreadable.items()]
-    job.report.problem_count += len(listing.unreadable)
-    job.report.skipped += [SkippedFile(name, reason) for name, reason in listing.skipped.items()]
-    job.report.skipped_count += len(listing.skipped)
+    # What never left this machine belongs in the report too: first, as in a local import.
+    report = job.report
+    report.problems[:0] = [Problem(cause, file=name) for name, cause in listing.unreadable.items()]
+    report.problem_count += len(listing.unreadable)
+    report.skipped[:0] = [SkippedFile(name, reason) for name, reason in listing.skipped.items()]
+    report.skipped_count += len(listing.skipped)
+    if job.status != "done" and report.error is None:
+        report.error = f"The import was {job.status} before it finished."
     return job
+
+
+def _send_all(transport: Transport, import_id: str, listing: Listing, progress: Progress) -> None:
+    total = sent = 0
+    for path in listing.paths.values():
+        with suppress(OSError):  # Trainers rotate their logs. Opening the file reports it.
+            total += path.stat().st_size
+    for name, path in listing.paths.items():
+        try:
+            for size in _send(transport, import_id, name, path):
+                sent += size
+                progress("Uploading", sent, max(sent, total))
+        except OSError as error:
+            listing.unreadable[name] = str(error.strerror)
 
 
 def _send(transport: Transport, import_id: str, name: str, path: Path) -> Iterator[int]:

@@ -1,31 +1,34 @@
 """`runs`, `episodes`, `groups` and `show`."""
 
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
-from rollscope.model import POLICY_ROLE
-from rollscope.queries import MAX_PAGE, EpisodeQuery, GroupQuery, SearchScope
-from rollscope.replies import EpisodeDetail
-from rollscope.text import text_of_message
+from rollscope.queries import EpisodeQuery, GroupQuery, SearchScope
+from rollscope.replies import EpisodeSummary, GroupSummary
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
-from rollscope_cli.terminal import cell, counted, harmless, print_json, print_table, say
-
-T = TypeVar("T")
+from rollscope_cli.paging import paged
+from rollscope_cli.tables import Cell, print_table
+from rollscope_cli.terminal import counted, harmless, print_json, say
+from rollscope_cli.transcript import episode_lines
 
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="CONDITION", help="Such as 'reward<0.5'. May be repeated."),
 ]
 Sort = Annotated[str | None, typer.Option(metavar="FIELD", help="'-reward' is highest first.")]
-Limit = Annotated[int | None, typer.Option(min=0, help="Default: 50 in a table, all with --json.")]
+Limit = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Default: 50 in a table, all with --json.")
+]
 
 _TABLE_ROWS = 50
 _RUN_COLUMNS = ("name", "id", "episodes", "groups", "last_step", "mean_reward", "success_rate")
-_FACTS = (
+_EPISODE_COLUMNS = (
+    "id",
     "train_step",
     "split",
     "reward",
@@ -35,7 +38,9 @@ _FACTS = (
     "stop_reason",
     "success",
 )
+_OTHER_EPISODE_FIELDS = ("task", "group", "logged_advantage", "frames", "chars", "invalid_reward")
 _GROUP_COLUMNS = ("id", "train_step", "split", "size", "mean", "spread", "signal", "task_text")
+_BEFORE_MATCH = 15
 
 
 def runs(as_json: AsJson = False, server: Server = None) -> None:
@@ -44,7 +49,11 @@ def runs(as_json: AsJson = False, server: Server = None) -> None:
         found = service.runs()
     if not found:
         say("There are no runs yet. Add one with `rollscope import PATH`.")
-    _print(found, _RUN_COLUMNS, as_json)
+    if as_json:
+        print_json(found)
+    elif found:
+        say("Steps, means and rates describe the train split, or eval in a run that has no other.")
+        print_table(_RUN_COLUMNS, _values(found, _RUN_COLUMNS), prose=False)
 
 
 def episodes(
@@ -62,12 +71,21 @@ def episodes(
     """List a run's episodes."""
     query = EpisodeQuery(tuple(where or ()), search, regex, match_case, within, sort)
     with connect(server) as service:
+        totals = []
 
-        def fetch(offset: int, size: int) -> tuple[int, Sequence[object]]:
+        def fetch(offset: int, size: int) -> tuple[int, Sequence[EpisodeSummary]]:
             page = service.episodes(run, replace(query, offset=offset, limit=size))
+            totals.append(page.total)
             return page.total, page.episodes
 
-        _print(_paged(fetch, limit, as_json, "episode"), ("id", *_FACTS, "task_text"), as_json)
+        rows = paged(fetch, _limit(limit, as_json))
+        if as_json:
+            print_json(rows)
+            return
+        found = list(rows)
+    _say_count(len(found), totals[-1], "episode")
+    columns = [*_EPISODE_COLUMNS, *_asked_about(query, found), "match" if search else "task_text"]
+    print_table(columns, [[_field(one, name) for name in columns] for one in found], prose=True)
 
 
 def groups(
@@ -78,14 +96,25 @@ def groups(
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """List a run's groups. Fields: train_step, split, task, size, mean, spread, signal, uneven."""
-    with connect(server) as service:
+    """List a run's groups.
 
-        def fetch(offset: int, size: int) -> tuple[int, Sequence[object]]:
+    Filter and sort by train_step, split, task, size, mean, spread, signal and uneven.
+    """
+    with connect(server) as service:
+        totals = []
+
+        def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
             page = service.groups(run, GroupQuery(tuple(where or ()), sort, offset, size))
+            totals.append(page.total)
             return page.total, page.groups
 
-        _print(_paged(fetch, limit, as_json, "group"), _GROUP_COLUMNS, as_json)
+        rows = paged(fetch, _limit(limit, as_json))
+        if as_json:
+            print_json(rows)
+            return
+        found = list(rows)
+    _say_count(len(found), totals[-1], "group")
+    print_table(_GROUP_COLUMNS, _values(found, _GROUP_COLUMNS), prose=True)
 
 
 def show(
@@ -104,52 +133,42 @@ def show(
         elif as_json:
             print_json([service.episode(episode_id)])
         else:
-            print(harmless("\n".join(_episode_lines(service.episode(episode_id)))))
+            print(harmless("\n".join(episode_lines(service.episode(episode_id)))))
 
 
-def _paged(
-    fetch: Callable[[int, int], tuple[int, Sequence[T]]],
-    limit: int | None,
-    as_json: bool,
-    noun: str,
-) -> Iterator[T]:
-    if limit is None:
-        limit = sys.maxsize if as_json else _TABLE_ROWS
-    offset = 0
-    while True:
-        size = min(MAX_PAGE, limit - offset)
-        total, rows = fetch(offset, size)
-        yield from rows
-        offset += size
-        if offset >= min(total, limit):
-            break
-    if not as_json:
-        say(f"{counted(total, noun)}{f'; the first {limit:,}:' if total > limit else ''}")
+def _limit(limit: int | None, as_json: bool) -> int:
+    return (sys.maxsize if as_json else _TABLE_ROWS) if limit is None else limit
 
 
-def _print(rows: Iterable[object], columns: Sequence[str], as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    else:
-        print_table(columns, [[getattr(row, name) for name in columns] for row in rows])
+def _say_count(shown: int, total: int, noun: str) -> None:
+    some = f". These are the first {shown:,}; --limit shows more." if 0 < shown < total else ""
+    say(f"{counted(total, noun)}{some}")
 
 
-def _episode_lines(episode: EpisodeDetail) -> Iterator[str]:
-    for name in ("id", "run", "task", "group", *_FACTS):
-        if (value := getattr(episode, name)) is not None:
-            rule = episode.inferred.get(name)
-            yield f"{name}: {cell(value)}{f' (inferred: {rule})' if rule else ''}"
-    if episode.reference is not None:
-        yield f"reference: {episode.reference}"
-    yield from (f"metrics.{name}: {cell(value)}" for name, value in episode.metrics.items())
-    yield from (f"{name}: {text}" for name, text in episode.info.items())
-    turn = 0
-    for message in episode.messages:
-        title = message.role
-        if message.role == POLICY_ROLE:
-            reward = "" if message.reward is None else f", reward {cell(message.reward)}"
-            title, turn = f"{title} (turn {turn}{reward})", turn + 1
-        yield f"\n--- {title} ---"
-        if message.note:
-            yield f"[{message.note}]"
-        yield text_of_message(message)
+def _values(rows: Iterable[object], columns: Sequence[str]) -> list[list[Cell]]:
+    return [[getattr(row, name) for name in columns] for row in rows]
+
+
+def _asked_about(query: EpisodeQuery, found: Sequence[EpisodeSummary]) -> list[str]:
+    """The further columns that show why these rows were chosen, and in this order."""
+    metrics = {f"metrics.{name}" for episode in found for name in episode.metrics}
+    names = [re.split(r"!=|[<>=]", condition)[0].strip() for condition in query.where]
+    columns = []
+    for name in (*names, (query.sort or "").removeprefix("-")):
+        if name in _OTHER_EPISODE_FIELDS:
+            columns.append(name)
+        elif name not in _EPISODE_COLUMNS:
+            columns += sorted(metrics & {name, f"metrics.{name}"})
+    return list(dict.fromkeys(columns))
+
+
+def _field(episode: EpisodeSummary, name: str) -> Cell:
+    if name.startswith("metrics."):
+        return episode.metrics.get(name.removeprefix("metrics."))
+    if name == "match":
+        if (found := episode.snippet) is None:
+            return None
+        cut = "…" if len(found.before) > _BEFORE_MATCH else ""
+        return f"{cut}{found.before[-_BEFORE_MATCH:]}{found.match}{found.after}"
+    value: Cell = getattr(episode, name)
+    return value

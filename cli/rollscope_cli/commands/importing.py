@@ -1,25 +1,31 @@
 """`import`, `imports` and `undo`."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rollscope.errors import NotFoundError
 from rollscope.model import Split
 from rollscope.queries import NewImport
 from rollscope.reading import ImportOptions
-from rollscope.replies import Import
+from rollscope.replies import Import, Run
 from rollscope.service import Service
 from rollscope_cli.connecting import AsJson, Server, connect
 from rollscope_cli.run_names import name_for
-from rollscope_cli.terminal import counted, print_json, print_table, progress_bar, say
+from rollscope_cli.tables import print_table
+from rollscope_cli.terminal import counted, print_json, progress_bar, say
 
 _SKIPPED_SHOWN = 10
 
 
 def import_paths(
-    paths: Annotated[list[Path], typer.Argument(help="Files, folders or archives.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
+    ],
     run: Annotated[
         str | None, typer.Option(metavar="NAME", help="The run to add to. Default: from the path.")
     ] = None,
@@ -27,22 +33,26 @@ def import_paths(
         str | None, typer.Option("--format", metavar="NAME", help="Use this reader only.")
     ] = None,
     group_size: Annotated[
-        int | None, typer.Option(min=1, help="Rollouts per group, where only position tells.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Rollouts per group, where only position tells."),
     ] = None,
-    split: Annotated[Split | None, typer.Option(help="Override what the files say.")] = None,
+    split: Annotated[
+        Split | None, typer.Option(help="Override the split that the files state.")
+    ] = None,
     reward_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
     ] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """Import rollouts. Safe to repeat, and to run again after it was cut short.
+    """Import rollouts into one run.
 
-    Exits with 0 if all were read, 1 if some records or files were bad, 2 if none could be read.
+    Safe to repeat, and to run again after it was cut short. Exits with 0 if all were read, 1 if
+    some records or files were bad, 2 if none could be read.
     """
     options = ImportOptions(format_name, group_size, split, reward_key)
     with connect(server) as service:
-        done = import_with_report(service, paths, run, options)
+        done = import_with_report(service, paths, name_for(paths) if run is None else run, options)
     if as_json:
         print_json([done])
     report = done.report
@@ -60,6 +70,8 @@ def imports(
     if as_json:
         print_json(found)
         return
+    if not found:
+        say("There are no imports yet. Start one with `rollscope import PATH`.")
     rows = [
         (
             one.id,
@@ -72,14 +84,14 @@ def imports(
         )
         for one in found
     ]
-    print_table(("id", "when", "run", "status", "new", "problems", "source"), rows)
+    print_table(("id", "when", "run", "status", "new", "problems", "source"), rows, prose=True)
 
 
 def undo(
     import_id: Annotated[str, typer.Argument(metavar="ID", help="As `imports` lists it.")],
     server: Server = None,
 ) -> None:
-    """Undo an import: remove the episodes that no other import supplied."""
+    """Remove the episodes that only this import supplied."""
     with connect(server) as service:
         undone = service.undo_import(import_id)
     kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
@@ -88,20 +100,31 @@ def undo(
 
 
 def import_with_report(
-    service: Service, paths: Sequence[Path], run: str | None, options: ImportOptions
+    service: Service, paths: Sequence[Path], run: str, options: ImportOptions
 ) -> Import:
+    """`run` is a name, or the id of a run that exists."""
+    before = None
+    with suppress(NotFoundError):
+        before = service.run(run.strip())
     request = NewImport(
-        name_for(paths) if run is None else run,
-        source=", ".join(path.absolute().name or str(path) for path in paths),
+        before.name if before else run,
+        source=", ".join(Path(os.path.normpath(path.absolute())).name or "/" for path in paths),
         options=options,
     )
-    with progress_bar() as progress:
-        done = service.import_paths(paths, request, progress)
-    say("\n".join(_report_lines(done)))
+    try:
+        with progress_bar() as progress:
+            done = service.import_paths(paths, request, progress)
+    except KeyboardInterrupt:
+        say(
+            "Stopped. What was stored stays, and the same command adds the rest. "
+            "`rollscope imports` tells how far it got."
+        )
+        raise
+    say("\n".join(_report_lines(done, before)))
     return done
 
 
-def _report_lines(done: Import) -> list[str]:
+def _report_lines(done: Import, before: Run | None) -> list[str]:
     report = done.report
     lines = [str(problem) for problem in report.problems]
     if unlisted := report.problem_count - len(report.problems):
@@ -117,10 +140,17 @@ def _report_lines(done: Import) -> list[str]:
             lines += [f"  Groups: {rule}" for rule in found.grouping or ["none in the source"]]
     lines += report.notes
     if report.episodes:
-        updated = f", {report.updated:,} updated" if report.updated else ""
-        bad = f", {counted(report.problem_count, 'problem')}" if report.problem_count else ""
-        lines.append(
-            f'Run "{done.run}": {report.new:,} new{updated}, {report.existing:,} already there{bad}. '
-            f"To undo: rollscope undo {done.id}"
-        )
+        lines += _outcome_lines(done, before)
     return [*lines, report.error] if report.error else lines
+
+
+def _outcome_lines(done: Import, before: Run | None) -> Iterator[str]:
+    report = done.report
+    updated = f", {report.updated:,} updated" if report.updated else ""
+    bad = f", {counted(report.problem_count, 'problem')}" if report.problem_count else ""
+    yield f'Run "{done.run}": {report.new:,} new{updated}, {report.existing:,} already there{bad}.'
+    if report.new and before and (others := before.episodes - report.existing - report.updated) > 0:
+        # Two experiments under one name would share every mean and curve.
+        yield f"The run also holds {counted(others, 'episode')} from earlier imports."
+    if report.new:
+        yield f"To undo: rollscope undo {done.id}"

@@ -1,19 +1,24 @@
 """`rename`, `estimator` and `delete`."""
 
+import math
 from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
+from rollscope.errors import InvalidRequestError
 from rollscope.queries import RunChange
 from rollscope_cli.connecting import RunName, Server, connect
-from rollscope_cli.terminal import counted, say
+from rollscope_cli.terminal import counted, harmless, say
 
 
 def rename(
     name: Annotated[str, typer.Argument(metavar="NEW_NAME")], run: RunName, server: Server = None
 ) -> None:
-    """Rename a run. Its links keep working."""
+    """Rename a run.
+
+    Its links keep working.
+    """
     with connect(server) as service:
         say(f'The run is now named "{service.change_run(run, RunChange(name=name)).name}".')
 
@@ -27,12 +32,20 @@ def estimator(
     std: Annotated[
         Literal["sample", "population"] | None, typer.Option(help="GRPO's divisor: n - 1 or n.")
     ] = None,
-    epsilon: Annotated[float | None, typer.Option(min=0, help="Added to GRPO's std.")] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="Added to GRPO's std.")
+    ] = None,
     server: Server = None,
 ) -> None:
     """Print or change how a run's advantages are computed."""
+    if epsilon is not None and not 0 <= epsilon < math.inf:
+        raise InvalidRequestError("--epsilon must be a finite number, 0 or more.")
     with connect(server) as service:
         found = service.run(run)
+        if (std or epsilon is not None) and (kind or found.estimator.kind) != "grpo":
+            raise InvalidRequestError(
+                "--std and --epsilon apply to grpo alone. Leave them out, or choose grpo."
+            )
         if kind == "producer":
             found = service.change_run(run, RunChange(estimator="producer"))
         elif kind or std or epsilon is not None:
@@ -48,11 +61,23 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     server: Server = None,
 ) -> None:
-    """Delete a run from the store. The files that it came from are not touched."""
+    """Delete a run from the store.
+
+    The files that it came from are not touched.
+    """
     with connect(server) as service:
         found = service.run(run)
         what = f'"{found.name}" and its {counted(found.episodes, "episode")}'
-        if not yes:
-            typer.confirm(f"Delete {what}?", abort=True, err=True)
+        if not yes and not _confirmed(f"Delete {what}?"):
+            say("Nothing was deleted. --yes deletes without asking.")
+            raise typer.Exit(1)
         service.delete_run(found.id)
     say(f"Deleted {what}.")
+
+
+def _confirmed(question: str) -> bool:
+    try:
+        return typer.confirm(harmless(question), err=True)
+    except typer.Abort:  # Ctrl-C, or a script with nobody to answer.
+        say("")
+        return False

@@ -11,17 +11,19 @@ from rollscope.reading import ImportOptions
 from rollscope.service import Service
 from rollscope_cli.commands.importing import import_with_report
 from rollscope_cli.connecting import connect
+from rollscope_cli.run_names import names_for
 from rollscope_cli.terminal import counted, say
 
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
 Browser = Annotated[bool, typer.Option(help="Open the dashboard, if this machine has a screen.")]
 
 
 def serve(
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Import these first, each as a run.")
+        list[Path] | None,
+        typer.Argument(metavar="[PATH...]", help="Import these first, each as a run."),
     ] = None,
-    host: Annotated[str, typer.Option(help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="A loopback address.")] = "127.0.0.1",
     port: Port = 8501,
     browser: Browser = False,
 ) -> None:
@@ -30,13 +32,13 @@ def serve(
 
     with listen(host, port) as listener:
         with connect(None) as service:
-            for path in paths or ():
-                import_with_report(service, [path], None, ImportOptions())
+            for path, name in zip(paths or (), names_for(paths or ()), strict=True):
+                import_with_report(service, [path], name, ImportOptions())
         run_server(listener, open_browser=browser)
 
 
 def demo(port: Port = 8501, browser: Browser = True) -> None:
-    """Start the dashboard with example runs. Their data is scripted."""
+    """Start the dashboard with scripted example runs."""
     from rollscope_cli.server import listen, run_server
 
     with listen("127.0.0.1", port) as listener:

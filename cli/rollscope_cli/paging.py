@@ -1,0 +1,29 @@
+"""Reading a long list page by page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from rollscope.errors import ConflictError
+from rollscope.queries import MAX_PAGE
+from rollscope.replies import EpisodeSummary, GroupSummary
+
+Row = TypeVar("Row", EpisodeSummary, GroupSummary)
+
+
+def paged(fetch: Callable[[int, int], tuple[int, Sequence[Row]]], limit: int) -> Iterator[Row]:
+    """`fetch` takes an offset and a size, and gives the total and that page.
+
+    An import or an undo can move rows between pages. Stopping beats a list that holds some rows
+    twice and lacks others.
+    """
+    seen: set[str] = set()
+    known = 0
+    while True:
+        total, rows = fetch(len(seen), min(MAX_PAGE, limit - len(seen)))
+        if total < known or not seen.isdisjoint(row.id for row in rows):
+            raise ConflictError("The run changed while it was being listed. List it again.")
+        yield from rows
+        seen.update(row.id for row in rows)
+        known = total
+        if not rows or len(seen) >= min(total, limit):
+            return

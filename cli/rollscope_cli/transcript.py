@@ -1,0 +1,81 @@
+"""One episode as plain text."""
+
+from collections.abc import Iterator
+
+from rollscope.model import POLICY_ROLE, Image, Json, Message, Part, Reasoning, ToolCall, ToolResult
+from rollscope.replies import EpisodeDetail
+from rollscope.text import text_of_message, text_of_part
+from rollscope_cli.tables import Cell, cell
+
+_FACTS = (
+    "id",
+    "run",
+    "train_step",
+    "split",
+    "task",
+    "group",
+    "reward",
+    "invalid_reward",
+    "advantage",
+    "logged_advantage",
+    "turns",
+    "outcome",
+    "stop_reason",
+    "success",
+    "reference",
+)
+_DIGITS = 10
+
+
+def episode_lines(episode: EpisodeDetail) -> Iterator[str]:
+    for name, value in _facts(episode):
+        if value is not None:
+            rule = episode.inferred.get(name) or episode.inferred.get(name.removeprefix("metrics."))
+            remark = f" (inferred: {rule})" if rule else ""
+            yield f"{cell(name)}: {cell(value, _DIGITS)}{remark}"
+    turn = 0
+    for message in episode.messages:
+        title = cell(message.role)
+        if message.role == POLICY_ROLE:
+            reward = "" if message.reward is None else f", reward {cell(message.reward, _DIGITS)}"
+            title, turn = f"{title} (turn {turn}{reward})", turn + 1
+        yield f"\n--- {title} ---"
+        if message.note:
+            yield f"[{message.note}]"
+        yield _text(message)
+
+
+def _facts(episode: EpisodeDetail) -> Iterator[tuple[str, Cell]]:
+    yield from ((name, getattr(episode, name)) for name in _FACTS)
+    if episode.task_text and not any(
+        episode.task_text in text_of_message(message) for message in episode.messages
+    ):
+        yield "task_text", episode.task_text
+    yield "frames", episode.frames or None
+    yield "formula", None if episode.advantage is None else episode.formula
+    yield "source", f"{episode.file} line {episode.line}" if episode.line else episode.file
+    yield from ((f"metrics.{name}", value) for name, value in episode.metrics.items())
+    yield from ((f"info.{name}", text) for name, text in episode.info.items())
+
+
+def _text(message: Message) -> str:
+    """Text that was written as one string shows as written. Separate parts are labelled."""
+    if message.verbatim:
+        return text_of_message(message)
+    return "\n".join(map(_labelled, message.parts))
+
+
+def _labelled(part: Part) -> str:
+    text = text_of_part(part)
+    match part:
+        case Image():
+            return f"[image, {part.width} x {part.height}]"
+        case Reasoning():
+            return f"[reasoning] {text}"
+        case ToolCall():
+            return f"[tool call] {text}"
+        case ToolResult(is_error=True):
+            return f"[tool error] {text}"
+        case Json(label=str(label)):
+            return f"[{label}] {text}"
+    return text
