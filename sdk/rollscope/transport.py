@@ -7,12 +7,9 @@ from typing import Any, TypeVar
 import httpx
 
 from rollscope import wire
-from rollscope.errors import InvalidRequestError, UnavailableError, error_for
+from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError, error_for
 
 T = TypeVar("T")
-
-# What a proxy answers while the server behind it restarts.
-_GATEWAY_FAULTS = (502, 504)
 
 
 def is_loopback(host: str) -> bool:
@@ -70,10 +67,8 @@ class Transport:
             raise UnavailableError(
                 f"No answer from {self.server} ({error}). Is `rollscope serve` running there?"
             ) from error
-        if response.status_code in _GATEWAY_FAULTS:
-            raise UnavailableError(self._cause(response))
         if not response.is_success:
-            raise error_for(response.status_code, self._cause(response))
+            raise self._error(response)
         return response.content
 
     def decode(self, content: bytes, kind: type[T]) -> T:
@@ -87,8 +82,10 @@ class Transport:
     def close(self) -> None:
         self._http.close()
 
-    def _cause(self, response: httpx.Response) -> str:
-        try:
-            return str(response.json()["detail"])
-        except (ValueError, KeyError, TypeError):
-            return f"{self.server} answered {response.status_code} {response.reason_phrase}."
+    def _error(self, response: httpx.Response) -> RollscopeError:
+        status = response.status_code
+        with suppress(ValueError, KeyError, TypeError):
+            return error_for(status, str(response.json()["detail"]))
+        message = f"{self.server} answered {status} {response.reason_phrase}."
+        # The API explains its own failures. A bare one is from a proxy, or a server that stops.
+        return UnavailableError(message) if response.is_server_error else RollscopeError(message)

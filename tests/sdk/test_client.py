@@ -57,7 +57,7 @@ def test_what_is_no_address_is_refused_before_any_request(given):
     [
         (httpx.Response(404, json={"detail": "No such run."}), errors.NotFoundError, "No such run"),
         (httpx.Response(409, json={"detail": "Taken."}), errors.ConflictError, "Taken"),
-        (httpx.Response(500, text="<html>"), errors.RollscopeError, "answered 500"),
+        (httpx.Response(500, text="<html>"), errors.UnavailableError, "answered 500"),
         (
             httpx.Response(200, text="<html>"),
             errors.UnavailableError,

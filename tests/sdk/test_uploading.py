@@ -46,7 +46,7 @@ def network(monkeypatch):
     return install
 
 
-@pytest.mark.parametrize("fault", ["request lost", "reply lost", "bad gateway"])
+@pytest.mark.parametrize("fault", ["request lost", "reply lost", "server stopping"])
 def test_an_upload_resumes_at_the_piece_that_failed(client, path, network, fault):
     offsets = []
 
@@ -54,8 +54,8 @@ def test_an_upload_resumes_at_the_piece_that_failed(client, path, network, fault
         offsets.append(offset)
         if offsets != [0, 250, 500]:
             return send()
-        if fault == "bad gateway":
-            return httpx.Response(502)
+        if fault == "server stopping":
+            return httpx.Response(500, text="Internal Server Error")
         if fault == "reply lost":
             send().close()
         raise httpx.ReadError("connection reset")
