@@ -9,13 +9,12 @@ from contextlib import closing, suppress
 
 import uvicorn
 from fastapi import FastAPI
-from rollscope_app.front import ASSETS, create_front
-from starlette.middleware.gzip import GZipMiddleware
-from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from rollscope.errors import InvalidRequestError, UnavailableError
 from rollscope.transport import is_loopback
+from rollscope_app.front import create_front
+from rollscope_app.static import static_mounts
 from rollscope_backend.api import links
 from rollscope_backend.api.app import create_api
 from rollscope_backend.api.guard import Guard
@@ -30,7 +29,8 @@ def listen(host: str, port: int) -> socket.socket:
     if not is_loopback(host):
         raise InvalidRequestError(
             f"{host} is not a loopback address. Without sign-in, anyone who could reach it could "
-            f"read and delete every run. Forward the port instead: ssh -L {port}:localhost:{port} HOST"
+            "read and delete every run. Forward the port instead: "
+            f"ssh -L {port}:localhost:{port} HOST"
         )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -74,7 +74,8 @@ def _create_site(store: Store, settings: Settings, url: str) -> ASGIApp:
     site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
     site.include_router(links.router)
     site.mount("/api", create_api(store, settings))
-    site.mount("/assets", GZipMiddleware(StaticFiles(directory=ASSETS)))
+    for path, files in static_mounts().items():
+        site.mount(path, files)
     site.mount("/", front)
     return Guard(site)
 

@@ -1,0 +1,29 @@
+// Calls to the API, for what the browser sends or fetches by itself.
+
+export class Refusal extends Error {}
+
+export function address(path, parameters = {}) {
+  const url = new URL(`api/v1/${path}`, document.baseURI);
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value != null) url.searchParams.set(name, value);
+  }
+  return url.href;
+}
+
+/** Throws a Refusal with the server's own sentence, or a TypeError if it cannot be reached. */
+export async function request(path, parameters, options) {
+  const response = await fetch(address(path, parameters), options);
+  if (response.ok) return response;
+  const reply = await response.json().catch(() => null);
+  if (!reply?.detail && response.status > 500) throw new TypeError("The server is away.");
+  throw new Refusal(reply?.detail ?? `The server answered ${response.status}.`);
+}
+
+export async function post(path, body) {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(path, {}, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+export function imageAddress(episode, image, width) {
+  return address(`episodes/${episode.id}/images/${image.blob}`, { width });
+}

@@ -1,0 +1,39 @@
+// Buttons with data-copy put a permanent link, with the current turn, on the clipboard.
+
+import { h } from "./dom.js";
+import { parameter } from "./navigation.js";
+
+export async function copyText(text, button) {
+  const label = (button.dataset.label ??= button.textContent);
+  if (await write(text)) {
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), 1500);
+  } else {
+    prompt("Copy this:", text);
+  }
+}
+
+// navigator.clipboard exists only on HTTPS and localhost.
+async function write(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const focused = document.activeElement;
+    const area = document.body.appendChild(h("textarea", { style: "position:fixed;opacity:0" }));
+    area.value = text;
+    area.select();
+    const copied = document.execCommand("copy");
+    area.remove();
+    focused?.focus({ preventScroll: true });
+    return copied;
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const link = new URL(button.dataset.copy, document.baseURI);
+  if (parameter("turn") != null) link.searchParams.set("turn", parameter("turn"));
+  copyText(link.href, button);
+});

@@ -1,0 +1,52 @@
+// Builds elements. A string is always text, never markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** `tag` carries its classes: "span.badge.good". An attribute named on... is a listener. */
+export function h(tag, attributes = {}, ...children) {
+  return fill((name) => document.createElement(name), tag, attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return fill((name) => document.createElementNS(SVG, name), tag, attributes, children);
+}
+
+export function button(tag, label, onclick, attributes = {}) {
+  return h(`button${tag}`, { type: "button", onclick, ...attributes }, label);
+}
+
+export function replace(node, ...children) {
+  node.replaceChildren();
+  append(node, children);
+}
+
+/** Pairs of name and value, as parts/frame.py draws them. */
+export function facts(pairs) {
+  const rows = pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));
+  return h("dl.facts", {}, rows);
+}
+
+/** A disclosure whose content is made when it is first opened. */
+export function disclosure(summary, content) {
+  const node = h("details", {}, h("summary", {}, summary));
+  node.addEventListener("toggle", async () => node.append(await content()), { once: true });
+  return node;
+}
+
+function fill(create, tag, attributes, children) {
+  const [name, ...classes] = tag.split(".");
+  const node = create(name);
+  if (classes.length) node.classList.add(...classes.filter(Boolean));
+  for (const [key, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(key.slice(2), value);
+    else if (value != null && value !== false) node.setAttribute(key, value === true ? "" : value);
+  }
+  append(node, children);
+  return node;
+}
+
+function append(node, children) {
+  for (const child of children.flat(Infinity)) {
+    if (child != null && child !== false) node.append(child);
+  }
+}

@@ -1,0 +1,72 @@
+// The turn being looked at. Every view of an episode follows it, and any of them can move it.
+// Turn N is action N with the state before it. The last, N = turns, is the final state.
+
+import { onKeys } from "../keys.js";
+import { parameter, remember } from "../navigation.js";
+
+export class Cursor {
+  /** Null until the reader or the link picks one. */
+  turn = null;
+  isPlaying = false;
+  #watchers = [];
+  #timer = null;
+
+  constructor(last) {
+    this.last = last;
+  }
+
+  static inAddress(last, signal) {
+    const cursor = new Cursor(last);
+    if (/^\d+$/.test(parameter("turn"))) cursor.turn = Math.min(Number(parameter("turn")), last);
+    const page = location.href.replace(/[?&]turn=[^&]*/, "");
+    let pending = null;
+    // Browsers limit how often the address may change, and scrubbing would pass that limit.
+    const write = () => {
+      pending = null;
+      if (location.href.replace(/[?&]turn=[^&]*/, "") === page) remember("turn", cursor.turn);
+    };
+    let written = 0;
+    cursor.watch(() => {
+      clearTimeout(pending);
+      if (performance.now() - written < 150) pending = setTimeout(write, 150);
+      else (written = performance.now()), write();
+    });
+    onKeys({ ArrowLeft: () => cursor.step(-1), ArrowRight: () => cursor.step(1) }, signal);
+    signal.addEventListener("abort", () => cursor.#stop());
+    return cursor;
+  }
+
+  /** The watcher gets the turn, and whatever moved the cursor. */
+  watch(watcher) {
+    this.#watchers.push(watcher);
+  }
+
+  set(turn, origin = null) {
+    this.#stop();
+    this.#move(turn, origin);
+  }
+
+  step(by) {
+    this.set(this.turn == null ? 0 : this.turn + by);
+  }
+
+  togglePlay(milliseconds) {
+    if (this.isPlaying) return this.set(this.turn);
+    this.isPlaying = true;
+    this.#move(this.turn >= this.last ? 0 : (this.turn ?? 0));
+    this.#timer = setInterval(() => {
+      if (this.turn + 1 >= this.last) this.#stop();
+      this.#move(this.turn + 1);
+    }, milliseconds);
+  }
+
+  #stop() {
+    clearInterval(this.#timer);
+    this.isPlaying = false;
+  }
+
+  #move(turn, origin = null) {
+    this.turn = Math.max(0, Math.min(turn, this.last));
+    for (const watcher of this.#watchers) watcher(this.turn, origin);
+  }
+}

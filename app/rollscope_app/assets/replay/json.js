@@ -1,0 +1,33 @@
+// Indents JSON by moving whitespace only. Parsing it would round big integers and refuse NaN.
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\[[-+\d.,eE\s]*\]|\{\s*\}|[[\]{},:]|[^\s"[\]{},:]+/g;
+const LONGEST = 2_000_000;
+
+function isJson(text) {
+  try {
+    JSON.parse(text.replace(/\b(NaN|Infinity)\b/g, "0"));
+    return /^\s*[[{]/.test(text);
+  } catch {
+    return false;
+  }
+}
+
+/** One value, or one on each line. Any other text is returned as it is. */
+export function indented(text) {
+  if (text.length > LONGEST) return text;
+  if (isJson(text)) return indent(text);
+  const lines = text.split("\n").filter((line) => line.trim());
+  return lines.length && lines.every(isJson) ? lines.map(indent).join("\n") : text;
+}
+
+function indent(text) {
+  let depth = 0;
+  const line = () => `\n${"  ".repeat(depth)}`;
+  return Array.from(text.matchAll(TOKEN), ([token]) => {
+    if (token === "{" || token === "[") return depth++, token + line();
+    if (token === "}" || token === "]") return depth--, line() + token;
+    if (token === ",") return token + line();
+    if (token === ":") return ": ";
+    return token[0] === '"' ? token : token.replace(/\s+/g, "").replaceAll(",", ", ");
+  }).join("");
+}

@@ -1,0 +1,91 @@
+// A price negotiation: the verdict, the price chart, and the offers round by round.
+// The server counts rounds from 1, so round R is turn R - 1, and round 0 is the opening offer.
+
+import { h } from "../dom.js";
+import { count, figure, signedNumber } from "../words.js";
+import { priceChart } from "./prices.js";
+import { ending } from "./transcript.js";
+import { actionsOf, turnsOf } from "./turns.js";
+
+export function negotiation(episode, cursor, signal) {
+  const turns = turnsOf(episode);
+  const rounds = turns.map(({ before }, round) => ({
+    agent: turns[round - 1]?.message,
+    answer: before.flatMap(actionsOf).at(-1),
+  }));
+  const offers = (pick) =>
+    rounds.flatMap((round, index) => {
+      const action = pick(round);
+      return action?.kind === "offer" && action.price != null ? [[index, action.price]] : [];
+    });
+  const { agent_value: value, deal_price: deal } = episode.metrics;
+  const agent = episode.info.role ? `Agent (${episode.info.role})` : "Agent";
+  const [chart, mark] = priceChart({
+    paths: [
+      { name: agent, kind: "agent", points: offers((round) => actionsOf(round.agent)[0]) },
+      { name: "Opponent", kind: "opponent", points: offers((round) => round.answer) },
+    ],
+    levels: value == null ? [] : [{ name: "Agent's own value", price: value }],
+    deal: deal == null ? null : [rounds.length - 1, deal],
+    rounds: Math.max(rounds.length - 1, 1),
+    onRound: (round) => cursor.set(round - 1),
+  });
+  const pick = (round) => cursor.set(round - 1, rows);
+  const rows = rounds.map((round, index) => row(episode, round, index, pick));
+  const end = h("div.end", {}, ending(episode));
+
+  function follow(turn, origin) {
+    const current = rows[turn + 1] ?? end;
+    [...rows, end].forEach((one) => one.classList.toggle("current", one === current));
+    mark(turn + 1);
+    if (origin !== rows) current.scrollIntoView({ block: "nearest" });
+  }
+  cursor.watch(follow);
+  signal.addEventListener("shown", () => cursor.turn != null && follow(cursor.turn));
+  const titles = [["number", "Round"], ["word", agent], ["word", "Opponent"], ["number", "Reward"], ["prose", "Breakdown"]];
+  const head = h("tr", {}, titles.map(([kind, title]) => h(`th.${kind}`, { scope: "col" }, title)));
+  const table = h("div.table.rounds", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
+  return h("div.negotiation", {}, verdict(episode), chart, table, end);
+}
+
+function verdict({ metrics, info, success, outcome }) {
+  const { deal_price: price, score, threshold } = metrics;
+  const how = info.deal_type ? ` (${info.deal_type.replaceAll("_", " ")})` : "";
+  const lack = outcome === "unfinished" ? "No deal yet" : "No deal";
+  const needed = threshold == null ? "" : `, where ${figure(threshold)} passes`;
+  const grade = [
+    success != null && (success ? "✓ The grader passed it. " : "✗ The grader failed it. "),
+    score != null && `Score ${figure(score)}${needed}.`,
+  ].filter(Boolean);
+  return h(
+    `div.notice.${success == null ? "info" : success ? "good" : "bad"}`,
+    {},
+    h("strong", {}, `${price == null ? lack : `Deal at ${count(price)}`}${how}. `),
+    grade.length ? grade : "The log holds no verdict of the grader.",
+  );
+}
+
+function row(episode, { agent, answer }, round, pick) {
+  const move = (action) =>
+    action && [action.kind, action.price != null && [" ", h("strong", {}, count(action.price))]];
+  return h(
+    "tr",
+    { onclick: () => pick(round) },
+    h("td.number", {}, round || "Opening"),
+    h("td.word", {}, move(actionsOf(agent)[0])),
+    h("td.word", {}, move(answer)),
+    h("td.number", {}, agent && signedNumber(agent.reward)),
+    h("td.prose", {}, agent && breakdown(episode, agent), agent?.note && h("p.remark", {}, agent.note)),
+  );
+}
+
+/** The terms of the sum come first. What they were computed from follows, quietly. */
+function breakdown({ components }, { metrics = {} }) {
+  const entries = Object.entries(metrics).filter(([name]) => name !== "total");
+  const terms = entries.filter(([name, value]) => components.includes(name) && value);
+  const inputs = entries.filter(([name]) => !components.includes(name));
+  return [
+    terms.map(([name, value]) => h("span.term", {}, `${name} `, signedNumber(value))),
+    inputs.map(([name, value]) => h("span.term.muted", {}, `${name} ${figure(value)}`)),
+  ];
+}

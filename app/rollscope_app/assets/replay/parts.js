@@ -1,0 +1,61 @@
+// The parts of one message.
+
+import { imageAddress } from "../api.js";
+import { disclosure, h } from "../dom.js";
+import { count, figure } from "../words.js";
+import { indented } from "./json.js";
+import { LONG, SHORT, folded } from "./text.js";
+import { POLICY } from "./turns.js";
+
+export function messageParts(episode, message) {
+  const limit = message.role === POLICY ? LONG : SHORT;
+  const parts = message.parts.map((part) => draw(episode, part, limit));
+  if (message.note) parts.push(h("p.remark", {}, message.note));
+  return parts.length ? parts : h("p.remark", {}, "Nothing was written.");
+}
+
+export function actionWords(action) {
+  const point = (x, y) => x != null && y != null && `(${figure(x)}, ${figure(y)})`;
+  const end = point(action.end_x, action.end_y);
+  const numbers = [action.amount, action.price].filter((value) => value != null).map(count);
+  const words = [action.target, point(action.x, action.y), end && `to ${end}`, action.key];
+  return [...words, action.direction, ...numbers].filter(Boolean).join(" ");
+}
+
+function draw(episode, part, limit) {
+  switch (part.type) {
+    case "reasoning":
+      return labelled("reasoning", "Reasoning", folded(part.text, limit));
+    case "tool_call":
+      return labelled("call", `Tool call · ${part.name}`, folded(part.text ?? part.arguments, limit));
+    case "tool_result": {
+      const label = [part.is_error ? "Tool error" : "Tool result", part.name].filter(Boolean);
+      return labelled(part.is_error ? "failure" : "result", label.join(" · "), folded(part.text, limit));
+    }
+    case "image": {
+      const src = imageAddress(episode, part);
+      const { width, height } = part;
+      const image = h("img.inline", { src, width, height, loading: "lazy", alt: "Image in the message" });
+      return h("a", { href: src, target: "_blank" }, image);
+    }
+    case "action":
+      return h(
+        "div.action",
+        {},
+        h("strong", {}, part.kind.replaceAll("_", " ")),
+        ` ${actionWords(part)}`,
+        part.text != null && folded(part.text, limit),
+      );
+    case "json": {
+      const text = () => folded(indented(part.text), limit);
+      if (part.text.length > 400) return disclosure(part.label ?? "Data", text);
+      return part.label ? labelled("data", part.label, text()) : text();
+    }
+    default:
+      return folded(part.text, limit);
+  }
+}
+
+function labelled(kind, label, content) {
+  return h(`div.part.${kind}`, {}, h("span.label", {}, label), content);
+}

@@ -1,0 +1,8 @@
+// One episode's replay, with its turn kept in the address.
+
+import { Cursor } from "../replay/cursor.js";
+import { replay } from "../replay/replay.js";
+
+export default function ({ episode }, signal) {
+  return replay(episode, Cursor.inAddress(episode.turns, signal), signal);
+}

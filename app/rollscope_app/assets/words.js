@@ -1,0 +1,35 @@
+// Numbers as words.py and parts/marks.py write them.
+
+import { h } from "./dom.js";
+
+export function figure(value, { signed = false } = {}) {
+  if (value == null) return "–";
+  const size = Math.abs(value);
+  const rounded = Number(size.toPrecision(4));
+  let digits = String(rounded);
+  if (size >= 1e12 || (size && size < 1e-4)) digits = rounded.toExponential();
+  else if (size >= 999.95) digits = count(Math.round(size));
+  return (value < 0 ? "−" : signed && value > 0 ? "+" : "") + digits;
+}
+
+export function count(value) {
+  return value.toLocaleString("en-US", { maximumFractionDigits: 6 });
+}
+
+export function counted(value, noun) {
+  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+export function bytes(value) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(value, 1)) / 3), 4);
+  return `${Number((value / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export function number(value) {
+  return h("span", { title: value }, figure(value));
+}
+
+export function signedNumber(value) {
+  const tone = value > 0 ? ".high" : value < 0 ? ".low" : "";
+  return h(`span.advantage${tone}`, { title: value }, figure(value, { signed: true }));
+}

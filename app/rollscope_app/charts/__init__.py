@@ -1,0 +1,1 @@
+"""Pure functions from API replies to Plotly figures. A point carries the link it opens."""

@@ -1,0 +1,89 @@
+"""A run as a whole."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from rollscope.replies import Bin, Overview
+from rollscope_app import links
+from rollscope_app.charts import style
+from rollscope_app.words import SIGNALS, field_label, figure
+
+
+def reward(run_id: str, overview: Overview) -> go.Figure:
+    return _histogram(run_id, overview.reward_bins, "Reward")
+
+
+def length(run_id: str, overview: Overview) -> go.Figure:
+    return _histogram(run_id, overview.length_bins, field_label(overview.length_field))
+
+
+def outcomes(run_id: str, overview: Overview) -> go.Figure:
+    rows = [
+        (name, count, colour, links.episodes(run_id, f"split={overview.split}", f"outcome={name}"))
+        for name, colour in style.OUTCOME_COLOURS.items()
+        if (count := overview.total.outcomes.get(name))
+    ]
+    return _bars(rows, "Episodes")
+
+
+def signals(run_id: str, overview: Overview) -> go.Figure:
+    rows = [
+        (
+            words,
+            count,
+            style.SIGNAL_COLOURS.get(name, style.NEUTRAL),
+            links.groups(run_id, f"split={overview.split}", f"signal={name}"),
+        )
+        for name, words in SIGNALS.items()
+        if (count := overview.total.groups.get(name))
+    ]
+    return _bars(rows, "Groups")
+
+
+def components(run_id: str, overview: Overview) -> go.Figure:
+    def row(name: str, mean: float) -> tuple[str, float, str, str]:
+        sort = f"{'-' if mean >= 0 else ''}metrics.{name}"
+        href = links.episodes(run_id, f"split={overview.split}", sort=sort)
+        return name, mean, style.HIGH if mean >= 0 else style.LOW, href
+
+    means = overview.total.components.items()
+    return _bars([row(name, mean) for name, mean in means if mean is not None], "Mean per episode")
+
+
+def _histogram(run_id: str, bins: Sequence[Bin], title: str) -> go.Figure:
+    bars = go.Bar(
+        x=[(one.low + one.high) / 2 for one in bins],
+        y=[one.count for one in bins],
+        hovertext=[" to ".join(dict.fromkeys((figure(one.low), figure(one.high)))) for one in bins],
+        customdata=[links.episodes(run_id, *one.where) for one in bins],
+        marker={"color": style.HIGH},
+        hovertemplate="%{hovertext}: %{y:,} episodes<extra></extra>",
+    )
+    y = {"title": {"text": "Episodes"}}
+    return style.chart([bars], style.label(title), y, bargap=0.08, hovermode="x")
+
+
+def _bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
+    """A row is (name, value, colour, link)."""
+    names, values, colours, hrefs = zip(*rows, strict=True) if rows else ((),) * 4
+    places = list(range(len(rows)))
+    bars = go.Bar(
+        x=values,
+        y=places,
+        orientation="h",
+        width=min(0.7, 0.18 * len(rows)),
+        text=[figure(value) for value in values],
+        customdata=hrefs,
+        marker={"color": colours},
+        cliponaxis=False,
+        hovertemplate="%{text}<extra></extra>",
+    )
+    y = {
+        "tickvals": places,
+        "ticktext": [style.label(name) for name in names],
+        "range": [len(rows) - 0.5, -0.5],
+        "showgrid": False,
+        "zeroline": False,
+    }
+    return style.chart([bars], title, y, hovermode="y")

@@ -1,0 +1,46 @@
+"""The address of every view. They are relative, so that they hold under a sub-path."""
+
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlencode
+
+Value = str | int | Sequence[str] | None
+
+RUNS = "./"
+
+
+def to(page: str, parameters: Mapping[str, Value]) -> str:
+    given = {name: value for name, value in parameters.items() if value not in (None, "")}
+    query = urlencode(given, doseq=True, errors="backslashreplace")
+    return f"{page}?{query}" if query else page
+
+
+def overview(run_id: str, split: str | None = None) -> str:
+    return to("run", {"run": run_id, "split": split})
+
+
+def episodes(run_id: str, *where: str, sort: str | None = None) -> str:
+    return to("episodes", {"run": run_id, "where": where, "sort": sort})
+
+
+def groups(run_id: str, *where: str) -> str:
+    return to("groups", {"run": run_id, "where": where})
+
+
+def settings(run_id: str) -> str:
+    return to("settings", {"run": run_id})
+
+
+def episode(episode_id: str) -> str:
+    return to("episode", {"id": episode_id})
+
+
+def group(group_id: str) -> str:
+    return to("group", {"id": group_id})
+
+
+def compare(*episode_ids: str) -> str:
+    return to("compare", {"id": episode_ids})
+
+
+def importing(import_id: str | None = None, run_id: str | None = None) -> str:
+    return to("import", {"id": import_id, "run": run_id})

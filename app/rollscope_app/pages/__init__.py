@@ -1,0 +1,30 @@
+"""One module for each page. A page reads like its screen, top to bottom."""
+
+from collections.abc import Callable
+
+from rollscope.client import Client
+from rollscope_app.pages import (
+    compare,
+    episode,
+    episodes,
+    group,
+    groups,
+    importing,
+    overview,
+    runs,
+    settings,
+)
+
+Page = Callable[[Client], None]
+
+PAGES: dict[str, Page] = {
+    "runs": runs.page,
+    "run": overview.page,
+    "episodes": episodes.page,
+    "groups": groups.page,
+    "group": group.page,
+    "episode": episode.page,
+    "compare": compare.page,
+    "import": importing.page,
+    "settings": settings.page,
+}

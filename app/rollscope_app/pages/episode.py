@@ -1,0 +1,23 @@
+"""One episode and its replay.
+
+The page has no Streamlit widget, because a rerun would reset the turn that the replay keeps.
+"""
+
+from rollscope.client import Client
+from rollscope_app import address
+from rollscope_app.markup import el, show, view
+from rollscope_app.parts import episode_facts
+from rollscope_app.parts.episode_table import task_words
+from rollscope_app.parts.frame import copy_link, heading, top_bar
+
+
+def page(api: Client) -> None:
+    episode = api.episode(address.required("id"))
+    top_bar("Episode", api.run(episode.run_id), tab="Episodes")
+    title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
+    show(
+        "episode",
+        heading(el("span.task", title), copy_link(f"e/{episode.id}")),
+        el("div.figures", episode_facts.figures(episode), episode_facts.siblings(episode)),
+        el("div.episode", view("replay", episode=episode), episode_facts.details(episode)),
+    )

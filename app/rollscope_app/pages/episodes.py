@@ -1,0 +1,101 @@
+"""A run's episodes: searched, filtered, sorted and paged."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.errors import InvalidRequestError
+from rollscope.queries import EpisodeQuery, SearchScope
+from rollscope.replies import EpisodePage, Field, Run
+from rollscope_app import address, links
+from rollscope_app.markup import Node, el, link, show
+from rollscope_app.parts import filters, marks
+from rollscope_app.parts.episode_table import episode_columns, episode_lead
+from rollscope_app.parts.frame import empty, notice, top_bar
+from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.words import counted
+
+_SCOPES: dict[SearchScope, str] = {
+    "all": "In all text",
+    "policy": "In the policy's text",
+    "prompts": "In prompts",
+    "tools": "In tool results",
+}
+_USUAL_COLUMNS = ("train_step", "reward", "advantage", "success", "outcome", "turns", "chars")
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Episodes", run)
+    fields = api.fields(run.id)
+    query = _query()
+    _controls(query, fields)
+    try:
+        found = api.episodes(run.id, query)
+    except InvalidRequestError as error:
+        chips = el("div.summary", filters.chips("episodes", query.where, {}))
+        show("episodes", chips, notice(str(error), kind="bad"))
+        return
+    tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
+    show(
+        "episodes",
+        el("div.summary", _count(found, run, query), filters.chips("episodes", query.where, tasks)),
+        _list(found, run, fields),
+        pager("episodes", found.total),
+    )
+
+
+def _query() -> EpisodeQuery:
+    return EpisodeQuery(
+        where=address.texts("where"),
+        search=address.text("search"),
+        regex=bool(address.text("regex")),
+        match_case=bool(address.text("case")),
+        within=next((scope for scope in _SCOPES if scope == address.text("in")), "all"),
+        sort=address.text("sort") or None,
+        offset=page_offset(),
+        limit=PAGE_SIZE,
+    )
+
+
+def _controls(query: EpisodeQuery, fields: Sequence[Field]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text_input(
+            "Search",
+            placeholder="Search the text",
+            icon=":material/search:",
+            label_visibility="collapsed",
+            **address.bound("search", query.search),
+        )
+        st.selectbox(
+            "Search in",
+            list(_SCOPES),
+            format_func=_SCOPES.__getitem__,
+            label_visibility="collapsed",
+            width=175,
+            **address.bound("in", query.within),
+        )
+        st.checkbox("Regex", **address.bound("regex", query.regex, lambda _: "1"))
+        st.checkbox("Match case", **address.bound("case", query.match_case, lambda _: "1"))
+        filters.filter_button(fields)
+        filters.sort_box(fields)
+
+
+def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
+    if not (query.where or query.search):
+        return el("strong", counted(found.total, "episode"))
+    return el("strong", f"{found.total:,} of {counted(run.episodes, 'episode')}")
+
+
+def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
+    if not found.episodes:
+        words = "This page is past the end." if found.total else "No episode matches."
+        return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
+    known = {field.name for field in fields}
+    splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
+    used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
+    names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]
+    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
+    return table(columns, found.episodes, sorts="episodes")

@@ -1,0 +1,81 @@
+"""One group: every rollout's reward, its components and its advantage."""
+
+from rollscope.client import Client
+from rollscope.replies import EpisodeSummary, GroupDetail
+from rollscope_app import address, links
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts.episode_table import episode_columns, task_words
+from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
+from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+
+
+def page(api: Client) -> None:
+    group = api.group(address.required("id"))
+    run = api.run(group.run_id)
+    top_bar("Group", run, tab="Groups")
+    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    title = task_words(group.task_text, group.task, "Unnamed task")
+    show(
+        "group",
+        heading(el("span.task", title), _best_beside_worst(group), copy_link(f"g/{group.id}")),
+        _figures(group),
+        _no_signal(group),
+        _rollouts(group, scale),
+        pager("group", group.size),
+        el(
+            "p.muted",
+            f"Advantage by {group.formula}. ",
+            link(links.settings(run.id), "Change the estimator"),
+        ),
+        el("p.muted", f"This group is inferred: {group.inferred}.") if group.inferred else None,
+    )
+
+
+def _best_beside_worst(group: GroupDetail) -> Element | None:
+    scored = [episode.id for episode in group.episodes if episode.reward is not None]
+    if len(scored) < 2:
+        return None
+    words = "Best beside worst" if group.signal == "mixed" else "First beside last"
+    return link(links.compare(scored[0], scored[-1]), words, kind="button.primary")
+
+
+def _figures(group: GroupDetail) -> Element:
+    uneven = el("span.badge.warning", "Uneven", title="Most groups here have another size.")
+    pairs: list[tuple[str, Node]] = [
+        ("Signal", marks.signal(group.signal)),
+        ("Rollouts", (f"{group.size:,} ", uneven if group.uneven else None)),
+        ("Mean reward", marks.number(group.mean)),
+        ("Spread", marks.number(group.spread)),
+    ]
+    if group.train_step is not None:
+        href = links.groups(group.run_id, f"train_step={group.train_step}")
+        pairs.append(("Training step", link(href, f"{group.train_step:,}")))
+    if group.split == "eval":
+        pairs.append(("Split", group.split))
+    if group.task:
+        pairs.append(("Task", link(links.groups(group.run_id, f"task={group.task}"), "All groups")))
+    return el("div.figures", facts(pairs))
+
+
+def _no_signal(group: GroupDetail) -> Element | None:
+    if group.signal in ("mixed", "single"):
+        return None
+    return notice("The rewards are equal, so every advantage is 0: this group teaches nothing.")
+
+
+def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
+    places = {episode.id: place for place, episode in enumerate(group.episodes, 1)}
+
+    def rollout(episode: EpisodeSummary) -> Node:
+        return lead(links.episode(episode.id), f"Rollout {places[episode.id]}", episode.ending)
+
+    optional = ("logged_advantage", "success", "outcome", "turns", "chars")
+    names = [
+        "reward",
+        *(f"metrics.{name}" for name in group.components),
+        "advantage",
+        *(n for n in optional if any(getattr(one, n) is not None for one in group.episodes)),
+    ]
+    columns = [Column("Best first", rollout, "wide"), *episode_columns(names, scale)]
+    return table(columns, group.episodes[page_offset() :][:PAGE_SIZE])

@@ -1,0 +1,100 @@
+"""A run's groups, each with a strip of its rewards."""
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.errors import InvalidRequestError
+from rollscope.queries import GroupQuery
+from rollscope.replies import Field, GroupPage, GroupSummary, Run
+from rollscope_app import address, links
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import filters, marks
+from rollscope_app.parts.episode_table import task_words
+from rollscope_app.parts.frame import empty, notice, switch, top_bar
+from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.words import MISSING, SIGNALS, counted
+
+_KINDS = {f"signal={name}": words for name, words in SIGNALS.items()} | {"uneven=true": "Uneven"}
+_RARE_KINDS = ("signal=tied", "signal=single")
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Groups", run)
+    if not run.groups:
+        words = "This run's source has no groups. Import it with a group size to form some."
+        show("groups", empty(words, link(links.episodes(run.id), "See episodes", kind="button")))
+        return
+    where = address.texts("where")
+    others = tuple(condition for condition in where if condition not in _KINDS)
+    query = GroupQuery(where, address.text("sort") or None, page_offset(), PAGE_SIZE)
+    try:
+        found = api.groups(run.id, query)
+    except InvalidRequestError as error:
+        chips = el("div.summary", filters.chips("groups", where, {}))
+        show("groups", chips, notice(str(error), kind="bad"))
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show("kinds", _kinds(api, run, where, others))
+        filters.filter_button(_fields(run))
+        filters.sort_box(_fields(run))
+    tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
+    count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
+    show(
+        "groups",
+        el("div.summary", count, filters.chips("groups", others, tasks)),
+        _list(found, run),
+        pager("groups", found.total),
+    )
+
+
+def _fields(run: Run) -> list[Field]:
+    numbers = ["spread", "mean", "size", *(["train_step"] if run.last_step is not None else [])]
+    split = Field("split", "choice", ["train", "eval"])
+    return [*(Field(name, "number") for name in numbers), split, Field("task", "text")]
+
+
+def _kinds(api: Client, run: Run, where: tuple[str, ...], others: tuple[str, ...]) -> Element:
+    choices: list[tuple[Node, str, bool]] = [
+        ("All", address.changed("groups", where=others), where == others)
+    ]
+    for kind, words in _KINDS.items():
+        count = api.groups(run.id, GroupQuery((*others, kind), limit=1)).total
+        if count or kind in where or kind not in _RARE_KINDS:
+            href = address.changed("groups", where=(*others, kind))
+            choices.append(((words, " ", el("span.muted", f"{count:,}")), href, kind in where))
+    return switch("Kind of group", choices)
+
+
+def _list(found: GroupPage, run: Run) -> Node:
+    if not found.groups:
+        words = "This page is past the end." if found.total else "No group matches."
+        return empty(words, link(links.groups(run.id), "Show all groups", kind="button"))
+    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    columns: list[Column[GroupSummary]] = [
+        Column("Task", _task, "wide"),
+        Column("Rewards", lambda group: marks.strip(group.rewards, scale), "word"),
+        Column("Mean", lambda group: marks.number(group.mean), sort="mean"),
+        Column("Spread", lambda group: marks.number(group.spread), sort="spread"),
+        Column("Size", lambda group: f"{group.size:,}", sort="size"),
+        Column("Signal", _signal, "word", "signal"),
+    ]
+    if run.last_step is not None:
+        columns.insert(1, Column("Training step", _step, sort="train_step"))
+    return table(columns, found.groups, sorts="groups")
+
+
+def _task(group: GroupSummary) -> Node:
+    return lead(links.group(group.id), task_words(group.task_text, group.task, "Unnamed task"))
+
+
+def _step(group: GroupSummary) -> str:
+    return MISSING if group.train_step is None else f"{group.train_step:,}"
+
+
+def _signal(group: GroupSummary) -> Node:
+    return (
+        marks.signal(group.signal),
+        el("span.badge.warning", "Uneven") if group.uneven else None,
+        el("span.badge", "Eval") if group.split == "eval" else None,
+    )

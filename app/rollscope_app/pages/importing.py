@@ -1,0 +1,71 @@
+"""Dropping files in, and the report of an import."""
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.errors import RollscopeError
+from rollscope.replies import Import
+from rollscope_app import address, links
+from rollscope_app.markup import link, show, view
+from rollscope_app.parts import import_report
+from rollscope_app.parts.frame import heading, notice, top_bar
+from rollscope_app.words import counted
+
+
+def page(api: Client) -> None:
+    top_bar("Import")
+    if import_id := address.text("id"):
+        _report(api, api.get_import(import_id))
+        return
+    runs = api.runs()
+    chosen = next((run.name for run in runs if run.id == address.text("run")), "")
+    form = view("upload", runs=[run.name for run in runs], run=chosen, formats=api.formats())
+    detail = "Files, folders or archives, as they were written. Nothing is stored twice."
+    show("upload", heading("Import rollouts", detail=detail), form)
+    show("history", import_report.history(api.imports()))
+
+
+def _report(api: Client, job: Import) -> None:
+    is_there = job.run_id and job.status != "undone"
+    show(
+        "heading",
+        heading(
+            f"Import into {job.run}",
+            link(links.importing(run_id=job.run_id), "Import more", kind="button"),
+            link(links.overview(job.run_id or ""), "Open the run", kind="button.primary")
+            if is_there
+            else None,
+            detail=job.source,
+        ),
+    )
+    if job.status in ("queued", "running"):
+        _watch(api, job.id)
+        return
+    show("report", st.session_state.pop("undone", None), import_report.report(job))
+    if is_there:
+        with st.popover("Undo this import", icon=":material/undo:"):
+            st.caption("Removes the episodes that no other import supplied.")
+            st.button("Remove them", type="primary", on_click=_undo, args=(api, job.id))
+
+
+@st.fragment(run_every=0.5)
+def _watch(api: Client, import_id: str) -> None:
+    try:
+        job = api.get_import(import_id)
+    except RollscopeError:
+        st.rerun()
+    if not job.is_active:
+        st.rerun()
+    show("progress", import_report.progress(job))
+
+
+def _undo(api: Client, import_id: str) -> None:
+    try:
+        undone = api.undo_import(import_id)
+    except RollscopeError as error:
+        st.session_state["undone"] = notice(str(error), kind="bad")
+        return
+    kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
+    gone = " That left the run empty, so it is gone." if undone.run_deleted else ""
+    words = f"Removed {counted(undone.removed, 'episode')}.{kept}{gone}"
+    st.session_state["undone"] = notice(words, kind="good")

@@ -1,0 +1,126 @@
+"""How a run is going: its headline figures, and curves or distributions."""
+
+from rollscope.client import Client
+from rollscope.replies import Overview, Run, TaskStatistics
+from rollscope_app import address, links
+from rollscope_app.charts import curves, distributions
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts.chart_cards import Card, card_grid
+from rollscope_app.parts.episode_table import task_words
+from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
+from rollscope_app.parts.tables import Column, lead, table
+from rollscope_app.words import counted, field_label, figure, percent
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Overview", run)
+    overview = api.overview(run.id, "eval" if address.text("split") == "eval" else None)
+    title = heading(run.name, _splits(run, overview), detail=run.description)
+    if not overview.total.episodes:
+        more = link(links.importing(run_id=run.id), "Import rollouts", kind="button")
+        show("overview", title, empty("No episodes here yet.", more))
+        return
+    show("overview", title, _tiles(run, overview))
+    has_curves = len(overview.steps) > 1
+    card_grid(_curves(run, overview) if has_curves else _distributions(run, overview))
+    show("tasks", _remarks(run, overview), None if has_curves else _tasks(run, overview))
+
+
+def _splits(run: Run, overview: Overview) -> Element | None:
+    present = {split: count for split, count in overview.splits.items() if count}
+    choices = [
+        (f"{split.capitalize()} {count:,}", links.overview(run.id, split), split == overview.split)
+        for split, count in present.items()
+    ]
+    return switch("Split", choices) if len(choices) > 1 else None
+
+
+def _tiles(run: Run, overview: Overview) -> Element:
+    total, split = overview.total, f"split={overview.split}"
+    where = [split] if total.episodes < run.episodes else []
+    groups, cut = sum(total.groups.values()), total.outcomes.get("truncated", 0)
+    tasks = counted(overview.task_count, "task") if overview.task_count else None
+    tiles = [tile("Episodes", f"{total.episodes:,}", tasks, links.episodes(run.id, *where))]
+    if total.scored:
+        href = links.episodes(run.id, *where, sort="-reward")
+        spread = f"std {figure(total.reward_spread)}"
+        tiles.append(tile("Mean reward", figure(total.reward_mean), spread, href))
+    if total.judged:
+        href = links.episodes(run.id, *where, "success=true")
+        tiles.append(tile("Success", percent(total.success_rate), f"of {total.judged:,}", href))
+    if total.outcomes.get("unknown", 0) < total.episodes:
+        href = links.episodes(run.id, *where, "outcome=truncated")
+        tiles.append(
+            tile("Truncated", percent(cut / total.episodes), counted(cut, "episode"), href)
+        )
+    for name, words in (("all_wrong", "Groups all wrong"), ("all_right", "Groups all right")):
+        if groups:
+            count = next((n for signal, n in total.groups.items() if signal == name), 0)
+            href = links.groups(run.id, *where, f"signal={name}")
+            tiles.append(tile(words, percent(count / groups), f"{count:,} of {groups:,}", href))
+    return el("div.tiles", tiles)
+
+
+def _curves(run: Run, overview: Overview) -> list[Card]:
+    total, unit = overview.total, field_label(overview.length_field).lower()
+    cards = [
+        (total.scored, "Reward", "Mean, with its spread", curves.reward),
+        (run.groups, "No learning signal", "Groups whose rewards are all equal", curves.no_signal),
+        (total.judged, "Success", "Share of judged episodes", curves.success),
+        (total.length is not None, "Length", f"Mean {unit}", curves.length),
+        (total.components, "Reward components", "Mean of each", curves.components),
+        (_has_outcomes(overview), "Outcomes", "How episodes ended", curves.outcomes),
+    ]
+    return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
+
+
+def _distributions(run: Run, overview: Overview) -> list[Card]:
+    total = overview.total
+    cards = [
+        (overview.reward_bins, "Reward", "", distributions.reward),
+        (any(total.groups.values()), "Learning signal", "", distributions.signals),
+        (_has_outcomes(overview), "Outcomes", "How episodes ended", distributions.outcomes),
+        (total.components, "Reward components", "", distributions.components),
+        (overview.length_bins, "Length", "", distributions.length),
+    ]
+    return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
+
+
+def _has_outcomes(overview: Overview) -> bool:
+    return overview.total.outcomes.get("unknown", 0) < overview.total.episodes
+
+
+def _remarks(run: Run, overview: Overview) -> Element:
+    split = f"split={overview.split}"
+    stepless = overview.without_step if len(overview.steps) > 1 else 0
+    unfinished = overview.total.outcomes.get("unfinished", 0)
+    left_out = [
+        (overview.unscored, "unscored", "reward figures", "reward=null"),
+        (unfinished, "unfinished", "reward figures", "outcome=unfinished"),
+        (stepless, "without a training step", "curves", "train_step=null"),
+    ]
+    sentences = (
+        (f" Left out of {what}: ", link(links.episodes(run.id, split, where), f"{n:,} {why}"), ".")
+        for n, why, what, where in left_out
+        if n
+    )
+    return el("p.muted", "Click a point or a bar to open what is behind it.", sentences)
+
+
+def _tasks(run: Run, overview: Overview) -> Node:
+    def name(task: TaskStatistics) -> Node:
+        href = links.episodes(run.id, f"split={overview.split}", f"task={task.task}")
+        return lead(href, task_words(task.task_text, task.task, ""))
+
+    columns: list[Column[TaskStatistics]] = [
+        Column("Task", name, "wide"),
+        Column("Episodes", lambda task: f"{task.episodes:,}"),
+        Column("Mean reward", lambda task: marks.number(task.reward_mean)),
+    ]
+    if overview.total.judged:
+        columns.append(Column("Success", lambda task: percent(task.success_rate)))
+    shown = len(overview.tasks)
+    title = "Tasks" if shown == overview.task_count else f"The {shown} most frequent tasks"
+    return (el("h2", title), table(columns, overview.tasks)) if shown else None

@@ -1,0 +1,83 @@
+"""A run's name, its advantage estimator, its imports, and deleting it."""
+
+from dataclasses import replace
+from typing import Literal
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.errors import RollscopeError
+from rollscope.queries import RunChange
+from rollscope.replies import Run
+from rollscope.wire import printable
+from rollscope_app import address, links
+from rollscope_app.markup import el, link, show
+from rollscope_app.parts import import_report
+from rollscope_app.parts.frame import notice, top_bar
+from rollscope_app.words import counted
+
+_KINDS: dict[Literal["grpo", "dr_grpo", "rloo"], str] = {
+    "grpo": "GRPO",
+    "dr_grpo": "Dr. GRPO",
+    "rloo": "RLOO",
+}
+_DIVISORS: dict[Literal["sample", "population"], str] = {"sample": "n − 1", "population": "n"}
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Settings", run)
+    show("result", st.session_state.pop("result", None))
+    naming, estimating = st.columns(2, border=True)
+    with naming:
+        _naming(api, run)
+    with estimating:
+        _estimator(api, run)
+    more = link(links.importing(run_id=run.id), "Import more into this run")
+    show("history", import_report.history(api.imports(run.id)), el("p", more))
+    with st.popover("Delete this run", icon=":material/delete:"):
+        st.caption(
+            f"Removes {counted(run.episodes, 'episode')} for good. Their links stop working."
+        )
+        if st.button("Delete for good", type="primary"):
+            api.delete_run(run.id)
+            address.go(links.RUNS)
+
+
+def _naming(api: Client, run: Run) -> None:
+    show("naming", el("h2", "Name"), el("p.muted", "Links keep working after a rename."))
+    with st.form("names", border=False):
+        name = st.text_input("Run name", printable(run.name))
+        description = st.text_area("Description", printable(run.description), height=80)
+        if st.form_submit_button("Save"):
+            _save(api, run, RunChange(name=name, description=description))
+
+
+def _estimator(api: Client, run: Run) -> None:
+    now = run.estimator
+    whose = " This is the producer's formula." if now == run.producer_estimator else ""
+    show("formula", el("h2", "Advantage estimator"), el("p.muted", f"{run.formula}.{whose}"))
+    kinds, divisors = list(_KINDS), list(_DIVISORS)
+    kind = st.radio("Estimator", kinds, kinds.index(now.kind), _KINDS.__getitem__, horizontal=True)
+    chosen = replace(now, kind=kind)
+    if kind == "grpo":
+        left, right = st.columns(2)
+        std = left.selectbox(
+            "Divisor of the std", divisors, divisors.index(now.std), _DIVISORS.__getitem__
+        )
+        epsilon = right.number_input("Epsilon", 0.0, 1.0, float(now.epsilon), 1e-6, format="%g")
+        chosen = replace(chosen, std=std, epsilon=epsilon)
+    with st.container(horizontal=True):
+        if st.button("Use this estimator", disabled=chosen == now):
+            _save(api, run, RunChange(estimator=chosen))
+        if now != run.producer_estimator and st.button("Use the producer's"):
+            _save(api, run, RunChange(estimator="producer"))
+
+
+def _save(api: Client, run: Run, change: RunChange) -> None:
+    try:
+        api.change_run(run.id, change)
+        st.session_state["result"] = notice("Saved.", kind="good")
+    except RollscopeError as error:
+        st.session_state["result"] = notice(str(error), kind="bad")
+    st.rerun()

@@ -1,0 +1,43 @@
+"""Charts in cards, where a click on a point opens what it stands for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from rollscope_app import address
+from rollscope_app.markup import el, show
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    detail: str
+    figure: go.Figure
+
+
+def card_grid(cards: Sequence[Card]) -> None:
+    for first in range(0, len(cards), 2):
+        for column, card in zip(st.columns(2), cards[first : first + 2], strict=False):
+            with column.container(border=True, gap=None):
+                _draw(card)
+
+
+def _draw(card: Card) -> None:
+    key = card.title.lower().replace(" ", "_")
+    show(f"title_{key}", el("div.card-title", el("h2", card.title), el("span.muted", card.detail)))
+    st.plotly_chart(
+        card.figure,
+        key=f"chart_{key}",
+        on_select=partial(_open, f"chart_{key}"),
+        selection_mode="points",
+        config={"displayModeBar": False},
+    )
+
+
+def _open(key: str) -> None:
+    for point in st.session_state[key]["selection"]["points"][:1]:
+        if href := point.get("customdata"):
+            address.go(href if isinstance(href, str) else href[0])

@@ -1,0 +1,89 @@
+"""What is known about one episode, apart from its replay."""
+
+from collections.abc import Callable
+
+from rollscope.replies import EpisodeDetail
+from rollscope_app import links
+from rollscope_app.markup import Element, Node, el, link, view
+from rollscope_app.parts import marks
+from rollscope_app.parts.frame import facts
+from rollscope_app.words import field_label, figure
+
+_SIBLINGS_SHOWN = 24
+
+
+def figures(episode: EpisodeDetail) -> Element:
+    def labelled(value: Node, *fields: str) -> Node:
+        rules = [episode.inferred[name] for name in fields if name in episode.inferred]
+        return value, el("abbr.inferred", "inferred", title="; ".join(rules)) if rules else None
+
+    pairs: list[tuple[str, Node]] = [("Reward", labelled(marks.reward(episode), "reward"))]
+    if episode.advantage is not None:
+        pairs.append(("Advantage", marks.advantage(episode.advantage)))
+    if episode.logged_advantage is not None:
+        pairs.append(("Logged advantage", marks.advantage(episode.logged_advantage)))
+    if episode.success is not None:
+        pairs.append(("Success", labelled(marks.success(episode.success), "success")))
+    pairs.append(("Outcome", labelled(marks.outcome(episode), "outcome", "stop_reason")))
+    pairs.append(("Turns", f"{episode.turns:,}"))
+    if episode.train_step is not None:
+        href = links.episodes(episode.run_id, f"train_step={episode.train_step}")
+        pairs.append(("Training step", link(href, f"{episode.train_step:,}")))
+    if episode.split == "eval":
+        pairs.append(("Split", episode.split))
+    return facts(pairs)
+
+
+def siblings(
+    episode: EpisodeDetail, href: Callable[[str], str] = links.episode, *, keys: bool = True
+) -> Element | None:
+    """The group's rewards, best first, each a link. `[` and `]` go to the neighbours."""
+    if not episode.group or not episode.siblings:
+        return None
+    here = [member.id for member in episode.siblings].index(episode.id)
+    first = max(min(here - _SIBLINGS_SHOWN // 2, len(episode.siblings) - _SIBLINGS_SHOWN), 0)
+    shown = list(enumerate(episode.siblings))[first:][:_SIBLINGS_SHOWN]
+    chips = (
+        link(
+            href(member.id),
+            figure(member.reward),
+            kind="sibling" + marks.tone(member.advantage),
+            title=f"Rollout {place + 1}, advantage {figure(member.advantage, signed=True)}",
+            aria_current="true" if place == here else None,
+            data_key={here - 1: "[", here + 1: "]"}.get(place) if keys else None,
+        )
+        for place, member in shown
+    )
+    label = el(
+        "span.label",
+        f"Rollout {here + 1:,} of {len(episode.siblings):,} in ",
+        link(links.group(episode.group), "its group", data_key="g" if keys else None),
+        (" ", el("kbd", "["), el("kbd", "]")) if keys else None,
+    )
+    return el("nav.siblings", label, el("div", chips), aria_label="Siblings")
+
+
+def details(episode: EpisodeDetail) -> Element:
+    numbers = {name: marks.number(value) for name, value in episode.metrics.items()}
+    parts = {name: numbers.pop(name) for name in episode.components if name in numbers}
+    about: dict[str, Node] = dict(episode.info)
+    place = episode.file + ("" if episode.line is None else f", line {episode.line:,}")
+    same_task = links.episodes(episode.run_id, f"task={episode.task}", sort="train_step")
+    return el(
+        "aside.details",
+        _section("Reference answer", episode.reference and el("div.exact", episode.reference)),
+        _section("Reward components", facts(parts.items()) if parts else None),
+        _section("Metrics", facts(numbers.items()) if numbers else None),
+        _section("About", facts(about.items()) if about else None),
+        _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
+        _section("Task", episode.task and link(same_task, "All episodes of this task")),
+        _section(
+            "Inferred",
+            [el("p", f"{field_label(name)}: {rule}.") for name, rule in episode.inferred.items()],
+        ),
+        _section("Source", [el("p", place), view("source", id=episode.id)]),
+    )
+
+
+def _section(title: str, content: Node) -> Element | None:
+    return el("section", el("h2", title), content) if content else None

@@ -1,0 +1,64 @@
+"""The columns that lists of episodes share."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from rollscope.replies import EpisodeSummary
+from rollscope_app import links
+from rollscope_app.markup import Node, el
+from rollscope_app.parts import marks
+from rollscope_app.parts.tables import Column, lead
+from rollscope_app.words import MISSING, field_label
+
+
+def task_words(task_text: str | None, task: str | None, otherwise: str) -> str:
+    return (task_text or "").strip() or task or otherwise
+
+
+def episode_lead(episode: EpisodeSummary) -> Node:
+    found = episode.snippet
+    detail = (found.before, el("mark", found.match), found.after) if found else episode.ending
+    title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
+    return lead(links.episode(episode.id), title, detail)
+
+
+def episode_columns(names: Iterable[str], scale: marks.Scale) -> list[Column[EpisodeSummary]]:
+    """A column for each field or metric that has one, in the order given."""
+    columns: dict[str, Column[EpisodeSummary]] = {}
+    for name in names:
+        kind = "word" if name in ("outcome", "success", "split") else "number"
+        if name in _CELLS or name.startswith("metrics."):
+            columns[name] = Column(field_label(name), partial(_cell, name, scale), kind, name)
+    return list(columns.values())
+
+
+_CELLS = (
+    "train_step",
+    "split",
+    "reward",
+    "advantage",
+    "logged_advantage",
+    "success",
+    "outcome",
+    "turns",
+    "frames",
+    "chars",
+)
+
+
+def _cell(name: str, scale: marks.Scale, episode: EpisodeSummary) -> Node:
+    if name.startswith("metrics."):
+        return marks.number(episode.metrics.get(name.removeprefix("metrics.")))
+    value = getattr(episode, name)
+    match name:
+        case "reward":
+            return marks.reward(episode, scale)
+        case "advantage" | "logged_advantage":
+            return marks.advantage(value)
+        case "success":
+            return marks.success(value)
+        case "outcome":
+            return marks.outcome(episode)
+        case "split":
+            return episode.split
+    return MISSING if value is None else f"{value:,}"

@@ -1,0 +1,86 @@
+"""What surrounds and structures a page: the top bar, headings, figures and messages."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import streamlit as st
+
+from rollscope.replies import Run
+from rollscope.wire import printable
+from rollscope_app import links
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.static import ASSETS
+
+_DRAWN = "top_bar_drawn"
+
+
+def begin_page() -> None:
+    st.session_state[_DRAWN] = False
+
+
+def top_bar(title: str, run: Run | None = None, tab: str = "", *, if_missing: bool = False) -> None:
+    if if_missing and st.session_state.get(_DRAWN):
+        return
+    st.session_state[_DRAWN] = True
+    names = (title, run.name if run else "", "Rollscope")
+    st.set_page_config(printable(" · ".join(filter(None, names))))
+    tabs = _tabs_of(run) if run else {"Runs": links.RUNS}
+    current = tab or title
+
+    def tab_link(name: str, href: str) -> Element:
+        return link(href, name, kind="tab", aria_current="page" if name == current else None)
+
+    logo = el("img", src=f"{ASSETS}/logo.svg", alt="")
+    show(
+        "bar",
+        el(
+            "nav.bar",
+            link(links.RUNS, logo, "Rollscope", kind="brand", title="All runs"),
+            link(links.overview(run.id), run.name, kind="run-name") if run else None,
+            (tab_link(name, href) for name, href in tabs.items()),
+            el("span.grow"),
+            tab_link("Import", links.importing()),
+        ),
+    )
+
+
+def _tabs_of(run: Run) -> dict[str, str]:
+    tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
+    if run.groups:
+        tabs["Groups"] = links.groups(run.id)
+    return tabs | {"Settings": links.settings(run.id)}
+
+
+def heading(title: Node, *actions: Node, detail: Node = None) -> Element:
+    words = el("div.grow", el("h1", title), el("p.muted", detail) if detail else None)
+    return el("header.heading", words, actions)
+
+
+def tile(label: str, value: Node, detail: Node = None, href: str | None = None) -> Element:
+    content = (el("span.label", label), el("strong", value), el("span.muted", detail))
+    return link(href, content, kind="tile") if href else el("div.tile", content)
+
+
+def switch(label: str, choices: Iterable[tuple[Node, str, bool]]) -> Element:
+    """Links of which one is the current view. A choice is (words, address, is current)."""
+    items = (
+        link(href, words, aria_current="true" if current else None)
+        for words, href, current in choices
+    )
+    return el("nav.switch", items, aria_label=label)
+
+
+def facts(pairs: Iterable[tuple[str, Node]]) -> Element:
+    return el("dl.facts", (el("div", el("dt", name), el("dd", value)) for name, value in pairs))
+
+
+def notice(*words: Node, kind: Literal["info", "good", "bad"] = "info") -> Element:
+    return el(f"div.notice.{kind}", words, role="alert" if kind == "bad" else "status")
+
+
+def empty(message: str, *next_steps: Node) -> Element:
+    return el("div.empty", el("p", message), next_steps)
+
+
+def copy_link(permanent: str) -> Element:
+    return el("button.button", "Copy link", type="button", data_copy=permanent)

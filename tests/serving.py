@@ -1,0 +1,54 @@
+"""The `rollscope` program, run as a user runs it."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from tests.programs import free_port
+
+ROLLSCOPE = str(Path(sys.executable).with_name("rollscope"))
+
+
+def environment(data, **settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLSCOPE_")}
+    ours = {f"ROLLSCOPE_{name.upper()}": str(value) for name, value in settings.items() if value}
+    return {**inherited, "ROLLSCOPE_DATA": str(data), **ours}
+
+
+@contextmanager
+def serving(data, *arguments, command="serve", port=None, **settings):
+    """Yields the address of a running server. Its output goes to `server.log` beside `data`."""
+    port = port or free_port()
+    url, log = f"http://127.0.0.1:{port}", Path(data).with_name("server.log")
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [ROLLSCOPE, command, "--port", str(port), "--no-browser", *map(str, arguments)],
+            env=environment(data, **settings),
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        _wait_until_healthy(url, process, log)
+        yield url
+    finally:
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(15)
+        process.kill()
+        process.wait()
+
+
+def _wait_until_healthy(url, process, log):
+    deadline = time.monotonic() + 180
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.HTTPError):
+            if httpx.get(f"{url}/api/v1/health", trust_env=False).is_success:
+                return
+        time.sleep(0.1)
+    raise AssertionError(f"The server did not start:\n{log.read_text()}")
