@@ -40,10 +40,19 @@ def thumbnail(data: bytes, width: int) -> bytes:
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             image.draft("RGB", (width, width))
-            small = image.convert("RGB")
+            small = _as_shown(image)
     except (OSError, SyntaxError, ValueError) as error:
         raise BadInputError(f"the picture is damaged ({error})") from None
     small.thumbnail((width, width * 4), Image.Resampling.LANCZOS)
     out = io.BytesIO()
     small.save(out, "JPEG", quality=82)
     return out.getvalue()
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    """Plain conversion would clip 16-bit grey to white, and turn transparency black."""
+    if image.mode == "I;16":
+        image = image.point(lambda value: value / 257 + 0.5)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
