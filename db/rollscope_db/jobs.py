@@ -86,6 +86,11 @@ def unfinished_uploads(connection: Connection) -> list[Job]:
     return [_job(row) for row in connection.execute(_JOBS.where(waiting, imports.c.uploaded))]
 
 
+def running_jobs(connection: Connection) -> list[Job]:
+    """Those that have reported no end, however long they have been silent."""
+    return [_job(row) for row in connection.execute(_JOBS.where(imports.c.status == "running"))]
+
+
 def has_work(connection: Connection) -> bool:
     return connection.scalar(select(imports.c.id).where(_is_claimable()).limit(1)) is not None
 

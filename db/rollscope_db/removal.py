@@ -158,7 +158,9 @@ def _shorten_streams(
         this = (streams.c.run_id == run_id) & (streams.c.number == number)
         if number in lengths:
             records = func.substr(streams.c.records, 1, lengths[number] * RECORD_HASH_BYTES)
-            change = update(streams).values(records=records, writes=streams.c.writes + 1)
+            change = update(streams).values(
+                records=records, writes=streams.c.writes + 1, digest=None
+            )
             connection.execute(change.where(this))
         else:
             connection.execute(delete(streams).where(this))

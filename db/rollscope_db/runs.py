@@ -69,6 +69,11 @@ def find_run(connection: Connection, key_or_name: str) -> RunRow | None:
     return _run(rows[0]) if rows else None
 
 
+def run_keyed(connection: Connection, key: str) -> RunRow | None:
+    row = connection.execute(select(runs).where(runs.c.key == key)).first()
+    return _run(row) if row else None
+
+
 def ensure_run(connection: Connection, name: str) -> RunRow:
     """The run of that name, made if need be, and locked."""
     now = time.time()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import astuple
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from rollscope.errors import ConflictError
 from rollscope.model import Estimator
@@ -36,6 +36,7 @@ class _Stored:
     number: int
     digest: int
     block: int
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class StreamWriter:
                     hold_lock(connection, Lock.BLOBS, shared=True)
                     self._put(blobs)
                 numbers = self._insert(connection, run, packed, stored) if changed else {}
+                if self._revise:
+                    _move_lines(connection, run.id, batch, stored)
                 for item in batch:
                     key = item.summary.identity
                     self._supply.cover(stored[key].number if key in stored else numbers[key])
@@ -102,7 +105,7 @@ class StreamWriter:
         in_stream = select(column.number).where(
             column.run_id == self._stream.run_id, column.stream == self._stream.number
         )
-        query = select(column.identity, column.number, column.digest, column.block)
+        query = select(column.identity, column.number, column.digest, column.block, column.line)
         return {
             identity: _Stored(*rest)
             for chunk in in_chunks(item.summary.identity for item in batch)
@@ -165,6 +168,22 @@ class StreamWriter:
         self._supply.added += len(rows) - len(revised)
         self._supply.revised += len(revised)
         return numbers
+
+
+def _move_lines(
+    connection: Connection, run_id: int, batch: Sequence[Prepared], stored: dict[int, _Stored]
+) -> None:
+    """Removing a bad line shifts the records after it, without changing their episodes."""
+    moves = [
+        {"episode": before.number, "new_line": item.summary.line}
+        for item in batch
+        if (before := stored.get(item.summary.identity)) and before.line != item.summary.line
+    ]
+    if moves:
+        column = tables.episodes.c
+        this = (column.run_id == run_id) & (column.number == bindparam("episode"))
+        move = update(tables.episodes).where(this).values(line=bindparam("new_line"))
+        connection.execute(move, moves)
 
 
 def _blocks(items: list[Prepared]) -> Iterator[list[Prepared]]:

@@ -69,12 +69,14 @@ def find_groups(columns: Columns) -> Groups:
 def _signals(rewards: Moments, success: Floats, here: Mask) -> Integers:
     """Equal rewards are found by min == max, because a variance is seldom exactly 0.
 
-    Verdicts say whether such a group is wrong or right. Without them, wrong is the split's lowest
-    reward or any other up to 0 that is not its best, and right is its highest, if 1 or more.
+    Verdicts say whether such a group is wrong or right. Without them, wrong is a reward up to 0
+    that is not the split's best, or its lowest if that is under half its best (a format bonus of
+    0.1, say), and right is its highest, if 1 or more.
     """
     low, high, success = rewards.low[here], rewards.high[here], success[here]
     worst, best = np.fmin.reduce(low), np.fmax.reduce(high)
-    by_reward_wrong = ((low <= 0) | (low == worst)) & (low < best) if worst < best else low <= 0
+    is_floor = (low == worst) & (low < best / 2)
+    by_reward_wrong = ((low <= 0) | is_floor) & (low < best) if worst < best else low <= 0
     by_reward_right = (low == best) & (low >= 1)
     unjudged = np.isnan(success)
     cases: dict[Signal, Mask] = {

@@ -28,6 +28,10 @@ class Search:
     match_case: bool
     within: SearchScope
 
+    def check(self) -> None:
+        """Refuse a bad pattern even where there is nothing to search."""
+        self.pattern  # noqa: B018
+
     @cached_property
     def pattern(self) -> Any:
         """RE2 runs in linear time, so no pattern can hang the server."""
@@ -36,7 +40,7 @@ class Search:
         options.literal = not self.regex
         options.never_capture = True
         options.log_errors = False
-        source = self.text.encode("utf-8", "replace")
+        source = self.text.encode("utf-8", "surrogatepass")
         try:
             pattern = re2.compile(source, options)
             return re2.compile(b"(?m)" + source, options) if self.regex else pattern

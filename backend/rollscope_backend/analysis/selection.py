@@ -1,8 +1,10 @@
 """Filtering and sorting rows, episodes or groups, by named fields."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +19,7 @@ _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
     ">": operator.gt,
     "=": operator.eq,
 }
-_OPERATOR = re.compile(r"\s*(<=|>=|!=|==?|<|>)\s*")
+_OPERATOR = re.compile(r"\s*(<=|>=|!=|=|<|>)")
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -65,43 +67,62 @@ def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit
 
 
 def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
-    # A metric's name may itself hold an operator, so the longest known name wins.
-    splits = [
-        (condition[: found.start()].strip(), found[1].replace("==", "="), condition[found.end() :])
-        for found in _OPERATOR.finditer(condition)
-    ]
-    if not splits:
-        raise InvalidRequestError(
-            f"{condition!r} is not a condition. Write one like reward<0.5 or outcome=truncated."
-        )
-    known = (one for one in reversed(splits) if {one[0], f"metrics.{one[0]}"} & fields.keys())
-    name, comparison, text = next(known, splits[0])
-    return _field_named(fields, name), comparison, text
+    """The field, the comparison, and all that follows it."""
+    # A metric's name may hold operators and spaces, so the longest known name wins.
+    names = {name.removeprefix("metrics."): name for name in fields} | {n: n for n in fields}
+    for text in (condition, condition.lstrip()):
+        for name in sorted(filter(text.startswith, names), key=len, reverse=True):
+            if found := _OPERATOR.match(text, len(name)):
+                return names[name], found[1], text[found.end() :]
+    if found := _OPERATOR.search(condition):
+        raise _no_field(fields, condition[: found.start()].strip())
+    raise InvalidRequestError(
+        f"{condition!r} is not a condition. Write one like reward<0.5 or outcome=truncated."
+    )
 
 
 def _field_named(fields: Fields, name: str) -> str:
     for candidate in (name, f"metrics.{name}"):
         if candidate in fields:
             return candidate
+    raise _no_field(fields, name)
+
+
+def _no_field(fields: Fields, name: str) -> InvalidRequestError:
     known = ", ".join(list(fields)[:60])
-    raise InvalidRequestError(f"This run has no field {name!r}. It has {known}.")
+    return InvalidRequestError(f"This run has no field {name!r}. It has {known}.")
 
 
 def _compare(name: str, values: Values, comparison: str, text: str) -> Mask:
+    if not isinstance(values, np.ndarray):
+        if comparison != "=":
+            raise InvalidRequestError(f"{name} is not a number. Compare it with = or !=.")
+        # A task may be called `null`, or start with a space, so the text as it stands comes first.
+        with suppress(InvalidRequestError):
+            if (exact := _named(values, text)).any():
+                return exact
+    text = (text.removeprefix("=") if comparison == "=" else text).strip()
     if comparison == "=" and text == "null":
         return _missing(values)
     if isinstance(values, np.ndarray):
-        try:
-            number = _FLAGS[text.lower()] if text.lower() in _FLAGS else float(text)
-        except ValueError:
-            raise InvalidRequestError(f"{name} is a number, but {text!r} is not.") from None
-        return _COMPARISONS[comparison](values, number)
-    if comparison != "=":
-        raise InvalidRequestError(f"{name} is not a number. Compare it with = or !=.")
-    mask: Mask = (
-        values.equals(text) if isinstance(values, Labels) else values.values == values.key_of(text)
+        return _COMPARISONS[comparison](values, _number(name, text))
+    return _named(values, text)
+
+
+def _number(name: str, text: str) -> float:
+    with suppress(ValueError):
+        number = _FLAGS[text.lower()] if text.lower() in _FLAGS else float(text)
+        if not math.isnan(number):
+            return number
+    raise InvalidRequestError(
+        f"{name} is a number, but {text!r} is not. {name}=null finds missing values."
     )
-    return mask
+
+
+def _named(values: Labels | Keys, text: str) -> Mask:
+    if isinstance(values, Labels):
+        return values.equals(text)
+    return np.equal(values.values, values.key_of(text))
 
 
 def _missing(values: Values) -> Mask:

@@ -14,6 +14,9 @@ from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.settings import Settings
 from rollscope_db.store import Store
 
+_DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+_ERROR = {"description": "An error.", "content": {Reply.media_type: {"schema": _DETAIL}}}
+
 
 def create_api(store: Store, settings: Settings) -> FastAPI:
     api = FastAPIOffline(
@@ -22,6 +25,7 @@ def create_api(store: Store, settings: Settings) -> FastAPI:
         redoc_url=None,
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},
+        responses={"default": _ERROR},
         separate_input_output_schemas=False,
     )
     api.state.catalog = Catalog(store)

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from rollscope.queries import NewImport
 from rollscope.replies import Format, Import, Undone, Upload
+from rollscope_backend.api.bodies import TheNewImport
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest import imports
@@ -31,7 +31,7 @@ def list_imports(catalog: TheCatalog, run: str | None = None) -> Reply:
 
 
 @router.post("/imports", status_code=201, responses=returns(Import, 201))
-def create_import(catalog: TheCatalog, request: NewImport) -> Reply:
+def create_import(catalog: TheCatalog, request: TheNewImport) -> Reply:
     job = imports.create_import(catalog.store, request, uploaded=True)
     return Reply(imports.describe_import(job), 201)
 
@@ -53,10 +53,9 @@ async def put_file(
 ) -> Reply:
     """Send a file, or the piece of it that starts at `offset`. The body is streamed to disk."""
     receiver = await run_in_threadpool(
-        imports.Receiver, catalog.store, settings, import_id, path, offset
+        imports.Receiver, catalog.store, settings, import_id, path, offset, content_length
     )
     try:
-        receiver.check_room(content_length)
         async for data in request.stream():
             await run_in_threadpool(receiver.write, data)
     finally:

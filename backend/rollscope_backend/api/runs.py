@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from rollscope.model import Split
-from rollscope.queries import RunChange
 from rollscope.replies import EpisodePage, Field, GroupPage, Overview, Run
+from rollscope_backend.api.bodies import TheRunChange
 from rollscope_backend.api.dependencies import TheCatalog, TheEpisodeQuery, TheGroupQuery, TheRun
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.catalog import episodes, fields, groups, runs
@@ -24,7 +24,7 @@ def get_run(catalog: TheCatalog, run: TheRun) -> Reply:
 
 
 @router.patch("/{run}", responses=returns(Run))
-def change_run(catalog: TheCatalog, run: TheRun, change: RunChange) -> Reply:
+def change_run(catalog: TheCatalog, run: TheRun, change: TheRunChange) -> Reply:
     """Rename or describe a run, or choose its advantage estimator."""
     return Reply(runs.change_run(catalog, run, change))
 

@@ -27,7 +27,7 @@ from rollscope_db.episodes import (
     episodes_numbered,
     tasks_keyed,
 )
-from rollscope_db.runs import RunRow, find_run
+from rollscope_db.runs import RunRow, run_keyed
 from rollscope_db.streams import stream_name
 
 
@@ -49,6 +49,7 @@ def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> Episode
     mask = matching(fields, query.where, len(data.columns))
     search = Search(query.search, query.regex, query.match_case, query.within)
     if query.search:
+        search.check()
         mask &= catalog.matches(run, data.columns, search)
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
@@ -113,7 +114,7 @@ def episode_image(catalog: Catalog, episode_id: str, blob: str) -> tuple[Image, 
 def open_episode(catalog: Catalog, episode_id: str) -> Opened:
     run_key, number = ids.parse_episode_id(episode_id)
     with catalog.store.reading() as connection:
-        run = find_run(connection, run_key)
+        run = run_keyed(connection, run_key)
         if run and (row := episodes_numbered(connection, run.id, [number]).get(number)):
             return Opened(run, row, load_block(connection, run.id, row.block))
     raise NotFoundError(

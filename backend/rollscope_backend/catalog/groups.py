@@ -16,7 +16,7 @@ from rollscope_backend.catalog.fields import group_fields
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.episodes import episodes_in_group, tasks_keyed
-from rollscope_db.runs import RunRow
+from rollscope_db.runs import RunRow, run_keyed
 
 
 def list_groups(catalog: Catalog, run: RunRow, query: GroupQuery) -> GroupPage:
@@ -30,7 +30,10 @@ def list_groups(catalog: Catalog, run: RunRow, query: GroupQuery) -> GroupPage:
 
 def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
     run_key, group_key = ids.parse_group_id(group_id)
-    run = catalog.run(run_key)
+    with catalog.store.reading() as connection:
+        run = run_keyed(connection, run_key)
+    if run is None:
+        raise NotFoundError(f"There is no group {group_id}. Its run may have been deleted.")
     data = catalog.data(run)
     found = _summaries(catalog, run, data, np.flatnonzero(data.groups.keys == group_key))
     with catalog.store.reading() as connection:

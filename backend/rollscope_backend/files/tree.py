@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-from rollscope.errors import RollscopeError
+from rollscope.errors import BadInputError, RollscopeError
 from rollscope.model import Image
 from rollscope.reading import Line, Problem, Record
 from rollscope_backend.files.decoding import open_decoded, read_some
@@ -23,6 +23,7 @@ _SAMPLE_RECORDS = 8
 _SAMPLE_BYTES = 1 << 18
 # A log may open with a banner, so records are looked for some way in.
 _SAMPLE_LINES = 200
+_CONTAINERS = (b"PK\x03\x04", b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class Tree:
@@ -84,7 +85,7 @@ class TreeFile:
     @property
     def is_binary(self) -> bool:
         # A crash can leave a run of NULs in a text file, so only its very start decides.
-        return b"\0" in self.head[:64] or self.head.startswith((b"PK\x03\x04", b"PAR1", b"\x80"))
+        return b"\0" in self.head[:64] or self.head.startswith(_CONTAINERS)
 
     @property
     def position(self) -> int:
@@ -121,13 +122,13 @@ class TreeFile:
         return copy
 
     def lines(self) -> Iterator[Line | Problem]:
-        with self.open() as stream:
+        with self._open_text() as stream:
             yield from split_lines(stream, self._settings)
 
     def pieces(self) -> Iterator[Line | Problem]:
         """The records, unparsed."""
         split = split_lines if layout_of(self.head) == "lines" else split_values
-        with self.open() as stream:
+        with self._open_text() as stream:
             yield from split(stream, self._settings)
 
     def records(self) -> Iterator[Record | Problem]:
@@ -149,3 +150,8 @@ class TreeFile:
         blob = hashlib.sha256(data).hexdigest()
         self._tree.media[blob] = data
         return Image(blob, picture.media_type, picture.width, picture.height)
+
+    def _open_text(self) -> IO[bytes]:
+        if self.head.startswith(_CONTAINERS):
+            raise BadInputError("it is a binary file, but this format is text")
+        return self.open()

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 import xxhash
 
-from rollscope import wire
+from rollscope import __version__, wire
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, ImportOptions, Line, Reader
 from rollscope_backend.files.tree import TreeFile
@@ -57,7 +57,7 @@ def fingerprint(
         records,
         start_key=key_of(scope.encode() + records[:RECORD_HASH_BYTES]),
         name_key=key_of(scope + posixpath.basename(file.name)),
-        digest=key_of(repr((scope, options, others)).encode() + everything),
+        digest=key_of(repr((__version__, scope, options, others)).encode() + everything),
     )
 
 

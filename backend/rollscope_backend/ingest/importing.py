@@ -1,6 +1,5 @@
 """Running one import: every file through its reader and into the store."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from rollscope_backend.ingest.placing import Placement, finish_file, place_file
 from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.ingest.recognition import Recognised, recognise
 from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.ingest.scratch import scratch_folder
 from rollscope_backend.settings import Settings
 from rollscope_db.jobs import Job
 from rollscope_db.removal import forget_unused_file
@@ -33,12 +33,8 @@ def run_import(
     """Whatever goes wrong, each batch that was committed stays, and a rerun adds the rest."""
     reporter = Reporter(store, job, progress)
     try:
-        # Beside the store, because the system's temporary folder is often held in memory.
-        with (
-            reporter,
-            tempfile.TemporaryDirectory(prefix=".unpacked-", dir=settings.data) as scratch,
-        ):
-            tree = gather(listing, Path(scratch), settings)
+        with reporter, scratch_folder(store, settings, job) as scratch:
+            tree = gather(listing, scratch, settings)
             _import_tree(store, job, tree, reporter)
     except (RollscopeError, OSError):
         if reporter.report.error is None:
@@ -68,6 +64,11 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
         report.bytes_read = done + size
     if report.episodes and job.options.group_size and not any(f.grouping for f in report.formats):
         reporter.note("The group size was not used: this format has no groups by position.")
+    if report.updated:
+        reporter.note(
+            "Undo does not restore updated episodes. To go back, undo this import and repeat "
+            "the earlier one."
+        )
 
 
 class _FileImport:

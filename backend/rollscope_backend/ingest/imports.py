@@ -48,8 +48,9 @@ class Receiver:
     """Takes in one file of an upload, piece by piece, within the upload's limit."""
 
     def __init__(
-        self, store: Store, settings: Settings, import_id: str, name: str, offset: int
+        self, store: Store, settings: Settings, import_id: str, name: str, offset: int, size: int
     ) -> None:
+        """`size` is what the sender announces, so that too much is refused before it is sent."""
         with store.reading() as connection:
             job = jobs.get_job(connection, import_id)
         if job.status != "uploading":
@@ -57,15 +58,11 @@ class Receiver:
         self._store, self._settings, self._job = store, settings, job
         staging = Staging(settings, job.id)
         self._held_before = staging.received(name)
+        self._check_room(offset + size)
         self._file = staging.open(name, offset)
 
-    def check_room(self, size: int) -> None:
-        total = self._job.received - self._held_before + self._file.tell() + size
-        if total > self._settings.max_upload_mb * MB:
-            raise self._settings.past_limit("The upload", "max_upload_mb")
-
     def write(self, data: bytes) -> None:
-        self.check_room(len(data))
+        self._check_room(self._file.tell() + len(data))
         self._file.write(data)
 
     def close(self) -> Upload:
@@ -74,6 +71,10 @@ class Receiver:
         with self._store.writing() as connection:
             jobs.add_received(connection, self._job.id, received - self._held_before)
         return Upload(received)
+
+    def _check_room(self, file_size: int) -> None:
+        if self._job.received - self._held_before + file_size > self._settings.max_upload_mb * MB:
+            raise self._settings.past_limit("The upload", "max_upload_mb")
 
 
 def received_so_far(store: Store, settings: Settings, import_id: str, name: str) -> Upload:

@@ -42,10 +42,10 @@ def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerp
             )
             stream = streams.add_stream(connection, run, new)
             notes += [
-                f"{name} shares most records with an earlier {other.name} but differs from it, so "
-                "both are kept whole. If it replaces that file, undo the earlier import."
+                f"{name} differs from an earlier {other.name}, so both are kept whole. "
+                "If it replaces that file, undo the earlier import."
                 for other_kind, other in related
-                if other_kind == "overlaps"
+                if other_kind == "overlaps" or other.name == name
             ]
         elif kind == "continues" and stream.records != marks.records:
             streams.update_stream(

@@ -10,6 +10,7 @@ from rollscope_backend.files.gathering import cause_of
 from rollscope_backend.files.tree import Tree, TreeFile
 from rollscope_backend.readers.registry import reader_named, readers
 
+_ZIP = b"PK\x03\x04"
 _KINDS = (
     (b"\x89PNG", "a PNG picture"),
     (b"\xff\xd8\xff", "a JPEG picture"),
@@ -18,9 +19,10 @@ _KINDS = (
     (b"PAR1", "a Parquet file"),
     (b"SQLite format 3", "a SQLite database"),
     (b"\x93NUMPY", "a numpy array"),
-    (b"PK\x03\x04", "a zip-based file"),
+    (_ZIP, "a zip-based file"),
 )
 _PICKLES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
+_NOT_ASKED_FOR = "not the one that was asked for"
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,22 @@ class Recognised:
     companions: tuple[str, ...]
 
 
-def recognise(tree: Tree, options: ImportOptions) -> list[Recognised | SkippedFile | Problem]:
+Verdict = Recognised | SkippedFile | Problem
+
+
+def recognise(tree: Tree, options: ImportOptions) -> list[Verdict]:
     candidates = [reader_named(options.format)] if options.format else list(readers().values())
     verdicts = {name: _verdict(tree.file(name), candidates) for name in tree.paths}
     found = [verdict for verdict in verdicts.values() if isinstance(verdict, Recognised)]
-    if options.format and not found:
-        return list(_forced(tree, verdicts, candidates[0]))
+    if options.format:
+        verdicts = {name: _of_another_format(tree, one) for name, one in verdicts.items()}
+        if not found:
+            return list(_forced(tree, verdicts, candidates[0]))
     taken = {name for verdict in found for name in verdict.companions if name != verdict.name}
     return [verdict for name, verdict in verdicts.items() if name not in taken]
 
 
-def _verdict(file: TreeFile, candidates: list[Reader]) -> Recognised | SkippedFile | Problem:
+def _verdict(file: TreeFile, candidates: list[Reader]) -> Verdict:
     try:
         for reader in candidates:
             if reader.recognises(file):
@@ -53,13 +60,31 @@ def _verdict(file: TreeFile, candidates: list[Reader]) -> Recognised | SkippedFi
         return Problem(f"a reader failed on it ({type(error).__name__}: {error})", file=file.name)
 
 
-def _forced(
-    tree: Tree, verdicts: dict[str, Recognised | SkippedFile | Problem], reader: Reader
-) -> Iterator[Recognised | SkippedFile | Problem]:
-    """The user insists on a reader that knows none of the files, so let it say what is wrong."""
+def _of_another_format(tree: Tree, verdict: Verdict) -> Verdict:
+    """A file that only `--format` keeps out must not be said to hold no rollouts."""
+    if isinstance(verdict, SkippedFile):
+        other = _verdict(tree.file(verdict.file), list(readers().values()))
+        if isinstance(other, Recognised):
+            return SkippedFile(verdict.file, f"its format is {other.reader.name}, {_NOT_ASKED_FOR}")
+    return verdict
+
+
+def _forced(tree: Tree, verdicts: dict[str, Verdict], reader: Reader) -> Iterator[Verdict]:
+    """The user insists on a reader that knows none of the files, so let it say what is wrong.
+
+    It gets the files that look like data. Only if there are none does it get plain text.
+    """
+    data, text = set(), set()
     for name, verdict in verdicts.items():
-        has_records = isinstance(verdict, SkippedFile) and tree.file(name).sample
-        yield Recognised(name, reader, ()) if has_records else verdict
+        if isinstance(verdict, SkippedFile):
+            file = tree.file(name)
+            is_dump = file.head.startswith((_ZIP, *_PICKLES))
+            if file.sample or (is_dump and not verdict.reason.endswith(_NOT_ASKED_FOR)):
+                data.add(name)
+            elif file.head.strip() and not file.is_binary:
+                text.add(name)
+    for name, verdict in verdicts.items():
+        yield Recognised(name, reader, ()) if name in (data or text) else verdict
 
 
 def _unrecognised(file: TreeFile) -> SkippedFile | Problem:

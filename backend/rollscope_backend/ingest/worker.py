@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from rollscope.errors import UnavailableError
 from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.ingest.scratch import clear_abandoned
 from rollscope_backend.ingest.uploads import Staging, staged_imports
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
@@ -53,6 +54,7 @@ def sweep(store: Store, settings: Settings) -> None:
                 waiting.add(job.id)
     for import_id in set(staged) - waiting:
         Staging(settings, import_id).discard()
+    clear_abandoned(store, settings)
 
 
 def work(settings: Settings) -> None:

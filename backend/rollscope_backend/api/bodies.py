@@ -1,0 +1,24 @@
+"""Request bodies. A misspelt field is refused, since ignoring it would change numbers unseen."""
+
+from dataclasses import is_dataclass
+from functools import partial
+from typing import Annotated, get_args, get_type_hints
+
+from pydantic import BeforeValidator
+
+from rollscope.queries import NewImport, RunChange
+
+
+def _without_unknown_fields(kind: object, given: object) -> object:
+    if is_dataclass(kind) and isinstance(given, dict):
+        known = get_type_hints(kind)
+        for name, value in given.items():
+            if name not in known:
+                raise ValueError(f"there is no field {name!r}. Known: {', '.join(known)}")
+            for choice in get_args(known[name]) or [known[name]]:
+                _without_unknown_fields(choice, value)
+    return given
+
+
+TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
+TheRunChange = Annotated[RunChange, BeforeValidator(partial(_without_unknown_fields, RunChange))]
