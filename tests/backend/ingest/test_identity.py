@@ -119,8 +119,9 @@ def test_killed_import_loses_and_doubles_nothing_and_leaves_no_litter(site, monk
     env = environment(site.settings.data, database_url=site.settings.database_url)
     command = [sys.executable, "-c", KILLED_IN_THE_THIRD_BATCH, archive]
     assert subprocess.run(command, env=env).returncode == -9
-    monkeypatch.setattr(jobs, "STALE_SECONDS", 0)
-    assert site.get("imports")[0]["status"] == "interrupted"
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "STALE_SECONDS", 0)
+        assert site.get("imports")[0]["status"] == "interrupted"
     assert counts(site.add_path(site.folder / "in.zip")) == (12, 0, 8)
     assert site.values("reward") == list(range(20))
     assert site.files_in("unpacked")
