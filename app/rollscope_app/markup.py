@@ -44,7 +44,7 @@ def view(module: str, **data: object) -> Element:
 def show(key: str, *nodes: Node) -> None:
     """Put the nodes on the page. The key tells this block from the page's others."""
     content = wire.encode(el("div.block", *nodes)).decode()
-    _component()(key=key, data={"assets": ASSETS, "content": content})
+    _component()(key=f"block_{key}", data={"assets": ASSETS, "content": content})
 
 
 @cache

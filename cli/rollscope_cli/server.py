@@ -1,5 +1,7 @@
 """The one place that joins the API and the front end, on one port."""
 
+import asyncio
+import logging
 import os
 import socket
 import sys
@@ -14,6 +16,7 @@ from starlette.types import ASGIApp
 from rollscope.errors import InvalidRequestError, UnavailableError
 from rollscope.transport import is_loopback
 from rollscope_app.front import create_front
+from rollscope_app.shell import shell_routes
 from rollscope_app.static import static_mounts
 from rollscope_backend.api import links
 from rollscope_backend.api.app import create_api
@@ -62,6 +65,7 @@ def run_server(listener: socket.socket, *, open_browser: bool) -> None:
             # Longer than clients keep an idle connection, so they never reuse one that is closing.
             timeout_keep_alive=75,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_not_a_stopped_request)
         say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -74,6 +78,7 @@ def _create_site(store: Store, settings: Settings, url: str) -> ASGIApp:
     site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
     site.include_router(links.router)
     site.mount("/api", create_api(store, settings))
+    site.router.routes += shell_routes()
     for path, files in static_mounts().items():
         site.mount(path, files)
     site.mount("/", front)
@@ -83,3 +88,8 @@ def _create_site(store: Store, settings: Settings, url: str) -> ASGIApp:
 def _has_screen() -> bool:
     """Without one, `webbrowser` would start a text browser in the server's own terminal."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
+
+
+def _is_not_a_stopped_request(record: logging.LogRecord) -> bool:
+    """Ctrl-C cancels the requests under way, which is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))

@@ -51,6 +51,8 @@ class SplitTotals:
     first_step: int | None
     last_step: int | None
     mean_reward: float | None
+    min_reward: float | None
+    max_reward: float | None
     success_rate: float | None
 
 
@@ -114,13 +116,17 @@ def split_totals(connection: Connection, run_id: int) -> dict[Split, SplitTotals
         func.min(column.train_step),
         func.max(column.train_step),
         func.avg(case((column.outcome != "unfinished", column.reward))),
+        func.min(column.reward),
+        func.max(column.reward),
         func.count(case((column.success, 1))),
         func.count(column.success),
     )
     rows = connection.execute(query.where(column.run_id == run_id).group_by(column.split))
     return {
-        split: SplitTotals(count, groups, first, last, mean, won / judged if judged else None)
-        for split, count, groups, first, last, mean, won, judged in rows
+        split: SplitTotals(
+            count, groups, first, last, mean, low, high, won / judged if judged else None
+        )
+        for split, count, groups, first, last, mean, low, high, won, judged in rows
     }
 
 

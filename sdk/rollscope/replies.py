@@ -32,6 +32,9 @@ class Run(Struct, kw_only=True):
     split: Split
     """What the mean and the rate describe: `train`, unless the run holds only `eval`."""
     mean_reward: float | None
+    min_reward: float | None
+    max_reward: float | None
+    """Over both splits."""
     success_rate: float | None
     estimator: Estimator
     producer_estimator: Estimator

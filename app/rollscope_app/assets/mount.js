@@ -5,15 +5,7 @@ import "./navigation.js";
 import "./copying.js";
 import "./keys.js";
 
-const SHEETS = ["base", "parts", "tables", "episode", "transcript", "player", "negotiation", "upload"];
-const styled = Promise.all(SHEETS.map(loadSheet));
 const mounted = new WeakMap();
-
-function loadSheet(name) {
-  const href = new URL(`styles/${name}.css`, import.meta.url);
-  const sheet = document.head.appendChild(h("link", { rel: "stylesheet", href }));
-  return new Promise((resolve) => (sheet.onload = sheet.onerror = resolve));
-}
 
 export async function mount(parent, content) {
   const before = mounted.get(parent);
@@ -23,7 +15,7 @@ export async function mount(parent, content) {
   const state = { content, life: new AbortController(), node: before?.node };
   mounted.set(parent, state);
   const { signal } = state.life;
-  const [node] = await Promise.all([build(JSON.parse(content), signal), styled]);
+  const node = await build(JSON.parse(content), signal);
   if (signal.aborted) return;
   if (state.node) state.node.replaceWith(node);
   else parent.append(node);

@@ -3,7 +3,11 @@
 
 const HOME = new URL(".", document.baseURI);
 
+let unwritten = null;
+let timer = null;
+
 export function go(href) {
+  write();
   const target = new URL(href, document.baseURI);
   if (target.href === location.href) return;
   history.pushState({}, "", target);
@@ -13,15 +17,24 @@ export function go(href) {
 
 /** Keeps a parameter in the address without telling Streamlit, which would redraw the page. */
 export function remember(name, value) {
-  const address = new URL(location.href);
-  if (value == null) address.searchParams.delete(name);
-  else address.searchParams.set(name, value);
-  history.replaceState(history.state, "", address);
+  unwritten = new URL(unwritten ?? location.href);
+  if (value == null) unwritten.searchParams.delete(name);
+  else unwritten.searchParams.set(name, value);
+  // Browsers limit how often the address may change, and scrubbing would pass that limit.
+  timer ??= setTimeout(write, 150);
 }
 
 export function parameter(name) {
-  return new URLSearchParams(location.search).get(name);
+  return new URL(unwritten ?? location.href).searchParams.get(name);
 }
+
+function write() {
+  if (unwritten) history.replaceState(history.state, "", unwritten);
+  clearTimeout(timer);
+  unwritten = timer = null;
+}
+
+addEventListener("popstate", () => (unwritten = null));
 
 function linkFor(target) {
   const direct = target.closest(".block a[href]");

@@ -76,6 +76,7 @@ def _bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         text=[figure(value) for value in values],
         customdata=hrefs,
         marker={"color": colours},
+        textposition="outside",
         cliponaxis=False,
         hovertemplate="%{text}<extra></extra>",
     )

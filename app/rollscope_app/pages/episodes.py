@@ -92,10 +92,10 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
     if not found.episodes:
         words = "This page is past the end." if found.total else "No episode matches."
         return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
-    known = {field.name for field in fields}
+    known = {field.name for field in fields if field.choices != ["unknown"]}
     splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
     used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
     names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]
-    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
     columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
     return table(columns, found.episodes, sorts="episodes")

@@ -14,7 +14,7 @@ def page(api: Client) -> None:
     group = api.group(address.required("id"))
     run = api.run(group.run_id)
     top_bar("Group", run, tab="Groups")
-    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
     title = task_words(group.task_text, group.task, "Unnamed task")
     show(
         "group",
@@ -46,7 +46,7 @@ def _figures(group: GroupDetail) -> Element:
         ("Signal", marks.signal(group.signal)),
         ("Rollouts", (f"{group.size:,} ", uneven if group.uneven else None)),
         ("Mean reward", marks.number(group.mean)),
-        ("Spread", marks.number(group.spread)),
+        ("Spread (divisor n)", marks.number(group.spread)),
     ]
     if group.train_step is not None:
         href = links.groups(group.run_id, f"train_step={group.train_step}")
@@ -70,12 +70,15 @@ def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
     def rollout(episode: EpisodeSummary) -> Node:
         return lead(links.episode(episode.id), f"Rollout {places[episode.id]}", episode.ending)
 
+    def is_known(name: str) -> bool:
+        return any(getattr(episode, name) not in (None, "unknown") for episode in group.episodes)
+
     optional = ("logged_advantage", "success", "outcome", "turns", "chars")
     names = [
         "reward",
         *(f"metrics.{name}" for name in group.components),
         "advantage",
-        *(n for n in optional if any(getattr(one, n) is not None for one in group.episodes)),
+        *filter(is_known, optional),
     ]
     columns = [Column("Best first", rollout, "wide"), *episode_columns(names, scale)]
     return table(columns, group.episodes[page_offset() :][:PAGE_SIZE])

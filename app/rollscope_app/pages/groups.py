@@ -70,7 +70,7 @@ def _list(found: GroupPage, run: Run) -> Node:
     if not found.groups:
         words = "This page is past the end." if found.total else "No group matches."
         return empty(words, link(links.groups(run.id), "Show all groups", kind="button"))
-    scale = marks.Scale.over(*(getattr(run, "min_reward", 0), getattr(run, "max_reward", 1)))
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
     columns: list[Column[GroupSummary]] = [
         Column("Task", _task, "wide"),
         Column("Rewards", lambda group: marks.strip(group.rewards, scale), "word"),

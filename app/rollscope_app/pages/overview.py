@@ -106,7 +106,10 @@ def _remarks(run: Run, overview: Overview) -> Element:
         for n, why, what, where in left_out
         if n
     )
-    return el("p.muted", "Click a point or a bar to open what is behind it.", sentences)
+    is_inferred = any(overview.total.groups.values()) and not overview.total.judged
+    rule = " The source has no verdicts, so all wrong and all right are inferred from the rewards."
+    hint = "Click a point or a bar to open what is behind it."
+    return el("p.muted", hint, sentences, rule if is_inferred else None)
 
 
 def _tasks(run: Run, overview: Overview) -> Node:

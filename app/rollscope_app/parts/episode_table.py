@@ -10,8 +10,14 @@ from rollscope_app.parts import marks
 from rollscope_app.parts.tables import Column, lead
 from rollscope_app.words import MISSING, field_label
 
+_ENOUGH_PROSE = 60
+
 
 def task_words(task_text: str | None, task: str | None, otherwise: str) -> str:
+    """A block of code after the task's sentences would only clutter a title."""
+    prose, fence, _ = (task_text or "").strip().partition("\n```")
+    if fence and len(prose) >= _ENOUGH_PROSE:
+        return f"{prose} …"
     return (task_text or "").strip() or task or otherwise
 
 

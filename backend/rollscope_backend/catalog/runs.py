@@ -35,7 +35,8 @@ def describe_run(catalog: Catalog, run: RunRow) -> Run:
 
     totals = catalog.totals.get((run.key, run.version, run.next_episode), count)
     split: Split = "eval" if set(totals) == {"eval"} else "train"
-    main = totals.get(split, SplitTotals(0, 0, None, None, None, None))
+    main = totals.get(split, SplitTotals(0, 0, *[None] * 6))
+    ends = [r for one in totals.values() for r in (one.min_reward, one.max_reward) if r is not None]
     return Run(
         id=run.key,
         name=run.name,
@@ -47,6 +48,8 @@ def describe_run(catalog: Catalog, run: RunRow) -> Run:
         last_step=main.last_step,
         split=split,
         mean_reward=main.mean_reward,
+        min_reward=min(ends, default=None),
+        max_reward=max(ends, default=None),
         success_rate=main.success_rate,
         estimator=run.estimator,
         producer_estimator=run.producer_estimator,

@@ -89,3 +89,12 @@ def test_sessions_past_the_bound_are_passed_on_as_unfinished(tmp_path, monkeypat
     episodes = read(path).episodes
     assert [len(turns_of(episode)) for episode in episodes] == [0, 0, 0, 0, 1]
     assert {episode.outcome for episode in episodes} == {"unfinished"}
+
+
+def test_extra_field_in_one_history_does_not_start_a_new_episode(tmp_path):
+    rows = sample_rows(MIXED)
+    histories = (row["response"].get("observation", {}).get("history") for row in rows)
+    next(filter(None, histories))[0]["remarks"] = "checked"
+    write_jsonl(tmp_path / "log.jsonl", rows)
+    rewards = sorted(episode.reward for episode in read(tmp_path).episodes)
+    assert rewards == pytest.approx(sorted(one["return"] for one in producer(MIXED)["episodes"]))

@@ -18,19 +18,10 @@ export class Cursor {
   static inAddress(last, signal) {
     const cursor = new Cursor(last);
     if (/^\d+$/.test(parameter("turn"))) cursor.turn = Math.min(Number(parameter("turn")), last);
-    const page = location.href.replace(/[?&]turn=[^&]*/, "");
-    let pending = null;
-    // Browsers limit how often the address may change, and scrubbing would pass that limit.
-    const write = () => {
-      pending = null;
-      if (location.href.replace(/[?&]turn=[^&]*/, "") === page) remember("turn", cursor.turn);
-    };
-    let written = 0;
-    cursor.watch(() => {
-      clearTimeout(pending);
-      if (performance.now() - written < 150) pending = setTimeout(write, 150);
-      else (written = performance.now()), write();
-    });
+    // A player may still be running while the next page loads.
+    const page = () => location.href.replace(/[?&]turn=[^&]*/, "");
+    const home = page();
+    cursor.watch((turn) => page() === home && remember("turn", turn));
     onKeys({ ArrowLeft: () => cursor.step(-1), ArrowRight: () => cursor.step(1) }, signal);
     signal.addEventListener("abort", () => cursor.#stop());
     return cursor;

@@ -19,6 +19,7 @@ _COMPONENTS = (
     "rejection_penalty",
     "timeout_penalty",
 )
+_MOVES = ("round", "agent_action", "opp_action", "opp_price")
 _ROUNDING = 1e-3
 
 
@@ -54,7 +55,8 @@ class _Negotiation(sessions.Session):
         if not _is_round(call):
             return False
         # Steps name no episode, so one whose reset was lost shows only by not fitting this one.
-        fits = all(now == then for now, then in zip(_history(call), self._history, strict=False))
+        pairs = zip(_history(call), self._history, strict=False)
+        fits = all(now.get(name) == then.get(name) for now, then in pairs for name in _MOVES)
         return self.is_over or _round(call) <= self._round or not fits
 
     def add(self, call: Call) -> None:
