@@ -15,7 +15,7 @@ from rollscope.errors import BadInputError
 from rollscope.reading import Problem
 from rollscope.wire import printable
 from rollscope_backend.files.tree import TreeFile
-from rollscope_backend.files.zips import ZIP_DAMAGE, member_chunks
+from rollscope_backend.files.zips import ZIP_DAMAGE, first_member_name, member_chunks
 from rollscope_backend.settings import MB, Settings
 
 _DAMAGE = (*ZIP_DAMAGE, tarfile.TarError)
@@ -60,11 +60,14 @@ def is_archive(file: TreeFile) -> bool:
             names = archive.namelist()
     except _DAMAGE:
         # A cut-off zip has lost its index. Its first member still says what it was.
-        names = [file.head[30 : 30 + int.from_bytes(file.head[26:28], "little")].decode("latin-1")]
+        names = [first_member_name(file.head)]
     inner = {name.partition("/")[2] for name in names}
     has_version = not inner.isdisjoint(("version", ".data/version", "byteorder"))
     is_torch = "data.pkl" in inner and (has_version or len(names) == 1)
-    is_numpy = all(name.endswith(".npy") and "/" not in name for name in names)
+    # Nested keys have slashes too, so only its name tells an npz from a zipped folder of arrays.
+    is_numpy = all(name.endswith(".npy") for name in names) and (
+        not file.name.lower().endswith(".zip") or not any("/" in name for name in names)
+    )
     is_office = "[Content_Types].xml" in names
     return not (is_torch or is_numpy or is_office)
 

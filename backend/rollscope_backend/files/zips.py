@@ -4,7 +4,7 @@ import lzma
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import IO, cast
 
 ZIP_DAMAGE = (
@@ -24,9 +24,18 @@ _CHUNK = 1 << 20
 _SIPS = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 
 
-def member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+def first_member_name(head: bytes) -> str:
+    """Known even where a zip is cut off and has lost its index. Empty for other files."""
+    if not head.startswith(b"PK\x03\x04"):
+        return ""
+    return head[30 : 30 + int.from_bytes(head[26:28], "little")].decode("latin-1")
+
+
+def member_chunks(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, chunk_size: int = _CHUNK
+) -> Generator[bytes, None, None]:
     """A member's content. It never exceeds the size that the member declares."""
-    size = _SIPS.get(member.compress_type, _CHUNK)
+    size = _SIPS.get(member.compress_type, chunk_size)
     with cast(zipfile.ZipExtFile, archive.open(member)) as stream:
         stream.MIN_READ_SIZE = min(size, stream.MIN_READ_SIZE)
         while chunk := stream.read1(size):
