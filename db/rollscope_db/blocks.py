@@ -31,9 +31,10 @@ class Section(enum.IntEnum):
     TOOL_TEXT = 2
     EPISODE = 3
     SOURCE = 4
+    ARRAYS = 5
 
 
-Body = tuple[bytes, bytes, bytes, bytes, bytes]
+Body = tuple[bytes, bytes, bytes, bytes, bytes, bytes]
 """One episode's bytes for each section."""
 
 

@@ -24,7 +24,16 @@ NO_KEY = 0
 
 _READ_ROWS = 50_000
 _KEYS = ("number", "block", "slot", "task_key", "group_key")
-_NUMBERS = ("train_step", "reward", "logged_advantage", "turns", "frames", "chars", "success")
+_NUMBERS = (
+    "train_step",
+    "reward",
+    "logged_advantage",
+    "turns",
+    "frames",
+    "chars",
+    "success",
+    "partial",
+)
 _LABELS = ("split", "outcome", "stop_reason", "invalid_reward")
 _decode_metrics = msgspec.json.Decoder(list[dict[str, float]]).decode
 

@@ -32,6 +32,7 @@ class Summary(Struct, gc=False):
     outcome: Outcome
     stop_reason: str | None
     success: bool | None
+    partial: bool
     metrics: str
     """A JSON object."""
     ending: str

@@ -115,7 +115,7 @@ def split_totals(connection: Connection, run_id: int) -> dict[Split, SplitTotals
         func.count(column.group_key.distinct()),
         func.min(column.train_step),
         func.max(column.train_step),
-        func.avg(case((column.outcome != "unfinished", column.reward))),
+        func.avg(case((~column.partial, column.reward))),
         func.min(column.reward),
         func.max(column.reward),
         func.count(case((column.success, 1))),

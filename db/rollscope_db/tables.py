@@ -71,6 +71,7 @@ episodes = Table(
     Column("outcome", Text, nullable=False),
     Column("stop_reason", Text),
     Column("success", Boolean),
+    Column("partial", Boolean, nullable=False),
     Column("metrics", JSON, nullable=False),
     Column("ending", Text, nullable=False),
     Index(None, "run_id", "stream", "identity", unique=True),

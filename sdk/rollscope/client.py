@@ -10,6 +10,7 @@ from rollscope.errors import NotFoundError
 from rollscope.model import Split
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
 from rollscope.replies import (
+    DescriptorMap,
     EpisodeDetail,
     EpisodePage,
     Field,
@@ -19,6 +20,7 @@ from rollscope.replies import (
     Import,
     Overview,
     Run,
+    SeriesValues,
     Undone,
 )
 from rollscope.service import Progress
@@ -48,6 +50,12 @@ class Client:
     def overview(self, run: str, split: Split | None = None) -> Overview:
         return self._call(Overview, "GET", f"{self._run_path(run)}/overview", split=split)
 
+    def descriptors(
+        self, run: str, split: Split = "train", x: int = 0, y: int = 1
+    ) -> DescriptorMap:
+        path = f"{self._run_path(run)}/descriptors"
+        return self._call(DescriptorMap, "GET", path, split=split, x=x, y=y)
+
     def fields(self, run: str) -> list[Field]:
         return self._call(list[Field], "GET", f"{self._run_path(run)}/fields")
 
@@ -57,6 +65,11 @@ class Client:
 
     def episode(self, episode_id: str) -> EpisodeDetail:
         return self._call(EpisodeDetail, "GET", _path("episode", episode_id))
+
+    def series(self, episode_id: str, name: str, offset: int = 0, limit: int = 8) -> SeriesValues:
+        """`offset` and `limit` count columns."""
+        path = f"{_path('episode', episode_id)}/series"
+        return self._call(SeriesValues, "GET", path, name=name, offset=offset, limit=limit)
 
     def source(self, episode_id: str) -> bytes:
         """The record that the episode was read from."""

@@ -99,12 +99,61 @@ class Message(Struct, omit_defaults=True):
     """A remark by the reader, never searched: why there is no text, how a price was changed."""
 
 
-class FrameStream(Struct, omit_defaults=True):
-    """What one camera or screen showed."""
+class Video(Struct, frozen=True):
+    blob: str
+    media_type: str
+    width: int
+    height: int
+    frames: int
+    fps: float
 
-    images: list[Image | None]
-    """Item N is the state before action N, and the last the final state. None: not recorded."""
+
+class Clip(Struct, omit_defaults=True, frozen=True):
+    """The part of a video that shows one camera of one episode."""
+
+    video: Video
+    frames: int
+    first: int = 0
+    """The video's frame at which it starts."""
+    crop: tuple[int, int, int, int] | None = None
+    """Left, top, width and height of its cell in a mosaic."""
+
+
+class FrameStream(Struct, omit_defaults=True):
+    """What one camera or screen showed, as single pictures or as a clip.
+
+    Frame N is the state before action N, and the last is the final state.
+    """
+
+    images: list[Image | None] = []
+    """None: not recorded."""
     camera: str = "screen"
+    clip: Clip | None = None
+    fps: float | None = None
+    """Set where the frames are motion, to be played as a video, and not separate screens."""
+
+    @property
+    def length(self) -> int:
+        return self.clip.frames if self.clip else len(self.images)
+
+
+SeriesKind = Literal["reward", "action", "observation", "descriptor", "other"]
+
+
+class Series(Struct, omit_defaults=True):
+    """Numbers over an episode's turns. Row N is action N, its reward, or the state before it."""
+
+    name: str
+    kind: SeriesKind
+    rows: int
+    width: int
+    dtype: Literal["<f4", "<f8"]
+    first_turn: int = 0
+    """The turn of its first row: 1 where the source lacks the initial state."""
+    labels: list[str] = []
+    """One for each column, where they have names."""
+    data: bytes = b""
+    """Row after row. Left out of an episode's details, since it is fetched on its own."""
 
 
 class Episode(Struct, omit_defaults=True, kw_only=True):
@@ -140,6 +189,10 @@ class Episode(Struct, omit_defaults=True, kw_only=True):
     inferred: dict[str, str] = {}
     """For each field that the source does not state, the rule that gave it."""
     frames: list[FrameStream] = []
+    series: list[Series] = []
+    partial: bool = False
+    """The source lost its beginning or its end, so its reward is not the whole return. An
+    `unfinished` episode always is."""
 
 
 @dataclass(frozen=True)
@@ -159,3 +212,9 @@ def images_in(messages: list[Message], streams: list[FrameStream]) -> list[Image
     """Every picture that an episode refers to."""
     inline = [part for message in messages for part in message.parts if isinstance(part, Image)]
     return inline + [image for stream in streams for image in stream.images if image]
+
+
+def blobs_of(episode: Episode) -> list[str]:
+    """Every picture and video that an episode needs."""
+    videos = [stream.clip.video.blob for stream in episode.frames if stream.clip]
+    return [image.blob for image in images_in(episode.messages, episode.frames)] + videos

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rollscope.model import Estimator, FrameStream, Message, Outcome, Split
+from rollscope.model import Estimator, FrameStream, Message, Outcome, Series, Split
 from rollscope.reading import Problem
 
 Signal = Literal["mixed", "all_wrong", "all_right", "tied", "single"]
@@ -77,6 +77,8 @@ class EpisodeSummary(Struct, kw_only=True):
     outcome: Outcome
     stop_reason: str | None
     success: bool | None
+    partial: bool
+    """Its beginning or end is missing, so it is left out of reward statistics."""
     metrics: dict[str, float]
     invalid_reward: str | None
     """`nan`, `inf`, `-inf` or `too_large`, where the source's reward was no usable number."""
@@ -104,6 +106,7 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     run_id: str
     messages: list[Message]
     frame_streams: list[FrameStream]
+    series: list[Series]
     reference: str | None
     components: list[str]
     info: dict[str, str]
@@ -114,6 +117,14 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     file: str
     """The file that it was first read from."""
     line: int | None
+
+
+class SeriesValues(Struct):
+    """Some columns of one series, whole and exact. A value that is not finite is null."""
+
+    first_turn: int
+    labels: list[str]
+    columns: list[list[float | None]]
 
 
 class GroupSummary(Struct, kw_only=True):
@@ -151,7 +162,7 @@ class GroupDetail(GroupSummary, kw_only=True):
 
 
 class Statistics(Struct, kw_only=True):
-    """Of a set of episodes. Reward figures leave out unscored and unfinished ones."""
+    """Of a set of episodes. Reward figures leave out unscored and partial ones."""
 
     episodes: int
     scored: int
@@ -196,14 +207,32 @@ class Overview(Struct, kw_only=True):
     """Evaluation beside training. Empty when the overview is of `eval` itself."""
     without_step: int
     unscored: int
+    partial: int
     uneven_groups: int
     length_field: str
     """What `length` measures: `metrics.response_tokens`, `chars` or `turns`."""
     reward_bins: list[Bin]
     length_bins: list[Bin]
+    descriptors: int
+    """The number of dimensions of the descriptor space, or 0."""
     task_count: int
     tasks: list[TaskStatistics]
     """The most frequent tasks."""
+
+
+class DescriptorPoint(Struct):
+    id: str
+    x: float
+    y: float | None
+    reward: float
+
+
+class DescriptorMap(Struct):
+    """Where a quality-diversity run's whole, scored episodes ended."""
+
+    episodes: int
+    points: list[DescriptorPoint]
+    """Worst first. Of very many episodes, only the best in each cell of a grid."""
 
 
 class Format(Struct):

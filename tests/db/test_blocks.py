@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from rollscope_db.blocks import Block, Section, pack
 
 
-@given(st.lists(st.tuples(*[st.binary(max_size=20)] * 5), min_size=1, max_size=5))
+@given(st.lists(st.tuples(*[st.binary(max_size=20)] * 6), min_size=1, max_size=5))
 def test_every_piece_comes_back_in_any_order(bodies):
     block = Block(pack(bodies))
     for section in reversed(Section):
@@ -14,5 +14,6 @@ def test_every_piece_comes_back_in_any_order(bodies):
 def test_large_episode_comes_back_whole():
     text = bytes(range(256)) * 20_000
     assert (
-        Block(pack([(text, b"", b"", text, text + b"!")])).piece(Section.SOURCE, 0) == text + b"!"
+        Block(pack([(text, b"", b"", text, text + b"!", b"")])).piece(Section.SOURCE, 0)
+        == text + b"!"
     )

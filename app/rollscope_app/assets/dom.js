@@ -20,6 +20,15 @@ export function replace(node, ...children) {
   append(node, children);
 }
 
+export function field(label, input) {
+  return h("label.field", {}, h("span.label", {}, label), input);
+}
+
+/** A choice is [value, words]. */
+export function select(attributes, choices) {
+  return h("select", attributes, choices.map(([value, words]) => h("option", { value }, words)));
+}
+
 /** Pairs of name and value, as parts/frame.py draws them. */
 export function facts(pairs) {
   const rows = pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));

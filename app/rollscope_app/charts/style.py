@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from rollscope.wire import printable
 
 HIGH, LOW, NEUTRAL, ACCENT = "#3585dd", "#e58429", "#9aa1b1", "#7767ee"
+REWARD_SCALE = ((0, LOW), (0.5, NEUTRAL), (1, HIGH))
 SERIES = (HIGH, LOW, "#1fa187", "#cc79a7", ACCENT, "#b8a620", "#56b4e9", "#d55e00")
 DASHES = ("solid", "dash", "dot", "dashdot")
 PATTERNS = ("", "/", ".", "x", "-")

@@ -22,7 +22,11 @@ def page(api: Client) -> None:
     title = task_words(first.task_text, first.task, "Side by side")
     show(
         "compare",
-        heading(el("span.task", title), copy_link(links.compare(*ids))),
+        heading(
+            el("span.task", title),
+            episode_facts.download(*episodes),
+            copy_link(links.compare(*ids)),
+        ),
         el("div.sides", (_side(ids, place, one) for place, one in enumerate(episodes))),
         view("comparison", episodes=episodes),
     )

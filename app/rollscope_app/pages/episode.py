@@ -17,7 +17,9 @@ def page(api: Client) -> None:
     title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
     show(
         "episode",
-        heading(el("span.task", title), copy_link(f"e/{episode.id}")),
+        heading(
+            el("span.task", title), episode_facts.download(episode), copy_link(f"e/{episode.id}")
+        ),
         el("div.figures", episode_facts.figures(episode), episode_facts.siblings(episode)),
         el("div.episode", view("replay", episode=episode), episode_facts.details(episode)),
     )

@@ -4,9 +4,10 @@ from rollscope.client import Client
 from rollscope.replies import Overview, Run, TaskStatistics
 from rollscope_app import address, links
 from rollscope_app.charts import curves, distributions
+from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks
-from rollscope_app.parts.chart_cards import Card, card_grid
+from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
 from rollscope_app.parts.tables import Column, lead, table
@@ -23,6 +24,8 @@ def page(api: Client) -> None:
         show("overview", title, empty("No episodes here yet.", more))
         return
     show("overview", title, _tiles(run, overview))
+    if overview.descriptors:
+        _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
     card_grid(_curves(run, overview) if has_curves else _distributions(run, overview))
     show("tasks", _remarks(run, overview), None if has_curves else _tasks(run, overview))
@@ -63,6 +66,25 @@ def _tiles(run: Run, overview: Overview) -> Element:
     return el("div.tiles", tiles)
 
 
+def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
+    size = overview.descriptors
+    x, y = (min(address.whole_number(axis, n), size - 1) for n, axis in enumerate("xy"))
+    found = api.descriptors(run.id, overview.split, x, y)
+    if not found.points:
+        return
+
+    def axis_switch(axis: str, chosen: int) -> Node:
+        hrefs = [address.changed("run", **{axis: n}) for n in range(size)]
+        choices = [(str(n), href, n == chosen) for n, href in enumerate(hrefs)]
+        return el("span.muted", axis), switch(f"Dimension of {axis}", choices)
+
+    detail = f"Where {counted(found.episodes, 'episode')} ended"
+    if len(found.points) < found.episodes:
+        detail += ": the best in each cell"
+    axes = (el("span.grow"), axis_switch("x", x), axis_switch("y", y)) if size > 2 else None
+    chart_card(Card("Descriptor map", detail, descriptor_map(found, x, y), axes))
+
+
 def _curves(run: Run, overview: Overview) -> list[Card]:
     total, unit = overview.total, field_label(overview.length_field).lower()
     cards = [
@@ -95,10 +117,9 @@ def _has_outcomes(overview: Overview) -> bool:
 def _remarks(run: Run, overview: Overview) -> Element:
     split = f"split={overview.split}"
     stepless = overview.without_step if len(overview.steps) > 1 else 0
-    unfinished = overview.total.outcomes.get("unfinished", 0)
     left_out = [
         (overview.unscored, "unscored", "reward figures", "reward=null"),
-        (unfinished, "unfinished", "reward figures", "outcome=unfinished"),
+        (overview.partial, "partial", "reward figures", "partial=true"),
         (stepless, "without a training step", "curves", "train_step=null"),
     ]
     sentences = (

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from rollscope_app import address
-from rollscope_app.markup import el, show
+from rollscope_app.markup import Node, el, show
 
 
 @dataclass(frozen=True)
@@ -16,25 +16,28 @@ class Card:
     title: str
     detail: str
     figure: go.Figure
+    controls: Node = None
 
 
 def card_grid(cards: Sequence[Card]) -> None:
     for first in range(0, len(cards), 2):
         for column, card in zip(st.columns(2), cards[first : first + 2], strict=False):
-            with column.container(border=True, gap=None):
-                _draw(card)
+            with column:
+                chart_card(card)
 
 
-def _draw(card: Card) -> None:
+def chart_card(card: Card) -> None:
     key = card.title.lower().replace(" ", "_")
-    show(f"title_{key}", el("div.card-title", el("h2", card.title), el("span.muted", card.detail)))
-    st.plotly_chart(
-        card.figure,
-        key=f"chart_{key}",
-        on_select=partial(_open, f"chart_{key}"),
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
+    title = el("div.card-title", el("h2", card.title), el("span.muted", card.detail), card.controls)
+    with st.container(border=True, gap=None):
+        show(f"title_{key}", title)
+        st.plotly_chart(
+            card.figure,
+            key=f"chart_{key}",
+            on_select=partial(_open, f"chart_{key}"),
+            selection_mode="points",
+            config={"displayModeBar": False},
+        )
 
 
 def _open(key: str) -> None:

@@ -25,6 +25,9 @@ def figures(episode: EpisodeDetail) -> Element:
     if episode.success is not None:
         pairs.append(("Success", labelled(marks.success(episode.success), "success")))
     pairs.append(("Outcome", labelled(marks.outcome(episode), "outcome", "stop_reason")))
+    if episode.partial:
+        badge = el("span.badge.warning", "partial", title="Left out of reward statistics.")
+        pairs.append(("Record", labelled(badge, "partial")))
     pairs.append(("Turns", f"{episode.turns:,}"))
     if episode.train_step is not None:
         href = links.episodes(episode.run_id, f"train_step={episode.train_step}")
@@ -61,6 +64,14 @@ def siblings(
         (" ", el("kbd", "["), el("kbd", "]")) if keys else None,
     )
     return el("nav.siblings", label, el("div", chips), aria_label="Siblings")
+
+
+def download(*episodes: EpisodeDetail) -> Element | None:
+    cameras = dict.fromkeys(stream.camera for one in episodes for stream in one.frame_streams)
+    if not cameras and not any(one.series for one in episodes):
+        return None
+    ids = [one.id for one in episodes]
+    return view("download", ids=ids, cameras=list(cameras))
 
 
 def details(episode: EpisodeDetail) -> Element:

@@ -49,7 +49,8 @@ def reward(episode: EpisodeSummary, scale: Scale | None = None) -> Element:
     if scale is None:
         return number(episode.reward)
     meter = el("span.meter.scaled", style=scale.style(episode.reward))
-    return el("span.reward", number(episode.reward), meter)
+    partial = el("span.badge", "partial") if episode.partial else None
+    return el("span.reward", partial, number(episode.reward), meter)
 
 
 def tone(value: float | None) -> str:

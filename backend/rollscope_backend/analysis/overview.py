@@ -7,6 +7,7 @@ import numpy as np
 
 from rollscope.model import Split
 from rollscope.replies import Bin, Overview, Statistics, StepStatistics, TaskStatistics
+from rollscope_backend.analysis.descriptors import dimensions
 from rollscope_backend.analysis.groups import Groups
 from rollscope_backend.analysis.moments import means, moments, or_none
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
@@ -34,7 +35,7 @@ def overview(
     task_keys, task_count, task_of = _frequent_tasks(columns.keys["task_key"], here)
     tasks = tasks_keyed(task_keys)
     where = [f"split={split}"] if len(splits) > 1 else []
-    finished = ["outcome!=unfinished"] if (here & sets.unfinished).any() else []
+    finished = ["partial=false"] if (here & sets.partial).any() else []
     return Overview(
         split=split,
         splits=splits,
@@ -43,10 +44,12 @@ def overview(
         eval_steps=sets.by_step(masks["eval"]) if split == "train" else [],
         without_step=int(np.isnan(steps[here]).sum()),
         unscored=int(np.isnan(columns.numbers["reward"][here]).sum()),
+        partial=int(sets.partial[here].sum()),
         uneven_groups=int(groups.uneven[here[groups.first]].sum()),
         length_field=sets.length_field,
         reward_bins=histogram("reward", sets.reward[here], where + finished),
         length_bins=histogram(sets.length_field, sets.length[here], where),
+        descriptors=dimensions(columns),
         task_count=task_count,
         tasks=[
             TaskStatistics(task=tasks[key].name, task_text=tasks[key].text, **fields)
@@ -79,8 +82,8 @@ class _Sets:
         self._columns = columns
         self._groups = groups
         self._components = [name for name in components if name in columns.metrics]
-        self.unfinished = columns.labels["outcome"].equals("unfinished")
-        self.reward = np.where(self.unfinished, np.nan, columns.numbers["reward"])
+        self.partial = columns.numbers["partial"] == 1
+        self.reward = np.where(self.partial, np.nan, columns.numbers["reward"])
         self.length_field, self.length = _length(columns, here)
 
     def by_step(self, mask: Mask) -> list[StepStatistics]:
@@ -103,7 +106,7 @@ class _Sets:
         spread = reward.std()
         judged, success = means(columns.numbers["success"], sets, size)
         _, length = means(self.length, sets, size)
-        finished = np.where(self.unfinished, -1, sets)
+        finished = np.where(self.partial, -1, sets)
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
         outcomes = _tally(columns.labels["outcome"], sets, size)
         signals = _tally(self._groups.signal, sets[self._groups.first], size)

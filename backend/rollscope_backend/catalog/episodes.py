@@ -17,6 +17,7 @@ from rollscope_backend.analysis.advantages import advantages_in_group, formula
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import matching, page_of
+from rollscope_backend.arrays import with_arrays
 from rollscope_backend.catalog.fields import episode_fields
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_db.blocks import Block, Section, load_block
@@ -40,6 +41,11 @@ class Opened:
     @property
     def episode(self) -> Episode:
         return wire.decode(self.block.piece(Section.EPISODE, self.row.slot), Episode)
+
+    @property
+    def whole_episode(self) -> Episode:
+        """With the data of its series."""
+        return with_arrays(self.episode, self.block.piece(Section.ARRAYS, self.row.slot))
 
 
 def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> EpisodePage:
@@ -83,6 +89,7 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
         run_id=run.key,
         messages=episode.messages,
         frame_streams=episode.frames,
+        series=episode.series,
         reference=episode.reference,
         components=episode.components,
         info=episode.info,
@@ -152,6 +159,7 @@ def summarise(
         outcome=summary.outcome,
         stop_reason=summary.stop_reason,
         success=summary.success,
+        partial=summary.partial,
         metrics=wire.parse(summary.metrics.encode()),
         invalid_reward=summary.invalid_reward,
         ending=summary.ending,

@@ -66,9 +66,9 @@ def _describe(name: str, get: Callable[[], Values]) -> Field | None:
         return Field(name, "choice", choices) if choices else None
     if isinstance(values, Keys):
         return Field(name, "text") if values.values.any() else None
-    if np.isnan(values).all() or (name == "frames" and not values.any()):
+    if np.isnan(values).all() or (name in ("frames", "partial") and not values.any()):
         return None
-    return Field(name, "flag" if name == "success" else "number")
+    return Field(name, "flag" if name in ("success", "partial") else "number")
 
 
 def _tasks(catalog: Catalog, run: RunRow, keys: Integers) -> Keys:

@@ -7,9 +7,19 @@ import xxhash
 
 from rollscope import wire
 from rollscope.errors import BadInputError
-from rollscope.model import POLICY_ROLE, Episode, Reasoning, Text, ToolCall, ToolResult, images_in
+from rollscope.model import (
+    POLICY_ROLE,
+    Episode,
+    FrameStream,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    blobs_of,
+)
 from rollscope.reading import Entry, ImportOptions
 from rollscope.text import text_of_message, text_of_part
+from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
 from rollscope_db.episodes import Summary, Task
 from rollscope_db.writing import Prepared
@@ -30,6 +40,7 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         episode.inferred = {k: rule for k, rule in episode.inferred.items() if k != "split"}
     try:
         invalid_reward = _drop_invalid_numbers(episode)
+        arrays = take_arrays(episode)
         encoded = wire.encode(episode)
         # Readers build episodes unchecked. Nothing is stored that could not be opened again.
         episode = wire.decode(encoded, Episode)
@@ -44,6 +55,7 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
     task = _task(episode)
     digest = xxhash.xxh3_64(encoded)
     digest.update(entry.source)
+    digest.update(arrays)
     summary = Summary(
         identity=key_of(entry.identity or entry.source),
         digest=digest.intdigest() >> 1,
@@ -56,17 +68,22 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         invalid_reward=invalid_reward,
         logged_advantage=episode.logged_advantage,
         turns=turns,
-        frames=max((sum(map(bool, one.images)) for one in episode.frames), default=0),
+        frames=max(map(_frames_shown, episode.frames), default=0),
         chars=_chars(episode),
         outcome=episode.outcome,
         stop_reason=episode.stop_reason and wire.printable(episode.stop_reason),
         success=episode.success,
+        partial=episode.partial or episode.outcome == "unfinished",
         metrics=wire.encode(episode.metrics).decode(),
         ending=_ending(policy),
     )
-    body = (_searchable(policy), _searchable(prompts), _searchable(tools), encoded, entry.source)
-    blobs = tuple(image.blob for image in images_in(episode.messages, episode.frames))
-    return Prepared(summary, body, task, episode.components, blobs)
+    texts = (_searchable(policy), _searchable(prompts), _searchable(tools))
+    body = (*texts, encoded, entry.source, arrays)
+    return Prepared(summary, body, task, episode.components, tuple(blobs_of(episode)))
+
+
+def _frames_shown(stream: FrameStream) -> int:
+    return stream.length - stream.images.count(None)
 
 
 def _drop_invalid_numbers(episode: Episode) -> str | None:

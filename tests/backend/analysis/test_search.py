@@ -24,7 +24,7 @@ PATTERNS = [
 
 def slots(texts, search, regex=False):
     stored = [text.encode("utf-8", "surrogatepass") + b"\n" if text else b"" for text in texts]
-    block = Block(pack([(text, b"", b"", b"", b"") for text in stored]))
+    block = Block(pack([(text, *[b""] * 5) for text in stored]))
     return Search(search, regex, True, "all").slots_in(block)
 
 

@@ -8,8 +8,9 @@ export class Cursor {
   /** Null until the reader or the link picks one. */
   turn = null;
   isPlaying = false;
+  speed = 1;
   #watchers = [];
-  #timer = null;
+  #frame = null;
 
   constructor(last) {
     this.last = last;
@@ -41,18 +42,23 @@ export class Cursor {
     this.set(this.turn == null ? 0 : this.turn + by);
   }
 
-  togglePlay(milliseconds) {
-    if (this.isPlaying) return this.set(this.turn);
+  /** By the wall clock, so that turns are skipped where drawing cannot keep up. */
+  play(turnsPerSecond) {
+    this.#stop();
     this.isPlaying = true;
     this.#move(this.turn >= this.last ? 0 : (this.turn ?? 0));
-    this.#timer = setInterval(() => {
-      if (this.turn + 1 >= this.last) this.#stop();
-      this.#move(this.turn + 1);
-    }, milliseconds);
+    const [start, began] = [this.turn, performance.now()];
+    const tick = () => {
+      const turn = start + Math.floor(((performance.now() - began) / 1000) * turnsPerSecond);
+      if (turn >= this.last) return this.set(turn);
+      if (turn !== this.turn) this.#move(turn);
+      this.#frame = requestAnimationFrame(tick);
+    };
+    tick();
   }
 
   #stop() {
-    clearInterval(this.#timer);
+    cancelAnimationFrame(this.#frame);
     this.isPlaying = false;
   }
 

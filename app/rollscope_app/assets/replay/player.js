@@ -10,6 +10,7 @@ import { transport } from "./transport.js";
 import { actionsOf, turnsOf } from "./turns.js";
 
 const THUMBNAIL_WIDTH = 240;
+const TURNS_PER_SECOND = 1.1;
 
 export function player(episode, cursor, signal) {
   const turns = turnsOf(episode);
@@ -65,7 +66,7 @@ export function player(episode, cursor, signal) {
     filmstrip.scrollLeft = offsetLeft + (offsetWidth - filmstrip.clientWidth) / 2;
   }
 
-  const controls = transport(cursor, last, signal);
+  const controls = transport(cursor, last, TURNS_PER_SECOND, signal);
   cursor.watch(show);
   show();
   signal.addEventListener("shown", reveal);

@@ -11,7 +11,7 @@ const DRAWN_AT_ONCE = 40;
 export function transcript(episode, cursor, signal = null) {
   const root = h("div.transcript");
   if (!episode.messages.length) {
-    return h("div.empty", {}, "This episode holds no messages. Its source record has the rest.");
+    return h("div.empty", {}, "This episode holds no messages, steps or pictures. Its source record has all that was saved.");
   }
   const waiting = new Map();
   const nearby = new IntersectionObserver(

@@ -6,6 +6,15 @@ export function actionsOf(message) {
   return message?.parts.filter((part) => part.type === "action") ?? [];
 }
 
+/** A video may hold more frames than its source has actions. */
+export function lastTurn({ turns, frame_streams }) {
+  return Math.max(turns, ...frame_streams.map((stream) => streamLength(stream) - 1));
+}
+
+function streamLength(stream) {
+  return stream.clip?.frames ?? stream.images?.length ?? 0;
+}
+
 /** Item N has action N, and what came before it. The last has only the final state. */
 export function turnsOf(episode) {
   const turns = [{ before: [] }];

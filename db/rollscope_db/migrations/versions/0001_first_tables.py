@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("stop_reason", sa.Text(), nullable=True),
         sa.Column("success", sa.Boolean(), nullable=True),
+        sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("ending", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number", name="pk_episodes"),

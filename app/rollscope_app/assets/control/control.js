@@ -1,0 +1,65 @@
+// A control episode: its cameras, its curves and its path through descriptor space, on one cursor.
+
+import { request } from "../api.js";
+import { button, h } from "../dom.js";
+import { transport } from "../replay/transport.js";
+import { lastTurn } from "../replay/turns.js";
+import { cameras, frameRate } from "./cameras.js";
+import { descriptorPath } from "./path.js";
+import { COLUMNS, plot } from "./plot.js";
+import { Span } from "./span.js";
+
+const ORDER = ["reward", "action", "observation", "descriptor", "other"];
+const PLAIN_FPS = 20;
+
+export function control(episode, cursor, signal) {
+  const last = lastTurn(episode);
+  const streams = episode.frame_streams;
+  const controls = transport(cursor, last, streams.length ? frameRate(streams[0]) : PLAIN_FPS, signal);
+  const span = new Span(last, cursor);
+  const ordered = ORDER.flatMap((kind) => episode.series.filter((series) => series.kind === kind));
+  const loaders = new Map(ordered.map((series) => [series, loader(episode, series, signal)]));
+  const plots = ordered.flatMap((series) => {
+    const load = loaders.get(series);
+    const draw = (name, source) => plot({ ...series, name }, source, span, cursor, signal);
+    const total = series.kind === "reward" && draw("return so far", (offset) => load(offset).then(summed));
+    return [draw(series.name, load), total];
+  });
+  const descriptor = ordered.find((series) => series.kind === "descriptor" && series.width > 1);
+  const pictures = [
+    streams.length > 0 && cameras(episode, cursor, signal),
+    descriptor && descriptorPath(loaders.get(descriptor), cursor),
+  ].filter(Boolean);
+  const zoom = h(
+    "div.row",
+    {},
+    h("span.muted.grow", {}, "Click or drag on a plot to go to that turn."),
+    button(".button", "Zoom in", () => span.zoom(1 / 4)),
+    button(".button", "Zoom out", () => span.zoom(4)),
+  );
+  return h(
+    pictures.length && plots.length ? "div.control.split" : "div.control",
+    {},
+    h("div.viewer", {}, pictures, controls),
+    plots.length > 0 && h("div.plots", {}, plots, zoom),
+  );
+}
+
+/** Gives a page of the series' columns, with NaN for what is missing. The first is fetched once. */
+function loader(episode, { name }, signal) {
+  async function load(offset) {
+    const response = await request(`episodes/${episode.id}/series`, { name, offset, limit: COLUMNS }, { signal });
+    const page = await response.json();
+    return { ...page, columns: page.columns.map((values) => Float64Array.from(values, (value) => value ?? NaN)) };
+  }
+  let first;
+  return (offset) => (offset ? load(offset) : (first ??= load(0)));
+}
+
+function summed(page) {
+  const sums = page.columns.map((values) => {
+    let sum = 0;
+    return values.map((value) => (sum += value));
+  });
+  return { ...page, columns: sums };
+}

@@ -1,0 +1,31 @@
+"""The map of a quality-diversity run."""
+
+import plotly.graph_objects as go
+
+from rollscope.replies import DescriptorMap
+from rollscope_app import links
+from rollscope_app.charts import style
+
+
+def descriptor_map(found: DescriptorMap, x: int, y: int) -> go.Figure:
+    """Better episodes are bluer, larger, and drawn on top."""
+    rewards = [point.reward for point in found.points]
+    low, span = min(rewards), (max(rewards) - min(rewards)) or 1
+    is_flat = found.points[0].y is None
+    points = go.Scatter(
+        x=[point.x for point in found.points],
+        y=rewards if is_flat else [point.y for point in found.points],
+        customdata=[links.episode(point.id) for point in found.points],
+        mode="markers",
+        marker={
+            "color": rewards,
+            "size": [6 + 5 * (reward - low) / span for reward in rewards],
+            "colorscale": style.REWARD_SCALE,
+            "colorbar": {"title": {"text": "Return"}, "thickness": 12, "outlinewidth": 0},
+            "line": {"width": 0},
+            "opacity": 0.9,
+        },
+        hovertemplate="Return %{marker.color:.4~g} at (%{x:.4~g}, %{y:.4~g})<extra></extra>",
+    )
+    axis = {"title": {"text": "Return" if is_flat else f"Descriptor {y}"}, "zeroline": False}
+    return style.chart([points], f"Descriptor {x}", axis, height=440, hovermode="closest")
