@@ -2,20 +2,23 @@ PYTHON ?= python3
 VENV ?= .venv
 # Extra flags for `rollscope demo` and pytest: make demo ARGS="--port 8600"
 ARGS ?=
+# VIDEO=1 adds torchcodec and torch, which is a large download.
+VIDEO ?=
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off -q -c constraints.txt
+EXTRAS := $(if $(filter-out 0,$(VIDEO)),$(VENV)/.installed-video)
 TOO_OLD := Rollscope needs Python 3.11 or newer. Name one like this: make $(MAKECMDGOALS) PYTHON=python3.12
 
 .PHONY: demo test lint format
 
-demo: $(VENV)/.installed
+demo: $(VENV)/.installed $(EXTRAS)
 	$(BIN)/rollscope demo $(ARGS)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev $(EXTRAS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,6 +37,11 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Rollscope and its test tools into $(VENV). The first time takes a few minutes."
 	$(INSTALL) -e '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-video: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing torch and torchcodec into $(VENV). They also need FFmpeg's shared libraries."
+	$(INSTALL) -e '.[video]'
+	@touch $@
 
 # pip, not python: where the venv module lacks ensurepip, it fails after it has linked python.
 $(BIN)/pip:

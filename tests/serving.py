@@ -18,7 +18,8 @@ ROLLSCOPE = str(Path(sys.executable).with_name("rollscope"))
 def environment(data, **settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLSCOPE_")}
     ours = {f"ROLLSCOPE_{name.upper()}": str(value) for name, value in settings.items() if value}
-    return {**inherited, "ROLLSCOPE_DATA": str(data), **ours}
+    # PyAV spares each server the seconds that torch takes to load.
+    return {**inherited, "ROLLSCOPE_DATA": str(data), "ROLLSCOPE_VIDEO_ENGINE": "pyav", **ours}
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
 from rollscope_backend.catalog import episodes, groups, runs
@@ -46,6 +46,13 @@ class LocalService:
 
     def source(self, episode_id: str) -> bytes:
         return episodes.episode_source(self._catalog, episode_id)
+
+    def render(self, query: RenderQuery, out: Path) -> str:
+        from rollscope_backend.media import plans, rendering
+
+        plan = plans.plan_export(self._catalog, query)
+        rendering.Renderer(self.store.blobs, self._settings.video_engine).write(plan, out)
+        return plans.media_type(plan)
 
     def groups(self, run: str, query: GroupQuery) -> GroupPage:
         return groups.list_groups(self._catalog, self._catalog.run(run), query)

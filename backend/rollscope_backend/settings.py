@@ -1,6 +1,7 @@
 """Settings, read from `ROLLSCOPE_*` environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -15,6 +16,9 @@ class Settings(BaseSettings):
 
     data: Path = Field(default_factory=lambda: Path.home() / ".rollscope")
     database_url: str | None = None
+    video_engine: Literal["auto", "torchcodec", "pyav"] = "auto"
+    render_cache_mb: PositiveFloat = 2_000
+    render_workers: PositiveInt = 2
     max_record_mb: PositiveFloat = 256
     max_document_mb: PositiveFloat = 2_000
     max_upload_mb: PositiveFloat = 50_000

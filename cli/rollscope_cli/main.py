@@ -9,7 +9,7 @@ import typer
 
 import rollscope
 from rollscope.errors import RollscopeError
-from rollscope_cli.commands import browsing, importing, managing, serving
+from rollscope_cli.commands import browsing, importing, managing, rendering, serving
 from rollscope_cli.terminal import say
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ app.command("runs")(browsing.runs)
 app.command("episodes")(browsing.episodes)
 app.command("groups")(browsing.groups)
 app.command("show")(browsing.show)
+app.command("render")(rendering.render)
 app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)
 app.command("delete")(managing.delete)

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
-from rollscope.errors import InvalidRequestError, UnavailableError
+from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.transport import is_loopback
 from rollscope_app.front import create_front
 from rollscope_app.shell import shell_routes
@@ -22,7 +22,8 @@ from rollscope_backend.api import links
 from rollscope_backend.api.app import create_api
 from rollscope_backend.api.guard import Guard
 from rollscope_backend.ingest.worker import worker_process
-from rollscope_backend.settings import Settings, load_settings
+from rollscope_backend.media.studio import Studio
+from rollscope_backend.settings import load_settings
 from rollscope_cli.terminal import say
 from rollscope_db.store import Store
 
@@ -58,8 +59,9 @@ def run_server(listener: socket.socket, *, open_browser: bool) -> None:
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
     with closing(Store(settings.data, settings.database_url)) as store, worker_process(settings):
+        api = create_api(store, settings)
         config = uvicorn.Config(
-            _create_site(store, settings, url),
+            _create_site(api, url),
             log_level="warning",
             timeout_graceful_shutdown=1,
             # Longer than clients keep an idle connection, so they never reuse one that is closing.
@@ -67,17 +69,25 @@ def run_server(listener: socket.socket, *, open_browser: bool) -> None:
         )
         logging.getLogger("uvicorn.error").addFilter(_is_not_a_stopped_request)
         say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
+        threading.Thread(target=_name_engine, args=[api.state.studio], daemon=True).start()
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        with closing(api.state.studio), suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
-def _create_site(store: Store, settings: Settings, url: str) -> ASGIApp:
+def _name_engine(studio: Studio) -> None:
+    try:
+        say(f"Video engine: {studio.engine_in_words()}.")
+    except RollscopeError as error:
+        say(f"Video engine: none. {error}")
+
+
+def _create_site(api: FastAPI, url: str) -> ASGIApp:
     front = create_front(api_url=url)
     site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
     site.include_router(links.router)
-    site.mount("/api", create_api(store, settings))
+    site.mount("/api", api)
     site.router.routes += shell_routes()
     for path, files in static_mounts().items():
         site.mount(path, files)

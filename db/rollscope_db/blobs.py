@@ -34,10 +34,13 @@ class FolderBlobs:
         return self._path(blob).exists()
 
     def get(self, blob: str) -> bytes:
-        try:
-            return self._path(blob).read_bytes()
-        except FileNotFoundError:
-            raise NotFoundError(f"The blob {blob} is missing from {self._root}.") from None
+        return self.file(blob).read_bytes()
+
+    def file(self, blob: str) -> Path:
+        """A local file with its content, for reading only. Video is too large to get whole."""
+        if not self.has(blob):
+            raise NotFoundError(f"The blob {blob} is missing from {self._root}.")
+        return self._path(blob)
 
     def delete(self, blob: str) -> None:
         self._path(blob).unlink(missing_ok=True)

@@ -35,14 +35,20 @@ def probe(data: bytes) -> Picture:
     return picture
 
 
-def thumbnail(data: bytes, width: int) -> bytes:
-    """A JPEG no wider than `width`."""
+def decoded(data: bytes, wanted_width: int | None = None) -> Image.Image:
+    """In RGB. A JPEG is decoded at a smaller scale if that still gives `wanted_width`."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            image.draft("RGB", (width, width))
-            small = _as_shown(image)
+            if wanted_width:
+                image.draft("RGB", (wanted_width, wanted_width))
+            return _as_shown(image)
     except (OSError, SyntaxError, ValueError) as error:
         raise BadInputError(f"the picture is damaged ({error})") from None
+
+
+def thumbnail(data: bytes, width: int) -> bytes:
+    """A JPEG no wider than `width`."""
+    small = decoded(data, width)
     small.thumbnail((width, width * 4), Image.Resampling.LANCZOS)
     out = io.BytesIO()
     small.save(out, "JPEG", quality=82)

@@ -16,7 +16,7 @@ from rollscope.model import (
     ToolCall,
     ToolResult,
 )
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ __all__ = [
     "Reader",
     "Reasoning",
     "Record",
+    "RenderQuery",
     "RollscopeError",
     "RunChange",
     "Text",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from rollscope.errors import NotFoundError
 from rollscope.model import Split
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import (
     DescriptorMap,
     EpisodeDetail,
@@ -74,6 +74,18 @@ class Client:
     def source(self, episode_id: str) -> bytes:
         """The record that the episode was read from."""
         return self._transport.send("GET", f"{_path('episode', episode_id)}/source", None, "")
+
+    def render(self, query: RenderQuery, out: Path) -> str:
+        """Write an export, and return its media type: `application/zip` for several files."""
+        return self._transport.download(
+            "render",
+            out,
+            id=query.ids,
+            format=query.format,
+            fps=query.fps,
+            camera=query.cameras,
+            camera_layout=query.camera_layout,
+        )
 
     def groups(self, run: str, query: GroupQuery | None = None) -> GroupPage:
         params = asdict(query or GroupQuery())

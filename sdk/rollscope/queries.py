@@ -7,8 +7,11 @@ from rollscope.model import Estimator
 from rollscope.reading import ImportOptions
 
 SearchScope = Literal["all", "policy", "prompts", "tools"]
+RenderFormat = Literal["mp4", "gif", "frames", "npz", "jsonl", "ipynb"]
+CameraLayout = Literal["single", "grid", "horizontal", "vertical", "separate"]
 
 MAX_PAGE = 5000
+MAX_RENDERED = 64
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,18 @@ class GroupQuery:
     sort: str | None = None
     offset: int = 0
     limit: int = 50
+
+
+@dataclass(frozen=True)
+class RenderQuery:
+    ids: tuple[str, ...]
+    format: RenderFormat = "mp4"
+    fps: float | None = None
+    """None: the rate of the first camera."""
+    cameras: tuple[str, ...] = ()
+    """Empty: all of them."""
+    camera_layout: CameraLayout = "single"
+    """As in rlrender, `single` and `grid` both make one mosaic."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 
 Progress = Callable[[str, int, int], None]
@@ -27,6 +27,8 @@ class Service(Protocol):
     def episode(self, episode_id: str) -> EpisodeDetail: ...
 
     def source(self, episode_id: str) -> bytes: ...
+
+    def render(self, query: RenderQuery, out: Path) -> str: ...
 
     def groups(self, run: str, query: GroupQuery) -> GroupPage: ...
 

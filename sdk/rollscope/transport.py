@@ -1,7 +1,9 @@
 """HTTP calls to a Rollscope server, with its errors raised as ours."""
 
 import ipaddress
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -30,6 +32,10 @@ def _api_address(server: str) -> httpx.URL:
     )
 
 
+def _given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value not in (None, "")}
+
+
 class Transport:
     def __init__(self, server: str) -> None:
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
@@ -51,25 +57,31 @@ class Transport:
     def send(
         self, method: str, path: str, content: bytes | None, content_type: str, /, **params: Any
     ) -> bytes:
-        try:
+        with self._explained():
             response = self._http.request(
                 method,
                 path,
-                params={name: value for name, value in params.items() if value not in (None, "")},
+                params=_given(params),
                 content=content,
                 headers=None if content is None else {"Content-Type": content_type},
             )
-        except UnicodeEncodeError:
-            raise InvalidRequestError("The request holds text that is not valid Unicode.") from None
-        except httpx.InvalidURL as error:
-            raise InvalidRequestError(f"The request cannot be sent ({error}).") from None
-        except httpx.HTTPError as error:
-            raise UnavailableError(
-                f"No answer from {self.server} ({error}). Is `rollscope serve` running there?"
-            ) from error
         if not response.is_success:
             raise self._error(response)
         return response.content
+
+    def download(self, path: str, out: Path, /, **params: Any) -> str:
+        """Streams to a file, however long the server takes to make it. Returns its media type."""
+        patient = httpx.Timeout(None, connect=10)
+        with (
+            self._explained(),
+            self._http.stream("GET", path, params=_given(params), timeout=patient) as response,
+        ):
+            if not response.is_success:
+                response.read()
+                raise self._error(response)
+            with out.open("wb") as file:
+                file.writelines(response.iter_bytes())
+            return str(response.headers.get("Content-Type", ""))
 
     def decode(self, content: bytes, kind: type[T]) -> T:
         try:
@@ -81,6 +93,19 @@ class Transport:
 
     def close(self) -> None:
         self._http.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError:
+            raise InvalidRequestError("The request holds text that is not valid Unicode.") from None
+        except httpx.InvalidURL as error:
+            raise InvalidRequestError(f"The request cannot be sent ({error}).") from None
+        except httpx.HTTPError as error:
+            raise UnavailableError(
+                f"No answer from {self.server} ({error}). Is `rollscope serve` running there?"
+            ) from error
 
     def _error(self, response: httpx.Response) -> RollscopeError:
         status = response.status_code

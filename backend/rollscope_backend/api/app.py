@@ -8,9 +8,10 @@ from starlette.requests import ClientDisconnect
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.replies import Health
-from rollscope_backend.api import control, episodes, imports, runs
+from rollscope_backend.api import control, episodes, imports, media, runs
 from rollscope_backend.api.replying import Reply, reply_schemas, returns
 from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.media.studio import Studio
 from rollscope_backend.settings import Settings
 from rollscope_db.store import Store
 
@@ -30,8 +31,9 @@ def create_api(store: Store, settings: Settings) -> FastAPI:
     )
     api.state.catalog = Catalog(store)
     api.state.settings = settings
+    api.state.studio = Studio(store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
-    for module in (runs, episodes, control, imports):
+    for module in (runs, episodes, control, media, imports):
         api.include_router(module.router, prefix="/v1")
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
         api.add_exception_handler(kind, _explain)

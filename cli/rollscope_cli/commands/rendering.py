@@ -1,0 +1,107 @@
+"""`render`."""
+
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+from zipfile import ZipFile
+
+import typer
+
+from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.queries import CameraLayout, RenderFormat, RenderQuery
+from rollscope_cli.connecting import Server, connect
+from rollscope_cli.terminal import harmless
+
+_FORMATS: dict[str, RenderFormat] = {
+    ".mp4": "mp4",
+    ".gif": "gif",
+    ".npz": "npz",
+    ".jsonl": "jsonl",
+    ".ipynb": "ipynb",
+    ".zip": "frames",
+    "": "frames",
+}
+_FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
+
+
+def render(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Several go side by side.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help=".mp4, .gif, .npz, .jsonl, .ipynb, or a folder or .zip of frames."
+        ),
+    ],
+    fps: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="The default is the recorded rate.")
+    ] = None,
+    camera: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="The default is every camera.")
+    ] = None,
+    camera_layout: Annotated[
+        CameraLayout, typer.Option(help="How cameras and episodes share the picture.")
+    ] = "single",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
+    server: Server = None,
+) -> None:
+    """Write episodes as video, frames, data or a notebook."""
+    suffix = "" if out.is_dir() and out.suffix.lower() not in _FORMATS else out.suffix.lower()
+    if suffix not in _FORMATS:
+        raise InvalidRequestError(
+            f"{out}: {suffix} names no format. Use .mp4, .gif, .npz, .jsonl, .ipynb, "
+            "or for frames .zip or no suffix."
+        )
+    _check_free(out, overwrite, as_folder=not suffix)
+    query = RenderQuery(tuple(ids), _FORMATS[suffix], fps, tuple(camera or ()), camera_layout)
+    # On the same file system as the result, so that it arrives whole or not at all.
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
+    with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:
+        draft = Path(scratch, "draft")
+        with connect(server) as service:
+            is_zip = service.render(query, draft) == "application/zip"
+        if not suffix:
+            _place_frames(draft, out)
+            written = [out]
+        elif is_zip and suffix != ".zip":
+            written = _place_beside(draft, out, overwrite)
+        else:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            written = [draft.replace(out)]
+    for path in written:
+        print(harmless(str(path)))
+
+
+def _check_free(path: Path, overwrite: bool, as_folder: bool = False) -> None:
+    if not path.exists():
+        return
+    if path.is_dir() != as_folder:
+        kind = "a file, and frames need a folder" if as_folder else "a folder"
+        raise ConflictError(f"{path} is {kind}. Choose another --out.")
+    if not overwrite and (not as_folder or any(path.iterdir())):
+        raise ConflictError(f"{path} already exists. --overwrite replaces it.")
+
+
+def _place_frames(draft: Path, folder: Path) -> None:
+    """Earlier frames go, or a longer episode's would pass for this one's. Other files stay."""
+    with ZipFile(draft) as archive:
+        for path in list(folder.glob("traj_*/*/*.png")):
+            if _FRAME.fullmatch(path.relative_to(folder).as_posix()):
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+                    path.parent.parent.rmdir()
+        archive.extractall(folder)
+
+
+def _place_beside(draft: Path, out: Path, overwrite: bool) -> list[Path]:
+    """`r.mp4` stands for `r_traj_000_front.mp4` and so on, as in rlrender."""
+    with ZipFile(draft) as archive:
+        places = {name: out.with_name(f"{out.stem}_{name}") for name in archive.namelist()}
+        for path in places.values():
+            _check_free(path, overwrite)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        return [
+            Path(archive.extract(name, draft.parent)).replace(path) for name, path in places.items()
+        ]
