@@ -26,8 +26,9 @@ TIME_LIMIT, MEMORY_LIMIT = 1.5, 1.1
 
 def scene(count: int) -> Iterator[Frame]:
     """A pan across a textured field, made frame by frame."""
-    y, x = np.mgrid[:HEIGHT, : 2 * WIDTH]
-    noise = np.random.default_rng(0).integers(0, 12, x.shape)
+    # Small types, or making it would set the peak that is being measured.
+    y, x = np.indices((HEIGHT, 2 * WIDTH), np.uint16)
+    noise = np.random.default_rng(0).integers(0, 12, x.shape, np.uint8)
     field = (np.stack([x // 3, y // 2, (x + y) // 5], -1) + noise[..., None]).astype(np.uint8)
     for number in range(count):
         left = 3 * number % WIDTH

@@ -9,6 +9,10 @@ from rollscope_backend.media.cache import Cache
 from rollscope_backend.media.workers import Workers
 
 
+def kept(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def add(cache, name, size=40):
     with cache.draft(name) as draft:
         draft.write_bytes(bytes(size))
@@ -20,17 +24,17 @@ def test_least_recently_used_goes_first_but_never_while_it_is_being_sent(tmp_pat
     add(cache, "b")
     assert cache.hold("a")
     add(cache, "c")
-    assert sorted(os.listdir(tmp_path)) == ["a", "c"]
+    assert kept(tmp_path) == ["a", "c"]
     add(cache, "large", 500)
-    assert sorted(os.listdir(tmp_path)) == ["a", "large"]
+    assert kept(tmp_path) == ["a", "large"]
     cache.release("a")
-    assert os.listdir(tmp_path) == ["large"]
+    assert kept(tmp_path) == ["large"]
 
 
 def test_limit_counts_what_an_earlier_server_left(tmp_path):
     add(Cache(tmp_path, 100), "old", 80)
     add(Cache(tmp_path, 100), "new")
-    assert os.listdir(tmp_path) == ["new"]
+    assert kept(tmp_path) == ["new"]
 
 
 def test_a_worker_is_reused_and_replaced_if_it_dies():
