@@ -1,14 +1,16 @@
 """The reader protocol: a reader recognises a file by content and yields episodes or problems."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, ClassVar, Protocol
+from typing import IO, Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
 from rollscope.errors import BadInputError, LimitError
-from rollscope.model import Episode, Estimator, Image, Split
+from rollscope.model import Episode, Estimator, Image, Split, Video
+
+Layout = Literal["policy-time", "time-env", "env-time"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,18 @@ class ImportOptions:
     split: Split | None = None
     reward_key: str | None = None
     """Which entry counts, where a reward is a dict."""
+    obs_size: int | None = None
+    """With the next two: how a replay buffer's columns divide."""
+    action_size: int | None = None
+    descriptor_size: int | None = None
+    envs: int | None = None
+    """How many envs' steps are interleaved in a flat table of transitions."""
+    write_position: int | None = None
+    """The oldest row of a full replay buffer."""
+    episode_length: int | None = None
+    """The length of each policy's block of rows, in a buffer that an emitter filled."""
+    layout: Layout | None = None
+    """The axes of a batch of transitions. `policy-time` keeps each row's first episode only."""
 
 
 class Problem(Struct, frozen=True):
@@ -65,6 +79,8 @@ class Entry(Struct):
     """How the group was formed, for the import report: "by `group_index`, within each step"."""
     local_group: bool = False
     """The group's label means something only within this file."""
+    notes: list[str] = []
+    """For the import report: what was inferred about the file as a whole."""
 
 
 class File(Protocol):
@@ -99,6 +115,9 @@ class File(Protocol):
     def image(self, data: bytes) -> Image:
         """Check a picture and keep it for the episode that uses it. Raises BadInputError."""
 
+    def video(self) -> Video:
+        """Check that this file is a whole video, and keep it likewise. Raises BadInputError."""
+
 
 class Reader(ABC):
     """Reads one format. Plug-ins register a subclass under the entry point `rollscope.readers`."""
@@ -109,6 +128,10 @@ class Reader(ABC):
     """What the import report calls it."""
     estimator: ClassVar[Estimator] = Estimator()
     """The producer's own advantage formula."""
+    cuts_episodes: ClassVar[bool] = False
+    """Options decide where its episodes begin, so a new reading of a file replaces the last."""
+    when_empty: ClassVar[str] = "it holds no episodes"
+    """Why a file that gave neither an episode nor a problem is skipped."""
 
     @abstractmethod
     def recognises(self, file: File) -> bool:
@@ -121,6 +144,14 @@ class Reader(ABC):
     def companions(self, file: File) -> Iterable[File]:
         """Other files that belong to this one, and so are neither skipped nor read alone."""
         return ()
+
+    def marks(self, file: File) -> Sequence[bytes] | None:
+        """What identifies a source whose records do not: a binary file, or a group of files.
+
+        Two sources hold the same episodes if one's marks are the start of the other's, and the
+        one with fewer never revises them. Each entry then needs an `identity`.
+        """
+        return None
 
     def scope(self, file: File) -> str:
         """What the path says about the episodes and the content does not, such as the step.

@@ -1,6 +1,7 @@
 """Reading what `torch.save` writes, without torch. Tensors come back as numpy arrays."""
 
 import zipfile
+from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from rollscope_backend.files.zips import ZIP_DAMAGE, member_chunks
 _LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
 
-def load_torch(stream: IO[bytes]) -> tuple[Any, int]:
+def load_torch(stream: IO[bytes], also_allowed: Mapping[str, Any] | None = None) -> tuple[Any, int]:
     """The saved value and its unpacked size, which `File.open_whole` has held to its limit."""
     start = stream.read(32)
     stream.seek(0)
@@ -26,14 +27,15 @@ def load_torch(stream: IO[bytes]) -> tuple[Any, int]:
         raise BadInputError(f"it is {found}, which is never loaded. Save it with torch.save.")
     try:
         with zipfile.ZipFile(stream) as archive:
-            return _load(archive), sum(member.file_size for member in archive.infolist())
+            value = _load(archive, {**ALLOWED, **(also_allowed or {})})
+            return value, sum(member.file_size for member in archive.infolist())
     except (*ZIP_DAMAGE, OSError) as error:
         raise BadInputError(
             f"the zip is cut off or damaged ({error}). If it was still being written, try again."
         ) from None
 
 
-def _load(archive: zipfile.ZipFile) -> Any:
+def _load(archive: zipfile.ZipFile, allowed: Mapping[str, Any]) -> Any:
     members = {member.filename.partition("/")[2]: member for member in archive.infolist()}
 
     def content(name: str) -> bytes:
@@ -56,4 +58,4 @@ def _load(archive: zipfile.ZipFile) -> Any:
             storages[key] = Storage(data, element, byte_order)
         return storages[key]
 
-    return unpickle(content("data.pkl"), ALLOWED, storage)
+    return unpickle(content("data.pkl"), allowed, storage)

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from rollscope.errors import BadInputError, RollscopeError
-from rollscope.model import Image
+from rollscope.model import Image, Video
 from rollscope.reading import Line, Problem, Record
 from rollscope_backend.files.decoding import open_decoded, read_some
+from rollscope_backend.files.flax import looks_like_flax
 from rollscope_backend.files.records import parse_record
 from rollscope_backend.files.splitting import layout_of, split_lines, split_values
 from rollscope_backend.files.zips import unpacked_size
@@ -85,7 +86,8 @@ class TreeFile:
     @property
     def is_binary(self) -> bool:
         # A crash can leave a run of NULs in a text file, so only its very start decides.
-        return b"\0" in self.head[:64] or self.head.startswith(_CONTAINERS)
+        start = self.head[:64]
+        return b"\0" in start or start.startswith(_CONTAINERS) or looks_like_flax(start)
 
     @property
     def position(self) -> int:
@@ -150,6 +152,15 @@ class TreeFile:
         blob = hashlib.sha256(data).hexdigest()
         self._tree.media[blob] = data
         return Image(blob, picture.media_type, picture.width, picture.height)
+
+    def video(self) -> Video:
+        from rollscope_renderers.video import probe  # So is PyAV.
+
+        facts = probe(self.path)
+        with self.path.open("rb") as content:
+            blob = hashlib.file_digest(content, "sha256").hexdigest()
+        self._tree.media[blob] = self.path
+        return Video(blob, facts.media_type, facts.width, facts.height, facts.frames, facts.fps)
 
     def _open_text(self) -> IO[bytes]:
         if self.head.startswith(_CONTAINERS):

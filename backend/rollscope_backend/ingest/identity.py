@@ -46,6 +46,8 @@ class Fingerprint:
 def fingerprint(
     file: TreeFile, reader: Reader, companions: Iterable[File], options: ImportOptions
 ) -> Fingerprint:
+    if marks := _marks(file, reader):
+        return _marked(marks, reader, [file, *companions], options)
     hashes, unfinished = ([_content_key(file)], False) if file.is_binary else _record_keys(file)
     everything = np.array(hashes, "<i8").tobytes()
     records = everything[:-RECORD_HASH_BYTES] if unfinished and len(hashes) > 1 else everything
@@ -58,6 +60,27 @@ def fingerprint(
         start_key=key_of(scope.encode() + records[:RECORD_HASH_BYTES]),
         name_key=key_of(scope + posixpath.basename(file.name)),
         digest=key_of(repr((__version__, scope, options, others)).encode() + everything),
+    )
+
+
+def _marks(file: File, reader: Reader) -> Sequence[bytes] | None:
+    try:
+        return reader.marks(file)
+    except Exception:  # Reading the file meets the same fault, and reports it.
+        return None
+
+
+def _marked(
+    marks: Sequence[bytes], reader: Reader, files: Sequence[File], options: ImportOptions
+) -> Fingerprint:
+    """Names and paths play no part, since any of a group's files can stand for it."""
+    records = np.array([key_of(mark) for mark in marks], "<i8").tobytes()
+    contents = [(file.name, _content_key(file)) for file in files]
+    return Fingerprint(
+        records,
+        start_key=key_of(reader.name.encode() + marks[0]),
+        name_key=key_of(reader.name.encode() + records),
+        digest=key_of(repr((__version__, options, contents)).encode() + records),
     )
 
 

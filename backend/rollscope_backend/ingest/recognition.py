@@ -14,7 +14,6 @@ _ZIP = b"PK\x03\x04"
 _KINDS = (
     (b"\x89PNG", "a PNG picture"),
     (b"\xff\xd8\xff", "a JPEG picture"),
-    (b"GIF8", "a GIF"),
     (b"%PDF", "a PDF"),
     (b"PAR1", "a Parquet file"),
     (b"SQLite format 3", "a SQLite database"),
@@ -104,6 +103,9 @@ def _unrecognised(file: TreeFile) -> SkippedFile | Problem:
         first = next(file.records(), None)
         if isinstance(first, Problem):
             return Problem(first.cause, first.line, file.name)
+    if file.head[4:8] == b"ftyp" or head.startswith(b"GIF8"):
+        reason = "a video that no other file describes. If rlrender wrote it, import its folder."
+        return SkippedFile(file.name, reason)
     other = "a binary file" if file.is_binary else "text"
     kind = next((kind for magic, kind in _KINDS if head.startswith(magic)), other)
     return SkippedFile(file.name, f"{kind} that holds no rollouts in a known format")

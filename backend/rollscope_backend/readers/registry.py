@@ -11,6 +11,9 @@ ENTRY_POINT_GROUP = "rollscope.readers"
 # Rollscope's own format is the loosest, so every other reader is asked before it.
 _BUILT_IN = (
     "slime.reader:SlimeReader",
+    "rlrender.reader:RlrenderReader",
+    "minari.reader:MinariReader",
+    "record_video:RecordVideoReader",
     "verl:VerlReader",
     "openadapt.benchmark:BenchmarkReader",
     "openadapt.rollouts:RolloutReader",
@@ -18,6 +21,7 @@ _BUILT_IN = (
     "openenv.generic:OpenEnvReader",
     "openenv.collect:CollectReader",
     "openenv.stdout:StdoutReader",
+    "qdax.reader:QdaxReader",
     "native:NativeReader",
 )
 

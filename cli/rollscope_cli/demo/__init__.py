@@ -7,7 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rollscope_cli.demo import coding, gui_agent, gui_benchmark, memagent, negotiation, wordgame
+from rollscope_cli.demo import (
+    coding,
+    control,
+    gui_agent,
+    gui_benchmark,
+    memagent,
+    negotiation,
+    point_robot,
+    wordgame,
+)
 
 __all__ = ["DEMO_RUNS", "DemoRun"]
 
@@ -55,5 +64,17 @@ DEMO_RUNS: tuple[DemoRun, ...] = (
         "A five-letter guessing game, logged as OpenEnv WebSocket frames. "
         "The players are scripted.",
         wordgame.write,
+    ),
+    DemoRun(
+        "demo-qd-point-robot",
+        "A MAP-Elites repertoire of point robots that steer round a wall, saved as QDax "
+        "transitions. The robot and the search are scripted.",
+        point_robot.write,
+    ),
+    DemoRun(
+        "demo-control",
+        "Four checkpoints balance a cart-pole before two cameras, as TorchRL's rlrender saves "
+        "them. The policies are scripted and the videos are drawn.",
+        control.write,
     ),
 )
