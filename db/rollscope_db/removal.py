@@ -60,6 +60,37 @@ def forget_unused_file(store: Store, supply: Supply) -> None:
             _delete_empty_run(connection, run)
 
 
+def drop_earlier_reading(store: Store, supply: Supply) -> int:
+    """Remove the stream's episodes that this reading of its file did not give, and count them.
+
+    Earlier imports then lose their claim to the file, or an undo would leave a mix of readings.
+    """
+    with store.writing() as connection:
+        run = lock_run(connection, supply.run_id)
+        supplied = _covered([supply], run)
+        in_stream = select(episodes.c.number).where(
+            episodes.c.run_id == run.id, episodes.c.stream == supply.stream
+        )
+        doomed = [number for number in connection.scalars(in_stream) if not supplied[number]]
+        if not doomed:
+            return 0
+        touched = _delete_episodes(connection, run.id, doomed)
+        connection.execute(
+            delete(supplies).where(
+                supplies.c.run_id == run.id,
+                supplies.c.stream == supply.stream,
+                supplies.c.import_id != supply.import_id,
+            )
+        )
+        this = (streams.c.run_id == run.id) & (streams.c.number == supply.stream)
+        change = update(streams).values(writes=streams.c.writes + 1, digest=None)
+        connection.execute(change.where(this))
+        save_run(connection, replace(run, version=run.version + 1, updated_at=time.time()))
+        unused = drop_unused_blocks(connection, run.id, touched, supply.stream)
+    free_blobs(store, unused)
+    return len(doomed)
+
+
 def drop_unused_blocks(
     connection: Connection, run_id: int, candidates: Collection[int], stream: int | None = None
 ) -> set[str]:
@@ -123,10 +154,7 @@ def _withdraw(connection: Connection, run: RunRow, import_id: str) -> tuple[Undo
     if not others:
         return undone, _delete_empty_run(connection, run)
 
-    touched: set[int] = set()
-    for chunk in in_chunks(doomed):
-        gone = delete(episodes).where(episodes.c.run_id == run.id, episodes.c.number.in_(chunk))
-        touched.update(connection.scalars(gone.returning(episodes.c.block)))
+    touched = _delete_episodes(connection, run.id, doomed)
     connection.execute(
         delete(supplies).where(supplies.c.run_id == run.id, supplies.c.import_id == import_id)
     )
@@ -137,6 +165,15 @@ def _withdraw(connection: Connection, run: RunRow, import_id: str) -> tuple[Undo
     changed = replace(run, version=run.version + 1, updated_at=time.time(), formats=formats)
     save_run(connection, changed)
     return undone, drop_unused_blocks(connection, run.id, touched)
+
+
+def _delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
+    """Returns the blocks that they were in."""
+    touched: set[int] = set()
+    for chunk in in_chunks(numbers):
+        gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
+        touched.update(connection.scalars(gone.returning(episodes.c.block)))
+    return touched
 
 
 def _covered(found: list[Supply], run: RunRow) -> np.typing.NDArray[np.bool_]:

@@ -19,7 +19,7 @@ from rollscope_backend.ingest.reporting import Reporter
 from rollscope_backend.ingest.scratch import scratch_folder
 from rollscope_backend.settings import Settings
 from rollscope_db.jobs import Job
-from rollscope_db.removal import forget_unused_file
+from rollscope_db.removal import drop_earlier_reading, forget_unused_file
 from rollscope_db.store import Store
 from rollscope_db.writing import Prepared, StreamWriter
 
@@ -115,11 +115,27 @@ class _FileImport:
             report = self._reporter.report
             report.bytes_read = max(report.bytes_read, self._bytes_before + self._file.position)
         if supply.ranges:
+            if self._reader.cuts_episodes:
+                self._replace_earlier_reading(placement)
             finish_file(self._store, placement, marks, self._problems)
             return
         forget_unused_file(self._store, supply)
         if not self._problems:
-            self._reporter.skip(SkippedFile(self._file.name, "it holds no episodes"))
+            self._reporter.skip(SkippedFile(self._file.name, self._reader.when_empty))
+
+    def _replace_earlier_reading(self, placement: Placement) -> None:
+        name = self._file.name
+        if placement.is_older_copy:
+            if placement.supply.added:
+                self._reporter.note(
+                    f"{name} is the start of a longer file that was cut into other episodes, so "
+                    "some steps now count twice. Undo this import, and import the longer file."
+                )
+        elif removed := drop_earlier_reading(self._store, placement.supply):
+            self._reporter.note(
+                f"This reading of {name} replaces an earlier one. Episodes that only the earlier "
+                f"one had are removed: {removed:,}. Undo now removes all of the file's episodes."
+            )
 
     def _batches(
         self, placement: Placement
@@ -138,6 +154,8 @@ class _FileImport:
                 continue
             if entry.grouping and entry.grouping not in placement.supply.grouping:
                 placement.supply.grouping.append(entry.grouping)
+            for note in entry.notes:
+                self._reporter.note(note)
             if item.summary.invalid_reward:
                 self._reporter.note("Some rewards are NaN or infinite. They count as unscored.")
             batch.append(item)

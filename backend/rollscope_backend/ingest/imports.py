@@ -17,6 +17,14 @@ from rollscope_db.store import Store
 _HISTORY = 100
 _PROBLEMS_IN_HISTORY = 20
 _MAX_SOURCE = 300
+_LEAST = {
+    "obs_size": 1,
+    "action_size": 1,
+    "descriptor_size": 0,
+    "envs": 1,
+    "write_position": 0,
+    "episode_length": 1,
+}
 
 
 def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
@@ -25,6 +33,9 @@ def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
         reader_named(options.format)
     if options.group_size is not None and options.group_size < 1:
         raise InvalidRequestError("The group size must be 1 or more.")
+    for option, least in _LEAST.items():
+        if (value := getattr(options, option)) is not None and not least <= value < 2**31:
+            raise InvalidRequestError(f"`{option}` must be from {least} to {2**31 - 1:,}.")
     name, source = checked_name(request.run), printable(request.source[:_MAX_SOURCE])
     with store.writing() as connection:
         return jobs.create_job(connection, name, source, options, uploaded=uploaded)

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rollscope.errors import NotFoundError
 from rollscope.model import Split
 from rollscope.queries import NewImport
-from rollscope.reading import ImportOptions
+from rollscope.reading import ImportOptions, Layout
 from rollscope.replies import Import, Run
 from rollscope.service import Service
 from rollscope_cli.connecting import AsJson, Server, connect
@@ -20,6 +20,11 @@ from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import counted, print_json, progress_bar, say
 
 _SKIPPED_SHOWN = 10
+_QDAX = "QDax shapes, inferred unless given"
+
+
+def _qdax_option(meaning: str, least: int = 1) -> Any:
+    return typer.Option(min=least, metavar="N", help=meaning, rich_help_panel=_QDAX)
 
 
 def import_paths(
@@ -42,6 +47,19 @@ def import_paths(
     reward_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
     ] = None,
+    obs_size: Annotated[int | None, _qdax_option("Columns of an observation.")] = None,
+    action_size: Annotated[int | None, _qdax_option("Columns of an action.")] = None,
+    descriptor_size: Annotated[
+        int | None, _qdax_option("Columns of a descriptor.", least=0)
+    ] = None,
+    envs: Annotated[int | None, _qdax_option("Envs whose steps are interleaved.")] = None,
+    write_position: Annotated[
+        int | None, _qdax_option("The oldest row of a full buffer.", least=0)
+    ] = None,
+    episode_length: Annotated[int | None, _qdax_option("Rows in each policy's block.")] = None,
+    layout: Annotated[
+        Layout | None, typer.Option(help="The axes of a batch.", rich_help_panel=_QDAX)
+    ] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -50,7 +68,19 @@ def import_paths(
     Safe to repeat, and to run again after it was cut short. Exits with 0 if all were read, 1 if
     some records or files were bad, 2 if none could be read.
     """
-    options = ImportOptions(format_name, group_size, split, reward_key)
+    options = ImportOptions(
+        format_name,
+        group_size,
+        split,
+        reward_key,
+        obs_size=obs_size,
+        action_size=action_size,
+        descriptor_size=descriptor_size,
+        envs=envs,
+        write_position=write_position,
+        episode_length=episode_length,
+        layout=layout,
+    )
     with connect(server) as service:
         done = import_with_report(service, paths, name_for(paths) if run is None else run, options)
     if as_json:

@@ -117,10 +117,19 @@ function field(label, input) {
 function options(formats) {
   const select = (name, choices) =>
     h("select", { name }, choices.map(([value, words]) => h("option", { value }, words)));
+  const count = (name, min) => h("input", { name, type: "number", min, placeholder: "Infer it" });
+  const layouts = ["policy-time", "time-env", "env-time"].map((layout) => [layout, layout]);
   return [
     field("Format", select("format", [["", "Recognise it"], ...formats.map((one) => [one.name, one.title])])),
     field("Split", select("split", [["", "As the files say"], ["train", "train"], ["eval", "eval"]])),
-    field("Rollouts per group", h("input", { name: "group_size", type: "number", min: 1, placeholder: "Infer it" })),
+    field("Rollouts per group", count("group_size", 1)),
     field("Entry of a reward dict", h("input", { name: "reward_key", placeholder: "Infer it" })),
+    field("QDax obs size", count("obs_size", 1)),
+    field("QDax action size", count("action_size", 1)),
+    field("QDax descriptor size", count("descriptor_size", 0)),
+    field("QDax envs", count("envs", 1)),
+    field("QDax write position", count("write_position", 0)),
+    field("QDax episode length", count("episode_length", 1)),
+    field("QDax layout", select("layout", [["", "Infer it"], ...layouts])),
   ];
 }

@@ -1,0 +1,1 @@
+"""QDax transitions, replay buffers and repertoires, read without jax."""

@@ -1,0 +1,107 @@
+"""The QDax reader. QDax has no save function, so this takes the forms that its users dump."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from rollscope.errors import BadInputError
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
+from rollscope_backend.files.flax import load_flax, looks_like_flax
+from rollscope_backend.files.npz import load_npy, npz_names, open_npz
+from rollscope_backend.readers import paths
+from rollscope_backend.readers.qdax import saved
+from rollscope_backend.readers.qdax.episodes import entries_of
+from rollscope_backend.readers.qdax.lines import is_transition, steps_of_lines
+from rollscope_backend.readers.qdax.matrix import Sizes, is_buffer_matrix, steps_of_matrix
+from rollscope_backend.readers.qdax.steps import Array
+
+_ZIP, _NPY = b"PK\x03\x04", b"\x93NUMPY"
+_FLOAT_MATRIX = re.compile(rb"'descr': '.f[248]'.*'shape': \(\d+, \d+\)")
+_KEYS = re.compile(rb"\xa8next_obs|\xa9centroids|\xb0current_position")
+_LONGEST_KEY = 32
+_CHUNK = 1 << 20
+
+
+class QdaxReader(Reader):
+    name = "qdax"
+    title = "QDax transitions"
+    cuts_episodes = True
+    when_empty = (
+        "it holds no transitions. A repertoire has episodes only if it keeps `transitions` among "
+        "its extra scores; else score its genotypes again and save the transitions."
+    )
+
+    def recognises(self, file: File) -> bool:
+        head = file.head
+        if head.startswith(_ZIP):
+            objects = saved.objects_among(npz_names(file))
+            return bool(saved.paths_with_steps(objects)) or saved.is_repertoire(objects)
+        if head.startswith(_NPY):
+            if _rest_of_repertoire(file):
+                return True
+            return bool(_FLOAT_MATRIX.search(head[:256])) and is_buffer_matrix(load_npy(file))
+        if looks_like_flax(head):
+            return _has_qdax_key(file)
+        return any(map(is_transition, file.sample))
+
+    def companions(self, file: File) -> Iterable[File]:
+        return _rest_of_repertoire(file)
+
+    def scope(self, file: File) -> str:
+        return str(paths.named_step_of(file.name))
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        step, split = paths.named_step_of(file.name), paths.split_of(file.name)
+        for item in _read(file, options):
+            if isinstance(item, Entry):
+                item.episode.train_step, item.episode.split = step, split
+                if step is not None:
+                    item.episode.inferred["train_step"] = paths.STEP_RULE
+                if split == "eval":
+                    item.episode.inferred["split"] = paths.SPLIT_RULE
+            yield item
+
+
+def _read(file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+    if file.head.startswith(_ZIP):
+        with open_npz(file) as arrays:
+            yield from _read_arrays(arrays, options)
+    elif looks_like_flax(file.head):
+        yield from _read_arrays(load_flax(file), options)
+    elif file.head.startswith(_NPY):
+        if not _rest_of_repertoire(file):
+            yield from entries_of(steps_of_matrix(load_npy(file), Sizes(), options), "", options)
+    elif steps := (yield from steps_of_lines(file)):
+        yield from entries_of(steps, "", options)
+
+
+def _read_arrays(arrays: Mapping[str, Array], options: ImportOptions) -> Iterator[Entry | Problem]:
+    objects = saved.objects_among(arrays)
+    for path in saved.paths_with_steps(objects):
+        try:
+            yield from entries_of(saved.steps_at(arrays, objects, path, options), path, options)
+        except BadInputError as error:
+            yield Problem(f"in `{path}`, {error}" if path else str(error))
+
+
+def _has_qdax_key(file: File) -> bool:
+    """Genotypes or a buffer's data come first, so the telling keys may lie far in."""
+    tail = b""
+    with file.open() as stream:
+        while chunk := stream.read(_CHUNK):
+            if _KEYS.search(tail + chunk):
+                return True
+            tail = chunk[-_LONGEST_KEY:]
+    # A buffer that is cut off within its data should be reported, not passed over.
+    return file.head[1:].startswith(b"\xa4data") and b"\xa7float32" in file.head[:64]
+
+
+def _rest_of_repertoire(file: File) -> list[File]:
+    """Up to QDax 0.4, `repertoire.save(prefix)` wrote four arrays and no transitions."""
+    name = posixpath.basename(file.name)
+    if not name.endswith("fitnesses.npy"):
+        return []
+    prefix = name.removesuffix("fitnesses.npy")
+    others = [file.sibling(f"{prefix}{n}.npy") for n in ("genotypes", "descriptors", "centroids")]
+    found = [other for other in others if other is not None]
+    return found if len(found) > 1 else []
