@@ -21,9 +21,9 @@ export function control(episode, cursor, signal) {
   const loaders = new Map(ordered.map((series) => [series, loader(episode, series, signal)]));
   const plots = ordered.flatMap((series) => {
     const load = loaders.get(series);
-    const draw = (name, source) => plot({ ...series, name }, source, span, cursor, signal);
-    const total = series.kind === "reward" && draw("return so far", (offset) => load(offset).then(summed));
-    return [draw(series.name, load), total];
+    const draw = (shape, source) => plot({ ...series, ...shape }, source, span, cursor, signal);
+    const sums = { name: "return so far", rows: series.rows + 1 };
+    return [draw({}, load), series.kind === "reward" && draw(sums, (offset) => load(offset).then(summed))];
   });
   const descriptor = ordered.find((series) => series.kind === "descriptor" && series.width > 1);
   const pictures = [
@@ -56,10 +56,11 @@ function loader(episode, { name }, signal) {
   return (offset) => (offset ? load(offset) : (first ??= load(0)));
 }
 
+/** Turn N includes the reward of action N. The final state repeats the total. */
 function summed(page) {
   const sums = page.columns.map((values) => {
     let sum = 0;
-    return values.map((value) => (sum += value));
+    return Float64Array.from({ length: values.length + 1 }, (_, row) => (sum += values[row] ?? 0));
   });
   return { ...page, columns: sums };
 }

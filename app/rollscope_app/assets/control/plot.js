@@ -56,7 +56,7 @@ export function plot(series, load, span, cursor, signal) {
       draw();
     };
     const attributes = { "aria-pressed": "true", title: "Hide or show this column" };
-    return button(`.key.s${index}`, [label, " ", figures[index]], toggle, attributes);
+    return button(`.key.s${index}`, [label, ": ", figures[index]], toggle, attributes);
   }
 
   function draw() {
