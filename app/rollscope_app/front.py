@@ -8,22 +8,21 @@ from streamlit.web.bootstrap import load_config_options
 
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.configuration import STREAMLIT_OPTIONS
 from rollscope_app.markup import link, show
 from rollscope_app.pages import PAGES, Page
-from rollscope_app.parts.frame import begin_page, empty, top_bar
-from rollscope_app.static import FOLDER
+from rollscope_app.parts.frame import begin_page, empty, sign_in, top_bar
 
 _log = logging.getLogger(__name__)
 
 
 def create_front(api_url: str) -> st.App:
     load_config_options(STREAMLIT_OPTIONS)
-    api = Client(api_url)
+    api = Client(api_url, token="", direct=True)
 
     def main() -> None:
-        st.set_page_config("Rollscope", FOLDER / "logo.svg", layout="wide")
+        st.set_page_config("Rollscope", layout="wide")
         pages = [
             st.Page(partial(_draw, page, api), title=path, url_path=path, default=path == "runs")
             for path, page in PAGES.items()
@@ -37,7 +36,7 @@ def create_front(api_url: str) -> st.App:
 def _draw(page: Page, api: Client) -> None:
     begin_page()
     try:
-        page(api)
+        page(reader.admit(api))
     except RollscopeError as error:
         _explain(str(error))
     except Exception:
@@ -47,4 +46,5 @@ def _draw(page: Page, api: Client) -> None:
 
 def _explain(cause: str) -> None:
     top_bar("Error", if_missing=True)
-    show("error", empty(cause, link(links.RUNS, "See all runs", kind="button")))
+    runs = link(links.RUNS, "See all runs", kind="button")
+    show("error", empty(cause, runs if reader.is_a("viewer") else sign_in("button")))

@@ -26,12 +26,16 @@ def groups(run_id: str, *where: str) -> str:
     return to("groups", {"run": run_id, "where": where})
 
 
-def settings(run_id: str) -> str:
+def notes(run_id: str) -> str:
+    return to("notes", {"run": run_id})
+
+
+def settings(run_id: str | None) -> str:
     return to("settings", {"run": run_id})
 
 
-def episode(episode_id: str) -> str:
-    return to("episode", {"id": episode_id})
+def episode(episode_id: str, turn: int | None = None) -> str:
+    return to("episode", {"id": episode_id, "turn": turn})
 
 
 def group(group_id: str) -> str:

@@ -30,6 +30,7 @@ def shell_routes() -> list[Route]:
         *(f'<link rel="stylesheet" href="{ASSETS}/styles/{name}">' for name in sheets),
     ]
     html = re.sub("<title>.*?</title>", "\n".join(head), original.read_text(encoding="utf-8"))
+    html = html.replace("./favicon.png", f"{ASSETS}/logo.svg")
 
     async def shell(_request: Request) -> HTMLResponse:
         return HTMLResponse(html, headers={"Cache-Control": "no-cache"})

@@ -31,6 +31,10 @@ def group_id(run_key: str, group_key: int) -> str:
     return f"{run_key}-g{group_key:016x}"
 
 
+def is_group_id(text: str) -> bool:
+    return bool(_GROUP_ID.fullmatch(text))
+
+
 def parse_episode_id(text: str) -> tuple[str, int]:
     if not (found := _EPISODE_ID.fullmatch(text)):
         raise NotFoundError(f"{text!r} is not an episode id. They look like k3x9q2bd-17.")

@@ -9,6 +9,8 @@ from rollscope.listing import list_files
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
+from rollscope.team import NewToken, Token
+from rollscope_backend.access import tokens
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.ingest import imports
@@ -73,6 +75,15 @@ class LocalService:
 
     def undo_import(self, import_id: str) -> Undone:
         return imports.undo_import(self.store, self._settings, import_id)
+
+    def tokens(self) -> list[Token]:
+        return tokens.list_tokens(self.store)
+
+    def create_token(self, request: NewToken) -> Token:
+        return tokens.create_token(self.store, request)
+
+    def revoke_token(self, name: str) -> None:
+        tokens.revoke_token(self.store, name)
 
     def close(self) -> None:
         self.store.close()

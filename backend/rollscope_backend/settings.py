@@ -1,14 +1,17 @@
 """Settings, read from `ROLLSCOPE_*` environment variables."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rollscope.errors import InvalidRequestError, LimitError
 
 MB = 1_000_000
+
+_PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~-]+)*/?", re.ASCII)
 
 
 class Settings(BaseSettings):
@@ -19,6 +22,7 @@ class Settings(BaseSettings):
     video_engine: Literal["auto", "torchcodec", "pyav"] = "auto"
     render_cache_mb: PositiveFloat = 2_000
     render_workers: PositiveInt = 2
+    public_url: str | None = None
     max_record_mb: PositiveFloat = 256
     max_document_mb: PositiveFloat = 2_000
     max_upload_mb: PositiveFloat = 50_000
@@ -26,6 +30,13 @@ class Settings(BaseSettings):
     max_archive_files: PositiveInt = 1_000_000
     max_image_megapixels: PositiveFloat = 100
     max_nesting: PositiveInt = 200
+
+    @field_validator("public_url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        if url is not None and not _PUBLIC_URL.fullmatch(url):
+            raise ValueError("write it like https://example.org/rollscope")
+        return url and url.rstrip("/")
 
     def past_limit(self, what: str, setting: str) -> LimitError:
         """A refusal that names the setting which lifts it."""

@@ -1,4 +1,4 @@
-"""The one place that joins the API and the front end, on one port."""
+"""Running the site: its port, its worker, and what it says as it starts."""
 
 import asyncio
 import logging
@@ -10,30 +10,26 @@ import webbrowser
 from contextlib import closing, suppress
 
 import uvicorn
-from fastapi import FastAPI
-from starlette.types import ASGIApp
 
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.transport import is_loopback
 from rollscope_app.front import create_front
-from rollscope_app.shell import shell_routes
-from rollscope_app.static import static_mounts
-from rollscope_backend.api import links
+from rollscope_backend.access.tokens import list_tokens
 from rollscope_backend.api.app import create_api
-from rollscope_backend.api.guard import Guard
 from rollscope_backend.ingest.worker import worker_process
 from rollscope_backend.media.studio import Studio
 from rollscope_backend.settings import load_settings
+from rollscope_cli.site import create_site, guarded
 from rollscope_cli.terminal import say
 from rollscope_db.store import Store
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, *, auth: bool = False) -> socket.socket:
     """Take the port before any slow work, so that a clash is reported at once."""
-    if not is_loopback(host):
+    if not (auth or is_loopback(host)):
         raise InvalidRequestError(
-            f"{host} is not a loopback address. Without sign-in, anyone who could reach it could "
-            "read and delete every run. Forward the port instead: "
+            f"{host} is not a loopback address, so it needs --auth: without sign-in, anyone who "
+            "could reach it could read and delete every run. Or forward the port instead: "
             f"ssh -L {port}:localhost:{port} HOST"
         )
     try:
@@ -54,14 +50,15 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run_server(listener: socket.socket, *, open_browser: bool) -> None:
-    host, port = listener.getsockname()[:2]
+def run_server(listener: socket.socket, *, open_browser: bool, auth: bool = False) -> None:
+    bound, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
     with closing(Store(settings.data, settings.database_url)) as store, worker_process(settings):
-        api = create_api(store, settings)
+        api = create_api(store, settings, auth=auth)
         config = uvicorn.Config(
-            _create_site(api, url),
+            guarded(create_site(api, create_front(url)), api),
             log_level="warning",
             timeout_graceful_shutdown=1,
             # Longer than clients keep an idle connection, so they never reuse one that is closing.
@@ -69,6 +66,12 @@ def run_server(listener: socket.socket, *, open_browser: bool) -> None:
         )
         logging.getLogger("uvicorn.error").addFilter(_is_not_a_stopped_request)
         say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
+        if settings.public_url or bound != host:
+            say(
+                f"Others reach it at {settings.public_url or f'http://{socket.gethostname()}:{port}'}."
+            )
+        if auth and not list_tokens(store):
+            say("Nobody can sign in yet. Make a token: rollscope token create NAME --role admin")
         threading.Thread(target=_name_engine, args=[api.state.studio], daemon=True).start()
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -81,18 +84,6 @@ def _name_engine(studio: Studio) -> None:
         say(f"Video engine: {studio.engine_in_words()}.")
     except RollscopeError as error:
         say(f"Video engine: none. {error}")
-
-
-def _create_site(api: FastAPI, url: str) -> ASGIApp:
-    front = create_front(api_url=url)
-    site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
-    site.include_router(links.router)
-    site.mount("/api", api)
-    site.router.routes += shell_routes()
-    for path, files in static_mounts().items():
-        site.mount(path, files)
-    site.mount("/", front)
-    return Guard(site)
 
 
 def _has_screen() -> bool:

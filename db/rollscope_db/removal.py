@@ -15,7 +15,16 @@ from rollscope_db.jobs import get_job, set_status
 from rollscope_db.runs import RunRow, lock_run, save_run
 from rollscope_db.store import Store
 from rollscope_db.streams import RECORD_HASH_BYTES, Supply, find_supplies
-from rollscope_db.tables import blob_uses, blocks, episodes, imports, streams, supplies, tasks
+from rollscope_db.tables import (
+    blob_uses,
+    blocks,
+    episodes,
+    imports,
+    notes,
+    streams,
+    supplies,
+    tasks,
+)
 
 
 def delete_run(store: Store, run_id: int) -> None:
@@ -173,6 +182,9 @@ def _delete_episodes(connection: Connection, run_id: int, numbers: list[int]) ->
     for chunk in in_chunks(numbers):
         gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
         touched.update(connection.scalars(gone.returning(episodes.c.block)))
+        connection.execute(
+            delete(notes).where(notes.c.run_id == run_id, notes.c.episode.in_(chunk))
+        )
     return touched
 
 

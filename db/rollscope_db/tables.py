@@ -157,4 +157,49 @@ imports = Table(
     Index(None, "status"),
 )
 
-RUN_TABLES = (episodes, tasks, blocks, blob_uses, streams, supplies, imports)
+notes = Table(
+    "notes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("episode", BigInteger, nullable=False),
+    Column("turn", BigInteger),
+    Column("author", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Index(None, "run_id", "episode"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    UniqueConstraint("name"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("token", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+shares = Table(
+    "shares",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("run_id", Integer, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("token", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    UniqueConstraint("id"),
+)
+
+RUN_TABLES = (episodes, tasks, blocks, blob_uses, streams, supplies, imports, notes, shares)

@@ -16,8 +16,9 @@ from rollscope.model import (
     ToolCall,
     ToolResult,
 )
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, NoteQuery, RenderQuery, RunChange
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
+from rollscope.team import NewNote, NewShare, NewToken
 
 if TYPE_CHECKING:
     from rollscope.client import Client
@@ -40,6 +41,10 @@ __all__ = [
     "Json",
     "Message",
     "NewImport",
+    "NewNote",
+    "NewShare",
+    "NewToken",
+    "NoteQuery",
     "Problem",
     "Reader",
     "Reasoning",

@@ -1,5 +1,7 @@
 """A client for a Rollscope server."""
 
+import copy
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +10,7 @@ from urllib.parse import quote
 
 from rollscope.errors import NotFoundError
 from rollscope.model import Split
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, NoteQuery, RenderQuery, RunChange
 from rollscope.replies import (
     DescriptorMap,
     EpisodeDetail,
@@ -24,6 +26,7 @@ from rollscope.replies import (
     Undone,
 )
 from rollscope.service import Progress
+from rollscope.team import Caller, NewNote, NewShare, NewToken, Note, NotePage, Share, Token
 from rollscope.transport import Transport
 from rollscope.uploading import upload
 
@@ -31,9 +34,24 @@ from rollscope.uploading import upload
 class Client:
     """Safe to share between threads. `run` is a run's name or id."""
 
-    def __init__(self, server: str = "http://127.0.0.1:8501") -> None:
-        self._transport = Transport(server)
+    def __init__(
+        self, server: str | None = None, token: str | None = None, *, direct: bool = False
+    ) -> None:
+        """The defaults are ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN. `direct` bypasses HTTP proxies."""
+        server = server or os.environ.get("ROLLSCOPE_SERVER") or "http://127.0.0.1:8501"
+        token = os.environ.get("ROLLSCOPE_TOKEN") if token is None else token
+        self._transport = Transport(server, token, direct=direct)
         self._call = self._transport.call
+
+    def with_token(self, token: str | None) -> Self:
+        """A client for another caller, which shares this one's connections."""
+        other = copy.copy(self)
+        other._transport = self._transport.with_token(token)
+        other._call = other._transport.call
+        return other
+
+    def me(self) -> Caller:
+        return self._call(Caller, "GET", "me")
 
     def runs(self) -> list[Run]:
         return self._call(list[Run], "GET", "runs")
@@ -112,6 +130,34 @@ class Client:
 
     def undo_import(self, import_id: str) -> Undone:
         return self._call(Undone, "POST", f"{_path('import', import_id)}/undo")
+
+    def notes(self, run: str, query: NoteQuery | None = None) -> NotePage:
+        params = asdict(query or NoteQuery())
+        return self._call(NotePage, "GET", f"{self._run_path(run)}/notes", **params)
+
+    def add_note(self, episode_id: str, note: NewNote) -> Note:
+        return self._call(Note, "POST", f"{_path('episode', episode_id)}/notes", note)
+
+    def delete_note(self, note_id: str) -> None:
+        self._transport.send("DELETE", _path("note", note_id), None, "")
+
+    def shares(self, target: str | None = None) -> list[Share]:
+        return self._call(list[Share], "GET", "shares", target=target)
+
+    def create_share(self, request: NewShare) -> Share:
+        return self._call(Share, "POST", "shares", request)
+
+    def revoke_share(self, share_id: str) -> None:
+        self._transport.send("DELETE", _path("share", share_id), None, "")
+
+    def tokens(self) -> list[Token]:
+        return self._call(list[Token], "GET", "tokens")
+
+    def create_token(self, request: NewToken) -> Token:
+        return self._call(Token, "POST", "tokens", request)
+
+    def revoke_token(self, name: str) -> None:
+        self._transport.send("DELETE", _path("token", name), None, "")
 
     def close(self) -> None:
         self._transport.close()

@@ -13,6 +13,18 @@ class InvalidRequestError(RollscopeError):
     status = 400
 
 
+class SignInError(RollscopeError):
+    """The server needs a token, or the one given is unknown or revoked."""
+
+    status = 401
+
+
+class ForbiddenError(RollscopeError):
+    """The caller's role does not allow this."""
+
+    status = 403
+
+
 class NotFoundError(RollscopeError):
     """The run, group, episode or import does not exist."""
 
@@ -35,6 +47,12 @@ class BadInputError(RollscopeError):
     """A file or record cannot be read. The importer adds the file's name and the line."""
 
     status = 422
+
+
+class TooManyAttemptsError(RollscopeError):
+    """Too many wrong tokens came from this address."""
+
+    status = 429
 
 
 class UnavailableError(RollscopeError):

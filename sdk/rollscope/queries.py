@@ -51,6 +51,15 @@ class RenderQuery:
 
 
 @dataclass(frozen=True)
+class NoteQuery:
+    tag: str | None = None
+    author: str | None = None
+    search: str = ""
+    offset: int = 0
+    limit: int = 50
+
+
+@dataclass(frozen=True)
 class RunChange:
     """Fields left out stay as they are."""
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from rollscope.model import Estimator, FrameStream, Message, Outcome, Series, Split
 from rollscope.reading import Problem
+from rollscope.team import Note
 
 Signal = Literal["mixed", "all_wrong", "all_right", "tied", "single"]
 """What a group can teach. Only `mixed` has rewards that differ; `single` has under two scored."""
@@ -84,6 +85,8 @@ class EpisodeSummary(Struct, kw_only=True):
     """`nan`, `inf`, `-inf` or `too_large`, where the source's reward was no usable number."""
     ending: str
     """The last words of the policy."""
+    tags: list[str] = []
+    """Those of all its notes."""
     snippet: Snippet | None = None
     """The first match of the search."""
 
@@ -111,6 +114,7 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     components: list[str]
     info: dict[str, str]
     inferred: dict[str, str]
+    notes: list[Note]
     siblings: list[Member]
     """Its whole group, itself included, best first."""
     formula: str

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
+from rollscope.team import NewToken, Token
 
 Progress = Callable[[str, int, int], None]
 """Called with what is going on, the bytes done and the bytes in all."""
@@ -39,5 +40,11 @@ class Service(Protocol):
     def imports(self, run: str | None = None) -> list[Import]: ...
 
     def undo_import(self, import_id: str) -> Undone: ...
+
+    def tokens(self) -> list[Token]: ...
+
+    def create_token(self, request: NewToken) -> Token: ...
+
+    def revoke_token(self, name: str) -> None: ...
 
     def close(self) -> None: ...

@@ -1,6 +1,8 @@
 """HTTP calls to a Rollscope server, with its errors raised as ours."""
 
+import copy
 import ipaddress
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,12 +34,21 @@ def _api_address(server: str) -> httpx.URL:
     )
 
 
+def _authorization(token: str | None) -> dict[str, str]:
+    token = (token or "").strip()
+    # httpx would quote a malformed header, token and all, in its error.
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InvalidRequestError("The token holds characters that no token has. Copy it again.")
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
 def _given(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value not in (None, "")}
 
 
 class Transport:
-    def __init__(self, server: str) -> None:
+    def __init__(self, server: str, token: str | None = None, *, direct: bool = False) -> None:
+        self._headers = _authorization(token)
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
         self.server = self.server.removesuffix("/api/v1")
         url = _api_address(self.server)
@@ -45,8 +56,14 @@ class Transport:
             base_url=url,
             timeout=httpx.Timeout(600, connect=10),
             # A proxy named in the environment could not reach this machine's loopback.
-            trust_env=not is_loopback(url.host),
+            trust_env=not (direct or is_loopback(url.host)),
         )
+
+    def with_token(self, token: str | None) -> "Transport":
+        """Shares this one's connections."""
+        other = copy.copy(self)
+        other._headers = _authorization(token)
+        return other
 
     def call(
         self, kind: type[T], method: str, path: str, body: object = None, /, **params: Any
@@ -63,7 +80,7 @@ class Transport:
                 path,
                 params=_given(params),
                 content=content,
-                headers=None if content is None else {"Content-Type": content_type},
+                headers=self._headers | ({} if content is None else {"Content-Type": content_type}),
             )
         if not response.is_success:
             raise self._error(response)
@@ -74,7 +91,9 @@ class Transport:
         patient = httpx.Timeout(None, connect=10)
         with (
             self._explained(),
-            self._http.stream("GET", path, params=_given(params), timeout=patient) as response,
+            self._http.stream(
+                "GET", path, params=_given(params), headers=self._headers, timeout=patient
+            ) as response,
         ):
             if not response.is_success:
                 response.read()

@@ -65,7 +65,9 @@ def new_page(browser, site):
         ours = (url, "data:", "blob:")
         context.on("request", lambda one: one.url.startswith(ours) or faults.append(one.url))
         context.on("weberror", lambda one: faults.append(str(one.error)))
-        context.on("console", lambda one: _is_fault(one) and faults.append(one.text))
+        context.on(
+            "console", lambda one: _is_fault(one) and faults.append((one.text, one.location))
+        )
         context.on("dialog", lambda one: (faults.append(one.message), one.dismiss()))
         return context.new_page()
 

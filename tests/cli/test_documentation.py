@@ -8,7 +8,11 @@ from rollscope_backend.settings import Settings
 from rollscope_cli.main import app
 
 PAGE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = {
+    f"{name} {inner}".strip(): command
+    for name, outer in typer.main.get_command(app).commands.items()
+    for inner, command in getattr(outer, "commands", {"": outer}).items()
+}
 
 
 def row(start):
@@ -33,6 +37,6 @@ def test_every_setting_is_documented_with_its_default(name):
 
 
 def test_nothing_is_documented_that_does_not_exist():
-    assert set(re.findall(r"`rollscope ([a-z]+)", PAGE)) <= COMMANDS.keys()
+    assert set(re.findall(r"`rollscope ([a-z]+)", PAGE)) <= {name.split()[0] for name in COMMANDS}
     settings = {name.lower() for name in re.findall(r"ROLLSCOPE_([A-Z_]+)", PAGE)}
-    assert settings == {*Settings.model_fields, "server"}
+    assert settings == {*Settings.model_fields, "server", "token"}

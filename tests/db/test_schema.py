@@ -26,7 +26,11 @@ def test_every_migration_is_listed():
 
 
 def test_deleting_a_run_covers_every_table():
-    assert {table.name for table in RUN_TABLES} == set(metadata.tables) - {"runs"}
+    assert {table.name for table in RUN_TABLES} == set(metadata.tables) - {
+        "runs",
+        "tokens",
+        "sessions",
+    }
 
 
 def test_store_of_a_newer_release_is_refused_untouched(tmp_path, database_url):

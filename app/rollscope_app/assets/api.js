@@ -1,5 +1,7 @@
 // Calls to the API, for what the browser sends or fetches by itself.
 
+import { h, replace } from "./dom.js";
+
 export class Refusal extends Error {}
 
 export function address(path, parameters = {}) {
@@ -22,6 +24,25 @@ export async function request(path, parameters, options) {
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
   return (await request(path, {}, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+export async function get(path, parameters) {
+  return (await request(path, parameters)).json();
+}
+
+export function remove(path) {
+  return request(path, {}, { method: "DELETE" });
+}
+
+/** Runs the action, and shows in `status` why it failed if it does. */
+export async function attempt(status, action) {
+  replace(status);
+  try {
+    await action();
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : "The server cannot be reached. Try again.";
+    replace(status, h("div.notice.bad", { role: "alert" }, cause));
+  }
 }
 
 export function imageAddress(episode, image, width) {

@@ -1,9 +1,9 @@
 // Buttons with data-copy put a permanent link, with the current turn, on the clipboard.
 
-import { h } from "./dom.js";
+import { button, h } from "./dom.js";
 import { parameter } from "./navigation.js";
 
-export async function copyText(text, button) {
+async function copyText(text, button) {
   const label = (button.dataset.label ??= button.textContent);
   if (await write(text)) {
     button.textContent = "Copied";
@@ -11,6 +11,13 @@ export async function copyText(text, button) {
   } else {
     prompt("Copy this:", text);
   }
+}
+
+/** A secret that is shown once, with a button that copies it. */
+export function copyable(label, text) {
+  const input = h("input.grow", { readonly: true, value: text, "aria-label": label, onfocus: () => input.select() });
+  const copy = button(".button", "Copy", () => copyText(text, copy));
+  return h("div.row.field.copyable", {}, input, copy);
 }
 
 // navigator.clipboard exists only on HTTPS and localhost.

@@ -29,6 +29,28 @@ export function select(attributes, choices) {
   return h("select", attributes, choices.map(([value, words]) => h("option", { value }, words)));
 }
 
+/** A button that opens a panel below it, until a click elsewhere. */
+export function menu(label, panel, signal) {
+  const node = h("details.menu", {}, h("summary.button", {}, label), panel);
+  const close = (event) => event.composedPath().includes(node) || (node.open = false);
+  addEventListener("pointerdown", close, { signal });
+  return node;
+}
+
+/** A column is [title, kind, cell], with the kinds of parts/tables.py. */
+export function table(columns, rows) {
+  const head = h("tr", {}, columns.map(([title, kind]) => h(`th.${kind}`, { scope: "col" }, title)));
+  const body = rows.map((row) => h("tr", {}, columns.map(([, kind, cell]) => h(`td.${kind}`, {}, cell(row)))));
+  return h("div.table", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+}
+
+/** For what cannot be undone: the first click asks, and the second acts. */
+export function confirming(tag, label, action) {
+  const node = button(tag, label, () => (node.textContent === label ? (node.textContent = `${label}?`) : action()));
+  node.addEventListener("blur", () => (node.textContent = label));
+  return node;
+}
+
 /** Pairs of name and value, as parts/frame.py draws them. */
 export function facts(pairs) {
   const rows = pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));

@@ -20,5 +20,7 @@ export function onKeys(actions, signal) {
 
 document.addEventListener("keydown", (event) => {
   if (!isShortcut(event)) return;
-  [...document.querySelectorAll("[data-key]")].find((n) => n.dataset.key === event.key)?.click();
+  const target = [...document.querySelectorAll("[data-key]")].find((n) => n.dataset.key === event.key);
+  if (target) event.preventDefault();
+  target?.click();
 });

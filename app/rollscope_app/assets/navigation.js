@@ -13,6 +13,7 @@ export function go(href) {
   history.pushState({}, "", target);
   dispatchEvent(new PopStateEvent("popstate", { state: {} }));
   document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+  checkCredential();
 }
 
 /** Keeps a parameter in the address without telling Streamlit, which would redraw the page. */
@@ -56,3 +57,20 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   go(link.href);
 });
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-sign-in]")) signIn();
+});
+
+export function signIn() {
+  write();
+  location.href = `sign-in?${new URLSearchParams({ next: location.href.slice(HOME.href.length) })}`;
+}
+
+// Once a token is revoked the server drops the websocket, and Streamlit would retry for ever.
+async function checkCredential() {
+  const response = await fetch("api/v1/me").catch(() => null);
+  if (response?.status === 401) signIn();
+}
+
+addEventListener("focus", checkCredential);

@@ -33,3 +33,8 @@ export function signedNumber(value) {
   const tone = value > 0 ? ".high" : value < 0 ? ".low" : "";
   return h(`span.advantage${tone}`, { title: value }, figure(value, { signed: true }));
 }
+
+export function moment(iso) {
+  const words = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return h("time", { datetime: iso }, words);
+}

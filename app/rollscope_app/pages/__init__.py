@@ -10,6 +10,7 @@ from rollscope_app.pages import (
     group,
     groups,
     importing,
+    notes,
     overview,
     runs,
     settings,
@@ -25,6 +26,7 @@ PAGES: dict[str, Page] = {
     "group": group.page,
     "episode": episode.page,
     "compare": compare.page,
+    "notes": notes.page,
     "import": importing.page,
     "settings": settings.page,
 }

@@ -5,7 +5,7 @@ from functools import partial
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
 from rollscope.replies import EpisodeDetail
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, el, link, show, view
 from rollscope_app.parts import episode_facts, marks
 from rollscope_app.parts.episode_table import task_words
@@ -18,7 +18,7 @@ def page(api: Client) -> None:
         raise InvalidRequestError("This address should name two episodes to compare.")
     episodes = [api.episode(episode_id) for episode_id in ids]
     first = episodes[0]
-    top_bar("Compare", api.run(first.run_id), tab="Groups")
+    top_bar("Compare", reader.run_if_visible(api, first.run_id), tab="Groups")
     title = task_words(first.task_text, first.task, "Side by side")
     show(
         "compare",

@@ -4,22 +4,28 @@ The page has no Streamlit widget, because a rerun would reset the turn that the 
 """
 
 from rollscope.client import Client
-from rollscope_app import address
+from rollscope_app import address, reader
 from rollscope_app.markup import el, show, view
 from rollscope_app.parts import episode_facts
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import copy_link, heading, top_bar
+from rollscope_app.parts.frame import copy_link, heading, share, top_bar
 
 
 def page(api: Client) -> None:
     episode = api.episode(address.required("id"))
-    top_bar("Episode", api.run(episode.run_id), tab="Episodes")
+    top_bar("Episode", reader.run_if_visible(api, episode.run_id), tab="Episodes")
     title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
+    add_note = el("button.button", "Add note", type="button", data_add_note=True, data_key="n")
     show(
         "episode",
         heading(
-            el("span.task", title), episode_facts.download(episode), copy_link(f"e/{episode.id}")
+            el("span.task", title),
+            add_note if reader.is_a("editor") else None,
+            episode_facts.download(episode),
+            share(episode.id),
+            copy_link(f"e/{episode.id}"),
         ),
         el("div.figures", episode_facts.figures(episode), episode_facts.siblings(episode)),
+        view("notes", id=episode.id, notes=episode.notes, caller=reader.caller()),
         el("div.episode", view("replay", episode=episode), episode_facts.details(episode)),
     )

@@ -2,23 +2,28 @@
 
 from rollscope.client import Client
 from rollscope.replies import EpisodeSummary, GroupDetail
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.episode_table import episode_columns, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
+from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 
 
 def page(api: Client) -> None:
     group = api.group(address.required("id"))
-    run = api.run(group.run_id)
+    run = reader.run_if_visible(api, group.run_id)
     top_bar("Group", run, tab="Groups")
-    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    scale = marks.Scale.over(*((run.min_reward, run.max_reward) if run else group.rewards))
     title = task_words(group.task_text, group.task, "Unnamed task")
     show(
         "group",
-        heading(el("span.task", title), _best_beside_worst(group), copy_link(f"g/{group.id}")),
+        heading(
+            el("span.task", title),
+            _best_beside_worst(group),
+            share(group.id),
+            copy_link(f"g/{group.id}"),
+        ),
         _figures(group),
         _no_signal(group),
         _rollouts(group, scale),
@@ -26,7 +31,9 @@ def page(api: Client) -> None:
         el(
             "p.muted",
             f"Advantage by {group.formula}. ",
-            link(links.settings(run.id), "Change the estimator"),
+            link(links.settings(group.run_id), "Change the estimator")
+            if reader.is_a("editor")
+            else None,
         ),
         el("p.muted", f"This group is inferred: {group.inferred}.") if group.inferred else None,
     )
@@ -50,10 +57,10 @@ def _figures(group: GroupDetail) -> Element:
     ]
     if group.train_step is not None:
         href = links.groups(group.run_id, f"train_step={group.train_step}")
-        pairs.append(("Training step", link(href, f"{group.train_step:,}")))
+        pairs.append(("Training step", member_link(href, f"{group.train_step:,}")))
     if group.split == "eval":
         pairs.append(("Split", group.split))
-    if group.task:
+    if group.task and reader.is_a("viewer"):
         pairs.append(("Task", link(links.groups(group.run_id, f"task={group.task}"), "All groups")))
     return el("div.figures", facts(pairs))
 
@@ -68,7 +75,11 @@ def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
     places = {episode.id: place for place, episode in enumerate(group.episodes, 1)}
 
     def rollout(episode: EpisodeSummary) -> Node:
-        return lead(links.episode(episode.id), f"Rollout {places[episode.id]}", episode.ending)
+        return lead(
+            links.episode(episode.id),
+            f"Rollout {places[episode.id]}",
+            (marks.tags(episode.tags), episode.ending),
+        )
 
     def is_known(name: str) -> bool:
         return any(getattr(episode, name) not in (None, "unknown") for episode in group.episodes)

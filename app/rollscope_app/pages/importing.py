@@ -5,7 +5,7 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
 from rollscope.replies import Import
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.markup import link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import heading, notice, top_bar
@@ -14,6 +14,7 @@ from rollscope_app.words import counted
 
 def page(api: Client) -> None:
     top_bar("Import")
+    reader.require("editor")
     if import_id := address.text("id"):
         _report(api, api.get_import(import_id))
         return
@@ -44,7 +45,7 @@ def _report(api: Client, job: Import) -> None:
     show("report", st.session_state.pop("undone", None), import_report.report(job))
     if is_there:
         with st.popover("Undo this import", icon=":material/undo:"):
-            st.caption("Removes the episodes that no other import supplied.")
+            st.caption("Removes the episodes that no other import supplied, with their notes.")
             st.button("Remove them", type="primary", on_click=_undo, args=(api, job.id))
 
 

@@ -2,7 +2,7 @@
 
 from rollscope.client import Client
 from rollscope.replies import Run
-from rollscope_app import links
+from rollscope_app import links, reader
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.frame import empty, heading, top_bar
@@ -13,7 +13,11 @@ from rollscope_app.words import MISSING, ago, counted, percent
 def page(api: Client) -> None:
     top_bar("Runs")
     runs = api.runs()
-    add = link(links.importing(), "Import rollouts", kind="button.primary")
+    add = (
+        link(links.importing(), "Import rollouts", kind="button.primary")
+        if reader.is_a("editor")
+        else None
+    )
     if not runs:
         command = el("p.muted", "Or, in a terminal: ", el("code", "rollscope import PATH"))
         words = "No runs yet. Drop in the files that your trainer or collector already writes."

@@ -1,4 +1,4 @@
-"""A run's name, its advantage estimator, its imports, and deleting it."""
+"""A run's name, estimator and imports; and the server's tokens and share links."""
 
 from dataclasses import replace
 from typing import Literal
@@ -10,8 +10,8 @@ from rollscope.errors import RollscopeError
 from rollscope.queries import RunChange
 from rollscope.replies import Run
 from rollscope.wire import printable
-from rollscope_app import address, links
-from rollscope_app.markup import el, link, show
+from rollscope_app import address, links, reader
+from rollscope_app.markup import el, link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import notice, top_bar
 from rollscope_app.words import counted
@@ -25,8 +25,19 @@ _DIVISORS: dict[Literal["sample", "population"], str] = {"sample": "n − 1", "p
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(address.text("run")) if address.text("run") else None
     top_bar("Settings", run)
+    reader.require("editor")
+    if run:
+        _run(api, run)
+    if reader.caller().signs_in:
+        tokens = view("tokens", me=reader.caller().name) if reader.is_a("admin") else None
+        show("team", tokens, view("shares"))
+    elif not run:
+        show("team", notice("This server has no sign-in. `rollscope serve --auth` turns it on."))
+
+
+def _run(api: Client, run: Run) -> None:
     show("result", st.session_state.pop("result", None))
     naming, estimating = st.columns(2, border=True)
     with naming:

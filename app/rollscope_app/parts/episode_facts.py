@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from rollscope.replies import EpisodeDetail
-from rollscope_app import links
+from rollscope_app import links, reader
 from rollscope_app.markup import Element, Node, el, link, view
 from rollscope_app.parts import marks
-from rollscope_app.parts.frame import facts
+from rollscope_app.parts.frame import facts, member_link
 from rollscope_app.words import field_label, figure
 
 _SIBLINGS_SHOWN = 24
@@ -31,7 +31,7 @@ def figures(episode: EpisodeDetail) -> Element:
     pairs.append(("Turns", f"{episode.turns:,}"))
     if episode.train_step is not None:
         href = links.episodes(episode.run_id, f"train_step={episode.train_step}")
-        pairs.append(("Training step", link(href, f"{episode.train_step:,}")))
+        pairs.append(("Training step", member_link(href, f"{episode.train_step:,}")))
     if episode.split == "eval":
         pairs.append(("Split", episode.split))
     return facts(pairs)
@@ -68,7 +68,7 @@ def siblings(
 
 def download(*episodes: EpisodeDetail) -> Element | None:
     cameras = dict.fromkeys(stream.camera for one in episodes for stream in one.frame_streams)
-    if not cameras and not any(one.series for one in episodes):
+    if not reader.is_a("viewer") or not (cameras or any(one.series for one in episodes)):
         return None
     ids = [one.id for one in episodes]
     return view("download", ids=ids, cameras=list(cameras))
@@ -80,6 +80,8 @@ def details(episode: EpisodeDetail) -> Element:
     about: dict[str, Node] = dict(episode.info)
     place = episode.file + ("" if episode.line is None else f", line {episode.line:,}")
     same_task = links.episodes(episode.run_id, f"task={episode.task}", sort="train_step")
+    task = link(same_task, "All episodes of this task")
+    is_member = reader.is_a("viewer")
     return el(
         "aside.details",
         _section("Reference answer", episode.reference and el("div.exact", episode.reference)),
@@ -87,12 +89,12 @@ def details(episode: EpisodeDetail) -> Element:
         _section("Metrics", facts(numbers.items()) if numbers else None),
         _section("About", facts(about.items()) if about else None),
         _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
-        _section("Task", episode.task and link(same_task, "All episodes of this task")),
+        _section("Task", task if is_member and episode.task else None),
         _section(
             "Inferred",
             [el("p", f"{field_label(name)}: {rule}.") for name, rule in episode.inferred.items()],
         ),
-        _section("Source", [el("p", place), view("source", id=episode.id)]),
+        _section("Source", [el("p", place), view("source", id=episode.id)] if is_member else None),
     )
 
 

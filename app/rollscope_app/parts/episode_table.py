@@ -25,7 +25,11 @@ def episode_lead(episode: EpisodeSummary) -> Node:
     found = episode.snippet
     detail = (found.before, el("mark", found.match), found.after) if found else episode.ending
     title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
-    cell = lead(links.episode(episode.id), title, detail)
+    cell = lead(
+        links.episode(episode.id),
+        title,
+        (marks.tags(episode.tags), detail) if episode.tags or detail else None,
+    )
     if episode.frames and not detail:
         last = f"api/v1/episodes/{episode.id}/frames/{episode.frames - 1}?width=160"
         return el("div.pictured", el("img", src=last, loading="lazy", alt=""), cell)

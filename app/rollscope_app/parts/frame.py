@@ -7,8 +7,8 @@ import streamlit as st
 
 from rollscope.replies import Run
 from rollscope.wire import printable
-from rollscope_app import links
-from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app import links, reader
+from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.static import ASSETS
 
 _DRAWN = "top_bar_drawn"
@@ -24,7 +24,7 @@ def top_bar(title: str, run: Run | None = None, tab: str = "", *, if_missing: bo
     st.session_state[_DRAWN] = True
     names = (title, run.name if run else "", "Rollscope")
     st.set_page_config(printable(" · ".join(filter(None, names))))
-    tabs = _tabs_of(run) if run else {"Runs": links.RUNS}
+    tabs = _tabs_of(run) if run else _tabs_of_server()
     current = tab or title
 
     def tab_link(name: str, href: str) -> Element:
@@ -35,20 +35,50 @@ def top_bar(title: str, run: Run | None = None, tab: str = "", *, if_missing: bo
         "bar",
         el(
             "nav.bar",
-            link(links.RUNS, logo, "Rollscope", kind="brand", title="All runs"),
+            member_link(links.RUNS, logo, "Rollscope", kind="brand"),
             link(links.overview(run.id), run.name, kind="run-name") if run else None,
             (tab_link(name, href) for name, href in tabs.items()),
             el("span.grow"),
-            tab_link("Import", links.importing()),
+            tab_link("Import", links.importing()) if reader.is_a("editor") else None,
+            _account(),
         ),
     )
+
+
+def sign_in(kind: str) -> Element:
+    return el(f"button.{kind}", "Sign in", type="button", data_sign_in=True)
+
+
+def member_link(href: str, *children: Node, kind: str = "") -> Element:
+    """Plain words for a guest, who could not open it."""
+    if reader.is_a("viewer"):
+        return link(href, children, kind=kind)
+    return el(f"span.{kind}" if kind else "span", children)
+
+
+def _account() -> Node:
+    caller = reader.caller()
+    if not caller.signs_in:
+        return None
+    if caller.role == "guest":
+        return el("span.muted", "Shared with you, read-only"), sign_in("tab")
+    leave = el("form", el("button.tab", "Sign out"), method="post", action="sign-out")
+    return el("span.account", caller.name, title=caller.role), leave
+
+
+def _tabs_of_server() -> dict[str, str]:
+    tabs = {"Runs": links.RUNS} if reader.is_a("viewer") else {}
+    if reader.caller().signs_in and reader.is_a("editor"):
+        tabs["Settings"] = links.settings(None)
+    return tabs
 
 
 def _tabs_of(run: Run) -> dict[str, str]:
     tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
     if run.groups:
         tabs["Groups"] = links.groups(run.id)
-    return tabs | {"Settings": links.settings(run.id)}
+    tabs["Notes"] = links.notes(run.id)
+    return tabs | ({"Settings": links.settings(run.id)} if reader.is_a("editor") else {})
 
 
 def heading(title: Node, *actions: Node, detail: Node = None) -> Element:
@@ -82,5 +112,15 @@ def empty(message: str, *next_steps: Node) -> Element:
     return el("div.empty", el("p", message), next_steps)
 
 
-def copy_link(permanent: str) -> Element:
-    return el("button.button", "Copy link", type="button", data_copy=permanent)
+def copy_link(permanent: str) -> Element | None:
+    if not reader.is_a("viewer"):
+        return None
+    base = reader.caller().public_url
+    target = f"{base}/{permanent}" if base else permanent
+    return el("button.button", "Copy link", type="button", data_copy=target)
+
+
+def share(target: str) -> Element | None:
+    """For an episode or a group."""
+    can_share = reader.caller().signs_in and reader.is_a("editor")
+    return view("share", target=target) if can_share else None

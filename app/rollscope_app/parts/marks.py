@@ -79,6 +79,10 @@ def signal(name: Signal) -> Element:
     return el(f"span.badge{colour}", SIGNALS[name], title=_SIGNAL_MEANINGS[name])
 
 
+def tags(names: Sequence[str]) -> list[Element]:
+    return [el("span.badge.tag", name) for name in names]
+
+
 def strip(rewards: Sequence[float | None], scale: Scale) -> Element:
     """A bar for each reward. A long list is thinned evenly, keeping its ends."""
     count = min(len(rewards), _STRIP_BARS)

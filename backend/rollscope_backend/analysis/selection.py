@@ -33,7 +33,28 @@ class Keys:
     """Each row's place when sorted."""
 
 
-Values = Floats | Labels | Keys
+@dataclass(frozen=True)
+class Tags:
+    """A column in which a row has any number of names."""
+
+    size: int
+    rows: Mapping[str, Integers]
+
+    def having(self, *names: str) -> Mask:
+        mask = np.zeros(self.size, bool)
+        for name in self.rows.keys() & names:
+            mask[self.rows[name]] = True
+        return mask
+
+    def order(self) -> Floats:
+        """By each row's first name in the alphabet."""
+        order = np.full(self.size, np.nan)
+        for place, name in reversed(list(enumerate(sorted(self.rows)))):
+            order[self.rows[name]] = place
+        return order
+
+
+Values = Floats | Labels | Keys | Tags
 Fields = Mapping[str, Callable[[], Values]]
 """Each is computed only if it is asked for."""
 
@@ -119,13 +140,17 @@ def _number(name: str, text: str) -> float:
     )
 
 
-def _named(values: Labels | Keys, text: str) -> Mask:
+def _named(values: Labels | Keys | Tags, text: str) -> Mask:
+    if isinstance(values, Tags):
+        return values.having(text, text.lower())
     if isinstance(values, Labels):
         return values.equals(text)
     return np.equal(values.values, values.key_of(text))
 
 
 def _missing(values: Values) -> Mask:
+    if isinstance(values, Tags):
+        return ~values.having(*values.rows)
     if isinstance(values, Keys):
         return np.equal(values.values, NO_KEY)
     return values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
@@ -134,4 +159,4 @@ def _missing(values: Values) -> Mask:
 def _sort_values(values: Values) -> Floats:
     if isinstance(values, Labels):
         return np.where(values.codes < 0, np.nan, values.codes)
-    return values.order() if isinstance(values, Keys) else values
+    return values.order() if isinstance(values, Keys | Tags) else values

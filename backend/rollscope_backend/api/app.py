@@ -1,6 +1,6 @@
 """The API as an application of its own, to be mounted at `/api`."""
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
@@ -8,7 +8,8 @@ from starlette.requests import ClientDisconnect
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.replies import Health
-from rollscope_backend.api import control, episodes, imports, media, runs
+from rollscope_backend.api import control, episodes, imports, media, runs, team
+from rollscope_backend.api.permissions import authorise
 from rollscope_backend.api.replying import Reply, reply_schemas, returns
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.media.studio import Studio
@@ -19,7 +20,8 @@ _DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "requ
 _ERROR = {"description": "An error.", "content": {Reply.media_type: {"schema": _DETAIL}}}
 
 
-def create_api(store: Store, settings: Settings) -> FastAPI:
+def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastAPI:
+    """With `auth`, it serves only what `access.gate.Gate` has let in."""
     api = FastAPIOffline(
         title="Rollscope",
         version=rollscope.__version__,
@@ -31,10 +33,11 @@ def create_api(store: Store, settings: Settings) -> FastAPI:
     )
     api.state.catalog = Catalog(store)
     api.state.settings = settings
+    api.state.auth = auth
     api.state.studio = Studio(store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
-    for module in (runs, episodes, control, media, imports):
-        api.include_router(module.router, prefix="/v1")
+    for module in (runs, episodes, control, media, imports, team):
+        api.include_router(module.router, prefix="/v1", dependencies=[Depends(authorise)])
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
         api.add_exception_handler(kind, _explain)
     _document_replies(api)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from rollscope.model import Split
 from rollscope.replies import DescriptorMap, SeriesValues
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheRun
+from rollscope_backend.api.permissions import needs
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.catalog import control
 
@@ -16,6 +17,7 @@ Dimension = Annotated[int, Query(ge=0, description="A dimension of the descripto
 
 
 @router.get("/episodes/{episode_id}/series", responses=returns(SeriesValues), tags=["episodes"])
+@needs("guest")
 def get_series(
     catalog: TheCatalog,
     episode_id: str,

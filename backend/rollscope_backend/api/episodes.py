@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from rollscope.replies import EpisodeDetail, GroupDetail
+from rollscope_backend.access.shares import episode_for, group_for
 from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.api.permissions import TheIdentity, needs
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.catalog import episodes, groups
 from rollscope_renderers.images import thumbnail
@@ -17,8 +19,9 @@ _FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
 @router.get("/episodes/{episode_id}", responses=returns(EpisodeDetail))
-def get_episode(catalog: TheCatalog, episode_id: str) -> Reply:
-    return Reply(episodes.episode_detail(catalog, episode_id))
+@needs("guest")
+def get_episode(catalog: TheCatalog, identity: TheIdentity, episode_id: str) -> Reply:
+    return Reply(episode_for(identity.caller, episodes.episode_detail(catalog, episode_id)))
 
 
 @router.get("/episodes/{episode_id}/source", response_class=Response)
@@ -28,6 +31,7 @@ def get_source(catalog: TheCatalog, episode_id: str) -> Response:
 
 
 @router.get("/episodes/{episode_id}/images/{blob}", response_class=Response)
+@needs("guest")
 def get_image(
     catalog: TheCatalog,
     episode_id: str,
@@ -41,5 +45,6 @@ def get_image(
 
 
 @router.get("/groups/{group_id}", responses=returns(GroupDetail))
-def get_group(catalog: TheCatalog, group_id: str) -> Reply:
-    return Reply(groups.group_detail(catalog, group_id))
+@needs("guest")
+def get_group(catalog: TheCatalog, identity: TheIdentity, group_id: str) -> Reply:
+    return Reply(group_for(identity.caller, groups.group_detail(catalog, group_id)))

@@ -1,11 +1,11 @@
-"""Keeps other web sites out of a server that has no sign-in."""
+"""Keeps other web sites out, and takes a proxy's sub-path off each request."""
 
 import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rollscope.transport import is_loopback
@@ -29,8 +29,13 @@ _HEADERS = {
 class Guard:
     """Pure ASGI, because Starlette's HTTP middleware would miss the websocket."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, public_url: str | None = None, *, auth: bool = False) -> None:
         self._app = app
+        self._auth = auth
+        public = urlsplit(public_url or "")
+        default_port = ":443" if public.scheme == "https" else ":80"
+        self._origin = f"{public.scheme}://{public.netloc.lower().removesuffix(default_port)}"
+        self._prefix = public.path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -41,21 +46,38 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = _refusal(Headers(scope=scope))
+        refusal = self._refusal(Headers(scope=scope))
         if refusal and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
-        app = JSONResponse({"detail": refusal}, 403) if refusal else self._app
-        return await app(scope, receive, send_with_headers)
+        app = self._app
+        if refusal:
+            app = JSONResponse({"detail": refusal}, 403)
+        elif scope["path"] == self._prefix and scope["type"] == "http":
+            app = RedirectResponse(f"{self._prefix}/")
+        return await app(self._inward(scope), receive, send_with_headers)
 
-
-def _refusal(headers: Headers) -> str | None:
-    # Any port will do, since people reach a remote machine's loopback through SSH.
-    host = _HOST.fullmatch(headers.get("host", ""))
-    if not host or not is_loopback(host[1].strip("[]")):
-        return "This server answers only to localhost. From another machine, forward its port."
-    if "origin" not in headers:
-        return None
-    with suppress(ValueError):
-        if urlsplit(headers["origin"]).netloc.lower() == host[0].lower():
+    def _refusal(self, headers: Headers) -> str | None:
+        # Without sign-in, a site could point its own name at this address. Any port will do,
+        # since people reach a remote machine's loopback through SSH.
+        host = _HOST.fullmatch(headers.get("host", ""))
+        if not host or not (self._auth or is_loopback(host[1].strip("[]"))):
+            return "Without --auth this server answers only to localhost."
+        if "origin" not in headers or headers["origin"].lower() == self._origin:
             return None
-    return "Requests from other web sites are refused."
+        with suppress(ValueError):
+            if urlsplit(headers["origin"]).netloc.lower() == host[0].lower():
+                return None
+        return (
+            "Requests from other web sites are refused. Behind a proxy, set ROLLSCOPE_PUBLIC_URL."
+        )
+
+    def _inward(self, scope: Scope) -> Scope:
+        scope = dict(scope)
+        # Some proxies pass the sub-path on, and some take it off.
+        if self._prefix and scope["path"].startswith(f"{self._prefix}/"):
+            scope["path"] = scope["path"].removeprefix(self._prefix)
+            scope["raw_path"] = scope["raw_path"].removeprefix(self._prefix.encode())
+        if scope["type"] == "websocket":
+            # It has been checked. If it differs from Host, Streamlit asks the internet who it is.
+            del MutableHeaders(scope=scope)["origin"]
+        return scope

@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from rollscope.queries import CameraLayout, RenderFormat, RenderQuery
 from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.api.permissions import needs
 from rollscope_backend.media import plans
 from rollscope_backend.media.studio import Studio
 from rollscope_renderers.images import thumbnail
@@ -48,6 +49,7 @@ class _Rendered(Response):
 
 
 @router.get("/episodes/{episode_id}/video", response_class=Response)
+@needs("guest")
 def get_video(
     catalog: TheCatalog, studio: TheStudio, episode_id: str, camera: Camera = None
 ) -> Response:
@@ -56,6 +58,7 @@ def get_video(
 
 
 @router.get("/episodes/{episode_id}/frames/{number}", response_class=Response)
+@needs("guest")
 def get_frame(
     catalog: TheCatalog,
     studio: TheStudio,

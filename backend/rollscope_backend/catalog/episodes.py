@@ -19,6 +19,7 @@ from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import matching, page_of
 from rollscope_backend.arrays import with_arrays
 from rollscope_backend.catalog.fields import episode_fields
+from rollscope_backend.catalog.notes import describe_note, tags_by_episode
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_db.blocks import Block, Section, load_block
 from rollscope_db.episodes import (
@@ -28,6 +29,7 @@ from rollscope_db.episodes import (
     episodes_numbered,
     tasks_keyed,
 )
+from rollscope_db.notes import notes_of
 from rollscope_db.runs import RunRow, run_keyed
 from rollscope_db.streams import stream_name
 
@@ -65,7 +67,8 @@ def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> Episode
         stored = episodes_numbered(connection, run.id, numbers)
         rows = [stored[number] for number in numbers if number in stored]
         tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
-        episodes = [summarise(run, row, tasks, advantages[row.number]) for row in rows]
+        tags = tags_by_episode(notes_of(connection, run.id, numbers))
+        episodes = [summarise(run, row, tasks, tags, advantages[row.number]) for row in rows]
         if query.search:
             block = lru_cache(1)(partial(load_block, connection, run.id))
             for episode, row in sorted(zip(episodes, rows, strict=True), key=lambda x: x[1].block):
@@ -82,10 +85,12 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
         group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
         tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
         file = stream_name(connection, run.id, row.stream)
+        notes = notes_of(connection, run.id, [row.number])
     ranked = best_first(run, group)
     advantage = next((value for one, value in ranked if one.number == row.number), np.nan)
+    summary = summarise(run, row, tasks, tags_by_episode(notes), advantage)
     return EpisodeDetail(
-        **asdict(replace(summarise(run, row, tasks, advantage), task_text=episode.task_text)),
+        **asdict(replace(summary, task_text=episode.task_text)),
         run_id=run.key,
         messages=episode.messages,
         frame_streams=episode.frames,
@@ -94,6 +99,7 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
         components=episode.components,
         info=episode.info,
         inferred=episode.inferred,
+        notes=[describe_note(run, note) for note in notes],
         siblings=[
             Member(ids.episode_id(run.key, one.number), one.summary.reward, or_none(value))
             for one, value in ranked
@@ -138,7 +144,11 @@ def best_first(run: RunRow, group: Sequence[EpisodeRow]) -> list[tuple[EpisodeRo
 
 
 def summarise(
-    run: RunRow, row: EpisodeRow, tasks: dict[int | None, Task], advantage: float
+    run: RunRow,
+    row: EpisodeRow,
+    tasks: dict[int | None, Task],
+    tags: dict[int, list[str]],
+    advantage: float,
 ) -> EpisodeSummary:
     summary = row.summary
     task = tasks.get(summary.task_key)
@@ -163,6 +173,7 @@ def summarise(
         metrics=wire.parse(summary.metrics.encode()),
         invalid_reward=summary.invalid_reward,
         ending=summary.ending,
+        tags=tags.get(row.number, []),
     )
 
 

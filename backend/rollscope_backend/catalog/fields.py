@@ -1,17 +1,19 @@
 """The names by which episodes and groups are filtered and sorted."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.replies import Field
 from rollscope_backend import ids
-from rollscope_backend.analysis.selection import Fields, Keys, Values
+from rollscope_backend.analysis.selection import Fields, Keys, Tags, Values
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.episodes import tasks_keyed
+from rollscope_db.notes import NoteRow, notes_of
 from rollscope_db.runs import RunRow
 
 
@@ -32,6 +34,7 @@ def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
         "signal": signal,
         "task": lambda: _tasks(catalog, run, columns.keys["task_key"]),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
+        **_note_fields(catalog, run, columns.keys["number"]),
         "number": lambda: columns.keys["number"].astype(np.float64),
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
@@ -64,11 +67,42 @@ def _describe(name: str, get: Callable[[], Values]) -> Field | None:
         counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
         choices = [choice for choice, count in zip(values.names, counts, strict=True) if count]
         return Field(name, "choice", choices) if choices else None
+    if isinstance(values, Tags):
+        return Field(name, "choice", sorted(values.rows)) if values.rows else None
     if isinstance(values, Keys):
         return Field(name, "text") if values.values.any() else None
-    if np.isnan(values).all() or (name in ("frames", "partial") and not values.any()):
+    if np.isnan(values).all() or (name in ("frames", "partial", "notes") and not values.any()):
         return None
     return Field(name, "flag" if name in ("success", "partial") else "number")
+
+
+def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:
+    @cache
+    def notes() -> list[NoteRow]:
+        with catalog.store.reading() as connection:
+            return notes_of(connection, run.id)
+
+    def rows_of(episodes: list[int]) -> Integers:
+        """A note may be on an episode that arrived after the columns were loaded."""
+        wanted = np.array(episodes, np.int64)
+        return np.searchsorted(numbers, wanted[np.isin(wanted, numbers)])
+
+    def tags(names_of: Callable[[NoteRow], list[str]]) -> Tags:
+        episodes = defaultdict(list)
+        for note in notes():
+            for name in names_of(note):
+                episodes[name].append(note.episode)
+        return Tags(len(numbers), {name: rows_of(found) for name, found in episodes.items()})
+
+    def counts() -> Floats:
+        rows = rows_of([note.episode for note in notes()])
+        return np.bincount(rows, minlength=len(numbers)).astype(np.float64)
+
+    return {
+        "tag": partial(tags, lambda note: note.tags),
+        "noted_by": partial(tags, lambda note: [note.author]),
+        "notes": counts,
+    }
 
 
 def _tasks(catalog: Catalog, run: RunRow, keys: Integers) -> Keys:

@@ -13,9 +13,11 @@ from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.selection import matching, page_of
 from rollscope_backend.catalog.episodes import best_first, check_page, open_episode, summarise
 from rollscope_backend.catalog.fields import group_fields
+from rollscope_backend.catalog.notes import tags_by_episode
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.episodes import episodes_in_group, tasks_keyed
+from rollscope_db.notes import notes_of
 from rollscope_db.runs import RunRow, run_keyed
 
 
@@ -41,9 +43,10 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
             episodes_in_group(connection, run.id, found[0].train_step, group_key) if found else []
         )
         tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
+        tags = tags_by_episode(notes_of(connection, run.id, [row.number for row in rows]))
     if not rows:
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
-    episodes = [summarise(run, row, tasks, value) for row, value in best_first(run, rows)]
+    episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]
     first = open_episode(catalog, ids.episode_id(run.key, rows[0].number)).episode
     return GroupDetail(
         **asdict(replace(found[0], task_text=first.task_text)),

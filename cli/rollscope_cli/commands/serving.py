@@ -23,18 +23,21 @@ def serve(
         list[Path] | None,
         typer.Argument(metavar="[PATH...]", help="Import these first, each as a run."),
     ] = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs --auth.")
+    ] = "127.0.0.1",
     port: Port = 8501,
+    auth: Annotated[bool, typer.Option("--auth", help="Ask everyone for a token.")] = False,
     browser: Browser = False,
 ) -> None:
     """Start the dashboard and the API."""
     from rollscope_cli.server import listen, run_server
 
-    with listen(host, port) as listener:
+    with listen(host, port, auth=auth) as listener:
         with connect(None) as service:
             for path, name in zip(paths or (), names_for(paths or ()), strict=True):
                 import_with_report(service, [path], name, ImportOptions())
-        run_server(listener, open_browser=browser)
+        run_server(listener, auth=auth, open_browser=browser)
 
 
 def demo(port: Port = 8501, browser: Browser = True) -> None:

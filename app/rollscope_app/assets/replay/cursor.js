@@ -23,6 +23,9 @@ export class Cursor {
     const page = () => location.href.replace(/[?&]turn=[^&]*/, "");
     const home = page();
     cursor.watch((turn) => page() === home && remember("turn", turn));
+    // Notes lie outside the replay, and speak with it through the document.
+    cursor.watch((turn) => document.dispatchEvent(new CustomEvent("turnchange", { detail: turn })));
+    document.addEventListener("turnrequest", ({ detail }) => cursor.set(detail), { signal });
     onKeys({ ArrowLeft: () => cursor.step(-1), ArrowRight: () => cursor.step(1) }, signal);
     signal.addEventListener("abort", () => cursor.#stop());
     return cursor;

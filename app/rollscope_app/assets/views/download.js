@@ -1,7 +1,7 @@
 // The Download button: what `rollscope render` writes, for the episodes on the page.
 
 import { request } from "../api.js";
-import { field, h, replace, select } from "../dom.js";
+import { field, h, menu, replace, select } from "../dom.js";
 
 const PICTURES = [["mp4", "Video (mp4)"], ["gif", "GIF"], ["frames", "Folder of frames (zip)"]];
 const DATA = [["npz", "Arrays (npz)"], ["jsonl", "JSONL"], ["ipynb", "Notebook"]];
@@ -28,7 +28,7 @@ export default function ({ ids, cameras }, signal) {
     submit,
     status,
   );
-  const menu = h("details.menu", {}, h("summary.button", {}, "Download"), form);
+  const root = menu("Download", form, signal);
 
   function update() {
     moving.hidden = moving.disabled = !["mp4", "gif"].includes(format.value);
@@ -46,16 +46,15 @@ export default function ({ ids, cameras }, signal) {
       h("a", { href, download: fileName(response) }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
       replace(status);
-      menu.open = false;
+      root.open = false;
     } catch (error) {
       replace(status, h("div.notice.bad", { role: "alert" }, error.message));
     }
     submit.disabled = false;
   }
 
-  addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false), { signal });
   update();
-  return menu;
+  return root;
 }
 
 function fileName(response) {

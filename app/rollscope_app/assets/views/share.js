@@ -1,0 +1,50 @@
+// The Share button: a read-only link for someone outside the team.
+
+import { attempt, get, post, remove } from "../api.js";
+import { copyable } from "../copying.js";
+import { button, field, h, menu, replace, select } from "../dom.js";
+import { parameter } from "../navigation.js";
+import { counted, moment } from "../words.js";
+
+export default function ({ target }, signal) {
+  const days = select({}, [1, 7, 30, 90].map((number) => [number, counted(number, "day")]));
+  const [made, list, status] = [h("div"), h("div"), h("div")];
+  const panel = h(
+    "div.menu-panel.broad",
+    {},
+    h("p.muted", {}, "Whoever has the link can read this, and nothing else: no notes, and no other episode."),
+    h("div.row", {}, field("Lasts for", days), button(".button.primary", "Make link", () => attempt(status, make))),
+    made,
+    list,
+    status,
+  );
+  const root = menu("Share", panel, signal);
+
+  async function make() {
+    const { link } = await post("shares", { target, days: Number(days.value) });
+    const turn = parameter("turn") == null ? "" : `&turn=${parameter("turn")}`;
+    replace(made, copyable("Share link", new URL(link, document.baseURI).href + turn));
+    await refresh();
+  }
+
+  async function revoke(share) {
+    await remove(`shares/${share.id}`);
+    replace(made);
+    await refresh();
+  }
+
+  async function refresh() {
+    const row = (share) =>
+      h(
+        "div.row",
+        {},
+        h("span.label.grow", {}, `By ${share.author}, until `, moment(share.expires_at)),
+        button(".plain", "Revoke", () => attempt(status, () => revoke(share))),
+      );
+    replace(list, (await get("shares", { target })).map(row));
+  }
+
+  days.value = 7;
+  root.addEventListener("toggle", () => root.open && attempt(status, refresh));
+  return root;
+}

@@ -1,0 +1,27 @@
+// Every share link that still works.
+
+import { attempt, get, remove } from "../api.js";
+import { confirming, h, replace, table } from "../dom.js";
+import { moment } from "../words.js";
+
+export default function () {
+  const [list, status] = [h("div"), h("div")];
+  const target = ({ target: id }) => {
+    const kind = id.includes("-g") ? "group" : "episode";
+    return h("a.lead", { href: `${kind}?id=${id}` }, `${kind} ${id}`);
+  };
+  const revoke = (share) => () => attempt(status, () => remove(`shares/${share.id}`).then(refresh));
+  const columns = [
+    ["Opens", "wide", target],
+    ["Made by", "word", (share) => share.author],
+    ["Until", "word", (share) => moment(share.expires_at)],
+    ["", "word", (share) => confirming(".plain", "Revoke", revoke(share))],
+  ];
+
+  async function refresh() {
+    const shares = await get("shares");
+    replace(list, shares.length ? table(columns, shares) : h("p.muted", {}, "None. Share, on an episode or a group, makes one."));
+  }
+  attempt(status, refresh);
+  return h("section.stack", {}, h("h2", {}, "Share links on this server"), list, status);
+}

@@ -1,0 +1,66 @@
+"""Everything that the team has written about a run."""
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.queries import NoteQuery
+from rollscope.team import Note
+from rollscope_app import address, links
+from rollscope_app.markup import Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts.frame import empty, top_bar
+from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.words import MISSING, ago, counted
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Notes", run)
+    choices = {field.name: field.choices for field in api.fields(run.id)}
+    if "noted_by" not in choices:
+        episodes = link(links.episodes(run.id), "See episodes", kind="button")
+        show("notes", empty("No notes yet. Open an episode and choose Add note.", episodes))
+        return
+    tag, author, search = map(address.text, ("tag", "author", "search"))
+    with st.container(horizontal=True):
+        st.text_input(
+            "Search",
+            placeholder="Search the notes",
+            icon=":material/search:",
+            label_visibility="collapsed",
+            **address.bound("search", search),
+        )
+        _choice("tag", "Any tag", choices.get("tag", []))
+        _choice("author", "Anyone", choices["noted_by"])
+    query = NoteQuery(tag or None, author or None, search, page_offset(), PAGE_SIZE)
+    found = api.notes(run.id, query)
+    tagged = link(links.episodes(run.id, f"tag={tag}"), "List these episodes") if tag else None
+    columns: list[Column[Note]] = [
+        Column("Note", _words, "prose"),
+        Column("Tags", lambda note: marks.tags(note.tags), "word"),
+        Column("Turn", lambda note: MISSING if note.turn is None else f"{note.turn:,}"),
+        Column("Author", lambda note: note.author, "word"),
+        Column("When", lambda note: el("span.muted", ago(note.created_at)), "word"),
+    ]
+    show(
+        "notes",
+        el("div.summary", el("strong", counted(found.total, "note")), tagged),
+        table(columns, found.notes) if found.notes else empty("No note matches."),
+        pager("notes", found.total),
+    )
+
+
+def _choice(name: str, anything: str, choices: list[str]) -> None:
+    st.selectbox(
+        name.capitalize(),
+        list(dict.fromkeys(["", *choices, address.text(name)])),
+        format_func=lambda choice: choice or anything,
+        label_visibility="collapsed",
+        width=200,
+        **address.bound(name, address.text(name)),
+    )
+
+
+def _words(note: Note) -> Node:
+    href = links.episode(note.episode, note.turn)
+    return link(href, note.text or f"Episode {note.episode}", kind="lead.wrapping")

@@ -1,0 +1,38 @@
+"""Who is reading the page. It only shapes what is offered: the API decides what is allowed."""
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.errors import ForbiddenError
+from rollscope.replies import Run
+from rollscope.team import Caller, Standing
+
+_CALLER = "caller"
+_NOBODY = Caller(name="guest", role="guest", signs_in=True)
+
+
+def admit(api: Client) -> Client:
+    """A client with the credential that the reader's websocket was let in with."""
+    st.session_state[_CALLER] = _NOBODY
+    scheme, _, secret = st.context.headers.get("authorization", "").partition(" ")
+    own = api.with_token(secret if scheme == "Bearer" else None)
+    st.session_state[_CALLER] = own.me()
+    return own
+
+
+def caller() -> Caller:
+    found: Caller = st.session_state[_CALLER]
+    return found
+
+
+def is_a(role: Standing) -> bool:
+    return caller().is_at_least(role)
+
+
+def run_if_visible(api: Client, run_id: str) -> Run | None:
+    return api.run(run_id) if is_a("viewer") else None
+
+
+def require(role: Standing) -> None:
+    if not is_a(role):
+        raise ForbiddenError(f"This page needs the role {role}, and you have {caller().role}.")

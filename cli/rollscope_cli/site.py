@@ -1,0 +1,46 @@
+"""The one place that joins the API and the front end."""
+
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit import App
+
+from rollscope_app.shell import shell_routes
+from rollscope_app.static import static_mounts
+from rollscope_backend.access.entrance import Entrance
+from rollscope_backend.access.gate import Gate
+from rollscope_backend.api import links
+from rollscope_backend.api.guard import Guard
+
+
+def create_site(api: FastAPI, front: App) -> FastAPI:
+    site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
+    site.include_router(links.router)
+    site.mount("/api", _Under(urlsplit(api.state.settings.public_url or "").path, api))
+    site.router.routes += shell_routes()
+    if api.state.auth:
+        site.router.routes += Entrance(api.state.catalog.store).routes()
+    for path, files in static_mounts().items():
+        site.mount(path, files)
+    site.mount("/", front)
+    return site
+
+
+def guarded(site: FastAPI, api: FastAPI) -> ASGIApp:
+    auth = api.state.auth
+    inner = Gate(site, api.state.catalog.store) if auth else site
+    return Guard(inner, api.state.settings.public_url, auth=auth)
+
+
+class _Under:
+    """Tells the API its public sub-path, because its reference page links by absolute paths."""
+
+    def __init__(self, prefix: str, api: FastAPI) -> None:
+        self._prefix = prefix
+        self._api = api
+        self.routes = api.routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        moved = {name: self._prefix + scope[name] for name in ("root_path", "path")}
+        await self._api({**scope, **moved}, receive, send)
