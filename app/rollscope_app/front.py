@@ -13,6 +13,7 @@ from rollscope_app.configuration import STREAMLIT_OPTIONS
 from rollscope_app.markup import link, show
 from rollscope_app.pages import PAGES, Page
 from rollscope_app.parts.frame import begin_page, empty, sign_in, top_bar
+from rollscope_app.static import FOLDER
 
 _log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ def create_front(api_url: str) -> st.App:
     api = Client(api_url, token="", direct=True)
 
     def main() -> None:
-        st.set_page_config("Rollscope", layout="wide")
+        st.set_page_config("Rollscope", FOLDER / "logo.svg", layout="wide")
         pages = [
             st.Page(partial(_draw, page, api), title=path, url_path=path, default=path == "runs")
             for path, page in PAGES.items()

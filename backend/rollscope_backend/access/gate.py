@@ -21,7 +21,8 @@ IDENTITY = "rollscope.identity"
 _OPEN = ("/api/v1/health", "/sign-in", "/sign-out", "/share")
 # These pages hold no data. What the API gives a guest is decided in `api/permissions.py`.
 _FOR_GUESTS = re.compile(
-    r"/(api/v1|assets|static|e|g)/.+|/episode|/group|/compare|/_stcore/(stream|health|host-config)"
+    r"/(api/v1|assets|static|e|g)/.+|/episode|/group|/compare|/favicon\.png"
+    r"|/_stcore/(stream|health|host-config)"
 )
 _READING = ("GET", "HEAD")
 
