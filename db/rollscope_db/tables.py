@@ -97,6 +97,15 @@ blocks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+tokenizers = Table(
+    "tokenizers",
+    metadata,
+    Column("run_id", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
 blob_uses = Table(
     "blob_uses",
     metadata,
@@ -104,6 +113,13 @@ blob_uses = Table(
     Column("block", BigInteger, primary_key=True),
     Column("blob", Text, primary_key=True),
     Index(None, "blob"),
+)
+
+blob_home = Table(
+    "blob_home",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("url", Text),  # Empty for the data folder; NULL until a place is taken.
 )
 
 streams = Table(
@@ -202,4 +218,15 @@ shares = Table(
     UniqueConstraint("id"),
 )
 
-RUN_TABLES = (episodes, tasks, blocks, blob_uses, streams, supplies, imports, notes, shares)
+RUN_TABLES = (
+    tokenizers,
+    episodes,
+    tasks,
+    blocks,
+    blob_uses,
+    streams,
+    supplies,
+    imports,
+    notes,
+    shares,
+)

@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "blob_home",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_blob_home"),
+    )
+    op.create_table(
         "blob_uses",
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("block", sa.BigInteger(), nullable=False),
@@ -22,6 +28,14 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number", name="pk_blocks"),
+    )
+    op.create_table(
+        "tokenizers",
+        sa.Column("run_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", name="pk_tokenizers"),
     )
     op.create_table(
         "episodes",

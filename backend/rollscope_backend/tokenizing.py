@@ -1,0 +1,100 @@
+"""Turning token ids back into text, with the tokenizer that a run was given."""
+
+import hashlib
+from collections.abc import Sequence
+
+from rollscope.errors import BadInputError
+from rollscope_backend.catalog.recent import Recent
+from rollscope_db.runs import RunRow
+from rollscope_db.store import Store
+from rollscope_db.tokenizers import find_tokenizer, tokenizer_json
+
+UNKNOWN = "\ufffd"
+"""Stands for an id that the tokenizer lacks, which the library would drop unseen."""
+
+_LONGEST_CHARACTER = 4
+
+
+class RunTokenizer:
+    def __init__(self, name: str, json: bytes) -> None:
+        from tokenizers import Tokenizer
+
+        self.name = name
+        self.json = json
+        self.digest = hashlib.sha256(json).hexdigest()
+        try:
+            self._compiled = Tokenizer.from_str(json.decode("utf-8-sig")).compile()
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in Rust is no Exception.
+            raise BadInputError(
+                f"{name} is not a tokenizer.json that can be loaded ({str(error)[:200]})."
+            ) from None
+        self._known = frozenset(self._compiled.get_vocab().values())
+
+    @property
+    def size(self) -> int:
+        return len(self._known)
+
+    def knows(self, ids: Sequence[int]) -> bool:
+        return self._known.issuperset(ids)
+
+    def is_special(self, token: int) -> bool:
+        """Whether it is a marker, such as the end of a reply, and not text."""
+        return (
+            token in self._known
+            and not self._compiled.decode([token], skip_special_tokens=True)
+            and bool(self._text([token]))
+        )
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """With special tokens."""
+        return self._text(ids) if self.knows(ids) else "".join(self.pieces(ids))
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        """Each token's text. A character split over several tokens goes to the last of them."""
+        pieces: list[str] = []
+        stretch: list[int] = []
+        for token in map(int, ids):
+            if token in self._known:
+                stretch.append(token)
+            else:
+                pieces += [*self._pieces(stretch), UNKNOWN]
+                stretch = []
+        return pieces + self._pieces(stretch)
+
+    def _text(self, ids: Sequence[int]) -> str:
+        return self._compiled.decode(ids, skip_special_tokens=False)
+
+    def _pieces(self, ids: list[int]) -> list[str]:
+        """Slices of the whole text, cut by how much each token adds to the few before it."""
+        whole = self._text(ids)
+        pieces: list[str] = []
+        # The window starts at a token boundary where no character is open.
+        start = last_clean = shown = at = 0
+        for end in range(1, len(ids) + 1):
+            text = self._text(ids[start:end])
+            is_open = text.endswith(UNKNOWN)
+            if is_open and end - last_clean > 4 * _LONGEST_CHARACTER:
+                is_open = not whole.startswith(text[shown:], at)
+            new = (text.rstrip(UNKNOWN) if is_open else text)[shown:]
+            pieces.append(whole[at : at + len(new)])
+            at += len(new)
+            shown += len(new)
+            if not is_open:
+                start, last_clean = last_clean, end
+                shown = len(self._text(ids[start:end]))
+        if pieces:
+            pieces[-1] += whole[at:]
+        return pieces
+
+
+_loaded = Recent[RunTokenizer](4)
+
+
+def tokenizer_of(store: Store, run: RunRow) -> RunTokenizer | None:
+    with store.reading() as connection:
+        row = find_tokenizer(connection, run.id)
+        if row is None:
+            return None
+        return _loaded.get(row, lambda: RunTokenizer(row.name, tokenizer_json(connection, run.id)))
