@@ -15,9 +15,9 @@ from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.ingest import imports
 from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
 from rollscope_db.removal import delete_run
-from rollscope_db.store import Store
 
 
 class LocalService:
@@ -25,7 +25,7 @@ class LocalService:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.store = Store(settings.data, settings.database_url)
+        self.store = open_store(settings)
         self._catalog = Catalog(self.store)
 
     def runs(self) -> list[Run]:

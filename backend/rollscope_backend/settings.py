@@ -19,6 +19,9 @@ class Settings(BaseSettings):
 
     data: Path = Field(default_factory=lambda: Path.home() / ".rollscope")
     database_url: str | None = None
+    blob_url: str | None = None
+    blob_credentials: Literal["keys", "role"] = "keys"
+    blob_cache_mb: PositiveFloat = 2_000
     video_engine: Literal["auto", "torchcodec", "pyav"] = "auto"
     render_cache_mb: PositiveFloat = 2_000
     render_workers: PositiveInt = 2

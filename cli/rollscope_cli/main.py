@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command("serve")(serving.serve)
 app.command("demo")(serving.demo)
+app.command("worker")(serving.worker)
 app.command("import")(importing.import_paths)
 app.command("imports")(importing.imports)
 app.command("undo")(importing.undo)

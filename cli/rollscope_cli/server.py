@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import webbrowser
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import uvicorn
 
@@ -18,10 +18,10 @@ from rollscope_backend.access.tokens import list_tokens
 from rollscope_backend.api.app import create_api
 from rollscope_backend.ingest.worker import worker_process
 from rollscope_backend.media.studio import Studio
+from rollscope_backend.opening import open_store
 from rollscope_backend.settings import load_settings
 from rollscope_cli.site import create_site, guarded
 from rollscope_cli.terminal import say
-from rollscope_db.store import Store
 
 
 def listen(host: str, port: int, *, auth: bool = False) -> socket.socket:
@@ -50,12 +50,15 @@ def listen(host: str, port: int, *, auth: bool = False) -> socket.socket:
     return listener
 
 
-def run_server(listener: socket.socket, *, open_browser: bool, auth: bool = False) -> None:
+def run_server(
+    listener: socket.socket, *, open_browser: bool, auth: bool = False, worker: bool = True
+) -> None:
     bound, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
-    with closing(Store(settings.data, settings.database_url)) as store, worker_process(settings):
+    importer = worker_process(settings) if worker else nullcontext()
+    with closing(open_store(settings)) as store, importer:
         api = create_api(store, settings, auth=auth)
         config = uvicorn.Config(
             guarded(create_site(api, create_front(url)), api),
@@ -72,6 +75,8 @@ def run_server(listener: socket.socket, *, open_browser: bool, auth: bool = Fals
             )
         if auth and not list_tokens(store):
             say("Nobody can sign in yet. Make a token: rollscope token create NAME --role admin")
+        if not worker:
+            say("Uploads wait for `rollscope worker`.")
         threading.Thread(target=_name_engine, args=[api.state.studio], daemon=True).start()
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

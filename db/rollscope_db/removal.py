@@ -127,8 +127,7 @@ def free_blobs(store: Store, candidates: Collection[str]) -> None:
         with store.writing() as connection:
             hold_lock(connection, Lock.BLOBS)
             used = select(blob_uses.c.blob).where(blob_uses.c.blob.in_(chunk)).distinct()
-            for blob in set(chunk) - set(connection.scalars(used)):
-                store.blobs.delete(blob)
+            store.blobs.delete(set(chunk) - set(connection.scalars(used)))
 
 
 def _delete_run(connection: Connection, run: RunRow) -> set[str]:

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from rollscope.errors import UnavailableError
-from rollscope_db.blobs import FolderBlobs
+from rollscope_db import blob_home
+from rollscope_db.blobs import Blobs, FolderBlobs
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
 _BUSY_SECONDS = 120
@@ -19,7 +20,9 @@ _BUSY_SECONDS = 120
 class Store:
     """A SQL database, and the blobs that its rows point to."""
 
-    def __init__(self, data: Path, database_url: str | None = None) -> None:
+    def __init__(
+        self, data: Path, database_url: str | None = None, blobs: Blobs | None = None
+    ) -> None:
         try:
             data.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -27,11 +30,12 @@ class Store:
                 f"The data folder {data} cannot be made ({error.strerror}). "
                 "Choose another with ROLLSCOPE_DATA."
             ) from None
-        self.blobs = FolderBlobs(data / "blobs")
+        self.blobs: Blobs = blobs or FolderBlobs(data / "blobs")
         self._engine = _engine(_url(data, database_url))
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         try:
             self._prepare()
+            self._check_blobs()
         except BaseException:
             self.close()
             raise
@@ -79,6 +83,15 @@ class Store:
                 _set_up_file(connection.connection.driver_connection)
         with self.writing() as connection:
             bring_up_to_date(connection)
+
+    def _check_blobs(self) -> None:
+        with self.reading() as connection:
+            if blob_home.is_home(connection, self.blobs):
+                return
+        with self.writing() as connection:
+            blob_home.name_database(connection)
+        with self.writing() as connection:
+            blob_home.move_in(connection, self.blobs)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

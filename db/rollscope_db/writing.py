@@ -122,14 +122,14 @@ class StreamWriter:
         return before is None or (self._revise and before.digest != item.summary.digest)
 
     def _put(self, blobs: Mapping[str, bytes | Path | None]) -> None:
-        for blob, content in blobs.items():
-            if self._store.blobs.has(blob):
-                continue
-            if content is None:
+        contents = {}
+        for blob in self._store.blobs.missing(blobs):
+            if (content := blobs[blob]) is None:
                 raise ConflictError(
                     "A deletion removed media that this import needs. Run it again."
                 )
-            self._store.blobs.put(blob, content)
+            contents[blob] = content
+        self._store.blobs.put(contents)
 
     def _insert(
         self, connection: Connection, run: RunRow, packed: list[_Packed], stored: dict[int, _Stored]

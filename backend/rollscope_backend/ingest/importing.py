@@ -1,6 +1,6 @@
 """Running one import: every file through its reader and into the store."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,13 +28,21 @@ _BATCH_BYTES = 24_000_000
 
 
 def run_import(
-    store: Store, settings: Settings, job: Job, listing: Listing, progress: Progress | None = None
+    store: Store,
+    settings: Settings,
+    job: Job,
+    listing: Listing | Callable[[Path], Listing],
+    progress: Progress | None = None,
 ) -> ImportReport:
-    """Whatever goes wrong, each batch that was committed stays, and a rerun adds the rest."""
+    """Whatever goes wrong, each batch that was committed stays, and a rerun adds the rest.
+
+    Files that must first be fetched come from a function, which is given a scratch folder. The
+    job shows signs of life meanwhile, so that no other worker takes it.
+    """
     reporter = Reporter(store, job, progress)
     try:
         with reporter, scratch_folder(store, settings, job) as scratch:
-            tree = gather(listing, scratch, settings)
+            tree = gather(listing(scratch) if callable(listing) else listing, scratch, settings)
             _import_tree(store, job, tree, reporter)
     except (RollscopeError, OSError):
         if reporter.report.error is None:

@@ -7,7 +7,7 @@ from rollscope.queries import NewImport
 from rollscope.replies import Import, Undone, Upload
 from rollscope.wire import printable
 from rollscope_backend.catalog.runs import checked_name
-from rollscope_backend.ingest.uploads import Staging
+from rollscope_backend.ingest.uploads import StagedFile, uploads_of
 from rollscope_backend.readers.registry import reader_named
 from rollscope_backend.settings import MB, Settings
 from rollscope_db import jobs, removal
@@ -67,10 +67,10 @@ class Receiver:
         if job.status != "uploading":
             raise ConflictError("This import takes no more files. Create another.")
         self._store, self._settings, self._job = store, settings, job
-        staging = Staging(settings, job.id)
-        self._held_before = staging.received(name)
+        staged = StagedFile(uploads_of(store, settings), job.id, name)
+        self._held_before = staged.received
         self._check_room(offset + size)
-        self._file = staging.open(name, offset)
+        self._file = staged.open(offset)
 
     def write(self, data: bytes) -> None:
         self._check_room(self._file.tell() + len(data))
@@ -89,7 +89,8 @@ class Receiver:
 
 
 def received_so_far(store: Store, settings: Settings, import_id: str, name: str) -> Upload:
-    return Upload(Staging(settings, get_import(store, import_id).id).received(name))
+    job = get_import(store, import_id)
+    return Upload(StagedFile(uploads_of(store, settings), job.id, name).received)
 
 
 def start_import(store: Store, import_id: str) -> Import:
@@ -102,7 +103,7 @@ def start_import(store: Store, import_id: str) -> Import:
 
 def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
     undone = removal.undo_import(store, import_id)
-    Staging(settings, import_id).discard()
+    uploads_of(store, settings).discard(import_id)
     return undone
 
 

@@ -19,6 +19,7 @@ from rollscope.model import (
 )
 from rollscope.reading import Entry, ImportOptions
 from rollscope.text import text_of_message, text_of_part
+from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
 from rollscope_db.episodes import Summary, Task
@@ -39,6 +40,8 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         episode.split = options.split
         episode.inferred = {k: rule for k, rule in episode.inferred.items() if k != "split"}
     try:
+        if episode.traces:
+            episode.metrics = token_metrics(episode.traces) | episode.metrics
         invalid_reward = _drop_invalid_numbers(episode)
         arrays = take_arrays(episode)
         encoded = wire.encode(episode)

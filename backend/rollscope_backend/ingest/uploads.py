@@ -1,66 +1,112 @@
-"""Files that wait on the server for their import to run."""
+"""Files that wait for their import. They lie with the blobs, which every worker can reach."""
 
 import json
 import shutil
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import Protocol
 
-from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.errors import ConflictError, InvalidRequestError, UnavailableError
 from rollscope.listing import Listing, is_clutter
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
 from rollscope_backend.settings import Settings
+from rollscope_db.blobs import FolderBlobs
+from rollscope_db.jobs import Job
+from rollscope_db.store import Store
 
 _MAX_NAME = 4096
 
 
-class Staging:
-    """One import's folder. Files are saved under hashes, so their names never touch the disk."""
+class Draft(Protocol):
+    def write(self, data: bytes, /) -> int: ...
 
-    def __init__(self, settings: Settings, import_id: str) -> None:
-        self._folder = _root(settings) / import_id
+    def tell(self) -> int: ...
 
-    def received(self, name: str) -> int:
-        path = self._path(name)
+    def close(self) -> None: ...
+
+
+class Uploads(Protocol):
+    """Where they wait. `file` is a hash of the name, so that names never become paths."""
+
+    def imports(self) -> list[str]: ...
+
+    def received(self, import_id: str, file: str) -> int: ...
+
+    def open(self, import_id: str, file: str, name: str, offset: int) -> Draft:
+        """For writing from `offset` on. A piece that is sent twice just overwrites itself."""
+
+    def fetch(self, import_id: str, scratch: Path) -> dict[str, Path]:
+        """Local files, by name."""
+
+    def discard(self, import_id: str) -> None: ...
+
+
+def uploads_of(store: Store, settings: Settings) -> Uploads:
+    blobs = store.blobs
+    if isinstance(blobs, FolderBlobs):
+        return _FolderUploads((blobs.root if blobs.url else settings.data) / "uploads")
+    from rollscope_backend.ingest.bucket_uploads import BucketUploads
+    from rollscope_db.s3_blobs import S3Blobs
+
+    assert isinstance(blobs, S3Blobs)
+    return BucketUploads(blobs.bucket, settings.data)
+
+
+class StagedFile:
+    def __init__(self, uploads: Uploads, import_id: str, name: str) -> None:
+        self._uploads = uploads
+        self._name = _checked(name)
+        self._place = import_id, f"{key_of(self._name):016x}"
+        self.received = uploads.received(*self._place)
+
+    def open(self, offset: int) -> Draft:
+        if offset > self.received:
+            raise ConflictError(
+                f"{self._name}: only {self.received} bytes have arrived. Resume from there."
+            )
+        return self._uploads.open(*self._place, self._name, offset)
+
+
+def staged_listing(uploads: Uploads, job: Job, scratch: Path) -> Listing:
+    paths = uploads.fetch(job.id, scratch)
+    if job.received and not paths:
+        raise UnavailableError(
+            "The worker cannot find the uploaded files. It must share ROLLSCOPE_BLOB_URL, or the "
+            "data folder, with the server."
+        )
+    return Listing({name: path for name, path in paths.items() if not is_clutter(name)})
+
+
+class _FolderUploads:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def imports(self) -> list[str]:
+        with suppress(FileNotFoundError):
+            return [folder.name for folder in self._root.iterdir()]
+        return []
+
+    def received(self, import_id: str, file: str) -> int:
+        path = self._root / import_id / f"{file}.data"
         return path.stat().st_size if path.exists() else 0
 
-    def open(self, name: str, offset: int) -> IO[bytes]:
-        """For writing from `offset` on. A piece that is sent twice just overwrites itself."""
-        path = self._path(name)
-        if offset > (received := self.received(name)):
-            raise ConflictError(f"{name}: only {received} bytes have arrived. Resume from there.")
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".name").write_text(json.dumps(_checked(name)))
+    def open(self, import_id: str, file: str, name: str, offset: int) -> Draft:
+        path = self._root / import_id / f"{file}.data"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".name").write_text(json.dumps(name))
         path.touch()
         stream = path.open("r+b")
         stream.truncate(offset)
         stream.seek(offset)
         return stream
 
-    def listing(self) -> Listing:
-        paths = {
-            json.loads(path.with_suffix(".name").read_text()): path
-            for path in self._folder.glob("*.data")
-        }
-        return Listing({name: path for name, path in paths.items() if not is_clutter(name)})
+    def fetch(self, import_id: str, scratch: Path) -> dict[str, Path]:
+        paths = (self._root / import_id).glob("*.data")
+        return {json.loads(path.with_suffix(".name").read_text()): path for path in paths}
 
-    def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _path(self, name: str) -> Path:
-        return self._folder / f"{key_of(_checked(name)):016x}.data"
-
-
-def staged_imports(settings: Settings) -> Collection[str]:
-    with suppress(FileNotFoundError):
-        return [folder.name for folder in _root(settings).iterdir()]
-    return []
-
-
-def _root(settings: Settings) -> Path:
-    return settings.data / "uploads"
+    def discard(self, import_id: str) -> None:
+        shutil.rmtree(self._root / import_id, ignore_errors=True)
 
 
 def _checked(name: str) -> str:

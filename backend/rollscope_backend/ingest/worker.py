@@ -9,11 +9,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rollscope.errors import UnavailableError
 from rollscope_backend.ingest.importing import run_import
 from rollscope_backend.ingest.scratch import clear_abandoned
-from rollscope_backend.ingest.uploads import Staging, staged_imports
+from rollscope_backend.ingest.uploads import staged_listing, uploads_of
+from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
 from rollscope_db.store import Store
@@ -37,14 +39,15 @@ def work_once(store: Store, settings: Settings) -> bool:
             job.report.error = "The importer keeps dying on these files. It may lack memory."
             jobs.save_report(connection, job, job.report, "failed")
     if job and job.attempt <= _MAX_ATTEMPTS:
-        run_import(store, settings, job, Staging(settings, job.id).listing())
+        run_import(store, settings, job, partial(staged_listing, uploads_of(store, settings), job))
     sweep(store, settings)
     return job is not None
 
 
 def sweep(store: Store, settings: Settings) -> None:
     """Delete the files that no job will read: finished, deleted or long abandoned uploads."""
-    staged = staged_imports(settings)  # Before the jobs, since a job exists before its files do.
+    uploads = uploads_of(store, settings)
+    staged = uploads.imports()  # Before the jobs, since a job exists before its files do.
     with store.writing() as connection:
         waiting = set()
         for job in jobs.unfinished_uploads(connection):
@@ -53,12 +56,13 @@ def sweep(store: Store, settings: Settings) -> None:
             else:
                 waiting.add(job.id)
     for import_id in set(staged) - waiting:
-        Staging(settings, import_id).discard()
+        uploads.discard(import_id)
     clear_abandoned(store, settings)
 
 
-def work(settings: Settings) -> None:
-    store = Store(settings.data, settings.database_url)
+def work(store: Store, settings: Settings) -> None:
+    """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     swept = -float("inf")
     while True:
         try:
@@ -72,6 +76,7 @@ def work(settings: Settings) -> None:
             time.sleep(2)
         except Exception:
             log.exception("An import failed.")
+            time.sleep(_IDLE_SECONDS)
 
 
 @contextmanager
@@ -118,6 +123,9 @@ def _stop_with_parent() -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    work(load_settings())
+    inherited = load_settings()
+    try:
+        work(open_store(inherited), inherited)
+    except UnavailableError as failure:
+        sys.exit(str(failure))

@@ -17,7 +17,7 @@ from rollscope_backend.media import records
 from rollscope_backend.media.notebook import write_notebook
 from rollscope_backend.media.plans import ExportPlan, FramePlan, Plan, Subject, VideoPlan
 from rollscope_backend.media.zipping import member, trajectory
-from rollscope_db.blobs import FolderBlobs
+from rollscope_db.blobs import Blobs
 from rollscope_renderers.engine import Engine, EngineChoice, Frame, load_engine
 from rollscope_renderers.footage import Footage, fps_of
 from rollscope_renderers.gif import write_gif
@@ -30,7 +30,7 @@ _loaded = cache(load_engine)
 class Renderer:
     """Is an `Engine` too, which loads the real one only once there is video to handle."""
 
-    def __init__(self, blobs: FolderBlobs, choice: EngineChoice) -> None:
+    def __init__(self, blobs: Blobs, choice: EngineChoice) -> None:
         self._blobs = blobs
         self._choice = choice
 

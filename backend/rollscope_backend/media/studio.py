@@ -13,7 +13,7 @@ from rollscope_backend.media.plans import FramePlan, Plan, result_name
 from rollscope_backend.media.rendering import Renderer
 from rollscope_backend.media.workers import Workers
 from rollscope_backend.settings import MB, Settings
-from rollscope_db.blobs import FolderBlobs
+from rollscope_db.blobs import Blobs
 from rollscope_renderers.engine import reason_for_pyav
 
 _MAX_WAITING = 256
@@ -28,7 +28,7 @@ class Order:
 
 
 class Studio:
-    def __init__(self, blobs: FolderBlobs, settings: Settings) -> None:
+    def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._choice = settings.video_engine
         self._renderer = Renderer(blobs, self._choice)
         self._cache = Cache(settings.data / "rendered", settings.render_cache_mb * MB)

@@ -1,6 +1,7 @@
-"""`serve` and `demo`."""
+"""`serve`, `demo` and `worker`."""
 
 import tempfile
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,9 @@ def serve(
     ] = "127.0.0.1",
     port: Port = 8501,
     auth: Annotated[bool, typer.Option("--auth", help="Ask everyone for a token.")] = False,
+    worker: Annotated[
+        bool, typer.Option(help="Import uploads here, or leave them to `rollscope worker`.")
+    ] = True,
     browser: Browser = False,
 ) -> None:
     """Start the dashboard and the API."""
@@ -37,7 +41,7 @@ def serve(
         with connect(None) as service:
             for path, name in zip(paths or (), names_for(paths or ()), strict=True):
                 import_with_report(service, [path], name, ImportOptions())
-        run_server(listener, auth=auth, open_browser=browser)
+        run_server(listener, auth=auth, worker=worker, open_browser=browser)
 
 
 def demo(port: Port = 8501, browser: Browser = True) -> None:
@@ -48,6 +52,26 @@ def demo(port: Port = 8501, browser: Browser = True) -> None:
         with connect(None) as service:
             add_demo_runs(service)
         run_server(listener, open_browser=browser)
+
+
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only try the database and the blob store.")
+    ] = False,
+) -> None:
+    """Import the uploads of servers that share this store."""
+    from rollscope_backend.opening import open_store
+    from rollscope_backend.settings import load_settings
+
+    settings = load_settings()
+    with closing(open_store(settings)) as store, suppress(KeyboardInterrupt):
+        if check:
+            say("The database and the blob store answer.")
+            return
+        from rollscope_backend.ingest.worker import work
+
+        say("Waiting for uploads. Ctrl-C stops the worker.")
+        work(store, settings)
 
 
 def add_demo_runs(service: Service) -> None:
