@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
+from rollscope.memory import Decoding, Tokenizer
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
@@ -13,10 +14,12 @@ from rollscope.team import NewToken, Token
 from rollscope_backend.access import tokens
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
-from rollscope_backend.ingest import imports
+from rollscope_backend.hub import hub_tokenizer
+from rollscope_backend.ingest import imports, redecoding
 from rollscope_backend.ingest.importing import run_import
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
+from rollscope_backend.tokenizing import RunTokenizer
 from rollscope_db.removal import delete_run
 
 
@@ -39,6 +42,14 @@ class LocalService:
 
     def delete_run(self, run: str) -> None:
         delete_run(self.store, self._catalog.run(run).id)
+
+    def tokenizer(self, run: str) -> Tokenizer | None:
+        return redecoding.describe_tokenizer(self.store, self._catalog.run(run))
+
+    def set_tokenizer(self, run: str, name: str, json: bytes | None = None) -> Decoding:
+        row = self._catalog.run(run)
+        given = hub_tokenizer(name, self._settings) if json is None else RunTokenizer(name, json)
+        return redecoding.give_tokenizer(self.store, row, given)
 
     def episodes(self, run: str, query: EpisodeQuery) -> EpisodePage:
         return episodes.list_episodes(self._catalog, self._catalog.run(run), query)

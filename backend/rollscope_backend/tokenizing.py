@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from rollscope.errors import BadInputError
+from rollscope.wire import printable
 from rollscope_backend.catalog.recent import Recent
 from rollscope_db.runs import RunRow
 from rollscope_db.store import Store
@@ -13,13 +14,14 @@ UNKNOWN = "\ufffd"
 """Stands for an id that the tokenizer lacks, which the library would drop unseen."""
 
 _LONGEST_CHARACTER = 4
+_LONGEST_NAME = 200
 
 
 class RunTokenizer:
     def __init__(self, name: str, json: bytes) -> None:
         from tokenizers import Tokenizer
 
-        self.name = name
+        self.name = name = printable(name[-_LONGEST_NAME:])
         self.json = json
         self.digest = hashlib.sha256(json).hexdigest()
         try:
@@ -41,11 +43,11 @@ class RunTokenizer:
 
     def is_special(self, token: int) -> bool:
         """Whether it is a marker, such as the end of a reply, and not text."""
-        return (
-            token in self._known
-            and not self._compiled.decode([token], skip_special_tokens=True)
-            and bool(self._text([token]))
-        )
+        return not self.words([token]) and bool(self._text([token]))
+
+    def words(self, ids: Sequence[int]) -> str:
+        """Without special tokens, as an inference server returns a reply."""
+        return self._compiled.decode(ids, skip_special_tokens=True)
 
     def decode(self, ids: Sequence[int]) -> str:
         """With special tokens."""

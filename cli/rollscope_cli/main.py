@@ -9,7 +9,15 @@ import typer
 
 import rollscope
 from rollscope.errors import RollscopeError
-from rollscope_cli.commands import browsing, importing, managing, rendering, serving, tokens
+from rollscope_cli.commands import (
+    browsing,
+    importing,
+    managing,
+    rendering,
+    serving,
+    tokenizer,
+    tokens,
+)
 from rollscope_cli.terminal import say
 
 app = typer.Typer(
@@ -32,6 +40,7 @@ app.command("show")(browsing.show)
 app.command("render")(rendering.render)
 app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)
+app.command("tokenizer")(tokenizer.tokenizer)
 app.command("delete")(managing.delete)
 app.add_typer(tokens.app, name="token")
 

@@ -6,7 +6,7 @@ import zstandard
 from sqlalchemy import Connection, delete, insert, select
 
 from rollscope_db.runs import lock_run, save_run
-from rollscope_db.tables import tokenizers
+from rollscope_db.tables import episodes, streams, tokenizers
 
 
 @dataclass(frozen=True)
@@ -33,3 +33,11 @@ def save_tokenizer(connection: Connection, run_id: int, row: TokenizerRow, json:
     values = {"name": row.name, "digest": row.digest, "data": zstandard.compress(json)}
     connection.execute(insert(tokenizers).values(run_id=run_id, **values))
     save_run(connection, replace(run, version=run.version + 1))
+
+
+def episodes_of_format(connection: Connection, run_id: int, title: str) -> list[int]:
+    """Their numbers, stream by stream and block by block."""
+    theirs = select(streams.c.number).where(streams.c.run_id == run_id, streams.c.format == title)
+    column = episodes.c
+    query = select(column.number).where(column.run_id == run_id, column.stream.in_(theirs))
+    return list(connection.scalars(query.order_by(column.stream, column.block, column.slot)))

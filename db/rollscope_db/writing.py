@@ -14,7 +14,7 @@ from rollscope.model import Estimator
 from rollscope_db import tables
 from rollscope_db.blocks import TARGET_BYTES, Body, pack
 from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many, insert_new
-from rollscope_db.episodes import Summary, Task
+from rollscope_db.episodes import EpisodeRow, Summary, Task, episodes_numbered
 from rollscope_db.removal import drop_unused_blocks, free_blobs
 from rollscope_db.runs import RunRow, lock_run, save_run
 from rollscope_db.store import Store
@@ -222,3 +222,43 @@ def _insert_bodies(connection: Connection, run: RunRow, packed: list[_Packed]) -
     ]
     if rows:
         connection.execute(insert_new(connection, tables.tasks), rows)
+
+
+def revise_episodes(
+    store: Store, run_id: int, revisions: Sequence[tuple[EpisodeRow, Prepared]]
+) -> None:
+    """Rewrite stored episodes of one stream, which keep their numbers, places and groups.
+
+    One that was revised or deleted since it was read is left alone. They must need no new blob.
+    """
+    column, stream = tables.episodes.c, revisions[0][0].stream
+    read_as = {row.summary.identity: row for row, _ in revisions}
+    for row, item in revisions:
+        item.summary.identity, item.summary.line = row.summary.identity, row.summary.line
+        item.summary.group_key = row.summary.group_key
+    changed = [item for row, item in revisions if item.summary.digest != row.summary.digest]
+    packed = [_Packed(items, pack([i.body for i in items])) for items in _blocks(changed)]
+    if not packed:
+        return
+    with store.writing() as connection:
+        run = lock_run(connection, run_id)
+        now = episodes_numbered(connection, run_id, (row.number for row in read_as.values()))
+        rows = [
+            (run_id, row.number, stream, block, slot, *astuple(item.summary))
+            for block, group in enumerate(packed, run.next_block)
+            for slot, item in enumerate(group.items)
+            if now.get((row := read_as[item.summary.identity]).number) == row
+        ]
+        for chunk in in_chunks(values[1] for values in rows):
+            in_chunk = (column.run_id == run_id) & column.number.in_(chunk)
+            connection.execute(delete(tables.episodes).where(in_chunk))
+        insert_many(connection, tables.episodes, rows)
+        _insert_bodies(connection, run, packed)
+        streams = tables.streams
+        this = (streams.c.run_id == run_id) & (streams.c.number == stream)
+        connection.execute(update(streams).where(this).values(writes=streams.c.writes + 1))
+        next_block = run.next_block + len(packed)
+        save_run(connection, replace(run, version=run.version + 1, next_block=next_block))
+        touched = {row.block for row in read_as.values()} | set(range(run.next_block, next_block))
+        unused = drop_unused_blocks(connection, run_id, touched, stream)
+    free_blobs(store, unused)

@@ -9,6 +9,7 @@ from typing import Self
 from urllib.parse import quote
 
 from rollscope.errors import NotFoundError
+from rollscope.memory import Decoding, GroupMemory, HubModel, RunMemory, Tokenizer
 from rollscope.model import Split
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, NoteQuery, RenderQuery, RunChange
 from rollscope.replies import (
@@ -23,6 +24,7 @@ from rollscope.replies import (
     Overview,
     Run,
     SeriesValues,
+    TraceValues,
     Undone,
 )
 from rollscope.service import Progress
@@ -74,6 +76,24 @@ class Client:
         path = f"{self._run_path(run)}/descriptors"
         return self._call(DescriptorMap, "GET", path, split=split, x=x, y=y)
 
+    def tokenizer(self, run: str) -> Tokenizer | None:
+        found = self._call(list[Tokenizer], "GET", f"{self._run_path(run)}/tokenizers")
+        return found[0] if found else None
+
+    def set_tokenizer(self, run: str, name: str, json: bytes | None = None) -> Decoding:
+        """`json` is the content of a `tokenizer.json`. Without it, `name` is a model on the hub."""
+        path = f"{self._run_path(run)}/tokenizers"
+        if json is None:
+            return self._call(Decoding, "POST", path, HubModel(name))
+        reply = self._transport.send("PUT", path, json, "application/octet-stream", name=name)
+        return self._transport.decode(reply, Decoding)
+
+    def run_memory(self, run: str, split: Split | None = None) -> RunMemory:
+        return self._call(RunMemory, "GET", f"{self._run_path(run)}/memory", split=split)
+
+    def group_memory(self, group_id: str) -> GroupMemory:
+        return self._call(GroupMemory, "GET", f"{_path('group', group_id)}/memory")
+
     def fields(self, run: str) -> list[Field]:
         return self._call(list[Field], "GET", f"{self._run_path(run)}/fields")
 
@@ -88,6 +108,10 @@ class Client:
         """`offset` and `limit` count columns."""
         path = f"{_path('episode', episode_id)}/series"
         return self._call(SeriesValues, "GET", path, name=name, offset=offset, limit=limit)
+
+    def traces(self, episode_id: str, turn: int | None = None) -> list[TraceValues]:
+        path = f"{_path('episode', episode_id)}/traces"
+        return self._call(list[TraceValues], "GET", path, turn=turn)
 
     def source(self, episode_id: str) -> bytes:
         """The record that the episode was read from."""

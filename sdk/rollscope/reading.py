@@ -36,6 +36,8 @@ class ImportOptions:
     """The length of each policy's block of rows, in a buffer that an emitter filled."""
     layout: Layout | None = None
     """The axes of a batch of transitions. `policy-time` keeps each row's first episode only."""
+    tokenizer: str | None = None
+    """The name of a file within the import, else of a model on the Hugging Face hub."""
 
 
 class Problem(Struct, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from rollscope.memory import Decoding, Tokenizer
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.team import NewToken, Token
@@ -22,6 +23,10 @@ class Service(Protocol):
     def change_run(self, run: str, change: RunChange) -> Run: ...
 
     def delete_run(self, run: str) -> None: ...
+
+    def tokenizer(self, run: str) -> Tokenizer | None: ...
+
+    def set_tokenizer(self, run: str, name: str, json: bytes | None = None) -> Decoding: ...
 
     def episodes(self, run: str, query: EpisodeQuery) -> EpisodePage: ...
 

@@ -17,9 +17,12 @@ SHARED = {
     "/api/v1/episodes/{episode_id}",
     "/api/v1/episodes/{episode_id}/images/{blob}",
     "/api/v1/episodes/{episode_id}/frames/{number}",
+    "/api/v1/episodes/{episode_id}/rendered",
     "/api/v1/episodes/{episode_id}/series",
+    "/api/v1/episodes/{episode_id}/traces",
     "/api/v1/episodes/{episode_id}/video",
     "/api/v1/groups/{group_id}",
+    "/api/v1/groups/{group_id}/memory",
 }
 # These hold no data of any run.
 SHELL = re.compile(

@@ -8,7 +8,17 @@ from starlette.requests import ClientDisconnect
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.replies import Health
-from rollscope_backend.api import control, episodes, imports, media, runs, team
+from rollscope_backend.api import (
+    control,
+    episodes,
+    imports,
+    media,
+    memory,
+    reading,
+    runs,
+    team,
+    traces,
+)
 from rollscope_backend.api.permissions import authorise
 from rollscope_backend.api.replying import Reply, reply_schemas, returns
 from rollscope_backend.catalog.run_data import Catalog
@@ -36,7 +46,7 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
     api.state.auth = auth
     api.state.studio = Studio(store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
-    for module in (runs, episodes, control, media, imports, team):
+    for module in (runs, episodes, control, traces, media, memory, imports, reading, team):
         api.include_router(module.router, prefix="/v1", dependencies=[Depends(authorise)])
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
         api.add_exception_handler(kind, _explain)

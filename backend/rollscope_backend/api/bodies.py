@@ -6,6 +6,7 @@ from typing import Annotated, get_args, get_type_hints
 
 from pydantic import BeforeValidator
 
+from rollscope.memory import HubModel
 from rollscope.queries import NewImport, RunChange
 from rollscope.team import NewNote, NewShare, NewToken
 
@@ -23,6 +24,7 @@ def _without_unknown_fields(kind: object, given: object) -> object:
 
 TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
 TheRunChange = Annotated[RunChange, BeforeValidator(partial(_without_unknown_fields, RunChange))]
+TheHubModel = Annotated[HubModel, BeforeValidator(partial(_without_unknown_fields, HubModel))]
 TheNewNote = Annotated[NewNote, BeforeValidator(partial(_without_unknown_fields, NewNote))]
 TheNewShare = Annotated[NewShare, BeforeValidator(partial(_without_unknown_fields, NewShare))]
 TheNewToken = Annotated[NewToken, BeforeValidator(partial(_without_unknown_fields, NewToken))]

@@ -12,6 +12,7 @@ from rollscope.service import Progress
 from rollscope_backend.files.gathering import cause_of, gather
 from rollscope_backend.files.tree import Tree, TreeFile
 from rollscope_backend.ingest.identity import Fingerprint, Occurrences, fingerprint
+from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
 from rollscope_backend.ingest.placing import Placement, finish_file, place_file
 from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.ingest.recognition import Recognised, recognise
@@ -55,11 +56,13 @@ def run_import(
 def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None:
     skipped = [SkippedFile(name, reason) for name, reason in tree.skipped.items()]
     sizes: dict[Recognised, int] = {}
+    tokenizers = ImportTokenizers(store, job, tree, reporter)
     for verdict in (*tree.problems, *skipped, *recognise(tree, job.options)):
         if isinstance(verdict, Problem):
             reporter.problem(verdict)
         elif isinstance(verdict, SkippedFile):
-            reporter.skip(verdict)
+            if verdict.file not in tokenizers.files:
+                reporter.skip(verdict)
         else:
             sizes[verdict] = tree.paths[verdict.name].stat().st_size
     report = reporter.report
@@ -67,9 +70,10 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
     for found, size in sizes.items():
         reporter.check_still_wanted()
         done = report.bytes_read
-        _FileImport(store, job, tree, found, reporter).run()
+        _FileImport(store, job, tree, found, reporter, tokenizers).run()
         tree.media.clear()
         report.bytes_read = done + size
+    tokenizers.finish()
     if report.episodes and job.options.group_size and not any(f.grouping for f in report.formats):
         reporter.note("The group size was not used: this format has no groups by position.")
     if report.updated:
@@ -81,8 +85,15 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
 
 class _FileImport:
     def __init__(
-        self, store: Store, job: Job, tree: Tree, found: Recognised, reporter: Reporter
+        self,
+        store: Store,
+        job: Job,
+        tree: Tree,
+        found: Recognised,
+        reporter: Reporter,
+        tokenizers: ImportTokenizers,
     ) -> None:
+        self._tokenizers = tokenizers
         self._store = store
         self._job = job
         self._tree = tree
@@ -156,6 +167,7 @@ class _FileImport:
                 self._problem(entry)
                 continue
             try:
+                self._tokenizers.decode(self._reader, entry)
                 item = prepare(entry, placement.stream.number, self._job.options)
             except BadInputError as error:
                 self._problem(Problem(str(error), entry.line))

@@ -14,6 +14,7 @@ from rollscope.queries import NewImport
 from rollscope.reading import ImportOptions, Layout
 from rollscope.replies import Import, Run
 from rollscope.service import Service
+from rollscope_cli.commands.tokenizer import with_tokenizer
 from rollscope_cli.connecting import AsJson, Server, connect
 from rollscope_cli.run_names import name_for
 from rollscope_cli.tables import print_table
@@ -47,6 +48,10 @@ def import_paths(
     reward_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
     ] = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(metavar="PATH|MODEL", help="A tokenizer.json, its folder, or a hub model."),
+    ] = None,
     obs_size: Annotated[int | None, _qdax_option("Columns of an observation.")] = None,
     action_size: Annotated[int | None, _qdax_option("Columns of an action.")] = None,
     descriptor_size: Annotated[
@@ -68,6 +73,9 @@ def import_paths(
     Safe to repeat, and to run again after it was cut short. Exits with 0 if all were read, 1 if
     some records or files were bad, 2 if none could be read.
     """
+    run = name_for(paths) if run is None else run
+    if tokenizer:
+        paths, tokenizer = with_tokenizer(paths, tokenizer)
     options = ImportOptions(
         format_name,
         group_size,
@@ -80,9 +88,10 @@ def import_paths(
         write_position=write_position,
         episode_length=episode_length,
         layout=layout,
+        tokenizer=tokenizer,
     )
     with connect(server) as service:
-        done = import_with_report(service, paths, name_for(paths) if run is None else run, options)
+        done = import_with_report(service, paths, run, options)
     if as_json:
         print_json([done])
     report = done.report

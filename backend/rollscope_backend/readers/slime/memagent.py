@@ -5,10 +5,16 @@ from itertools import groupby
 from typing import Any
 
 from rollscope.model import POLICY_ROLE, Episode, Message, Text
+from rollscope_backend.analysis.facts import Answers
 from rollscope_backend.readers import fields, flat_text
 
 _PROBLEM = re.compile(r"<problem>(.*?)</problem>", re.DOTALL)
-_NO_TEXT = "Only the token ids of this memory update were saved."
+_NO_TEXT = "Only the token ids of this memory update were saved. A tokenizer decodes them."
+
+CHUNKS = "memory_chunks"
+"""The metric that marks an episode with memory updates."""
+HAS_ANSWER = "has_answer"
+"""The metric of a section or an update that says whether an accepted answer is in it."""
 
 
 def is_memagent(sample: dict[str, Any]) -> bool:
@@ -31,7 +37,7 @@ def fill(episode: Episode, sample: dict[str, Any], has_reply: bool) -> None:
     if context := fields.as_text(metadata.get("context")):
         episode.messages.append(Message("context", [Text(context)]))
     episode.messages.append(Message("user", [Text(question)]))
-    episode.info |= fields.texts({"accepted_answers": metadata.get("ground_truth")})
+    episode.info |= fields.texts({"accepted_answers": accepted_answers(sample) or None})
     if not has_reply:
         return
     counts = _generated(episode, sample)
@@ -40,10 +46,37 @@ def fill(episode: Episode, sample: dict[str, Any], has_reply: bool) -> None:
     for count in counts[:-1]:
         metrics = fields.numbers({"tokens": count})
         episode.messages.append(Message(POLICY_ROLE, [], metrics=metrics, note=_NO_TEXT))
+    if len(counts) > 1:
+        episode.metrics = episode.metrics | {CHUNKS: len(counts) - 1}
+        answers, memory = Answers(accepted_answers(sample), question), last_memory(prompt)
+        if memory is not None and not answers.why_untraceable:
+            episode.messages[-1].metrics[HAS_ANSWER] = float(answers.occur_in(memory))
     episode.messages += [Message("user", [Text(prompt)]), answer]
     # `response_length` counts the prompts of all turns too, so it is about ten times too large.
     if counts and None not in counts:
         episode.metrics |= fields.numbers({"response_tokens": fields.total(counts)})
+
+
+def accepted_answers(sample: dict[str, Any]) -> list[str]:
+    listed = fields.as_mapping(sample.get("metadata")).get("ground_truth")
+    graded = fields.as_mapping(sample.get("reward")).get("gt")
+    for given in (listed, sample.get("label"), graded):
+        values = given if isinstance(given, list) else [given]
+        if answers := [text for value in values if (text := fields.as_text(value))]:
+            return answers
+    return []
+
+
+def last_memory(prompt: str) -> str | None:
+    """The memory that the answer call was given."""
+    start = prompt.find("<memory>", max(prompt.find("</problem>"), 0))
+    end = prompt.rfind("</memory>")
+    return unframed(prompt[start + len("<memory>") : end]) if 0 <= start < end else None
+
+
+def unframed(block: str) -> str:
+    """The template puts each tag on a line of its own."""
+    return block.removeprefix("\n").removesuffix("\n")
 
 
 def loss_mask(holder: dict[str, Any]) -> list[Any]:

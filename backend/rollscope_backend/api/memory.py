@@ -1,0 +1,64 @@
+"""Routes for a run's tokenizer, and for the memories that it decodes."""
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+
+from rollscope.memory import Decoding, GroupMemory, RunMemory, Tokenizer
+from rollscope.model import Split
+from rollscope_backend.api.bodies import TheHubModel
+from rollscope_backend.api.dependencies import TheCatalog, TheRun, TheSettings
+from rollscope_backend.api.permissions import needs
+from rollscope_backend.api.replying import Reply, returns
+from rollscope_backend.catalog import memory
+from rollscope_backend.hub import hub_tokenizer
+from rollscope_backend.ingest.redecoding import describe_tokenizer, give_tokenizer
+from rollscope_backend.settings import MB
+from rollscope_backend.tokenizing import RunTokenizer
+
+router = APIRouter(tags=["memory"])
+
+_RAW_BODY = {"requestBody": {"content": {"application/octet-stream": {}}, "required": True}}
+
+
+@router.get("/runs/{run}/tokenizers", responses=returns(list[Tokenizer]))
+def list_tokenizers(catalog: TheCatalog, run: TheRun) -> Reply:
+    """A run has one at most."""
+    found = describe_tokenizer(catalog.store, run)
+    return Reply([found] if found else [])
+
+
+@router.put("/runs/{run}/tokenizers", responses=returns(Decoding), openapi_extra=_RAW_BODY)
+async def upload_tokenizer(
+    request: Request,
+    catalog: TheCatalog,
+    settings: TheSettings,
+    run: TheRun,
+    name: str = "tokenizer.json",
+) -> Reply:
+    """Decode the run with the `tokenizer.json` in the body. `name` only labels it."""
+    json = bytearray()
+    async for data in request.stream():
+        json += data
+        if len(json) > settings.max_document_mb * MB:
+            raise settings.past_limit("The tokenizer", "max_document_mb")
+    tokenizer = await run_in_threadpool(RunTokenizer, name, bytes(json))
+    return Reply(await run_in_threadpool(give_tokenizer, catalog.store, run, tokenizer))
+
+
+@router.post("/runs/{run}/tokenizers", responses=returns(Decoding))
+def fetch_tokenizer(
+    catalog: TheCatalog, settings: TheSettings, run: TheRun, hub: TheHubModel
+) -> Reply:
+    """Decode the run with a model's tokenizer, which the server fetches from the hub."""
+    return Reply(give_tokenizer(catalog.store, run, hub_tokenizer(hub.model.strip(), settings)))
+
+
+@router.get("/runs/{run}/memory", responses=returns(RunMemory))
+def get_run_memory(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(memory.run_memory(catalog, run, split))
+
+
+@router.get("/groups/{group_id}/memory", responses=returns(GroupMemory))
+@needs("guest")
+def get_group_memory(catalog: TheCatalog, group_id: str) -> Reply:
+    return Reply(memory.group_memory(catalog, group_id))

@@ -1,0 +1,71 @@
+"""`tokenizer`, and what `--tokenizer` names. Only here is a tokenizer's name ever a path."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.errors import NotFoundError
+from rollscope.listing import list_files
+from rollscope_cli.connecting import RunName, Server, connect
+from rollscope_cli.terminal import counted, harmless, say
+
+
+def tokenizer(
+    run: RunName,
+    given: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PATH_OR_MODEL]", help="A tokenizer.json, its folder, or a hub model."
+        ),
+    ] = None,
+    server: Server = None,
+) -> None:
+    """Print or set the tokenizer that decodes a run's token ids.
+
+    Stored episodes are decoded again, and keep their ids and notes.
+    """
+    file = _file_of(given) if given else None
+    with connect(server) as service:
+        if file:
+            done = service.set_tokenizer(run, f"{file.parent.name}/{file.name}", file.read_bytes())
+        elif given:
+            done = service.set_tokenizer(run, given)
+        else:
+            if found := service.tokenizer(run):
+                print(harmless(found.name))
+            else:
+                say("The run has no tokenizer. Name a tokenizer.json, its folder or a hub model.")
+            return
+    say(f"The run uses {done.tokenizer.name}. Decoded {counted(done.decoded, 'episode')}.")
+    if done.misfits:
+        say(f"It does not fit {counted(done.misfits, 'episode')}, left unchanged.")
+    if not done.checked:
+        say("No episode could show whether it is the right one.")
+
+
+def with_tokenizer(paths: list[Path], given: str) -> tuple[list[Path], str]:
+    """The paths to import, and the tokenizer as an import names it. A file travels with them."""
+    file = _file_of(given)
+    if file is None:
+        return paths, given
+    paths = [*paths, file]
+    return paths, next(name for name, path in list_files(paths).paths.items() if path == file)
+
+
+def _file_of(given: str) -> Path | None:
+    """None for a model's name."""
+    path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111
+    if path.is_file():
+        return path
+    if path.is_dir():
+        for file in (path / "tokenizer.json", path / "tokenizer" / "tokenizer.json"):
+            if file.is_file():
+                return file
+        raise NotFoundError(
+            f"{given} holds no tokenizer.json. A fast tokenizer's `save_pretrained` writes one."
+        )
+    if given.startswith(("/", ".", "~")) or given.endswith(".json"):
+        raise NotFoundError(f"{given}: no such file or folder")
+    return None
