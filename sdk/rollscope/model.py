@@ -156,6 +156,25 @@ class Series(Struct, omit_defaults=True):
     """Row after row. Left out of an episode's details, since it is fetched on its own."""
 
 
+TokenChannel = Literal[
+    "ids", "texts", "loss_mask", "log_probs", "training_log_probs", "entropy", "advantage"
+]
+"""`log_probs` are the rollout engine's, and `training_log_probs` the trainer's."""
+
+
+class TokenTrace(Struct, omit_defaults=True):
+    """Consecutive tokens, with one value for each token in every channel."""
+
+    length: int
+    channels: list[TokenChannel]
+    turn: int | None = None
+    """None where it is not tied to one turn."""
+    notes: list[str] = []
+    """What the source logged that is left out, and why."""
+    data: list[bytes] = []
+    """One for each channel. Left out of an episode's details, since it is fetched on its own."""
+
+
 class Episode(Struct, omit_defaults=True, kw_only=True):
     messages: list[Message] = []
     train_step: int | None = None
@@ -190,6 +209,7 @@ class Episode(Struct, omit_defaults=True, kw_only=True):
     """For each field that the source does not state, the rule that gave it."""
     frames: list[FrameStream] = []
     series: list[Series] = []
+    traces: list[TokenTrace] = []
     partial: bool = False
     """The source lost its beginning or its end, so its reward is not the whole return. An
     `unfinished` episode always is."""

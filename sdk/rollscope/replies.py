@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rollscope.model import Estimator, FrameStream, Message, Outcome, Series, Split
+from rollscope.model import Estimator, FrameStream, Message, Outcome, Series, Split, TokenTrace
 from rollscope.reading import Problem
 from rollscope.team import Note
 
@@ -110,6 +110,7 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     messages: list[Message]
     frame_streams: list[FrameStream]
     series: list[Series]
+    traces: list[TokenTrace]
     reference: str | None
     components: list[str]
     info: dict[str, str]
@@ -129,6 +130,23 @@ class SeriesValues(Struct):
     first_turn: int
     labels: list[str]
     columns: list[list[float | None]]
+
+
+class TraceValues(Struct, kw_only=True):
+    """One token trace. A channel that was not logged is null, as is a value that is not finite."""
+
+    turn: int | None
+    length: int
+    notes: list[str]
+    ids: list[int] | None = None
+    texts: list[str] | None = None
+    """As logged, else from the run's tokenizer."""
+    loss_mask: list[int] | None = None
+    log_probs: list[float | None] | None = None
+    """As logged, so with filler under mask 0."""
+    training_log_probs: list[float | None] | None = None
+    entropy: list[float | None] | None = None
+    advantage: list[float | None] | None = None
 
 
 class GroupSummary(Struct, kw_only=True):
@@ -165,6 +183,25 @@ class GroupDetail(GroupSummary, kw_only=True):
     """The rule that formed the group, where the source does not state it."""
 
 
+class Bargaining(Struct, kw_only=True):
+    """Of the negotiations in a set of episodes."""
+
+    episodes: int
+    decided: int
+    """How many are known to have ended with a deal or without, which the rate divides by."""
+    deals: int
+    deal_rate: float | None
+    priced: int
+    """The deals whose price is known."""
+    price_mean: float | None
+    price_min: float | None
+    price_max: float | None
+    rounds_mean: float | None
+    """Over the decided ones."""
+    graded: int
+    score_mean: float | None
+
+
 class Statistics(Struct, kw_only=True):
     """Of a set of episodes. Reward figures leave out unscored and partial ones."""
 
@@ -182,6 +219,11 @@ class Statistics(Struct, kw_only=True):
     components: dict[str, float | None]
     """Each one's mean over the episodes that have it."""
     groups: dict[Signal, int]
+    stop_reasons: dict[str, int]
+    """Episodes for each of the most frequent causes."""
+    actions: dict[str, int]
+    """The policy's actions on a screen, by kind."""
+    bargaining: Bargaining | None
 
 
 class StepStatistics(Statistics, kw_only=True):

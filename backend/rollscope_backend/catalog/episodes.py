@@ -46,7 +46,7 @@ class Opened:
 
     @property
     def whole_episode(self) -> Episode:
-        """With the data of its series."""
+        """With the data of its series and token traces."""
         return with_arrays(self.episode, self.block.piece(Section.ARRAYS, self.row.slot))
 
 
@@ -95,6 +95,7 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
         messages=episode.messages,
         frame_streams=episode.frames,
         series=episode.series,
+        traces=episode.traces,
         reference=episode.reference,
         components=episode.components,
         info=episode.info,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from rollscope.errors import BadInputError
-from rollscope.model import POLICY_ROLE, Episode, FrameStream, Message, Outcome, Split
+from rollscope.model import POLICY_ROLE, Episode, FrameStream, Message, Outcome, Split, TokenChannel
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers import chat, fields, flat_text, paths, positions
 from rollscope_backend.readers.pictures import (
@@ -13,6 +13,7 @@ from rollscope_backend.readers.pictures import (
     frames_of,
     named_files,
 )
+from rollscope_backend.readers.token_traces import add_trace, trace_of
 
 MARKER = "rollscope"
 
@@ -55,6 +56,8 @@ class NativeReader(Reader):
         def convert(record: Record, pictures: Pictures) -> Entry:
             row = record.fields
             episode = _episode(row, pictures, options)
+            if "tokens" in row:
+                _add_tokens(episode, row["tokens"])
             if "train_step" not in row and step is not None:
                 episode.train_step, episode.inferred["train_step"] = step, paths.STEP_RULE
             if row.get("split") is None and split == "eval":
@@ -122,7 +125,8 @@ def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) ->
         reward=reward,
         logged_advantage=fields.number(row, "logged_advantage"),
         outcome=_choice(row, "outcome", get_args(Outcome)) or "unknown",
-        stop_reason=fields.label(row, "stop_reason"),
+        stop_reason=fields.label(row, "stop_reason")
+        or ("token_limit" if row.get("finish_reason") == "length" else None),
         success=fields.flag(row, "success"),
         metrics=metrics | components,
         components=list(components),
@@ -148,6 +152,21 @@ def _transcript(row: dict[str, Any], pictures: Pictures) -> list[Message]:
     if isinstance(row["response"], list):
         return listed + chat.messages(row, "response", pictures)
     return listed + flat_text.reply_messages(fields.text(row, "response"))
+
+
+def _add_tokens(episode: Episode, given: Any) -> None:
+    # Other writers keep a count or bare ids under this name. Those stay in the source record.
+    if isinstance(given, dict):
+        given = [given]
+    if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
+        return
+    for one in given:
+        channels = {name: one.get(name) for name in get_args(TokenChannel)}
+        trace = trace_of(**channels, turn=fields.integer(one, "turn"))
+        if trace and trace.turn is None and len(given) > 1:
+            episode.traces.append(trace)
+        else:
+            add_trace(episode, trace)
 
 
 def _numbers(row: dict[str, Any], name: str) -> dict[str, float]:

@@ -5,7 +5,7 @@ from typing import Any
 from rollscope.model import Episode, Outcome
 from rollscope_backend.readers import chat, fields, flat_text
 from rollscope_backend.readers.pictures import Pictures
-from rollscope_backend.readers.slime import memagent
+from rollscope_backend.readers.slime import memagent, tokens
 
 _ENDINGS: dict[str, tuple[Outcome, str | None]] = {
     "completed": ("completed", None),
@@ -49,6 +49,8 @@ def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | Non
     has_reply = bool(response) or outcome in ("completed", "truncated")
     if memagent.is_memagent(sample):
         memagent.fill(episode, sample, has_reply)
+        if has_reply:
+            tokens.add_memagent_replies(episode, sample)
         return episode
     episode.messages = chat.prompt(sample, "prompt", pictures)
     episode.task_text = chat.question(episode.messages)
@@ -60,4 +62,5 @@ def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | Non
         # The mask leaves out tool results. One of all zeros only says that nothing is trained on.
         generated = memagent.loss_mask(sample).count(1) or fields.number(sample, "response_length")
         episode.metrics |= fields.numbers({"response_tokens": generated})
+        tokens.add_response(episode, sample)
     return episode
