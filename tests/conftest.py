@@ -1,3 +1,4 @@
+import os
 import uuid
 
 import psycopg
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests import programs
+from tests.composing import Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,6 +16,25 @@ settings.load_profile("seeded")
 def postgresql_server():
     with programs.postgresql() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """docker-compose.yml, with its S3 store running."""
+    stack = Stack(tmp_path_factory.mktemp("stack"))
+    with stack.up("s3", programs.conda_program("weed"), "-logtostderr", grace=0):
+        yield stack
+
+
+@pytest.fixture
+def s3_url(stack, monkeypatch):
+    """An empty place in S3, with its endpoint and keys in the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in stack.settings("worker").items():
+        if name.startswith("AWS_"):
+            monkeypatch.setenv(name, value)
+    return f"s3://rollscope/test-{uuid.uuid4().hex}"
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -25,6 +25,11 @@ def program(*names, install, folders=()):
     return next(filter(None, found), None) or missing(names[0], install)
 
 
+def conda_program(name):
+    install = "micromamba create -y -p .tools -c conda-forge seaweedfs docker-compose"
+    return program(name, install=install, folders=[Path(__file__).parents[1] / ".tools" / "bin"])
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -32,7 +37,7 @@ def free_port():
 
 
 @contextmanager
-def postgresql():
+def postgresql(port=None, owner="rollscope", password=None):
     """Yields the URL of a new server, without a database name."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     initdb = Path(program("initdb", install="apt-get install postgresql", folders=debian))
@@ -46,11 +51,15 @@ def postgresql():
             command = [initdb.resolve().with_name(name), "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        port = free_port()
+        port = port or free_port()
         options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
-        run("initdb", "-U", "rollscope", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        access = ["-A", "trust"]
+        if password:
+            Path(folder, "password").write_text(password)
+            access = ["-A", "scram-sha-256", "--pwfile", f"{folder}/password"]
+        run("initdb", "-U", owner, *access, "-E", "UTF8", "--no-locale", "--no-sync")
         run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
         try:
-            yield f"postgresql://rollscope@127.0.0.1:{port}"
+            yield f"postgresql://{owner}@127.0.0.1:{port}"
         finally:
             run("pg_ctl", "stop", "-w", "-m", "immediate")
