@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 Value = str | int | Sequence[str] | None
 
 RUNS = "./"
+MOST_COMPARED = 32
 
 
 def to(page: str, parameters: Mapping[str, Value]) -> str:
@@ -34,8 +35,8 @@ def settings(run_id: str | None) -> str:
     return to("settings", {"run": run_id})
 
 
-def episode(episode_id: str, turn: int | None = None) -> str:
-    return to("episode", {"id": episode_id, "turn": turn})
+def episode(episode_id: str, turn: int | None = None, find: str | None = None) -> str:
+    return to("episode", {"id": episode_id, "turn": turn, "find": find})
 
 
 def group(group_id: str) -> str:

@@ -54,3 +54,7 @@ def click_point(page, chart, selector, index):
     page.wait_for_selector(".hoverlayer .hovertext")
     page.mouse.down()
     page.mouse.up()
+
+
+def highlighted(page, name):
+    return page.evaluate("(name) => [...CSS.highlights.get(name)].map(String)", name)

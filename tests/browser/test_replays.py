@@ -113,7 +113,7 @@ def test_transcript_is_exact_and_folds_only_in_the_middle(page, imported, api, t
     page.goto(f"/e/{api.episodes(imported(tmp_path).id).episodes[0].id}")
     texts = page.locator(".transcript .exact")
     expect(texts.last).to_contain_text("the hack at the end")
-    expect(texts.last).not_to_contain_text("line 1500")
+    expect(texts.last).not_to_contain_text("line 1500", use_inner_text=True)
     page.locator(".fold").click()
     assert texts.all_text_contents() == [
         "  two spaces\r\nand a return",

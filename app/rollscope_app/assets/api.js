@@ -7,7 +7,7 @@ export class Refusal extends Error {}
 export function address(path, parameters = {}) {
   const url = new URL(`api/v1/${path}`, document.baseURI);
   for (const [name, value] of Object.entries(parameters)) {
-    if (value != null) url.searchParams.set(name, value);
+    for (const one of [value].flat()) if (one != null) url.searchParams.append(name, one);
   }
   return url.href;
 }

@@ -41,6 +41,8 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-copy]");
   if (!button) return;
   const link = new URL(button.dataset.copy, document.baseURI);
-  if (parameter("turn") != null) link.searchParams.set("turn", parameter("turn"));
+  for (const name of ["turn", "view", "find"]) {
+    if (parameter(name) != null) link.searchParams.set(name, parameter(name));
+  }
   copyText(link.href, button);
 });

@@ -1,6 +1,7 @@
 // Builds elements. A string is always text, never markup.
 
 const SVG = "http://www.w3.org/2000/svg";
+const MATHML = "http://www.w3.org/1998/Math/MathML";
 
 /** `tag` carries its classes: "span.badge.good". An attribute named on... is a listener. */
 export function h(tag, attributes = {}, ...children) {
@@ -9,6 +10,10 @@ export function h(tag, attributes = {}, ...children) {
 
 export function svg(tag, attributes = {}, ...children) {
   return fill((name) => document.createElementNS(SVG, name), tag, attributes, children);
+}
+
+export function mathml(tag, attributes = {}, ...children) {
+  return fill((name) => document.createElementNS(MATHML, name), tag, attributes, children);
 }
 
 export function button(tag, label, onclick, attributes = {}) {

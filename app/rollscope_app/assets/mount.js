@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import "./navigation.js";
 import "./copying.js";
 import "./keys.js";
+import "./trail.js";
 
 const mounted = new WeakMap();
 

@@ -1,47 +1,82 @@
-"""Episodes side by side."""
+"""Any episodes side by side: their figures in one table, and their replays on one cursor."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
-from rollscope.replies import EpisodeDetail
+from rollscope.replies import EpisodeDetail, EpisodeSummary
 from rollscope_app import address, links, reader
-from rollscope_app.markup import Element, el, link, show, view
+from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import episode_facts, marks
-from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, top_bar
+from rollscope_app.parts.episode_table import episode_columns, task_words
+from rollscope_app.parts.frame import copy_link, heading, top_bar
+from rollscope_app.parts.tables import Column, table
 
 
 def page(api: Client) -> None:
-    ids = address.texts("id")
-    if len(ids) != 2:
-        raise InvalidRequestError("This address should name two episodes to compare.")
+    ids = tuple(dict.fromkeys(address.texts("id")))
+    if not 1 <= len(ids) <= links.MOST_COMPARED:
+        raise InvalidRequestError(f"This address should name 2 to {links.MOST_COMPARED} episodes.")
     episodes = [api.episode(episode_id) for episode_id in ids]
     first = episodes[0]
-    top_bar("Compare", reader.run_if_visible(api, first.run_id), tab="Groups")
-    title = task_words(first.task_text, first.task, "Side by side")
+    top_bar("Compare", reader.run_if_visible(api, first.run_id), tab="Episodes")
+    is_one_task = len({episode.task for episode in episodes}) == 1
+    title = task_words(first.task_text, first.task, "") if is_one_task else ""
+    names = _names(episodes)
     show(
         "compare",
         heading(
-            el("span.task", title),
+            el("span.task", title or "Side by side"),
+            view("comparing", ids=ids, choices=[], label="Add") if reader.is_a("viewer") else None,
             episode_facts.download(*episodes),
             copy_link(links.compare(*ids)),
         ),
-        el("div.sides", (_side(ids, place, one) for place, one in enumerate(episodes))),
-        view("comparison", episodes=episodes),
+        el("div.compared", _figures(episodes, names)),
+        view("comparison", episodes=episodes, names=names),
     )
 
 
-def _side(ids: tuple[str, ...], place: int, episode: EpisodeDetail) -> Element:
-    parts = [(name, marks.number(episode.metrics.get(name))) for name in episode.components]
-    return el(
-        "div.figures.side",
-        episode_facts.siblings(episode, partial(_replacing, ids, place), keys=False),
-        link(links.episode(episode.id), "Open", kind="button"),
-        episode_facts.figures(episode),
-        facts(parts) if parts else None,
+def _names(episodes: Sequence[EpisodeDetail]) -> list[str]:
+    """By rank within one group, and else by letter."""
+    ranks = [member.id for member in episodes[0].siblings]
+    if all(episode.id in ranks for episode in episodes):
+        return [f"Rollout {ranks.index(episode.id) + 1}" for episode in episodes]
+    return [f"Episode {chr(65 + n) if n < 26 else n + 1}" for n in range(len(episodes))]
+
+
+def _figures(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element:
+    ids = [episode.id for episode in episodes]
+
+    def name(episode: EpisodeSummary) -> Node:
+        place = ids.index(episode.id)
+        others = episode_facts.sibling_chips(episodes[place], partial(_replacing, ids, place))
+        lead = link(links.episode(episode.id), names[place], kind=f"lead.keyed.s{place % 8}")
+        return el("div.row", lead, others if len(ids) == 2 else None)
+
+    def differs(field: str) -> bool:
+        return len({getattr(episode, field) for episode in episodes}) > 1
+
+    def is_known(field: str) -> bool:
+        return any(getattr(episode, field) not in (None, "unknown") for episode in episodes)
+
+    tokens = ["response_tokens"] if any("response_tokens" in e.metrics for e in episodes) else []
+    fields = [
+        *filter(differs, ("train_step", "split")),
+        "reward",
+        *(f"metrics.{part}" for episode in episodes for part in episode.components),
+        *filter(is_known, ("advantage", "success", "outcome", "turns", "chars")),
+        *(f"metrics.{length}" for length in tokens),
+    ]
+    scale = marks.Scale.over(*(episode.reward for episode in episodes))
+    columns: list[Column[EpisodeSummary]] = [Column("Episode", name, "wide")]
+    if differs("run"):
+        columns.append(Column("Run", lambda episode: episode.run, "word"))
+    return table([*columns, *episode_columns(fields, scale)], episodes)
+
+
+def _replacing(ids: Sequence[str], place: int, other: str) -> str:
+    """Choosing the episode on the other side swaps the two."""
+    return links.compare(
+        *(other if n == place else ids[place] if one == other else one for n, one in enumerate(ids))
     )
-
-
-def _replacing(ids: tuple[str, ...], place: int, other: str) -> str:
-    return links.compare(*ids[:place], other, *ids[place + 1 :])

@@ -20,6 +20,12 @@ def page(api: Client) -> None:
         "episode",
         heading(
             el("span.task", title),
+            (
+                view("neighbours", id=episode.id, run=episode.run_id),
+                episode_facts.comparing(episode),
+            )
+            if reader.is_a("viewer")
+            else None,
             add_note if reader.is_a("editor") else None,
             episode_facts.download(episode),
             share(episode.id),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from rollscope import wire
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
 from rollscope.queries import EpisodeQuery, SearchScope
@@ -41,7 +42,7 @@ def page(api: Client) -> None:
     show(
         "episodes",
         el("div.summary", _count(found, run, query), filters.chips("episodes", query.where, tasks)),
-        _list(found, run, fields),
+        el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
     )
 

@@ -37,15 +37,26 @@ def figures(episode: EpisodeDetail) -> Element:
     return facts(pairs)
 
 
-def siblings(
-    episode: EpisodeDetail, href: Callable[[str], str] = links.episode, *, keys: bool = True
-) -> Element | None:
-    """The group's rewards, best first, each a link. `[` and `]` go to the neighbours."""
+def siblings(episode: EpisodeDetail) -> Element | None:
     if not episode.group or not episode.siblings:
         return None
-    here = [member.id for member in episode.siblings].index(episode.id)
+    label = el(
+        "span.label",
+        f"Rollout {_rank(episode) + 1:,} of {len(episode.siblings):,} in ",
+        link(links.group(episode.group), "its group", data_key="g"),
+        (" ", el("kbd", "["), el("kbd", "]")),
+    )
+    return el("nav.siblings", label, sibling_chips(episode, links.episode, keys=True))
+
+
+def sibling_chips(
+    episode: EpisodeDetail, href: Callable[[str], str], *, keys: bool = False
+) -> Element | None:
+    """The group's rewards, best first, each a link. With keys, `[` and `]` go to the neighbours."""
+    if not episode.siblings:
+        return None
+    here = _rank(episode)
     first = max(min(here - _SIBLINGS_SHOWN // 2, len(episode.siblings) - _SIBLINGS_SHOWN), 0)
-    shown = list(enumerate(episode.siblings))[first:][:_SIBLINGS_SHOWN]
     chips = (
         link(
             href(member.id),
@@ -55,15 +66,23 @@ def siblings(
             aria_current="true" if place == here else None,
             data_key={here - 1: "[", here + 1: "]"}.get(place) if keys else None,
         )
-        for place, member in shown
+        for place, member in list(enumerate(episode.siblings))[first:][:_SIBLINGS_SHOWN]
     )
-    label = el(
-        "span.label",
-        f"Rollout {here + 1:,} of {len(episode.siblings):,} in ",
-        link(links.group(episode.group), "its group", data_key="g" if keys else None),
-        (" ", el("kbd", "["), el("kbd", "]")) if keys else None,
-    )
-    return el("nav.siblings", label, el("div", chips), aria_label="Siblings")
+    return el("div.sibling-chips", chips)
+
+
+def _rank(episode: EpisodeDetail) -> int:
+    return [member.id for member in episode.siblings].index(episode.id)
+
+
+def comparing(episode: EpisodeDetail) -> Element:
+    scored = [member.id for member in episode.siblings if member.reward is not None]
+    pairs = [
+        ("With its group's best", [*scored[:1], episode.id]),
+        ("With its group's worst", [episode.id, *scored[-1:]]),
+    ]
+    choices = [(words, ids) for words, ids in pairs if len(set(ids)) == 2]
+    return view("comparing", ids=[episode.id], choices=choices, label="Compare")
 
 
 def download(*episodes: EpisodeDetail) -> Element | None:

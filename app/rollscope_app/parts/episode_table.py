@@ -26,7 +26,7 @@ def episode_lead(episode: EpisodeSummary) -> Node:
     detail = (found.before, el("mark", found.match), found.after) if found else episode.ending
     title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
     cell = lead(
-        links.episode(episode.id),
+        links.episode(episode.id, find=found.match[:200] if found else None),
         title,
         (marks.tags(episode.tags), detail) if episode.tags or detail else None,
     )

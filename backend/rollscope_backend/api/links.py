@@ -9,8 +9,11 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.api_route("/e/{episode_id}", methods=["GET", "HEAD"])
-async def open_episode(episode_id: str, turn: str | None = None) -> RedirectResponse:
-    query = {"id": episode_id} if turn is None else {"id": episode_id, "turn": turn}
+async def open_episode(
+    episode_id: str, turn: str | None = None, view: str | None = None, find: str | None = None
+) -> RedirectResponse:
+    given = {"id": episode_id, "turn": turn, "view": view, "find": find}
+    query = {name: value for name, value in given.items() if value is not None}
     return RedirectResponse(f"../episode?{urlencode(query)}")
 
 

@@ -20,7 +20,7 @@ export class Cursor {
     const cursor = new Cursor(last);
     if (/^\d+$/.test(parameter("turn"))) cursor.turn = Math.min(Number(parameter("turn")), last);
     // A player may still be running while the next page loads.
-    const page = () => location.href.replace(/[?&]turn=[^&]*/, "");
+    const page = () => location.pathname + new URLSearchParams(location.search).getAll("id");
     const home = page();
     cursor.watch((turn) => page() === home && remember("turn", turn));
     // Notes lie outside the replay, and speak with it through the document.

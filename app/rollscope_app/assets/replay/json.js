@@ -20,6 +20,25 @@ export function indented(text) {
   return lines.length && lines.every(isJson) ? lines.map(indent).join("\n") : text;
 }
 
+/** An object's names and values as text, repeated names included. Null for anything else. */
+export function membersOf(text) {
+  if (text.length > LONGEST || !isJson(text) || !text.trimStart().startsWith("{")) return null;
+  const members = [];
+  let [depth, name, start] = [0, null, 0];
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    if (depth === 1 && name == null && token[0] === '"') name = JSON.parse(token);
+    else if (depth === 1 && token === ":") start = index + 1;
+    else if (depth === 1 && (token === "," || token === "}")) {
+      const value = text.slice(start, index).trim();
+      members.push([name, value[0] === '"' ? JSON.parse(value) : indent(value)]);
+      name = null;
+    }
+    if (token === "{" || token === "[") depth++;
+    if (token === "}" || token === "]") depth--;
+  }
+  return members;
+}
+
 function indent(text) {
   let depth = 0;
   const line = () => `\n${"  ".repeat(depth)}`;

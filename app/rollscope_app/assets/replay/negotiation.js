@@ -8,25 +8,12 @@ import { ending } from "./transcript.js";
 import { actionsOf, turnsOf } from "./turns.js";
 
 export function negotiation(episode, cursor, signal) {
-  const turns = turnsOf(episode);
-  const rounds = turns.map(({ before }, round) => ({
-    agent: turns[round - 1]?.message,
-    answer: before.flatMap(actionsOf).at(-1),
-  }));
-  const offers = (pick) =>
-    rounds.flatMap((round, index) => {
-      const action = pick(round);
-      return action?.kind === "offer" && action.price != null ? [[index, action.price]] : [];
-    });
-  const { agent_value: value, deal_price: deal } = episode.metrics;
+  const rounds = roundsOf(episode);
   const agent = episode.info.role ? `Agent (${episode.info.role})` : "Agent";
   const [chart, mark] = priceChart({
-    paths: [
-      { name: agent, kind: "agent", points: offers((round) => actionsOf(round.agent)[0]) },
-      { name: "Opponent", kind: "opponent", points: offers((round) => round.answer) },
-    ],
-    levels: value == null ? [] : [{ name: "Agent's own value", price: value }],
-    deal: deal == null ? null : [rounds.length - 1, deal],
+    paths: [path(rounds, "agent", agent), path(rounds, "opponent", "Opponent")],
+    levels: levelsOf([episode]),
+    deals: dealOf(episode, "Deal"),
     rounds: Math.max(rounds.length - 1, 1),
     onRound: (round) => cursor.set(round - 1),
   });
@@ -46,6 +33,46 @@ export function negotiation(episode, cursor, signal) {
   const head = h("tr", {}, titles.map(([kind, title]) => h(`th.${kind}`, { scope: "col" }, title)));
   const table = h("div.table.rounds", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
   return h("div.negotiation", {}, verdict(episode), chart, table, end);
+}
+
+/** The price paths of several negotiations in one chart, each in its own colour. */
+export function overlaid(episodes, names, cursor) {
+  const all = episodes.map(roundsOf);
+  const [chart, mark] = priceChart({
+    paths: all.flatMap((rounds, side) => [
+      path(rounds, `agent.s${side % 8}`, `${names[side]}: agent`),
+      path(rounds, `opponent.s${side % 8}`, "opponent"),
+    ]),
+    levels: levelsOf(episodes),
+    deals: episodes.flatMap((episode, side) => dealOf(episode, `${names[side]}: deal`, `.s${side % 8}`)),
+    rounds: Math.max(...all.map((rounds) => rounds.length - 1), 1),
+    onRound: (round) => cursor.set(round - 1),
+  });
+  cursor.watch((turn) => mark(turn + 1));
+  return h("div.negotiation.overlaid", {}, chart);
+}
+
+function roundsOf(episode) {
+  const turns = turnsOf(episode);
+  return turns.map(({ before }, round) => ({ agent: turns[round - 1]?.message, answer: before.flatMap(actionsOf).at(-1) }));
+}
+
+function path(rounds, kind, name) {
+  const points = rounds.flatMap((round, index) => {
+    const action = kind.startsWith("agent") ? actionsOf(round.agent)[0] : round.answer;
+    return action?.kind === "offer" && action.price != null ? [[index, action.price]] : [];
+  });
+  return { name, kind, points };
+}
+
+function levelsOf(episodes) {
+  const values = new Set(episodes.map(({ metrics }) => metrics.agent_value).filter((value) => value != null));
+  return [...values].map((price) => ({ name: "Agent's own value", price }));
+}
+
+function dealOf(episode, name, kind = "") {
+  const price = episode.metrics.deal_price;
+  return price == null ? [] : [{ name, kind, price, round: roundsOf(episode).length - 1 }];
 }
 
 function verdict({ metrics, info, success, outcome }) {

@@ -2,14 +2,16 @@
 
 import { imageAddress } from "../api.js";
 import { disclosure, h } from "../dom.js";
+import { accessibilityTree } from "../gui/tree.js";
 import { count, figure } from "../words.js";
-import { indented } from "./json.js";
+import { indented, membersOf } from "./json.js";
 import { LONG, SHORT, folded } from "./text.js";
 import { POLICY } from "./turns.js";
 
-export function messageParts(episode, message) {
+/** `rendered` has a node for each part that is to be shown as Markdown. */
+export function messageParts(episode, message, rendered = []) {
   const limit = message.role === POLICY ? LONG : SHORT;
-  const parts = message.parts.map((part) => draw(episode, part, limit));
+  const parts = message.parts.map((part, index) => draw(episode, part, limit, rendered[index]));
   if (message.note) parts.push(h("p.remark", {}, message.note));
   return parts.length ? parts : h("p.remark", {}, "Nothing was written.");
 }
@@ -22,12 +24,12 @@ export function actionWords(action) {
   return [...words, action.direction, ...numbers].filter(Boolean).join(" ");
 }
 
-function draw(episode, part, limit) {
+function draw(episode, part, limit, rendered) {
   switch (part.type) {
     case "reasoning":
-      return labelled("reasoning", "Reasoning", folded(part.text, limit));
+      return labelled("reasoning", "Reasoning", rendered ?? folded(part.text, limit));
     case "tool_call":
-      return labelled("call", `Tool call · ${part.name}`, folded(part.text ?? part.arguments, limit));
+      return labelled("call", `Tool call · ${part.name}`, toolArguments(part, limit));
     case "tool_result": {
       const label = [part.is_error ? "Tool error" : "Tool result", part.name].filter(Boolean);
       return labelled(part.is_error ? "failure" : "result", label.join(" · "), folded(part.text, limit));
@@ -42,18 +44,30 @@ function draw(episode, part, limit) {
       return h(
         "div.action",
         {},
-        h("strong", {}, part.kind.replaceAll("_", " ")),
-        ` ${actionWords(part)}`,
+        h("span.action-words", {}, h("strong", {}, part.kind.replaceAll("_", " ")), ` ${actionWords(part)}`),
         part.text != null && folded(part.text, limit),
       );
     case "json": {
+      const tree = /accessibility|a11y|ax_?tree/i.test(part.label) && accessibilityTree(part.text);
+      if (tree) return labelled("data", part.label, tree);
       const text = () => folded(indented(part.text), limit);
       if (part.text.length > 400) return disclosure(part.label ?? "Data", text);
       return part.label ? labelled("data", part.label, text()) : text();
     }
     default:
-      return folded(part.text, limit);
+      return rendered ?? folded(part.text, limit);
   }
+}
+
+/** Each argument by its name, with strings unescaped so that code reads as code. */
+function toolArguments(call, limit) {
+  const written = () => folded(call.text ?? call.arguments, limit);
+  const members = membersOf(call.arguments);
+  if (!members?.length) return written();
+  const rows = members.map(([name, value]) => [h("dt.exact", {}, name), h("dd", {}, folded(value, limit))]);
+  const exact = disclosure("As written", written);
+  exact.classList.add("repeat");
+  return [h("dl.arguments", {}, rows), exact];
 }
 
 function labelled(kind, label, content) {

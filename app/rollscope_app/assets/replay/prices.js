@@ -7,12 +7,12 @@ const [WIDTH, HEIGHT] = [900, 250];
 const MARGIN = { left: 56, right: 20, top: 14, bottom: 36 };
 
 /**
- * A path is { name, kind, points: [[round, price]] }, a level { name, price }, and the deal
- * [round, price]. Returns the chart, and a function that marks a round.
+ * A path is { name, kind, points: [[round, price]] }, a level { name, price }, and a deal
+ * { name, kind, round, price }. Returns the chart, and a function that marks a round.
  */
-export function priceChart({ paths, levels, deal, rounds, onRound }) {
-  const prices = [...paths.flatMap((path) => path.points), ...(deal ? [deal] : [])].map((p) => p[1]);
-  const ticks = roundTicks([...prices, ...levels.map((level) => level.price)]);
+export function priceChart({ paths, levels, deals, rounds, onRound }) {
+  const prices = paths.flatMap((path) => path.points.map(([, price]) => price));
+  const ticks = roundTicks([...prices, ...[...levels, ...deals].map((one) => one.price)]);
   const [left, right] = [MARGIN.left, WIDTH - MARGIN.right];
   const [top, bottom] = [MARGIN.top, HEIGHT - MARGIN.bottom];
   const band = (right - left) / (rounds + 1);
@@ -49,14 +49,14 @@ export function priceChart({ paths, levels, deal, rounds, onRound }) {
     text("Round", { x: (left + right) / 2, y: HEIGHT - 3 }, "middle"),
     levels.map((level) => across("line.level", level.price)),
     paths.map(line),
-    deal && svg("path.deal", { d: `M${x(deal[0])} ${y(deal[1]) - 9}l9 9-9 9-9-9z` }),
+    deals.map((deal) => svg(`path.deal${deal.kind}`, { d: `M${x(deal.round)} ${y(deal.price) - 9}l9 9-9 9-9-9z` })),
   );
   const legend = h(
     "div.legend",
     {},
     paths.map((path) => h(`span.${path.kind}`, {}, path.name)),
     levels.map((level) => h("span.level", {}, `${level.name} ${count(level.price)}`)),
-    deal && h("span.deal", {}, `Deal at ${count(deal[1])}`),
+    deals.map((deal) => h(`span.deal${deal.kind}`, {}, `${deal.name} at ${count(deal.price)}`)),
   );
   const mark = (round) => bands.forEach((one, index) => one.classList.toggle("current", index === round));
   return [h("figure.card", {}, legend, chart), mark];

@@ -10,9 +10,11 @@ export function folded(text, limit = LONG) {
   const [start, end] = fold(text, limit);
   if (start >= end) return h("div.exact", {}, text);
   const middle = text.slice(start, end);
+  // It is in the page though hidden, so that find and differences see the whole text.
+  const rest = h("span.folded", { hidden: true }, middle);
   const label = `Show ${counted(characters(middle), "more character")}`;
-  const unfold = button(".fold", label, () => unfold.replaceWith(middle));
-  return h("div.exact", {}, text.slice(0, start), unfold, text.slice(end));
+  const unfold = button(".fold", null, () => ((rest.hidden = false), unfold.remove()), { "aria-label": label });
+  return h("div.exact", {}, text.slice(0, start), unfold, rest, text.slice(end));
 }
 
 function fold(text, limit) {

@@ -1,44 +1,34 @@
-// The messages in order. Those far from the screen are drawn when they come near it.
+// The messages in order.
 
-import { button, h } from "../dom.js";
+import { button, h, replace } from "../dom.js";
 import { figure, signedNumber } from "../words.js";
+import { Nearby } from "./nearby.js";
 import { messageParts } from "./parts.js";
 import { POLICY } from "./turns.js";
 
-const DRAWN_AT_ONCE = 40;
-
-/** With a signal, the transcript is the page's main view and scrolls with the cursor. */
-export function transcript(episode, cursor, signal = null) {
-  const root = h("div.transcript");
+/** `render` is a function of rendered.js, for Markdown in place of the exact text. */
+export function transcript(episode, cursor, signal, render = null) {
   if (!episode.messages.length) {
     return h("div.empty", {}, "This episode holds no messages, steps or pictures. Its source record has all that was saved.");
   }
-  const waiting = new Map();
-  const nearby = new IntersectionObserver(
-    (entries) => entries.forEach((entry) => entry.isIntersecting && fill(entry.target)),
-    { scrollMargin: "1500px", rootMargin: "1500px" },
-  );
+  const root = h("div.transcript");
+  const nearby = new Nearby(signal);
   const anchors = [];
-  const nodes = episode.messages.map((message) => {
-    const node = h("article.message.waiting", { "data-role": message.role });
-    waiting.set(node, [message, message.role === POLICY ? anchors.push(node) - 1 : null]);
-    return root.appendChild(node);
+  const nodes = episode.messages.map((message, index) => {
+    const node = h("article.message", { "data-role": message.role });
+    const turn = message.role === POLICY ? anchors.push(node) - 1 : null;
+    return root.appendChild(nearby.add(node, () => draw(node, index, turn)));
   });
   anchors.push(root.appendChild(h("div.end", {}, ending(episode))));
-  nodes.forEach((node, index) => (index < DRAWN_AT_ONCE ? fill(node) : nearby.observe(node)));
 
-  function fill(node) {
-    if (!waiting.has(node)) return;
-    const [message, turn] = waiting.get(node);
-    waiting.delete(node);
-    nearby.unobserve(node);
-    const pick = turn != null && button(".turn", `Turn ${turn}`, () => cursor.set(turn, root), {
-      title: "Make the link open this turn",
-    });
-    node.classList.remove("waiting");
-    node.append(
-      h("header", {}, h("span.role", {}, message.role), pick, h("span.grow"), figures(message)),
-      h("div.parts", {}, messageParts(episode, message)),
+  function draw(node, index, turn) {
+    const message = episode.messages[index];
+    const pick = turn != null && turnButton(turn, () => cursor.set(turn, root));
+    const parts = h("div.parts", {}, messageParts(episode, message));
+    node.append(messageHeader(message, pick), parts);
+    render?.(index).then(
+      (rendered) => replace(parts, messageParts(episode, message, rendered)),
+      () => parts.append(h("p.remark", {}, "This could not be rendered, so it is shown as written.")),
     );
   }
 
@@ -46,17 +36,32 @@ export function transcript(episode, cursor, signal = null) {
     const anchor = anchors[Math.min(turn, anchors.length - 1)];
     root.querySelector(".current")?.classList.remove("current");
     anchor.classList.add("current");
-    if (!signal || origin === root) return;
-    const index = anchor === anchors.at(-1) ? nodes.length : nodes.indexOf(anchor);
-    nodes.slice(Math.max(index - 12, 0), index + 12).forEach(fill);
-    anchor.scrollIntoView({ block: "start" });
+    if (origin !== root && root.offsetParent) nearby.scrollTo(anchor);
   }
 
+  /** For find.js: the messages that may hold the pattern, drawn in full. */
+  root.messagesWith = async (pattern) => {
+    const holds = (part) => Object.values(part).some((value) => String(value).search(pattern) >= 0);
+    const mayHold = (part) => part.type === "action" || part.type === "tool_call" || holds(part);
+    const found = nodes.filter((_, index) => episode.messages[index].parts.some(mayHold));
+    for (const node of found) {
+      nearby.fill(node);
+      node.querySelectorAll("details:not(.repeat)").forEach((one) => one.dispatchEvent(new Event("toggle")));
+    }
+    await new Promise((resolve) => setTimeout(resolve));
+    return found;
+  };
   cursor.watch(follow);
-  if (cursor.turn != null && !signal) follow(cursor.turn);
-  signal?.addEventListener("shown", () => cursor.turn != null && follow(cursor.turn));
-  signal?.addEventListener("abort", () => nearby.disconnect());
+  signal.addEventListener("shown", () => cursor.turn != null && follow(cursor.turn));
   return root;
+}
+
+export function turnButton(turn, onclick) {
+  return button(".turn", `Turn ${turn}`, onclick, { title: "Make the link open this turn" });
+}
+
+export function messageHeader(message, ...labels) {
+  return h("header", {}, h("span.role", {}, message.role), labels, h("span.grow"), figures(message));
 }
 
 function figures(message) {

@@ -1,0 +1,33 @@
+// Episodes' messages as rows, aligned by turn.
+
+import { turnsOf } from "../replay/turns.js";
+
+/** A row is { turn, isPolicy, isShared, cells }, with a message or nothing for each episode. */
+export function alignedRows(episodes) {
+  const all = episodes.map(turnsOf);
+  const rows = [];
+  for (let turn = 0; all.some((turns) => turns[turn]); turn++) {
+    const given = all.map((turns) => turns[turn]?.before ?? []);
+    for (let place = 0; given.some((messages) => messages[place]); place++) {
+      rows.push(row(turn, false, given.map((messages) => messages[place])));
+    }
+    const actions = all.map((turns) => turns[turn]?.message);
+    if (actions.some(Boolean)) rows.push(row(turn, true, actions));
+  }
+  return rows;
+}
+
+/** The first turn in which the policy did not do the same in all. Null if there is none. */
+export function parting(rows) {
+  return rows.find((one) => one.isPolicy && !one.isShared)?.turn ?? null;
+}
+
+function row(turn, isPolicy, cells) {
+  // A call's id is random, and says nothing about what was done.
+  const content = (message) =>
+    JSON.stringify(message && [message.role, message.parts.map((part) => ({ ...part, call_id: null }))]);
+  const first = content(cells[0]);
+  // Messages whose text was not saved may well differ.
+  const isShared = cells.every((message) => message?.parts.length && content(message) === first);
+  return { turn, isPolicy, isShared, cells };
+}
