@@ -93,10 +93,7 @@ services:
       - -s3.ip.bind=0.0.0.0
       - -s3.port=8333
       - -s3.port.iceberg=0
-    environment:
-      <<: *s3-keys
-      # One volume at a time. Asking for several holds up the first writes for 15 seconds.
-      WEED_MASTER_VOLUME_GROWTH_COPY_1: 1
+    environment: *s3-keys
     volumes: ["s3:/data"]
     healthcheck:
       # Makes the bucket if there is none, so that a healthy store is ready for use.

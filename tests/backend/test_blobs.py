@@ -63,24 +63,6 @@ def finish(site, job):
     return site.get(f"imports/{job}")["report"]
 
 
-def test_bytes_and_large_files_come_back_whole_until_deleted(machine, blob_url, tmp_path):
-    blobs = machine("a", blob_url).store.blobs
-    large = bytes(range(251)) * 40_000
-    (tmp_path / "large").write_bytes(large)
-    names = [sha(b""), sha(b"small"), sha(large)]
-    assert blobs.missing(names) == names
-    blobs.put(dict(zip(names, [b"", b"small", tmp_path / "large"], strict=True)))
-    assert blobs.missing(names) == []
-    pickled = pickle.dumps(blobs)
-    assert SECRETS["S3_SECRET"].encode() not in pickled
-    assert [pickle.loads(pickled).get(name) for name in names] == [b"", b"small", large]
-    assert blobs.file(names[2]).read_bytes() == large
-    blobs.delete([*names[1:], sha(b"never there")])
-    assert blobs.missing(names) == names[1:]
-    with pytest.raises(NotFoundError, match=f"{names[1]} is missing"):
-        blobs.file(names[1])
-
-
 def test_pictures_reach_another_machine_and_go_with_their_last_run(machine, blob_url):
     a, b = machine("a", blob_url), machine("b", blob_url)
     a.add(pictures(*range(40)))
@@ -242,3 +224,22 @@ def test_without_keys_no_client_is_made_that_could_look_for_them(machine, monkey
     monkeypatch.delenv(name)
     with pytest.raises(UnavailableError, match="ROLLSCOPE_BLOB_CREDENTIALS=role"):
         machine("a", "s3://rollscope")
+
+
+# Last, because SeaweedFS holds up a multipart upload in its first 15 seconds.
+def test_bytes_and_large_files_come_back_whole_until_deleted(machine, blob_url, tmp_path):
+    blobs = machine("a", blob_url).store.blobs
+    large = bytes(range(251)) * 40_000
+    (tmp_path / "large").write_bytes(large)
+    names = [sha(b""), sha(b"small"), sha(large)]
+    assert blobs.missing(names) == names
+    blobs.put(dict(zip(names, [b"", b"small", tmp_path / "large"], strict=True)))
+    assert blobs.missing(names) == []
+    pickled = pickle.dumps(blobs)
+    assert SECRETS["S3_SECRET"].encode() not in pickled
+    assert [pickle.loads(pickled).get(name) for name in names] == [b"", b"small", large]
+    assert blobs.file(names[2]).read_bytes() == large
+    blobs.delete([*names[1:], sha(b"never there")])
+    assert blobs.missing(names) == names[1:]
+    with pytest.raises(NotFoundError, match=f"{names[1]} is missing"):
+        blobs.file(names[1])
