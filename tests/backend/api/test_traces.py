@@ -5,6 +5,7 @@ import pytest
 
 from rollscope_backend.arrays import channels_of
 from rollscope_backend.readers.token_traces import trace_of
+from rollscope_cli.demo.vocabulary import Vocabulary
 from tests.backend.site import rollout
 
 
@@ -132,3 +133,12 @@ def test_padding_is_cut_off():
 def test_values_for_sampled_tokens_only_go_to_those_tokens():
     trace = trace_of(loss_mask=[False, True, True], log_probs=[-1, -2], sampled_only=True)
     np.testing.assert_equal(lists(trace)["log_probs"], [np.nan, -1, -2])
+
+
+def test_ids_get_their_texts_once_the_run_has_a_tokenizer(site, tmp_path):
+    vocabulary = Vocabulary()
+    episode, (before,) = stored(site, rollout(tokens={"ids": vocabulary.encode("It is so.")}))
+    vocabulary.save(tmp_path / "words" / "tokenizer.json")
+    site.service.set_tokenizer("run", "words", (tmp_path / "words/tokenizer.json").read_bytes())
+    (after,) = site.get(f"episodes/{episode['id']}/traces")
+    assert (before["texts"], after["texts"]) == (None, ["It", " is", " so", "."])

@@ -27,7 +27,7 @@ def examples(folder):
     (folder / "screens").mkdir(parents=True)
     (folder / "screens" / "before.png").write_bytes(png(1))
     (folder / "screens" / "after.png").write_bytes(png(2))
-    for letter, example in zip("abcd", EXAMPLES, strict=True):
+    for letter, example in zip("abcde", EXAMPLES, strict=True):
         (folder / f"{letter}.json").write_text(example)
     result = read(folder)
     assert (result.formats, result.problems) == ({"rollscope"}, [])
@@ -44,6 +44,11 @@ def test_documented_rows_are_read_as_the_page_says(examples):
     assert (winner.train_step, winner.group, winner.reference) == (3, "q17", "42")
     assert (winner.components, winner.metrics["format"]) == (["correct", "format"], 0.1)
     assert (loser.reward, loser.success, loser.stop_reason) == (0, False, "token_limit")
+
+
+def test_documented_tokens_belong_to_the_only_turn(examples):
+    (trace,) = examples.episodes[5].traces
+    assert (trace.turn, trace.length, trace.channels) == (0, 3, ["texts", "log_probs"])
 
 
 def test_documented_chat_keeps_reasoning_calls_and_results(examples):

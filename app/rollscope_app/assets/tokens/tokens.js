@@ -123,10 +123,10 @@ function advice(traces) {
   return h(
     "p.notice",
     {},
-    "These are token ids, because this run has no tokenizer. To read them as text, add the model's ",
-    h("code", {}, "tokenizer.json"),
-    " in the run's Settings, or import the run again with ",
+    "These are token ids, because this run has no tokenizer. To read them as text, run ",
+    h("code", {}, "rollscope tokenizer --run NAME MODEL"),
+    " with the model's tokenizer.json, its folder or its hub name, or import with ",
     h("code", {}, "--tokenizer"),
-    " and a file, a folder or a hub name.",
+    ".",
   );
 }
