@@ -46,7 +46,7 @@ def length(run_id: str, overview: Overview) -> go.Figure:
 
 def components(run_id: str, overview: Overview) -> go.Figure:
     def component(place: int, name: str) -> go.Scatter:
-        hrefs = _episodes(run_id, overview.split, overview.steps, sort=f"-metrics.{name}")
+        hrefs = step_links(run_id, overview.split, overview.steps, sort=f"-metrics.{name}")
         return _line(
             style.label(name), overview.steps, lambda s: s.components.get(name), hrefs, place
         )
@@ -58,17 +58,17 @@ def components(run_id: str, overview: Overview) -> go.Figure:
 def outcomes(run_id: str, overview: Overview) -> go.Figure:
     names = [name for name in reversed(style.OUTCOME_COLOURS) if overview.total.outcomes.get(name)]
     bars = [
-        _shares(
+        shares(
             name,
             overview.steps,
             [(step.outcomes.get(name, 0), step.episodes) for step in overview.steps],
-            _episodes(run_id, overview.split, overview.steps, f"outcome={name}"),
+            step_links(run_id, overview.split, overview.steps, f"outcome={name}"),
             style.OUTCOME_COLOURS[name],
             place=len(names) - 1 - place,
         )
         for place, name in enumerate(names)
     ]
-    return _stacked(overview, bars)
+    return stacked(overview, bars)
 
 
 def no_signal(run_id: str, overview: Overview) -> go.Figure:
@@ -77,14 +77,14 @@ def no_signal(run_id: str, overview: Overview) -> go.Figure:
         where = (f"split={overview.split}", f"signal={name}")
         hrefs = [links.groups(run_id, f"train_step={s.train_step}", *where) for s in overview.steps]
         colour = style.SIGNAL_COLOURS[name]
-        return _shares(SIGNALS[name], overview.steps, counts, hrefs, colour, place)
+        return shares(SIGNALS[name], overview.steps, counts, hrefs, colour, place)
 
     names: list[Signal] = ["all_wrong", "all_right"]
     names += ["tied"] if overview.total.groups.get("tied") else []
-    return _stacked(overview, [bars(place, name) for place, name in enumerate(names)])
+    return stacked(overview, [bars(place, name) for place, name in enumerate(names)])
 
 
-def _episodes(
+def step_links(
     run_id: str, split: str, steps: Sequence[StepStatistics], *where: str, sort: str | None = None
 ) -> list[str]:
     return [
@@ -98,7 +98,7 @@ def _by_split(
 ) -> list[go.Scatter]:
     splits = [(overview.split, overview.steps), ("eval", overview.eval_steps)]
     return [
-        _line(split, steps, measure, _episodes(run_id, split, steps, sort=sort), place)
+        _line(split, steps, measure, step_links(run_id, split, steps, sort=sort), place)
         for place, (split, steps) in enumerate(splits)
         if any(measure(step) is not None for step in steps)
     ]
@@ -121,7 +121,7 @@ def _line(
     )
 
 
-def _shares(
+def shares(
     name: str,
     steps: Sequence[StepStatistics],
     counts: list[tuple[int, int]],
@@ -141,7 +141,7 @@ def _shares(
     )
 
 
-def _stacked(overview: Overview, bars: list[go.Bar]) -> go.Figure:
+def stacked(overview: Overview, bars: list[go.Bar]) -> go.Figure:
     gap = 0.15 if len(overview.steps) <= _MARKED_STEPS else 0
     layout = {"barmode": "stack", "bargap": gap, "hovermode": "closest", "showlegend": True}
     return _over_steps(overview, bars, _PERCENT, **layout)

@@ -24,7 +24,7 @@ def outcomes(run_id: str, overview: Overview) -> go.Figure:
         for name, colour in style.OUTCOME_COLOURS.items()
         if (count := overview.total.outcomes.get(name))
     ]
-    return _bars(rows, "Episodes")
+    return bars(rows, "Episodes")
 
 
 def signals(run_id: str, overview: Overview) -> go.Figure:
@@ -38,7 +38,7 @@ def signals(run_id: str, overview: Overview) -> go.Figure:
         for name, words in SIGNALS.items()
         if (count := overview.total.groups.get(name))
     ]
-    return _bars(rows, "Groups")
+    return bars(rows, "Groups")
 
 
 def components(run_id: str, overview: Overview) -> go.Figure:
@@ -48,11 +48,11 @@ def components(run_id: str, overview: Overview) -> go.Figure:
         return name, mean, style.HIGH if mean >= 0 else style.LOW, href
 
     means = overview.total.components.items()
-    return _bars([row(name, mean) for name, mean in means if mean is not None], "Mean per episode")
+    return bars([row(name, mean) for name, mean in means if mean is not None], "Mean per episode")
 
 
 def _histogram(run_id: str, bins: Sequence[Bin], title: str) -> go.Figure:
-    bars = go.Bar(
+    trace = go.Bar(
         x=[(one.low + one.high) / 2 for one in bins],
         y=[one.count for one in bins],
         hovertext=[" to ".join(dict.fromkeys((figure(one.low), figure(one.high)))) for one in bins],
@@ -61,14 +61,14 @@ def _histogram(run_id: str, bins: Sequence[Bin], title: str) -> go.Figure:
         hovertemplate="%{hovertext}: %{y:,} episodes<extra></extra>",
     )
     y = {"title": {"text": "Episodes"}}
-    return style.chart([bars], style.label(title), y, bargap=0.08, hovermode="x")
+    return style.chart([trace], style.label(title), y, bargap=0.08, hovermode="x")
 
 
-def _bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
+def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
     """A row is (name, value, colour, link)."""
     names, values, colours, hrefs = zip(*rows, strict=True) if rows else ((),) * 4
     places = list(range(len(rows)))
-    bars = go.Bar(
+    trace = go.Bar(
         x=values,
         y=places,
         orientation="h",
@@ -87,4 +87,4 @@ def _bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return style.chart([bars], title, y, hovermode="y")
+    return style.chart([trace], title, y, hovermode="y")

@@ -5,8 +5,10 @@ from rollscope.replies import EpisodeSummary, GroupDetail
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks
+from rollscope_app.parts.click_map import click_map
 from rollscope_app.parts.episode_table import episode_columns, task_words
 from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share, top_bar
+from rollscope_app.parts.memory import memory_strip
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 
 
@@ -21,13 +23,16 @@ def page(api: Client) -> None:
         heading(
             el("span.task", title),
             _best_beside_worst(group),
+            _as_a_grid(group),
             share(group.id),
             copy_link(f"g/{group.id}"),
         ),
         _figures(group),
         _no_signal(group),
+        memory_strip(group),
         _rollouts(group, scale),
         pager("group", group.size),
+        click_map(group),
         el(
             "p.muted",
             f"Advantage by {group.formula}. ",
@@ -45,6 +50,17 @@ def _best_beside_worst(group: GroupDetail) -> Element | None:
         return None
     words = "Best beside worst" if group.signal == "mixed" else "First beside last"
     return link(links.compare(scored[0], scored[-1]), words, kind="button.primary")
+
+
+def _as_a_grid(group: GroupDetail) -> Element | None:
+    """Of a very large group, the best and the worst."""
+    ids, half = [episode.id for episode in group.episodes], links.MOST_COMPARED // 2
+    if len(ids) <= 2:
+        return None
+    if len(ids) <= links.MOST_COMPARED:
+        return link(links.compare(*ids), "All as a grid", kind="button")
+    words = f"Best and worst {half} as a grid"
+    return link(links.compare(*ids[:half], *ids[-half:]), words, kind="button")
 
 
 def _figures(group: GroupDetail) -> Element:

@@ -6,10 +6,11 @@ from rollscope_app import address, links
 from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks
+from rollscope_app.parts import conduct, marks
 from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
+from rollscope_app.parts.memory import memory_counts
 from rollscope_app.parts.tables import Column, lead, table
 from rollscope_app.words import counted, field_label, figure, percent
 
@@ -23,12 +24,14 @@ def page(api: Client) -> None:
         more = link(links.importing(run_id=run.id), "Import rollouts", kind="button")
         show("overview", title, empty("No episodes here yet.", more))
         return
-    show("overview", title, _tiles(run, overview))
+    show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
     if overview.descriptors:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
-    card_grid(_curves(run, overview) if has_curves else _distributions(run, overview))
-    show("tasks", _remarks(run, overview), None if has_curves else _tasks(run, overview))
+    cards = _curves(run, overview) if has_curves else _distributions(run, overview)
+    card_grid([*cards, *conduct.cards(run.id, overview)])
+    tasks = conduct.task_tables(run.id, overview) or (None if has_curves else _tasks(run, overview))
+    show("tasks", conduct.stop_reasons(run.id, overview), _remarks(run, overview), tasks)
 
 
 def _splits(run: Run, overview: Overview) -> Element | None:
@@ -63,7 +66,7 @@ def _tiles(run: Run, overview: Overview) -> Element:
             count = next((n for signal, n in total.groups.items() if signal == name), 0)
             href = links.groups(run.id, *where, f"signal={name}")
             tiles.append(tile(words, percent(count / groups), f"{count:,} of {groups:,}", href))
-    return el("div.tiles", tiles)
+    return el("div.tiles", tiles, conduct.deal_tile(run.id, overview))
 
 
 def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rollscope.model import Split
 from rollscope.replies import Bin, Overview, Statistics, StepStatistics, TaskStatistics
+from rollscope_backend.analysis import conduct
 from rollscope_backend.analysis.descriptors import dimensions
 from rollscope_backend.analysis.groups import Groups
 from rollscope_backend.analysis.moments import means, moments, or_none
@@ -110,6 +111,9 @@ class _Sets:
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
         outcomes = _tally(columns.labels["outcome"], sets, size)
         signals = _tally(self._groups.signal, sets[self._groups.first], size)
+        causes = conduct.stop_reasons(columns, sets, size)
+        actions = conduct.actions(columns, sets, size)
+        bargaining = conduct.bargaining(columns, sets, size)
         return [
             {
                 "episodes": int(episodes[i]),
@@ -124,6 +128,9 @@ class _Sets:
                 "outcomes": outcomes[i],
                 "components": {name: or_none(mean[i]) for name, mean in parts.items()},
                 "groups": signals[i],
+                "stop_reasons": causes[i],
+                "actions": actions[i],
+                "bargaining": bargaining[i],
             }
             for i in range(size)
         ]

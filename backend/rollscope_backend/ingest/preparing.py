@@ -22,6 +22,8 @@ from rollscope.text import text_of_message, text_of_part
 from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
+from rollscope_backend.ingest.endings import name_ending
+from rollscope_backend.ingest.moves import count_moves
 from rollscope_db.episodes import Summary, Task
 from rollscope_db.writing import Prepared
 
@@ -42,7 +44,9 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
     try:
         if episode.traces:
             episode.metrics = token_metrics(episode.traces) | episode.metrics
+        count_moves(episode)
         invalid_reward = _drop_invalid_numbers(episode)
+        name_ending(episode, invalid_reward)
         arrays = take_arrays(episode)
         encoded = wire.encode(episode)
         # Readers build episodes unchecked. Nothing is stored that could not be opened again.

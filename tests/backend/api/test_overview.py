@@ -31,6 +31,9 @@ def test_figures_equal_a_calculation_by_hand(site):
         "outcomes": {"truncated": 2, "unfinished": 0, "unknown": 2},
         "components": {"format": 0.75},
         "groups": {"mixed": 1, "all_wrong": 1, "all_right": 0, "tied": 0, "single": 0},
+        "stop_reasons": {},
+        "actions": {},
+        "bargaining": None,
     }
     assert (second["scored"], second["success_rate"]) == (2, None)
     assert (second["components"], second["groups"]["all_right"]) == ({"format": None}, 1)

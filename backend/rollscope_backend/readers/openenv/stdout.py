@@ -209,3 +209,7 @@ def _end_negotiation(episode: Episode, last: Message) -> None:
         episode.info["deal_type"] = "opponent_accepted"
         episode.inferred["deal_price"] = "its last offer ended it without a timeout penalty"
         episode.messages.append(offers.opponent("accept", move.price))
+    elif move.price is not None:
+        # The server clamped the offer, so the price of the deal is not the one in the log.
+        episode.info["deal_type"] = "opponent_accepted"
+        episode.inferred["deal_type"] = "its last offer ended it without a timeout penalty"

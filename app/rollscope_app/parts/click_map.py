@@ -1,0 +1,20 @@
+"""Where a group's clicks fell, for groups whose rollouts click."""
+
+from rollscope.replies import GroupDetail
+from rollscope_app.markup import Element, view
+
+_POINTING = ("click", "tap", "long_press", "drag")
+_MEMBERS = 64
+
+
+def click_map(group: GroupDetail) -> Element | None:
+    names = {name for episode in group.episodes for name in episode.metrics}
+    if not any(name.startswith("actions.") and name.endswith(_POINTING) for name in names):
+        return None
+    members = [
+        {"id": episode.id, "place": place, "reward": episode.reward}
+        for place, episode in enumerate(group.episodes, 1)
+    ]
+    if len(members) > _MEMBERS:
+        members = members[: _MEMBERS // 2] + members[-_MEMBERS // 2 :]
+    return view("clicks", members=members, mean=group.mean, size=group.size)
