@@ -44,6 +44,8 @@ def _run(api: Client, run: Run) -> None:
         _naming(api, run)
     with estimating:
         _estimator(api, run)
+    tokenizer = api.tokenizer(run.id)
+    show("tokenizer", view("tokenizer", run=run.id, name=tokenizer and tokenizer.name))
     more = link(links.importing(run_id=run.id), "Import more into this run")
     show("history", import_report.history(api.imports(run.id)), el("p", more))
     with st.popover("Delete this run", icon=":material/delete:"):

@@ -42,9 +42,10 @@ def test_memagent_counts_only_the_tokens_that_the_policy_wrote(tmp_path, saved):
     roles = [message.role for message in episode.messages]
     memory, answer = turns_of(episode)
     assert roles == ["context", "user", "assistant", "user", "assistant"]
-    assert (memory.parts, memory.metrics, answer.metrics) == ([], {"tokens": 3}, {"tokens": 2})
+    assert (memory.parts, answer.metrics) == ([], {"tokens": 2})
+    assert memory.metrics == {"tokens": 3, "has_answer": 1}
     assert episode.messages[3].parts == [Text(FINAL)]
-    assert (episode.metrics, episode.train_step) == ({"response_tokens": 5}, 3)
+    assert (episode.metrics, episode.train_step) == ({"memory_chunks": 1, "response_tokens": 5}, 3)
 
 
 def test_a_failed_memagent_sample_shares_its_groups_task_and_has_no_turn(tmp_path):

@@ -123,6 +123,7 @@ function options(formats) {
     field("Format", select("format", [["", "Recognise it"], ...formats.map((one) => [one.name, one.title])])),
     field("Split", select("split", [["", "As the files say"], ["train", "train"], ["eval", "eval"]])),
     field("Rollouts per group", count("group_size", 1)),
+    field("Tokenizer on the Hugging Face hub", h("input", { name: "tokenizer", placeholder: "Use one among the files" })),
     field("Entry of a reward dict", h("input", { name: "reward_key", placeholder: "Infer it" })),
     field("QDax obs size", count("obs_size", 1)),
     field("QDax action size", count("action_size", 1)),
