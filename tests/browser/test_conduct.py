@@ -33,6 +33,7 @@ def test_bars_and_rates_lead_to_their_episodes(page, imported, tmp_path):
     click_point(page, "stop_reasons", ".bars .point", 0)
     expect(page).to_have_url(re.compile("train_step%3D1.*stop_reason%3Dloop"))
     expect(page.locator("a.lead")).to_have_count(1)
+    expect(page.locator("td .badge")).to_have_text("loop")
     page.go_back()
     row = page.locator("tr", has_text="car")
     expect(row.locator("td")).to_contain_text(["car", "2", "1 of 250%", "500", "500", "1.5"])
@@ -85,8 +86,9 @@ def test_trees_are_read_in_every_shape_that_collectors_write(page):
     found = page.evaluate(
         """async (texts) => {
           const loaded = performance.getEntriesByType("resource").map((one) => one.name);
-          const { outline } = await import(new URL("gui/outline.js", loaded.find((name) => name.endsWith("/mount.js"))));
-          return texts.map((text) => outline(text).map((top) => [top.name, top.children()[0].name]));
+          const base = loaded.find((name) => name.endsWith("/mount.js"));
+          const { outline } = await import(new URL("gui/outline.js", base));
+          return texts.map((one) => outline(one).map((top) => [top.name, top.children()[0].name]));
         }""",
         list(map(json.dumps, texts)),
     )

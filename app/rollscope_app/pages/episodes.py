@@ -94,6 +94,7 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
         words = "This page is past the end." if found.total else "No episode matches."
         return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
     known = {field.name for field in fields if field.choices != ["unknown"]}
+    known |= {"outcome"} if "stop_reason" in known else set()
     splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
     used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
     names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]

@@ -98,6 +98,8 @@ def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
         )
 
     def is_known(name: str) -> bool:
+        if name == "outcome" and any(episode.stop_reason for episode in group.episodes):
+            return True
         return any(getattr(episode, name) not in (None, "unknown") for episode in group.episodes)
 
     optional = ("logged_advantage", "success", "outcome", "turns", "chars")

@@ -64,6 +64,8 @@ def advantage(value: float | None) -> Element:
 
 def outcome(episode: EpisodeSummary) -> Element:
     cause = f": {episode.stop_reason.replace('_', ' ')}" if episode.stop_reason else ""
+    if cause and episode.outcome == "unknown":
+        return el("span.badge.warning", cause.removeprefix(": "))
     is_plain = episode.outcome in ("completed", "unknown") and not cause
     return el("span.muted" if is_plain else "span.badge.warning", episode.outcome + cause)
 

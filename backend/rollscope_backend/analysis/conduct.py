@@ -4,19 +4,21 @@ import numpy as np
 
 from rollscope.replies import Bargaining
 from rollscope_backend.analysis.moments import means, moments, or_none
-from rollscope_db.columns import Columns, Floats, Integers
+from rollscope_db.columns import Columns, Floats, Integers, Mask
 
 _ACTIONS = "actions."
 _STOP_REASONS = 12
 
 
-def stop_reasons(columns: Columns, sets: Integers, size: int) -> list[dict[str, int]]:
-    """Only the most frequent ones, since a source may write a sentence of its own each time."""
+def stop_reasons(columns: Columns, here: Mask, sets: Integers, size: int) -> list[dict[str, int]]:
+    """Only the most frequent `here`, since a source may write a sentence of its own each time."""
     labels = columns.labels["stop_reason"]
     inside = (sets >= 0) & (labels.codes >= 0)
     codes, sets = labels.codes[inside], sets[inside]
-    totals = np.bincount(codes)
-    frequent = np.argsort(-totals, kind="stable")[:_STOP_REASONS].tolist()
+    totals = np.bincount(labels.codes[here] + 1, minlength=len(labels.names) + 1)[1:]
+    frequent = np.lexsort((-np.bincount(codes, minlength=len(totals)), -totals))[
+        :_STOP_REASONS
+    ].tolist()
     return _by_set(
         {labels.names[code]: np.bincount(sets[codes == code], minlength=size) for code in frequent},
         size,
@@ -34,7 +36,7 @@ def actions(columns: Columns, sets: Integers, size: int) -> list[dict[str, int]]
 
 
 def bargaining(columns: Columns, sets: Integers, size: int) -> list[Bargaining | None]:
-    if "offers" not in columns.metrics:
+    if not columns.metrics.keys() >= {"offers", "deal"}:
         return [None] * size
     offers, deal, price, score = (
         columns.metric(name) if name in columns.metrics else np.full(len(columns), np.nan)

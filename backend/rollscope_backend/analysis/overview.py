@@ -82,6 +82,7 @@ class _Sets:
     def __init__(self, columns: Columns, groups: Groups, components: list[str], here: Mask) -> None:
         self._columns = columns
         self._groups = groups
+        self._here = here
         self._components = [name for name in components if name in columns.metrics]
         self.partial = columns.numbers["partial"] == 1
         self.reward = np.where(self.partial, np.nan, columns.numbers["reward"])
@@ -111,7 +112,7 @@ class _Sets:
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
         outcomes = _tally(columns.labels["outcome"], sets, size)
         signals = _tally(self._groups.signal, sets[self._groups.first], size)
-        causes = conduct.stop_reasons(columns, sets, size)
+        causes = conduct.stop_reasons(columns, self._here, sets, size)
         actions = conduct.actions(columns, sets, size)
         bargaining = conduct.bargaining(columns, sets, size)
         return [

@@ -29,7 +29,8 @@ _YIELD_TO_A_LOOP = (None, "token_limit", "turn_limit")
 _SAME_SCREENS = 3
 _SAME_TURNS = 5
 _ERROR_TEXT = re.compile(
-    r'\s*(?:<tool_response>\s*)?(?:Traceback \(most|\w*(?:Error|ERROR):|error:|\{\s*"error":\s*"[^"])'
+    r"\s*(?:<tool_response>\s*)?"
+    r'(?:Traceback \(most|\w*(?:Error|ERROR):|error:|\{\s*"error":\s*"[^"])'
 )
 
 _Cause = tuple[str, str]

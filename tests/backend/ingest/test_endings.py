@@ -87,6 +87,15 @@ def test_causes_are_counted_per_step_and_split(site):
     ]
 
 
+def test_steps_count_the_same_twelve_causes_as_the_total(site):
+    rows = [rollout(stop_reason=f"odd {n}", train_step=1) for n in range(20)]
+    site.add([*rows, *[rollout(stop_reason="stuck")] * 2, rollout(LOOP, train_step=1)] * 2)
+    overview = site.get("runs/run/overview")
+    total = overview["total"]["stop_reasons"]
+    assert (len(total), total.pop("stuck")) == (12, 4)
+    assert overview["steps"][0]["stop_reasons"] == total
+
+
 def move(kind, role="assistant", **fields):
     return {"role": role, "parts": [{"type": "action", "kind": kind, **fields}]}
 
@@ -106,9 +115,17 @@ def test_negotiation_figures_equal_a_calculation_by_hand(site):
     )
     tasks = {one["task"]: one["bargaining"] for one in site.get("runs/run/overview")["tasks"]}
     assert tasks["a"] == {
-        "episodes": 5, "decided": 4, "deals": 3, "deal_rate": 0.75, "rounds_mean": 2,
-        "priced": 2, "price_mean": 700, "price_min": 500, "price_max": 900,
-        "graded": 3, "score_mean": pytest.approx(0.5),
+        "episodes": 5,
+        "decided": 4,
+        "deals": 3,
+        "deal_rate": 0.75,
+        "rounds_mean": 2,
+        "priced": 2,
+        "price_mean": 700,
+        "price_min": 500,
+        "price_max": 900,
+        "graded": 3,
+        "score_mean": pytest.approx(0.5),
     }
     assert (tasks["b"]["deal_rate"], tasks["b"]["price_mean"], tasks["c"]) == (0, None, None)
     assert len(site.episodes(where="metrics.deal=1")) == 3
