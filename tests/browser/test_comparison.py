@@ -1,4 +1,5 @@
 import numpy as np
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.driving import facts_of, highlighted, sample
@@ -89,3 +90,19 @@ def test_videos_play_in_step(page, imported, api, tmp_path):
     page.get_by_role("button", name="Play").click()
     expect(page.locator(".cameras[data-turn='19']")).to_have_count(1)
     assert numbers_shown(page, 39) == [39, 119]
+
+
+def test_clicks_that_lead_to_the_same_screen_do_not_part(page, imported, api, tmp_path):
+    for colour in ("red", "green", "blue"):
+        Image.new("RGB", (64, 64), colour).save(tmp_path / f"{colour}.png")
+
+    def rollout(x, last):
+        click = {
+            "role": "assistant",
+            "parts": [{"type": "action", "kind": "click", "x": x, "y": 1}],
+        }
+        return {"rollscope": 1, "messages": [click] * 2, "screenshots": [None, "red.png", last]}
+
+    write_jsonl(tmp_path / "gui.jsonl", [rollout(1, "green.png"), rollout(3, "blue.png")])
+    compare(page, *api.episodes(imported(tmp_path).id).episodes)
+    expect(page.get_by_role("button", name="They part at turn 1")).to_be_visible()

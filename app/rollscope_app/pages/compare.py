@@ -28,7 +28,9 @@ def page(api: Client) -> None:
         "compare",
         heading(
             el("span.task", title or "Side by side"),
-            view("comparing", ids=ids, choices=[], label="Add") if reader.is_a("viewer") else None,
+            view("comparing", ids=ids, choices=[], label="Add an episode")
+            if reader.is_a("viewer")
+            else None,
             episode_facts.download(*episodes),
             copy_link(links.compare(*ids)),
         ),

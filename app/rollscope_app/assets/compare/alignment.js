@@ -1,6 +1,6 @@
 // Episodes' messages as rows, aligned by turn.
 
-import { turnsOf } from "../replay/turns.js";
+import { actionsOf, turnsOf } from "../replay/turns.js";
 
 /** A row is { turn, isPolicy, isShared, cells }, with a message or nothing for each episode. */
 export function alignedRows(episodes) {
@@ -18,8 +18,18 @@ export function alignedRows(episodes) {
 }
 
 /** The first turn in which the policy did not do the same in all. Null if there is none. */
-export function parting(rows) {
-  return rows.find((one) => one.isPolicy && !one.isShared)?.turn ?? null;
+export function parting(rows, episodes) {
+  return rows.find((one) => one.isPolicy && !one.isShared && !isSameOnScreen(one, episodes))?.turn ?? null;
+}
+
+/** Two clicks a few pixels apart are the same action if they led to the same screen. */
+function isSameOnScreen({ turn, cells }, episodes) {
+  const place = { x: null, y: null, end_x: null, end_y: null };
+  const effects = cells.map((message, side) => {
+    const screen = episodes[side].frame_streams[0]?.images?.[turn + 1]?.blob;
+    return message && screen && JSON.stringify([screen, actionsOf(message).map((action) => ({ ...action, ...place }))]);
+  });
+  return effects.every((effect) => effect && effect === effects[0]);
 }
 
 function row(turn, isPolicy, cells) {

@@ -17,7 +17,7 @@ export default async function ({ episodes, names }, signal) {
   const rows = alignedRows(episodes);
   const labels = episodes.map((one, side) => () => h(`span.keyed.s${side % 8}`, {}, `${names[side]} · reward ${figure(one.reward)}`));
   const root = h("div.comparison.marked", { "data-count": episodes.length > 2 ? "many" : "two" });
-  const bar = h("div.row.toolbar", {}, rows.length > 0 && partingButton(parting(rows), cursor));
+  const bar = h("div.row.toolbar", {}, rows.length > 0 && partingButton(parting(rows, episodes), cursor));
   root.append(bar);
 
   if (kinds.some((kind) => PLAYED.includes(kind))) {
