@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
+from rollscope.behaviours import TrackQuery
+
 Value = str | int | Sequence[str] | None
 
 RUNS = "./"
@@ -25,6 +27,19 @@ def episodes(run_id: str, *where: str, sort: str | None = None) -> str:
 
 def groups(run_id: str, *where: str) -> str:
     return to("groups", {"run": run_id, "where": where})
+
+
+def behaviours(run_id: str, query: TrackQuery | None = None) -> str:
+    return to("behaviours", {"run": run_id, **(_search(query) if query else {})})
+
+
+def matches(run_id: str, query: TrackQuery, *where: str) -> str:
+    return to("episodes", {"run": run_id, **_search(query), "where": where})
+
+
+def _search(query: TrackQuery) -> dict[str, Value]:
+    flags = {"regex": query.regex, "case": query.match_case}
+    return {"search": query.text, "in": query.within} | {name: 1 for name in flags if flags[name]}
 
 
 def notes(run_id: str) -> str:

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rollscope.behaviours import Behaviour, Discovery, TrackQuery
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
 from rollscope.memory import Decoding, Tokenizer
+from rollscope.model import Split
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
 from rollscope.team import NewToken, Token
 from rollscope_backend.access import tokens
+from rollscope_backend.behaviours import discovery, tracking
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.hub import hub_tokenizer
@@ -86,6 +89,14 @@ class LocalService:
 
     def undo_import(self, import_id: str) -> Undone:
         return imports.undo_import(self.store, self._settings, import_id)
+
+    def track(
+        self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
+    ) -> Behaviour:
+        return tracking.track(self._catalog, self._catalog.run(run), query, split, seconds)
+
+    def discover(self, run: str, split: Split | None = None) -> Discovery:
+        return discovery.discover(self._catalog, self._catalog.run(run), split)
 
     def tokens(self) -> list[Token]:
         return tokens.list_tokens(self.store)

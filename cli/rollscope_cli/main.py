@@ -10,6 +10,7 @@ import typer
 import rollscope
 from rollscope.errors import RollscopeError
 from rollscope_cli.commands import (
+    behaviours,
     browsing,
     importing,
     managing,
@@ -37,6 +38,8 @@ app.command("runs")(browsing.runs)
 app.command("episodes")(browsing.episodes)
 app.command("groups")(browsing.groups)
 app.command("show")(browsing.show)
+app.command("track")(behaviours.track)
+app.command("discover")(behaviours.discover)
 app.command("render")(rendering.render)
 app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)

@@ -43,7 +43,7 @@ def print_json(rows: Iterable[object]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar(*, of_bytes: bool = True) -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -52,7 +52,7 @@ def progress_bar() -> Iterator[Progress | None]:
     with progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        progress.DownloadColumn(),
+        progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True),
         transient=True,

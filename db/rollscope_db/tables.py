@@ -218,7 +218,23 @@ shares = Table(
     UniqueConstraint("id"),
 )
 
+trackers = Table(
+    "trackers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("regex", Boolean, nullable=False),
+    Column("match_case", Boolean, nullable=False),
+    Column("within", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    UniqueConstraint("run_id", "name"),
+)
+
 RUN_TABLES = (
+    trackers,
     tokenizers,
     episodes,
     tasks,

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from rollscope.behaviours import NewTracker, TrackQuery
 from rollscope.errors import BadInputError, RollscopeError
 from rollscope.model import (
     Action,
@@ -44,6 +45,7 @@ __all__ = [
     "NewNote",
     "NewShare",
     "NewToken",
+    "NewTracker",
     "NoteQuery",
     "Problem",
     "Reader",
@@ -55,6 +57,7 @@ __all__ = [
     "Text",
     "ToolCall",
     "ToolResult",
+    "TrackQuery",
     "convert_each",
 ]
 

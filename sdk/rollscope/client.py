@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
+from rollscope.behaviours import Behaviour, Discovery, NewTracker, Tracker, TrackQuery
 from rollscope.errors import NotFoundError
 from rollscope.memory import Decoding, GroupMemory, HubModel, RunMemory, Tokenizer
 from rollscope.model import Split
@@ -154,6 +155,25 @@ class Client:
 
     def undo_import(self, import_id: str) -> Undone:
         return self._call(Undone, "POST", f"{_path('import', import_id)}/undo")
+
+    def track(
+        self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
+    ) -> Behaviour:
+        """With `seconds`, it may have scanned only a part. The next call carries on."""
+        path = f"{self._run_path(run)}/track"
+        return self._call(Behaviour, "GET", path, **asdict(query), split=split, seconds=seconds)
+
+    def discover(self, run: str, split: Split | None = None) -> Discovery:
+        return self._call(Discovery, "GET", f"{self._run_path(run)}/discover", split=split)
+
+    def trackers(self, run: str) -> list[Tracker]:
+        return self._call(list[Tracker], "GET", f"{self._run_path(run)}/trackers")
+
+    def save_tracker(self, run: str, tracker: NewTracker) -> Tracker:
+        return self._call(Tracker, "POST", f"{self._run_path(run)}/trackers", tracker)
+
+    def delete_tracker(self, tracker_id: str) -> None:
+        self._transport.send("DELETE", _path("tracker", tracker_id), None, "")
 
     def notes(self, run: str, query: NoteQuery | None = None) -> NotePage:
         params = asdict(query or NoteQuery())

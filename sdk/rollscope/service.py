@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from rollscope.behaviours import Behaviour, Discovery, TrackQuery
 from rollscope.memory import Decoding, Tokenizer
+from rollscope.model import Split
 from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.team import NewToken, Token
@@ -45,6 +47,12 @@ class Service(Protocol):
     def imports(self, run: str | None = None) -> list[Import]: ...
 
     def undo_import(self, import_id: str) -> Undone: ...
+
+    def track(
+        self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
+    ) -> Behaviour: ...
+
+    def discover(self, run: str, split: Split | None = None) -> Discovery: ...
 
     def tokens(self) -> list[Token]: ...
 

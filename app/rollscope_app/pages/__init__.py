@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rollscope.client import Client
 from rollscope_app.pages import (
+    behaviours,
     compare,
     episode,
     episodes,
@@ -26,6 +27,7 @@ PAGES: dict[str, Page] = {
     "group": group.page,
     "episode": episode.page,
     "compare": compare.page,
+    "behaviours": behaviours.page,
     "notes": notes.page,
     "import": importing.page,
     "settings": settings.page,

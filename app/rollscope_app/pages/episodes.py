@@ -5,24 +5,19 @@ from collections.abc import Sequence
 import streamlit as st
 
 from rollscope import wire
+from rollscope.behaviours import TrackQuery
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
-from rollscope.queries import EpisodeQuery, SearchScope
+from rollscope.queries import EpisodeQuery
 from rollscope.replies import EpisodePage, Field, Run
 from rollscope_app import address, links
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import filters, marks
+from rollscope_app.parts import filters, marks, searching
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
 from rollscope_app.words import counted
 
-_SCOPES: dict[SearchScope, str] = {
-    "all": "In all text",
-    "policy": "In the policy's text",
-    "prompts": "In prompts",
-    "tools": "In tool results",
-}
 _USUAL_COLUMNS = ("train_step", "reward", "advantage", "success", "outcome", "turns", "chars")
 
 
@@ -31,7 +26,7 @@ def page(api: Client) -> None:
     top_bar("Episodes", run)
     fields = api.fields(run.id)
     query = _query()
-    _controls(query, fields)
+    _controls(fields)
     try:
         found = api.episodes(run.id, query)
     except InvalidRequestError as error:
@@ -41,7 +36,12 @@ def page(api: Client) -> None:
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(
         "episodes",
-        el("div.summary", _count(found, run, query), filters.chips("episodes", query.where, tasks)),
+        el(
+            "div.summary",
+            _count(found, run, query),
+            filters.chips("episodes", query.where, tasks),
+            _track(run, query),
+        ),
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
     )
@@ -49,36 +49,17 @@ def page(api: Client) -> None:
 
 def _query() -> EpisodeQuery:
     return EpisodeQuery(
-        where=address.texts("where"),
-        search=address.text("search"),
-        regex=bool(address.text("regex")),
-        match_case=bool(address.text("case")),
-        within=next((scope for scope in _SCOPES if scope == address.text("in")), "all"),
+        address.texts("where"),
+        *searching.in_address("all"),
         sort=address.text("sort") or None,
         offset=page_offset(),
         limit=PAGE_SIZE,
     )
 
 
-def _controls(query: EpisodeQuery, fields: Sequence[Field]) -> None:
+def _controls(fields: Sequence[Field]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.text_input(
-            "Search",
-            placeholder="Search the text",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            **address.bound("search", query.search),
-        )
-        st.selectbox(
-            "Search in",
-            list(_SCOPES),
-            format_func=_SCOPES.__getitem__,
-            label_visibility="collapsed",
-            width=175,
-            **address.bound("in", query.within),
-        )
-        st.checkbox("Regex", **address.bound("regex", query.regex, lambda _: "1"))
-        st.checkbox("Match case", **address.bound("case", query.match_case, lambda _: "1"))
+        searching.controls("Search", "Search the text", "all")
         filters.filter_button(fields)
         filters.sort_box(fields)
 
@@ -87,6 +68,13 @@ def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
     if not (query.where or query.search):
         return el("strong", counted(found.total, "episode"))
     return el("strong", f"{found.total:,} of {counted(run.episodes, 'episode')}")
+
+
+def _track(run: Run, query: EpisodeQuery) -> Node:
+    tracked = TrackQuery(query.search, query.regex, query.match_case, query.within)
+    return (
+        link(links.behaviours(run.id, tracked), "Track it over training") if query.search else None
+    )
 
 
 def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:

@@ -77,6 +77,7 @@ def _tabs_of(run: Run) -> dict[str, str]:
     tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
     if run.groups:
         tabs["Groups"] = links.groups(run.id)
+    tabs["Behaviours"] = links.behaviours(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if reader.is_a("editor") else {})
 

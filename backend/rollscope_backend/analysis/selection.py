@@ -42,7 +42,7 @@ class Tags:
 
     def having(self, *names: str) -> Mask:
         mask = np.zeros(self.size, bool)
-        for name in self.rows.keys() & names:
+        for name in set(self.rows) & set(names):
             mask[self.rows[name]] = True
         return mask
 
@@ -142,7 +142,7 @@ def _number(name: str, text: str) -> float:
 
 def _named(values: Labels | Keys | Tags, text: str) -> Mask:
     if isinstance(values, Tags):
-        return values.having(text, text.lower())
+        return values.having(text if text in set(values.rows) else text.lower())
     if isinstance(values, Labels):
         return values.equals(text)
     return np.equal(values.values, values.key_of(text))

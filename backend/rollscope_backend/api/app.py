@@ -9,6 +9,7 @@ import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.replies import Health
 from rollscope_backend.api import (
+    behaviours,
     control,
     episodes,
     imports,
@@ -46,7 +47,18 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
     api.state.auth = auth
     api.state.studio = Studio(store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
-    for module in (runs, episodes, control, traces, media, memory, imports, reading, team):
+    for module in (
+        runs,
+        episodes,
+        control,
+        traces,
+        media,
+        memory,
+        imports,
+        behaviours,
+        reading,
+        team,
+    ):
         api.include_router(module.router, prefix="/v1", dependencies=[Depends(authorise)])
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
         api.add_exception_handler(kind, _explain)

@@ -6,6 +6,7 @@ from typing import Annotated, get_args, get_type_hints
 
 from pydantic import BeforeValidator
 
+from rollscope.behaviours import NewTracker
 from rollscope.memory import HubModel
 from rollscope.queries import NewImport, RunChange
 from rollscope.team import NewNote, NewShare, NewToken
@@ -28,3 +29,4 @@ TheHubModel = Annotated[HubModel, BeforeValidator(partial(_without_unknown_field
 TheNewNote = Annotated[NewNote, BeforeValidator(partial(_without_unknown_fields, NewNote))]
 TheNewShare = Annotated[NewShare, BeforeValidator(partial(_without_unknown_fields, NewShare))]
 TheNewToken = Annotated[NewToken, BeforeValidator(partial(_without_unknown_fields, NewToken))]
+TheNewTracker = Annotated[NewTracker, BeforeValidator(partial(_without_unknown_fields, NewTracker))]

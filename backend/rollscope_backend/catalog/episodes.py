@@ -20,8 +20,9 @@ from rollscope_backend.analysis.selection import matching, page_of
 from rollscope_backend.arrays import with_arrays
 from rollscope_backend.catalog.fields import episode_fields
 from rollscope_backend.catalog.notes import describe_note, tags_by_episode
-from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.blocks import Block, Section, load_block
+from rollscope_db.columns import Integers
 from rollscope_db.episodes import (
     EpisodeRow,
     Task,
@@ -61,6 +62,13 @@ def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> Episode
         mask &= catalog.matches(run, data.columns, search)
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
+    return EpisodePage(len(found), summaries_of(catalog, run, data, page, search))
+
+
+def summaries_of(
+    catalog: Catalog, run: RunRow, data: RunData, page: Integers, search: Search
+) -> list[EpisodeSummary]:
+    """Of some rows of the columns, with snippets if the search has a text."""
     numbers = data.columns.keys["number"][page].tolist()
     advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
     with catalog.store.reading() as connection:
@@ -69,11 +77,11 @@ def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> Episode
         tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
         tags = tags_by_episode(notes_of(connection, run.id, numbers))
         episodes = [summarise(run, row, tasks, tags, advantages[row.number]) for row in rows]
-        if query.search:
+        if search.text:
             block = lru_cache(1)(partial(load_block, connection, run.id))
             for episode, row in sorted(zip(episodes, rows, strict=True), key=lambda x: x[1].block):
                 episode.snippet = search.snippet(block(row.block), row.slot)
-    return EpisodePage(len(found), episodes)
+    return episodes
 
 
 def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:

@@ -1,7 +1,7 @@
 """The names by which episodes and groups are filtered and sorted."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.replies import Field
 from rollscope_backend import ids
+from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import Fields, Keys, Tags, Values
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.episodes import tasks_keyed
 from rollscope_db.notes import NoteRow, notes_of
 from rollscope_db.runs import RunRow
+from rollscope_db.trackers import trackers_of
 
 
 def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
@@ -35,6 +37,7 @@ def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
         "task": lambda: _tasks(catalog, run, columns.keys["task_key"]),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
         **_note_fields(catalog, run, columns.keys["number"]),
+        "tracker": lambda: Tags(len(columns), _TrackedRows(catalog, run, data)),
         "number": lambda: columns.keys["number"].astype(np.float64),
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
@@ -74,6 +77,27 @@ def _describe(name: str, get: Callable[[], Values]) -> Field | None:
     if np.isnan(values).all() or (name in ("frames", "partial", "notes") and not values.any()):
         return None
     return Field(name, "flag" if name in ("success", "partial") else "number")
+
+
+class _TrackedRows(Mapping[str, Integers]):
+    """Each saved tracker's matches. Only one that is asked for is scanned."""
+
+    def __init__(self, catalog: Catalog, run: RunRow, data: RunData) -> None:
+        self._matches = partial(catalog.matches, run, data.columns)
+        with catalog.store.reading() as connection:
+            self._trackers = {one.name: one for one in trackers_of(connection, run.id)}
+
+    def __getitem__(self, name: str) -> Integers:
+        one = self._trackers[name]
+        return np.flatnonzero(
+            self._matches(Search(one.text, one.regex, one.match_case, one.within))
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._trackers)
+
+    def __len__(self) -> int:
+        return len(self._trackers)
 
 
 def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:

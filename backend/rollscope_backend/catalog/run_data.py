@@ -1,10 +1,13 @@
 """A run held in memory as columns, and kept in step with the store."""
 
+import math
 import threading
+import time
 from functools import cached_property
 
 import numpy as np
 
+from rollscope.behaviours import Discovery
 from rollscope.errors import NotFoundError
 from rollscope.model import Estimator, Split
 from rollscope.replies import Overview
@@ -19,7 +22,7 @@ from rollscope_db.runs import RunRow, SplitTotals, find_run
 from rollscope_db.store import Store
 
 _RUNS_HELD = 8
-_SEARCHES_HELD = 32
+_SEARCHES_HELD = 128
 _SLOT_BITS = 24
 
 
@@ -31,6 +34,7 @@ class RunData:
         self.next_episode = run.next_episode
         self.columns = columns
         self.overviews = Recent[Overview](3)
+        self.discoveries = Recent[Discovery](2)
         self._advantages = Recent[Floats](2)
 
     @cached_property
@@ -87,18 +91,24 @@ class Catalog:
             return data
 
     def matches(self, run: RunRow, columns: Columns, search: Search) -> Mask:
+        return self.scan(run, columns, search, None)[0]
+
+    def scan(
+        self, run: RunRow, columns: Columns, search: Search, seconds: float | None
+    ) -> tuple[Mask, Mask]:
+        """The episodes that match, and those scanned. A later call carries on from there."""
         blocks = columns.keys["block"]
         end = int(blocks.max(initial=-1)) + 1
         hits = self._searches.get((run.key, search), _Hits)
         with hits.lock:
-            if hits.next_block < end:
-                places = [
-                    number << _SLOT_BITS | slot
-                    for number, block in scan_blocks(
-                        self.store, run.id, range(hits.next_block, end)
-                    )
-                    for slot in search.slots_in(block)
-                ]
-                hits.places = np.concatenate([hits.places, np.array(places, np.int64)])
-                hits.next_block = end
-            return np.isin(blocks << _SLOT_BITS | columns.keys["slot"], hits.places)
+            deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+            places, reached = list[int](), max(end, hits.next_block)
+            for number, block in scan_blocks(self.store, run.id, range(hits.next_block, end)):
+                places += [number << _SLOT_BITS | slot for slot in search.slots_in(block)]
+                if time.monotonic() >= deadline:
+                    reached = number + 1
+                    break
+            hits.places = np.concatenate([hits.places, np.array(places, np.int64)])
+            hits.next_block = reached
+            found = np.isin(blocks << _SLOT_BITS | columns.keys["slot"], hits.places)
+        return found, blocks < reached

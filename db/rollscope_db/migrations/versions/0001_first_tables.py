@@ -192,6 +192,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("hash", name="pk_shares"),
         sa.UniqueConstraint("id", name="uq_shares_id"),
     )
+    op.create_table(
+        "trackers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("regex", sa.Boolean(), nullable=False),
+        sa.Column("match_case", sa.Boolean(), nullable=False),
+        sa.Column("within", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_trackers"),
+        sa.UniqueConstraint("run_id", "name", name="uq_trackers_run_id_name"),
+    )
     if op.get_bind().dialect.name == "postgresql":
         # Blocks are compressed already.
         op.execute("ALTER TABLE blocks ALTER COLUMN data SET STORAGE EXTERNAL")

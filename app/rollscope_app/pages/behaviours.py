@@ -1,0 +1,133 @@
+"""What the policy is learning to say: track a phrase, or see the ones that stand out."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind, Tracker, TrackQuery
+from rollscope.client import Client
+from rollscope.errors import InvalidRequestError
+from rollscope.replies import Run
+from rollscope_app import address, links, reader
+from rollscope_app.markup import Element, Node, el, link, show, view
+from rollscope_app.parts import searching
+from rollscope_app.parts.behaviour_words import curve_cell, effect_cell
+from rollscope_app.parts.frame import empty, notice, switch, top_bar
+from rollscope_app.parts.tables import Column, table
+from rollscope_app.parts.tracking import tracking
+from rollscope_app.words import MISSING, counted
+
+_KINDS: dict[FindingKind, tuple[str, str]] = {
+    "rising": ("↗ Rising", ""),
+    "falling": ("↘ Falling", ""),
+    "rewarded": ("+ Rewarded", ".high"),
+    "penalised": ("− Penalised", ".low"),
+}
+_TRACKER_SECONDS = 0.5
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Behaviours", run)
+    query = TrackQuery(*searching.in_address("policy"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        searching.controls("Track", "Track a phrase: when did it begin, and does it pay?", "policy")
+    if query.text:
+        try:
+            tracking(api, run, query)
+        except InvalidRequestError as error:
+            show("refused", notice(str(error), kind="bad"))
+        return
+    show("trackers", _trackers(api, run, api.trackers(run.id)))
+    with st.spinner("Looking for phrases that rise, fall or pay…"):
+        discovery = api.discover(run.id)
+    show("discovery", _discovery(run, discovery))
+
+
+def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
+    found = {one.id: api.track(run.id, one.query, seconds=_TRACKER_SECONDS) for one in trackers}
+
+    whole = {key: one for key, one in found.items() if one.scanned == one.episodes}
+
+    def name(tracker: Tracker) -> Node:
+        lead = link(links.behaviours(run.id, tracker.query), tracker.name, kind="lead")
+        pending = "Not counted yet. Open it to finish."
+        return lead, el("div.detail", tracker.query.text if tracker.id in whole else pending)
+
+    def counted_cell(draw: Callable[[Tracker, Behaviour], Node]) -> Callable[[Tracker], Node]:
+        return lambda tracker: draw(tracker, whole[tracker.id]) if tracker.id in whole else None
+
+    columns: list[Column[Tracker]] = [
+        Column("Tracker", name, "wide"),
+        Column("Rate over training", counted_cell(lambda _, one: curve_cell(one)), "word"),
+        Column("Reward against siblings", counted_cell(lambda _, one: effect_cell(one.effect))),
+        Column("Episodes", counted_cell(lambda tracker, one: _count(run, tracker.query, one))),
+    ]
+    if reader.is_a("editor"):
+        columns.append(Column("", lambda t: view("deleting", path=f"trackers/{t.id}"), "word"))
+    return (el("h2", "Saved trackers"), table(columns, trackers)) if trackers else None
+
+
+def _count(run: Run, query: TrackQuery, found: Behaviour) -> Element:
+    return link(links.matches(run.id, query, f"split={found.split}"), f"{found.matches:,}")
+
+
+def _discovery(run: Run, discovery: Discovery) -> Node:
+    if not discovery.findings:
+        words = f"No phrase stands out from chance in {counted(discovery.sampled, 'episode')}."
+        return empty(words, el("p.muted", "A rare one can still be tracked by name, above."))
+    chosen = address.text("kind")
+    choices: list[tuple[Node, str, bool]] = [
+        ("All", address.changed("behaviours", kind=None), not chosen)
+    ]
+    for kind in _KINDS:
+        count = el("span.muted", str(sum(kind in one.kinds for one in discovery.findings)))
+        choices.append(
+            (
+                (kind.capitalize(), " ", count),
+                address.changed("behaviours", kind=kind),
+                kind == chosen,
+            )
+        )
+
+    def track(finding: Finding) -> str:
+        return links.behaviours(run.id, TrackQuery(finding.phrase))
+
+    columns: list[Column[Finding]] = [
+        Column("Phrase", lambda one: _phrase(one, track(one)), "prose"),
+        Column("", lambda one: el("div.kinds", map(_badge, one.kinds)), "word"),
+        Column("Rate over training", curve_cell, "word"),
+        Column(
+            "First step", lambda one: MISSING if one.first_step is None else f"{one.first_step:,}"
+        ),
+        Column("Reward against siblings", lambda one: effect_cell(one.effect)),
+        Column("Episodes", lambda one: _count(run, TrackQuery(one.phrase), one)),
+        Column("", lambda one: link(track(one), "Track", kind="button"), "word"),
+    ]
+    sampled = f" They were sought in {discovery.sampled:,} episodes, and counted in all."
+    return (
+        el("div.row", el("h2.grow", "Phrases that stand out"), switch("Kind of phrase", choices)),
+        el(
+            "p.muted",
+            "In the policy's own text, strongest first, allowing for length and for chance. ",
+            "These are associations, not causes.",
+            sampled if discovery.sampled < discovery.episodes else None,
+        ),
+        table(columns, [one for one in discovery.findings if not chosen or chosen in one.kinds]),
+    )
+
+
+def _phrase(finding: Finding, href: str) -> Node:
+    examples = (
+        (" ", link(links.episode(one.id, find=finding.phrase[:200]), str(place)))
+        for place, one in enumerate(finding.examples, 1)
+    )
+    tasks = f"In {counted(finding.tasks, 'task')}. " if finding.tasks else ""
+    return link(href, finding.phrase, kind="lead.phrase"), el(
+        "div.detail", tasks, "Examples:", examples
+    )
+
+
+def _badge(kind: FindingKind) -> Element:
+    words, tone = _KINDS[kind]
+    return el(f"span.badge{tone}", words)

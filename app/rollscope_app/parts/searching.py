@@ -1,0 +1,40 @@
+"""The controls that say what text to look for, and where."""
+
+import streamlit as st
+
+from rollscope.queries import SearchScope
+from rollscope_app import address
+
+_SCOPES: dict[SearchScope, str] = {
+    "all": "In all text",
+    "policy": "In the policy's text",
+    "prompts": "In prompts",
+    "tools": "In tool results",
+}
+
+
+def in_address(usual: SearchScope) -> tuple[str, bool, bool, SearchScope]:
+    """The text, whether it is a regex, whether case matters, and the scope."""
+    within = next((scope for scope in _SCOPES if scope == address.text("in")), usual)
+    return address.text("search"), bool(address.text("regex")), bool(address.text("case")), within
+
+
+def controls(label: str, placeholder: str, usual: SearchScope) -> None:
+    text, regex, match_case, within = in_address(usual)
+    st.text_input(
+        label,
+        placeholder=placeholder,
+        icon=":material/search:",
+        label_visibility="collapsed",
+        **address.bound("search", text),
+    )
+    st.selectbox(
+        f"{label} in",
+        list(_SCOPES),
+        format_func=_SCOPES.__getitem__,
+        label_visibility="collapsed",
+        width=175,
+        **address.bound("in", within),
+    )
+    st.checkbox("Regex", **address.bound("regex", regex, lambda _: "1"))
+    st.checkbox("Match case", **address.bound("case", match_case, lambda _: "1"))

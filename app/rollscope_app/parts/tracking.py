@@ -1,0 +1,122 @@
+"""The result of tracking one phrase."""
+
+from functools import partial
+
+import streamlit as st
+
+from rollscope.behaviours import Behaviour, NewTracker, TrackQuery
+from rollscope.client import Client
+from rollscope.errors import RollscopeError
+from rollscope.replies import Run
+from rollscope.wire import printable
+from rollscope_app import links, reader
+from rollscope_app.charts import behaviours
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import behaviour_words, marks
+from rollscope_app.parts.chart_cards import Card, chart_card
+from rollscope_app.parts.episode_table import episode_columns, episode_lead
+from rollscope_app.parts.frame import empty, notice, tile
+from rollscope_app.parts.tables import Column, table
+from rollscope_app.words import counted, percent
+
+_SCAN_SECONDS = 0.5
+
+
+def tracking(api: Client, run: Run, query: TrackQuery) -> None:
+    found = api.track(run.id, query, seconds=_SCAN_SECONDS)
+    if found.scanned < found.episodes:
+        _scanning(api, run, query)
+        return
+    matches = partial(links.matches, run.id, query, f"split={found.split}")
+    if not found.matches:
+        show(
+            "tracked",
+            empty(f"None of {counted(found.episodes, f'{found.split} episode')} matches."),
+        )
+    else:
+        show(
+            "tracked",
+            _tiles(found, matches(), matches(f"train_step={found.first_step}")),
+            behaviour_words.verdict(found),
+        )
+    if found.matches and len(found.steps) > 1:
+        chart_card(Card("Rate", f"In {found.split} episodes", behaviours.rate(found, matches)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        every = link(matches(), f"All {counted(found.matches, 'episode')}", kind="button")
+        show(
+            "all_matches",
+            el("div.row", el("h2.grow", "Earliest matches"), every) if found.matches else None,
+        )
+        if reader.is_a("editor"):
+            _save_button(api, run, query)
+    show("examples", st.session_state.pop("tracker_saved", None), _examples(run, found))
+
+
+@st.fragment(run_every=0.1)
+def _scanning(api: Client, run: Run, query: TrackQuery) -> None:
+    """The server scans only while it is asked, so leaving the page cancels."""
+    try:
+        found = api.track(run.id, query, seconds=_SCAN_SECONDS)
+    except RollscopeError:
+        st.rerun()
+    if found.scanned == found.episodes:
+        st.rerun()
+    words = f"{found.matches:,} found in {found.scanned:,} of {found.episodes:,} episodes"
+    show(
+        "scanning",
+        el("progress", value=found.scanned, max=found.episodes, aria_label="Scanning"),
+        el(
+            "div.row",
+            el("span.grow", words),
+            link(links.behaviours(run.id), "Cancel", kind="button"),
+        ),
+        _examples(run, found),
+    )
+
+
+def _tiles(found: Behaviour, every: str, first: str) -> Element:
+    share = f"{percent(found.matches / found.episodes)} of {found.episodes:,}"
+    tiles = [tile("Matches", f"{found.matches:,}", share, every)]
+    if found.first_step is not None:
+        tiles.append(tile("First seen", f"Step {found.first_step:,}", href=first))
+    if found.late_rate is not None:
+        tiles.append(
+            tile(
+                "In the last third",
+                percent(found.late_rate),
+                f"{percent(found.early_rate)} in the first",
+            )
+        )
+    if found.mean_advantage is not None:
+        tiles.append(
+            tile("Mean advantage", marks.advantage(found.mean_advantage), "of the matches")
+        )
+    if effect := found.effect:
+        detail = ("" if effect.low is None else "95%: ") + behaviour_words.interval(effect)
+        tiles.append(tile("Reward against siblings", marks.advantage(effect.value), detail))
+        tiles.append(tile("Groups where all match", f"{found.all_match_groups:,}"))
+    return el("div.tiles", tiles)
+
+
+def _examples(run: Run, found: Behaviour) -> Node:
+    names = ["train_step"] * bool(found.steps) + ["reward"] + ["advantage"] * bool(run.groups)
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
+    return table(columns, found.examples) if found.examples else None
+
+
+def _save_button(api: Client, run: Run, query: TrackQuery) -> None:
+    if any(tracker.query == query for tracker in api.trackers(run.id)):
+        st.button("Saved", icon=":material/bookmark:", disabled=True)
+        return
+    with (
+        st.popover("Save as a tracker", icon=":material/bookmark_add:"),
+        st.form("tracker", border=False),
+    ):
+        name = st.text_input("Tracker name", printable(query.text)[:60], max_chars=80, width=320)
+        if st.form_submit_button("Save", type="primary"):
+            try:
+                api.save_tracker(run.id, NewTracker(name, query))
+            except RollscopeError as error:
+                st.session_state["tracker_saved"] = notice(str(error), kind="bad")
+            st.rerun()

@@ -1,0 +1,57 @@
+"""Routes for tracking and discovering behaviours."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
+from rollscope.model import Split
+from rollscope.queries import SearchScope
+from rollscope_backend.api.bodies import TheNewTracker
+from rollscope_backend.api.dependencies import TheCatalog, TheRun
+from rollscope_backend.api.permissions import TheIdentity
+from rollscope_backend.api.replying import Reply, returns
+from rollscope_backend.behaviours import discovery, trackers, tracking
+
+router = APIRouter(tags=["behaviours"])
+
+Seconds = Annotated[
+    float | None, Query(ge=0, description="Answer after about this long. Ask again for the rest.")
+]
+
+
+@router.get("/runs/{run}/track", responses=returns(Behaviour))
+def track(
+    catalog: TheCatalog,
+    run: TheRun,
+    text: str,
+    regex: bool = False,
+    match_case: bool = False,
+    within: SearchScope = "policy",
+    split: Split | None = None,
+    seconds: Seconds = None,
+) -> Reply:
+    query = TrackQuery(text, regex, match_case, within)
+    return Reply(tracking.track(catalog, run, query, split, seconds))
+
+
+@router.get("/runs/{run}/discover", responses=returns(Discovery))
+def discover(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(discovery.discover(catalog, run, split))
+
+
+@router.get("/runs/{run}/trackers", responses=returns(list[Tracker]))
+def list_trackers(catalog: TheCatalog, run: TheRun) -> Reply:
+    return Reply(trackers.list_trackers(catalog.store, run))
+
+
+@router.post("/runs/{run}/trackers", status_code=201, responses=returns(Tracker, 201))
+def save_tracker(
+    catalog: TheCatalog, identity: TheIdentity, run: TheRun, request: TheNewTracker
+) -> Reply:
+    return Reply(trackers.save_tracker(catalog.store, run, identity.caller.name, request), 201)
+
+
+@router.delete("/trackers/{tracker_id}", status_code=204)
+def delete_tracker(catalog: TheCatalog, tracker_id: str) -> None:
+    trackers.delete_tracker(catalog.store, tracker_id)

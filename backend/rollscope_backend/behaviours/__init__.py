@@ -1,0 +1,1 @@
+"""Tracking a phrase, and discovering phrases that change or pay."""

@@ -1,0 +1,89 @@
+"""`track` and `discover`."""
+
+from typing import Annotated
+
+import typer
+
+from rollscope.behaviours import Behaviour, Effect, TrackQuery
+from rollscope.model import Split
+from rollscope.queries import SearchScope
+from rollscope_cli.connecting import AsJson, RunName, Server, connect
+from rollscope_cli.tables import print_table
+from rollscope_cli.terminal import counted, harmless, print_json, progress_bar, say
+
+OfSplit = Annotated[Split | None, typer.Option(help="Train, unless the run has only eval.")]
+
+_SCAN_SECONDS = 0.5
+
+
+def track(
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    run: RunName,
+    regex: Annotated[bool, typer.Option("--regex", help="TEXT is an RE2 pattern.")] = False,
+    match_case: Annotated[bool, typer.Option("--match-case")] = False,
+    within: Annotated[SearchScope, typer.Option(help="Whose text to look in.")] = "policy",
+    split: OfSplit = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Say how often a phrase appears, since when, and whether it pays."""
+    query = TrackQuery(text, regex, match_case, within)
+    with connect(server) as service, progress_bar(of_bytes=False) as progress:
+        found = service.track(run, query, split, _SCAN_SECONDS if progress else None)
+        while progress and found.scanned < found.episodes:
+            progress(f"{found.matches:,} so far", found.scanned, found.episodes)
+            found = service.track(run, query, split, _SCAN_SECONDS)
+    if as_json:
+        print_json([found])
+        return
+    print(harmless("\n".join(_summary(found))))
+    rows = [
+        (s.train_step, s.episodes, s.matches, f"{s.matches / s.episodes:.1%}") for s in found.steps
+    ]
+    if rows and found.matches:
+        print()
+        print_table(("train_step", "episodes", "matches", "rate"), rows, prose=False)
+
+
+def discover(
+    run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
+) -> None:
+    """List the phrases that are rising, falling, rewarded or penalised."""
+    with connect(server) as service:
+        found = service.discover(run, split)
+    if as_json:
+        print_json(found.findings)
+    elif found.findings:
+        rows = [
+            (", ".join(one.kinds), one.matches, one.first_step, _effect(one.effect), one.phrase)
+            for one in found.findings
+        ]
+        print_table(("kinds", "matches", "first_step", "reward_effect", "phrase"), rows, prose=True)
+    verdict = "These are associations, not causes." if found.findings else "No phrase stands out."
+    say(f"Sought in {found.sampled:,} of {counted(found.episodes, 'episode')}. {verdict}")
+
+
+def _summary(found: Behaviour) -> list[str]:
+    since = "" if found.first_step is None else f", first at training step {found.first_step}"
+    lines = [
+        f"{found.matches:,} of {counted(found.episodes, f'{found.split} episode')} match{since}."
+    ]
+    if found.mean_advantage is not None:
+        lines.append(f"Mean advantage of the matches: {found.mean_advantage:+.4g}")
+    if found.effect:
+        groups = counted(found.effect.groups, "group")
+        lines.append(f"Reward against the others, in {groups} with both: {_effect(found.effect)}")
+    if found.all_match_groups:
+        lines.append(f"Every rollout matches in {counted(found.all_match_groups, 'group')}.")
+    for example in found.examples[:3]:
+        if snippet := example.snippet:
+            words = f"{snippet.before}[{snippet.match}]{snippet.after}".split()
+            lines.append(f"  {example.id}: {' '.join(words)}")
+    return lines
+
+
+def _effect(effect: Effect | None) -> str | None:
+    if effect is None:
+        return None
+    interval = "" if effect.low is None else f" ({effect.low:+.3g} to {effect.high:+.3g})"
+    return f"{effect.value:+.3g}{interval}"
