@@ -4,7 +4,10 @@ import numpy as np
 
 from rollscope.model import Estimator
 from rollscope_backend.analysis.moments import Moments, moments
-from rollscope_db.columns import Floats, Integers
+from rollscope_db.columns import Floats, Integers, Mask
+
+_NOISE = 1e-3
+_BFLOAT16 = 2.0**-8
 
 
 def grpo(r: Floats, mean: Floats, std: Floats, epsilon: float) -> Floats:
@@ -55,3 +58,18 @@ def formula(estimator: Estimator) -> str:
     divisor = "n − 1" if estimator.std == "sample" else "n"
     epsilon = f"{estimator.epsilon:g}".replace("e-0", "e-")
     return f"GRPO: (reward − mean) / (std + {epsilon}), std with divisor {divisor}"
+
+
+def disagree(logged: Floats, recomputed: Floats) -> Mask:
+    """Where both are known, and differ by more than the producer's arithmetic explains.
+
+    That is float32 noise over a small deviation, bfloat16's eight bits, and the last digit of a
+    value that was written with two or three decimals.
+    """
+    with np.errstate(invalid="ignore", over="ignore"):
+        allowed = _NOISE + _BFLOAT16 * np.abs(recomputed)
+        rounding = np.zeros(len(logged))
+        for decimals in (3, 2):
+            rounding[np.abs(logged - np.round(logged, decimals)) < 1e-7] = 0.5 * 10.0**-decimals
+        differs: Mask = np.abs(logged - recomputed) > allowed + rounding
+    return differs

@@ -53,6 +53,10 @@ class TreeFile:
         self._settings = tree.settings
         self._disk: IO[bytes] | None = None
 
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
     @cached_property
     def head(self) -> bytes:
         head = b""
