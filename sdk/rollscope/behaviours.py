@@ -77,7 +77,7 @@ class Finding(Behaviour, kw_only=True):
     phrase: str
     kinds: list[FindingKind]
     strength: float
-    """The root of the sum of the squares of its significant z scores."""
+    """The sum of the standardised sizes of its change and of its effect on the reward."""
     tasks: int
 
 

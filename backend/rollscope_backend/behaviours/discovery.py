@@ -1,5 +1,6 @@
 """Phrases are sought in a sample, then counted in the whole run."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,6 +38,8 @@ def _discover(catalog: Catalog, run: RunRow, data: RunData, split: Split) -> Dis
     sample = draw_sample(catalog.store, run.id, data, here)
     phrases = find_phrases(sample)
     masks = _count(catalog.store, run.id, data.columns, [phrase.text for phrase in phrases])
+    rewards = data.columns.numbers["reward"][here]
+    spread = float(rewards[~np.isnan(rewards)].std()) if not np.isnan(rewards).all() else 0.0
     findings = []
     for phrase, found in zip(phrases, masks, strict=True):
         search = Search(phrase.text, regex=False, match_case=False, within="policy")
@@ -47,10 +50,11 @@ def _discover(catalog: Catalog, run: RunRow, data: RunData, split: Split) -> Dis
                 **asdict(exact),
                 phrase=phrase.text,
                 kinds=kinds,
-                strength=phrase.strength,
+                strength=_strength(kinds, exact, spread),
                 tasks=int((tasks != NO_KEY).sum()),
             )
             findings.append(finding)
+    findings.sort(key=lambda finding: -finding.strength)
     return Discovery(int(here.sum()), len(sample.texts), findings)
 
 
@@ -64,6 +68,19 @@ def _is_borne_out(kind: FindingKind, exact: Behaviour) -> bool:
     if exact.effect is None or exact.effect.low is None or exact.effect.high is None:
         return False
     return exact.effect.low > 0 if kind == "rewarded" else exact.effect.high < 0
+
+
+def _strength(kinds: Sequence[FindingKind], exact: Behaviour, spread: float) -> float:
+    """By the size of the effects. Significance would put whatever is most common first."""
+    strength = 0.0
+    if {"rising", "falling"} & set(kinds):
+        early, late = (
+            2 * math.asin(math.sqrt(r or 0)) for r in (exact.early_rate, exact.late_rate)
+        )
+        strength += abs(late - early)
+    if {"rewarded", "penalised"} & set(kinds) and exact.effect:
+        strength += min(abs(exact.effect.low or 0), abs(exact.effect.high or 0)) / spread
+    return strength
 
 
 def _count(store: Store, run_id: int, columns: Columns, phrases: Sequence[str]) -> list[Mask]:

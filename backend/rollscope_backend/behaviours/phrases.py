@@ -13,11 +13,14 @@ from rollscope_backend.behaviours.tokens import Tokens, tokenise
 from rollscope_db.columns import Integers
 
 _MAX_PHRASES = 40
+_ROUNDS = (5, 3, 1)
 _MAX_TOKENS = 160
 _NEXT_TOKEN_SHARE = 0.85
 _KEPT_SHARE = 0.6
 _SAME_EPISODES = 0.9
+_SETTING_CHARS = 12
 _SPELLINGS_READ = 25
+_CLOSERS = ")]}\"'"
 _EDGES = " \t\r\n.,;:!?。，；：！？、"
 
 
@@ -39,20 +42,23 @@ def find_phrases(sample: Sample) -> list[Phrase]:
     seeds, scorer, bar = find_seeds(sample, tokens)
     covered = np.zeros(len(tokens.hashes), bool)
     phrases: list[Phrase] = []
-    for seed in seeds:
-        # A seed counts only where no phrase so far explains it.
-        free = seed.positions[~covered[seed.positions[:, None] + np.arange(seed.size)].any(axis=1)]
-        if not len(free) or not bar.strength(_scores(scorer, tokens, free))[0]:
-            continue
-        positions, size = _extended(tokens, Seed(seed.size, free, seed.strength))
-        phrase = _phrase(tokens, scorer, bar, positions, size)
-        if phrase.strength:
-            covered[(positions[:, None] + np.arange(size)).ravel()] = True
-            if any(character.isalnum() for character in phrase.text):
-                _add(phrases, phrase)
-        if len(phrases) == _MAX_PHRASES:
-            break
-    return sorted(phrases, key=lambda phrase: -phrase.strength)
+    # Long phrases go first. A word that several of them share would else be listed in their place.
+    for shortest in _ROUNDS:
+        limit = len(phrases) + _MAX_PHRASES
+        for seed in seeds:
+            # A seed counts only where no phrase so far explains it.
+            is_free = ~covered[seed.positions[:, None] + np.arange(seed.size)].any(axis=1)
+            free = seed.positions[is_free]
+            if not len(free) or not bar.strength(_scores(scorer, tokens, free))[0]:
+                continue
+            positions, size = _extended(tokens, Seed(seed.size, free, seed.strength))
+            if size >= shortest and (new := _phrase(tokens, scorer, bar, positions, size)).kinds:
+                covered[(positions[:, None] + np.arange(size)).ravel()] = True
+                _add(phrases, new)
+            if len(phrases) == limit:
+                break
+    phrases = [one for one in phrases if not any(_is_setting(one, other) for other in phrases)]
+    return sorted(phrases, key=lambda phrase: -phrase.strength)[:_MAX_PHRASES]
 
 
 def _scores(scorer: Scorer, tokens: Tokens, positions: Integers) -> Scores:
@@ -91,7 +97,12 @@ def _phrase(tokens: Tokens, scorer: Scorer, bar: Bar, positions: Integers, size:
     episodes, first = np.unique(tokens.text_of[positions], return_index=True)
     read = positions[first][:: max(len(first) // _SPELLINGS_READ, 1)]
     spellings = Counter(tokens.written(position, size) for position in read)
-    text = _once(spellings.most_common(1)[0][0].decode("utf-8", "ignore").strip(_EDGES))
+    text = _once(
+        spellings.most_common(1)[0][0]
+        .decode("utf-8", "ignore")
+        .lstrip(_EDGES + _CLOSERS)
+        .rstrip(_EDGES)
+    )
     scores = _scores(scorer, tokens, positions)
     tests: dict[FindingKind, float] = {
         "rising": scores.trend[0],
@@ -114,6 +125,8 @@ def _once(text: str) -> str:
 
 def _add(phrases: list[Phrase], new: Phrase) -> None:
     """Two phrases in the same episodes are one behaviour, which the weightier stands for."""
+    if not any(character.isalnum() for character in new.text):
+        return
     for index, old in enumerate(phrases):
         shared = len(np.intersect1d(old.episodes, new.episodes, assume_unique=True))
         is_same = shared >= _SAME_EPISODES * max(len(old.episodes), len(new.episodes))
@@ -121,3 +134,11 @@ def _add(phrases: list[Phrase], new: Phrase) -> None:
             phrases[index] = max(old, new, key=lambda phrase: phrase.mass)
             return
     phrases.append(new)
+
+
+def _is_setting(long: Phrase, short: Phrase) -> bool:
+    """Whether it is only a stronger phrase with some of the words that stand beside that one."""
+    is_mostly = len(long.text) - len(short.text) <= max(_SETTING_CHARS, len(short.text))
+    is_weaker = long.strength < short.strength and set(long.kinds) <= set(short.kinds)
+    is_rarer = 2 * len(long.episodes) < len(short.episodes)
+    return short.text in long.text and is_mostly and is_weaker and is_rarer
