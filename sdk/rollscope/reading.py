@@ -114,6 +114,9 @@ class File(Protocol):
     def sibling(self, path: str) -> "File | None":
         """The file at a path relative to this one's folder. None if it is not in the import."""
 
+    def files_in(self, folder: str) -> "Sequence[File]":
+        """The import's files at any depth of a folder, given relative to this one's."""
+
     def image(self, data: bytes) -> Image:
         """Check a picture and keep it for the episode that uses it. Raises BadInputError."""
 

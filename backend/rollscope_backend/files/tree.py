@@ -146,6 +146,11 @@ class TreeFile:
         name = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
         return self._tree.file(name) if name in self._tree.paths else None
 
+    def files_in(self, folder: str) -> list["TreeFile"]:
+        place = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), folder))
+        start = "" if place == "." else f"{place}/"
+        return [self._tree.file(name) for name in self._tree.paths if name.startswith(start)]
+
     def image(self, data: bytes) -> Image:
         from rollscope_renderers.images import probe  # Pillow is slow to load, and seldom needed.
 

@@ -18,7 +18,7 @@ from rollscope_backend.readers.token_traces import add_trace, trace_of
 MARKER = "rollscope"
 
 # Other names for our fields. Reading past one would merge steps or groups, or lose the reward.
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "train_step": ("step", "global_step", "training_step", "iteration", "iter", "epoch"),
     "group": (
         *("group_id", "group_index", "group_idx", "uid", "task_id", "example_id"),
@@ -87,7 +87,7 @@ def _has_other_names(row: dict[str, Any]) -> bool:
     names = {name.lower() for name in row}
     return not names.isdisjoint(_CONTAINERS) or any(
         ours not in row and not names.isdisjoint((ours, *others))
-        for ours, others in _OTHER_NAMES.items()
+        for ours, others in OTHER_NAMES.items()
     )
 
 
@@ -101,7 +101,7 @@ def _picture_paths(row: dict[str, Any]) -> Iterator[Any]:
 def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) -> Episode:
     if fields.integer(row, MARKER) not in (None, 1):
         raise BadInputError(f"this is version {row[MARKER]} of the format. Upgrade Rollscope.")
-    messages = _transcript(row, pictures)
+    messages = chat.system(row, pictures) + _transcript(row, pictures)
     turns = [message for message in messages if message.role == POLICY_ROLE]
     reward, components = fields.reward(row, "reward", options.reward_key)
     inferred = {}

@@ -14,6 +14,8 @@ _BUILT_IN = (
     "rlrender.reader:RlrenderReader",
     "minari.reader:MinariReader",
     "record_video:RecordVideoReader",
+    "inspect_ai.reader:InspectReader",
+    "atif:AtifReader",
     "verl:VerlReader",
     "openadapt.benchmark:BenchmarkReader",
     "openadapt.rollouts:RolloutReader",
@@ -23,6 +25,7 @@ _BUILT_IN = (
     "openenv.stdout:StdoutReader",
     "qdax.reader:QdaxReader",
     "native:NativeReader",
+    "conversations:ChatReader",
 )
 
 
