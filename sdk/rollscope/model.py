@@ -10,6 +10,7 @@ from msgspec import Struct
 
 Split = Literal["train", "eval"]
 Outcome = Literal["completed", "truncated", "error", "unfinished", "unknown"]
+EstimatorKind = Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl"]
 
 POLICY_ROLE = "assistant"
 """The role of the policy's own messages. Each one is a turn."""
@@ -219,7 +220,8 @@ class Episode(Struct, omit_defaults=True, kw_only=True):
 class Estimator:
     """How a group's rewards become advantages."""
 
-    kind: Literal["grpo", "dr_grpo", "rloo"] = "grpo"
+    kind: EstimatorKind = "grpo"
+    """`grpo_loo` is NeMo-RL's: both the mean and the deviation are those of the others."""
     std: Literal["sample", "population"] = "sample"
     """GRPO's standard deviation divides by n - 1 (sample) or by n (population)."""
     epsilon: float = 1e-6

@@ -7,6 +7,7 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
+from rollscope.model import EstimatorKind
 from rollscope.queries import RunChange
 from rollscope.replies import Run
 from rollscope.wire import printable
@@ -16,10 +17,12 @@ from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import notice, top_bar
 from rollscope_app.words import counted
 
-_KINDS: dict[Literal["grpo", "dr_grpo", "rloo"], str] = {
+_KINDS: dict[EstimatorKind, str] = {
     "grpo": "GRPO",
     "dr_grpo": "Dr. GRPO",
     "rloo": "RLOO",
+    "grpo_loo": "Leave-one-out GRPO",
+    "max_rl": "MaxRL",
 }
 _DIVISORS: dict[Literal["sample", "population"], str] = {"sample": "n − 1", "population": "n"}
 

@@ -23,6 +23,22 @@ def rloo(r: Floats, mean: Floats, n: Integers) -> Floats:
     return (r - mean) * n / (n - 1)
 
 
+def grpo_loo(r: Floats, group: Integers, groups: Moments, epsilon: float) -> Floats:
+    """RLOO over the deviation of the others. Where they are all equal, NeMo-RL does not divide."""
+    mean, n = groups.mean[group], groups.count[group]
+    squares = groups.squares[group] - (r - mean) ** 2 * n / (n - 1)
+    std = np.sqrt(np.maximum(squares, 0) / (n - 2))
+    # Counted, because the subtraction above leaves noise in place of 0.
+    others_are_equal = np.zeros(len(r), bool)
+    for end in (groups.low[group], groups.high[group]):
+        others_are_equal |= np.bincount(group, r == end)[group] - (r == end) == n - 1
+    return rloo(r, mean, n) / np.where(others_are_equal, 1, std + epsilon)
+
+
+def max_rl(r: Floats, mean: Floats) -> Floats:
+    return np.where(mean > 0, (r - mean) / mean, 0.0)
+
+
 def advantages(
     rewards: Floats, group_of: Integers, groups: Moments, estimator: Estimator
 ) -> Floats:
@@ -35,6 +51,10 @@ def advantages(
         if estimator.kind == "grpo":
             std = groups.std(ddof=1 if estimator.std == "sample" else 0)[group]
             values = grpo(r, mean, std, estimator.epsilon)
+        elif estimator.kind == "grpo_loo":
+            values = grpo_loo(r, group, groups, estimator.epsilon)
+        elif estimator.kind == "max_rl":
+            values = max_rl(r, mean)
         else:
             values = dr_grpo(r, mean) if estimator.kind == "dr_grpo" else rloo(r, mean, n)
     values[(groups.low == groups.high)[group]] = 0.0
@@ -55,8 +75,12 @@ def formula(estimator: Estimator) -> str:
         return "Dr. GRPO: reward − mean"
     if estimator.kind == "rloo":
         return "RLOO: reward − mean of the others"
+    if estimator.kind == "max_rl":
+        return "MaxRL: (reward − mean) / mean"
     divisor = "n − 1" if estimator.std == "sample" else "n"
     epsilon = f"{estimator.epsilon:g}".replace("e-0", "e-")
+    if estimator.kind == "grpo_loo":
+        return f"Leave-one-out GRPO: (reward − mean) / (std + {epsilon}), both of the others"
     return f"GRPO: (reward − mean) / (std + {epsilon}), std with divisor {divisor}"
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import IO, Any
 
-from rollscope.errors import BadInputError
+from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, Problem, Record
 from rollscope_backend.settings import MB, Settings
 
@@ -29,14 +29,14 @@ def parquet_columns(file: File) -> list[str]:
         return list(table.schema_arrow.names)
 
 
-def parquet_records(file: File) -> Iterator[Record | Problem]:
+def parquet_records(file: File, columns: list[str] | None = None) -> Iterator[Record | Problem]:
     """A record's line is its row number, and its raw form is the row as JSON."""
     settings: Settings = getattr(file, "settings", None) or Settings()
     limit = settings.max_record_mb * MB
     number = 0
     try:
         with _table(file) as table:
-            for batch in _batches(table, settings):
+            for batch in _batches(table, columns, settings):
                 for row in _rows(batch):
                     number += 1
                     raw = json.dumps(row, ensure_ascii=False, default=_as_json).encode()
@@ -44,7 +44,7 @@ def parquet_records(file: File) -> Iterator[Record | Problem]:
                         yield Problem(str(settings.past_limit("the row", "max_record_mb")), number)
                     else:
                         yield Record(number, raw, json.loads(raw))
-    except BadInputError as error:
+    except (BadInputError, LimitError) as error:
         yield Problem(str(error), number + 1 if number else None)
 
 
@@ -76,14 +76,14 @@ def _seekable(file: File) -> IO[bytes]:
     return file.open_whole()
 
 
-def _batches(table: Any, settings: Settings) -> Iterator[Any]:
+def _batches(table: Any, columns: list[str] | None, settings: Settings) -> Iterator[Any]:
     for index in range(table.num_row_groups):
         group = table.metadata.row_group(index)
         row_size = max(group.total_byte_size // max(group.num_rows, 1), 1)
         if row_size > settings.max_record_mb * MB:
             raise settings.past_limit("a row", "max_record_mb")
         rows = min(max(_BATCH_BYTES // row_size, 1), _MAX_BATCH_ROWS)
-        yield from table.iter_batches(rows, row_groups=[index], use_threads=False)
+        yield from table.iter_batches(rows, [index], columns, use_threads=False)
 
 
 def _rows(batch: Any) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ def rename(
 def estimator(
     run: RunName,
     kind: Annotated[
-        Literal["grpo", "dr_grpo", "rloo", "producer"] | None,
+        Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl", "producer"] | None,
         typer.Argument(help="'producer' goes back to the trainer's own formula."),
     ] = None,
     std: Annotated[

@@ -1,0 +1,1 @@
+"""What NeMo-RL and NeMo Gym write."""

@@ -1,0 +1,1 @@
+"""What verifiers and prime-rl write."""
