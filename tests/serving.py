@@ -53,3 +53,11 @@ def _wait_until_healthy(url, process, log):
                 return
         time.sleep(0.1)
     raise AssertionError(f"The server did not start:\n{log.read_text()}")
+
+
+def eventually(look, expected):
+    """For what another process does in its own time."""
+    deadline = time.monotonic() + 90
+    while (found := look()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert found == expected

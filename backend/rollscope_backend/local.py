@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, TrackQuery
 from rollscope.errors import NotFoundError
-from rollscope.listing import list_files
+from rollscope.listing import Listing, list_files
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.queries import EpisodeQuery, Findings, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
+from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import NewToken, Token
 from rollscope_backend.access import tokens
+from rollscope_backend.audit import auditing
 from rollscope_backend.behaviours import discovery, tracking
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
@@ -22,6 +25,7 @@ from rollscope_backend.ingest import imports, redecoding
 from rollscope_backend.ingest.importing import run_import
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
+from rollscope_backend.tasks import comparing, mapping
 from rollscope_backend.tokenizing import RunTokenizer
 from rollscope_db.removal import delete_run
 
@@ -74,9 +78,9 @@ class LocalService:
         return groups.list_groups(self._catalog, self._catalog.run(run), query)
 
     def import_paths(
-        self, paths: Sequence[Path], request: NewImport, progress: Progress | None = None
+        self, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress | None = None
     ) -> Import:
-        listing = list_files(paths, leave_out=self._settings.data)
+        listing = paths if isinstance(paths, Listing) else list_files(paths, self._settings.data)
         job = imports.create_import(self.store, request, uploaded=False)
         report = run_import(self.store, self._settings, job, listing, progress)
         try:
@@ -87,13 +91,33 @@ class LocalService:
     def imports(self, run: str | None = None) -> list[Import]:
         return imports.list_imports(self.store, None if run is None else self._catalog.run(run).id)
 
+    def get_import(self, import_id: str) -> Import:
+        return imports.get_import(self.store, import_id)
+
+    def sum_up_import(self, import_id: str, findings: Findings) -> Import:
+        return imports.sum_up_import(self.store, import_id, findings)
+
     def undo_import(self, import_id: str) -> Undone:
         return imports.undo_import(self.store, self._settings, import_id)
+
+    def tasks(self, run: str, query: TaskQuery) -> TaskMap:
+        return mapping.task_map(self._catalog, self._catalog.run(run), query)
+
+    def task(
+        self, run: str, task: str, split: Split | None = None, solved_above: float | None = None
+    ) -> TaskDetail:
+        return mapping.task_detail(self._catalog, self._catalog.run(run), task, split, solved_above)
+
+    def compare_runs(self, query: ComparisonQuery) -> Comparison:
+        return comparing.compare_runs(self._catalog, query)
 
     def track(
         self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
     ) -> Behaviour:
         return tracking.track(self._catalog, self._catalog.run(run), query, split, seconds)
+
+    def audit(self, run: str, split: Split | None = None) -> Audit:
+        return auditing.audit(self._catalog, self._catalog.run(run), split)
 
     def discover(self, run: str, split: Split | None = None) -> Discovery:
         return discovery.discover(self._catalog, self._catalog.run(run), split)

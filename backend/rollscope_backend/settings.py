@@ -26,6 +26,8 @@ class Settings(BaseSettings):
     render_cache_mb: PositiveFloat = 2_000
     render_workers: PositiveInt = 2
     public_url: str | None = None
+    follow_poll_seconds: PositiveFloat = 1
+    follow_patience_seconds: PositiveFloat = 30
     max_record_mb: PositiveFloat = 256
     max_document_mb: PositiveFloat = 2_000
     max_upload_mb: PositiveFloat = 50_000

@@ -7,7 +7,9 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Sequence
 from contextlib import closing, nullcontext, suppress
+from pathlib import Path
 
 import uvicorn
 
@@ -51,14 +53,20 @@ def listen(host: str, port: int, *, auth: bool = False) -> socket.socket:
 
 
 def run_server(
-    listener: socket.socket, *, open_browser: bool, auth: bool = False, worker: bool = True
+    listener: socket.socket,
+    *,
+    open_browser: bool,
+    auth: bool = False,
+    worker: bool = True,
+    follow: Sequence[Path] = (),
 ) -> None:
     bound, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
     importer = worker_process(settings) if worker else nullcontext()
-    with closing(open_store(settings)) as store, importer:
+    following = worker_process(settings, "rollscope_cli.following.process", *map(str, follow))
+    with closing(open_store(settings)) as store, importer, following if follow else nullcontext():
         api = create_api(store, settings, auth=auth)
         config = uvicorn.Config(
             guarded(create_site(api, create_front(url)), api),

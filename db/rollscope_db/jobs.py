@@ -109,6 +109,14 @@ def set_status(connection: Connection, job_id: str, status: ImportStatus) -> Non
     _update(connection, job_id, status=status)
 
 
+def reopen_job(
+    connection: Connection, job_id: str, options: ImportOptions, *, uploaded: bool
+) -> None:
+    status = "uploading" if uploaded else "running"
+    afresh = {"received": 0, "attempt": 0, "options": asdict(options)}
+    _update(connection, job_id, status=status, uploaded=uploaded, **afresh)
+
+
 def add_received(connection: Connection, job_id: str, size: int) -> None:
     _update(connection, job_id, received=imports.c.received + size)
 

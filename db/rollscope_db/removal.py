@@ -55,6 +55,9 @@ def forget_unused_file(store: Store, supply: Supply) -> None:
     """Leave no trace of a file that gave no episode: neither a stream nor an empty run."""
     with store.writing() as connection:
         run = lock_run(connection, supply.run_id)
+        for own in find_supplies(connection, run.id, supply.stream):
+            if (own.import_id, own.file_key) == (supply.import_id, supply.file_key) and own.ranges:
+                return  # It gave some in an earlier round of this import.
         connection.execute(
             delete(supplies).where(
                 supplies.c.run_id == run.id,

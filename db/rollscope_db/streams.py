@@ -120,6 +120,19 @@ def find_supplies(connection: Connection, run_id: int, stream: int | None = None
     return found
 
 
+def supplied_by(
+    connection: Connection, run_id: int, import_id: str
+) -> list[tuple[str, list[Supply]]]:
+    """For each stream that the import has supplied, its format and the import's files."""
+    by_stream: dict[int, list[Supply]] = {}
+    for supply in find_supplies(connection, run_id):
+        if supply.import_id == import_id and supply.ranges:
+            by_stream.setdefault(supply.stream, []).append(supply)
+    formats = select(streams.c.number, streams.c.format).where(streams.c.run_id == run_id)
+    rows = connection.execute(formats.order_by(streams.c.number))
+    return [(title, by_stream[number]) for number, title in rows if number in by_stream]
+
+
 def save_supply(connection: Connection, supply: Supply) -> None:
     values = dict(vars(supply))
     values["episodes"] = np.array(values.pop("ranges"), "<i8").tobytes()

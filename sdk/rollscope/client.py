@@ -8,11 +8,21 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
+from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, NewTracker, Tracker, TrackQuery
 from rollscope.errors import NotFoundError
+from rollscope.listing import Listing
 from rollscope.memory import Decoding, GroupMemory, HubModel, RunMemory, Tokenizer
 from rollscope.model import Split
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, NoteQuery, RenderQuery, RunChange
+from rollscope.queries import (
+    EpisodeQuery,
+    Findings,
+    GroupQuery,
+    NewImport,
+    NoteQuery,
+    RenderQuery,
+    RunChange,
+)
 from rollscope.replies import (
     DescriptorMap,
     EpisodeDetail,
@@ -29,6 +39,7 @@ from rollscope.replies import (
     Undone,
 )
 from rollscope.service import Progress
+from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import Caller, NewNote, NewShare, NewToken, Note, NotePage, Share, Token
 from rollscope.transport import Transport
 from rollscope.uploading import upload
@@ -141,7 +152,7 @@ class Client:
         return self._call(list[Format], "GET", "formats")
 
     def import_paths(
-        self, paths: Sequence[Path], request: NewImport, progress: Progress | None = None
+        self, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress | None = None
     ) -> Import:
         """Upload files, folders or archives, and wait until they have been read."""
         return upload(self._transport, paths, request, progress or (lambda *_: None))
@@ -153,8 +164,26 @@ class Client:
     def get_import(self, import_id: str) -> Import:
         return self._call(Import, "GET", _path("import", import_id))
 
+    def sum_up_import(self, import_id: str, findings: Findings) -> Import:
+        """Make the report of a continued import cover all its rounds."""
+        return self._call(Import, "POST", f"{_path('import', import_id)}/summary", findings)
+
     def undo_import(self, import_id: str) -> Undone:
         return self._call(Undone, "POST", f"{_path('import', import_id)}/undo")
+
+    def tasks(self, run: str, query: TaskQuery) -> TaskMap:
+        return self._call(TaskMap, "GET", f"{self._run_path(run)}/tasks", **asdict(query))
+
+    def task(
+        self, run: str, task: str, split: Split | None = None, solved_above: float | None = None
+    ) -> TaskDetail:
+        path = f"{self._run_path(run)}/task"
+        params = {"task": task, "split": split, "solved_above": solved_above}
+        return self._call(TaskDetail, "GET", path, **params)
+
+    def compare_runs(self, query: ComparisonQuery) -> Comparison:
+        params = {"run": query.runs, "split": query.split, "by": query.by, "limit": query.limit}
+        return self._call(Comparison, "GET", "comparison", **params)
 
     def track(
         self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
@@ -162,6 +191,9 @@ class Client:
         """With `seconds`, it may have scanned only a part. The next call carries on."""
         path = f"{self._run_path(run)}/track"
         return self._call(Behaviour, "GET", path, **asdict(query), split=split, seconds=seconds)
+
+    def audit(self, run: str, split: Split | None = None) -> Audit:
+        return self._call(Audit, "GET", f"{self._run_path(run)}/audit", split=split)
 
     def discover(self, run: str, split: Split | None = None) -> Discovery:
         return self._call(Discovery, "GET", f"{self._run_path(run)}/discover", split=split)

@@ -76,3 +76,18 @@ class NewImport:
     source: str = ""
     """What is being imported, in words, for the history."""
     options: ImportOptions = field(default_factory=ImportOptions)
+    continues: str | None = None
+    """The id of an import to add these files to, in its own run, in place of a new one."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What stands in the report of an import that has been continued."""
+
+    problems: list[tuple[str | None, int | None, str]] = field(default_factory=list)
+    """File, line and cause."""
+    problem_count: int = 0
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """File and reason."""
+    skipped_count: int = 0
+    notes: list[str] = field(default_factory=list)

@@ -42,6 +42,19 @@ class Run(Struct, kw_only=True):
     formula: str
     created_at: datetime
     updated_at: datetime
+    arrived: int = 0
+    version: int = 0
+    """Both as in `Arrivals`, when these totals were taken."""
+
+
+class Arrivals(Struct):
+    """Whether a run has changed."""
+
+    id: str
+    arrived: int
+    """How many episodes it has ever been given, those since removed included."""
+    version: int
+    """Rises whenever an episode is revised or removed."""
 
 
 class Field(Struct):

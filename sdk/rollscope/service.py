@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, TrackQuery
+from rollscope.listing import Listing
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.queries import EpisodeQuery, Findings, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
+from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import NewToken, Token
 
 Progress = Callable[[str, int, int], None]
@@ -41,16 +44,30 @@ class Service(Protocol):
     def groups(self, run: str, query: GroupQuery) -> GroupPage: ...
 
     def import_paths(
-        self, paths: Sequence[Path], request: NewImport, progress: Progress | None = None
+        self, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress | None = None
     ) -> Import: ...
 
     def imports(self, run: str | None = None) -> list[Import]: ...
 
+    def get_import(self, import_id: str) -> Import: ...
+
+    def sum_up_import(self, import_id: str, findings: Findings) -> Import: ...
+
     def undo_import(self, import_id: str) -> Undone: ...
+
+    def tasks(self, run: str, query: TaskQuery) -> TaskMap: ...
+
+    def task(
+        self, run: str, task: str, split: Split | None = None, solved_above: float | None = None
+    ) -> TaskDetail: ...
+
+    def compare_runs(self, query: ComparisonQuery) -> Comparison: ...
 
     def track(
         self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
     ) -> Behaviour: ...
+
+    def audit(self, run: str, split: Split | None = None) -> Audit: ...
 
     def discover(self, run: str, split: Split | None = None) -> Discovery: ...
 

@@ -23,16 +23,17 @@ _RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30)
 
 
 def upload(
-    transport: Transport, paths: Sequence[Path], request: NewImport, progress: Progress
+    transport: Transport, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress
 ) -> Import:
-    listing = list_files(paths)
+    listing = paths if isinstance(paths, Listing) else list_files(paths)
     job = transport.call(Import, "POST", "imports", request)
     try:
         _send_all(transport, job.id, listing, progress)
     except (KeyboardInterrupt, InvalidRequestError, LimitError):
         # Nothing was read yet. The server would otherwise hold the files for a day.
         with suppress(RollscopeError):
-            transport.call(Undone, "POST", f"imports/{job.id}/undo")
+            if request.continues is None:  # Else it would undo the earlier rounds too.
+                transport.call(Undone, "POST", f"imports/{job.id}/undo")
         raise
     job = _patiently(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
     while job.is_active:

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from rollscope import Client
-from tests.serving import ROLLSCOPE, environment, serving
+from tests.serving import ROLLSCOPE, environment, eventually, serving
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_an_import_stopped_with_ctrl_c_is_completed_by_a_repeat(start, local, wr
 def test_serve_imports_each_path_as_a_run_and_stops_quietly(tmp_path, sums, write):
     other = write("other.jsonl", *rollouts(2))
     with serving(tmp_path / "data", sums, other) as url, Client(url) as client:
-        assert {run.name: run.episodes for run in client.runs()} == {"sums": 6, "other": 2}
+        eventually(lambda: {r.name: r.episodes for r in client.runs()}, {"sums": 6, "other": 2})
     assert "Traceback" not in (tmp_path / "server.log").read_text()
 
 

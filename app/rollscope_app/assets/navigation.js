@@ -16,6 +16,12 @@ export function go(href) {
   checkCredential();
 }
 
+/** Draws the page again, at the same address and scroll position. */
+export function refresh() {
+  write();
+  dispatchEvent(new PopStateEvent("popstate", { state: history.state }));
+}
+
 /** Keeps a parameter in the address without telling Streamlit, which would redraw the page. */
 export function remember(name, value) {
   unwritten = new URL(unwritten ?? location.href);

@@ -4,15 +4,15 @@ from rollscope.client import Client
 from rollscope.replies import Run
 from rollscope_app import links, reader
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import marks
+from rollscope_app.parts import marks, run_picking
 from rollscope_app.parts.frame import empty, heading, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 from rollscope_app.words import MISSING, ago, counted, percent
 
 
 def page(api: Client) -> None:
-    top_bar("Runs")
     runs = api.runs()
+    top_bar("Runs", runs=runs)
     add = (
         link(links.importing(), "Import rollouts", kind="button.primary")
         if reader.is_a("editor")
@@ -23,6 +23,8 @@ def page(api: Client) -> None:
         words = "No runs yet. Drop in the files that your trainer or collector already writes."
         show("runs", empty(words, add, command))
         return
+    chosen = run_picking.picked(runs)
+    compare = run_picking.compare_button(chosen) if len(runs) > 1 else None
     columns: list[Column[Run]] = [
         Column("Run", _name, "wide"),
         Column("Episodes", lambda run: f"{run.episodes:,}"),
@@ -33,10 +35,12 @@ def page(api: Client) -> None:
         Column("Format", lambda run: ", ".join(run.formats), "word"),
         Column("Updated", lambda run: el("span.muted", ago(run.updated_at)), "word"),
     ]
+    if compare:
+        columns.insert(0, Column("", lambda run: run_picking.tick(run, chosen), "word"))
     total = counted(sum(run.episodes for run in runs), "episode")
     show(
         "runs",
-        heading("Runs", add, detail=f"{counted(len(runs), 'run')}, {total}"),
+        heading("Runs", compare, add, detail=f"{counted(len(runs), 'run')}, {total}"),
         table(columns, runs[page_offset() :][:PAGE_SIZE]),
         pager(links.RUNS, len(runs)),
     )

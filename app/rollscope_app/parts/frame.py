@@ -12,13 +12,21 @@ from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.static import ASSETS
 
 _DRAWN = "top_bar_drawn"
+_OF_MANY_EPISODES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Behaviours")
 
 
 def begin_page() -> None:
     st.session_state[_DRAWN] = False
 
 
-def top_bar(title: str, run: Run | None = None, tab: str = "", *, if_missing: bool = False) -> None:
+def top_bar(
+    title: str,
+    run: Run | None = None,
+    tab: str = "",
+    *,
+    if_missing: bool = False,
+    runs: list[Run] | None = None,
+) -> None:
     if if_missing and st.session_state.get(_DRAWN):
         return
     st.session_state[_DRAWN] = True
@@ -39,10 +47,20 @@ def top_bar(title: str, run: Run | None = None, tab: str = "", *, if_missing: bo
             link(links.overview(run.id), run.name, kind="run-name") if run else None,
             (tab_link(name, href) for name, href in tabs.items()),
             el("span.grow"),
+            _arrivals(title, run, runs),
             tab_link("Import", links.importing()) if reader.is_a("editor") else None,
             _account(),
         ),
     )
+
+
+def _arrivals(title: str, run: Run | None, runs: list[Run] | None) -> Node:
+    """On the pages that new episodes put out of date."""
+    shown = [run] if run and title in _OF_MANY_EPISODES else runs
+    if shown is None or not reader.is_a("viewer"):
+        return None
+    seen = {one.id: (one.arrived, one.version) for one in shown}
+    return view("arrivals", run=run and run.id, seen=seen)
 
 
 def sign_in(kind: str) -> Element:
@@ -77,6 +95,7 @@ def _tabs_of(run: Run) -> dict[str, str]:
     tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
     if run.groups:
         tabs["Groups"] = links.groups(run.id)
+    tabs["Tasks"] = links.tasks(run.id)
     tabs["Behaviours"] = links.behaviours(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if reader.is_a("editor") else {})

@@ -9,6 +9,8 @@ import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope.replies import Health
 from rollscope_backend.api import (
+    arrivals,
+    audit,
     behaviours,
     control,
     episodes,
@@ -17,6 +19,7 @@ from rollscope_backend.api import (
     memory,
     reading,
     runs,
+    tasks,
     team,
     traces,
 )
@@ -49,6 +52,7 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
     for module in (
         runs,
+        arrivals,
         episodes,
         control,
         traces,
@@ -56,6 +60,8 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         memory,
         imports,
         behaviours,
+        audit,
+        tasks,
         reading,
         team,
     ):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from rollscope.behaviours import NewTracker
 from rollscope.memory import HubModel
-from rollscope.queries import NewImport, RunChange
+from rollscope.queries import Findings, NewImport, RunChange
 from rollscope.team import NewNote, NewShare, NewToken
 
 
@@ -24,6 +24,7 @@ def _without_unknown_fields(kind: object, given: object) -> object:
 
 
 TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
+TheFindings = Annotated[Findings, BeforeValidator(partial(_without_unknown_fields, Findings))]
 TheRunChange = Annotated[RunChange, BeforeValidator(partial(_without_unknown_fields, RunChange))]
 TheHubModel = Annotated[HubModel, BeforeValidator(partial(_without_unknown_fields, HubModel))]
 TheNewNote = Annotated[NewNote, BeforeValidator(partial(_without_unknown_fields, NewNote))]

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from rollscope.replies import Format, Import, Undone, Upload
-from rollscope_backend.api.bodies import TheNewImport
+from rollscope_backend.api.bodies import TheFindings, TheNewImport
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest import imports
+from rollscope_backend.ingest.uploads import uploads_of
 from rollscope_backend.readers.registry import readers
 
 router = APIRouter(tags=["imports"])
@@ -31,8 +32,10 @@ def list_imports(catalog: TheCatalog, run: str | None = None) -> Reply:
 
 
 @router.post("/imports", status_code=201, responses=returns(Import, 201))
-def create_import(catalog: TheCatalog, request: TheNewImport) -> Reply:
+def create_import(catalog: TheCatalog, settings: TheSettings, request: TheNewImport) -> Reply:
     job = imports.create_import(catalog.store, request, uploaded=True)
+    if request.continues is not None:
+        uploads_of(catalog.store, settings).discard(job.id)
     return Reply(imports.describe_import(job), 201)
 
 
@@ -72,6 +75,12 @@ def get_upload(catalog: TheCatalog, settings: TheSettings, import_id: str, path:
 @router.post("/imports/{import_id}/start", responses=returns(Import))
 def start_import(catalog: TheCatalog, import_id: str) -> Reply:
     return Reply(imports.start_import(catalog.store, import_id))
+
+
+@router.post("/imports/{import_id}/summary", responses=returns(Import))
+def sum_up_import(catalog: TheCatalog, import_id: str, findings: TheFindings) -> Reply:
+    """Make the report of a continued import cover all its rounds."""
+    return Reply(imports.sum_up_import(catalog.store, import_id, findings))
 
 
 @router.post("/imports/{import_id}/undo", responses=returns(Undone))

@@ -56,6 +56,8 @@ def describe_run(catalog: Catalog, run: RunRow) -> Run:
         formula=formula(run.estimator),
         created_at=datetime.fromtimestamp(run.created_at, UTC),
         updated_at=datetime.fromtimestamp(run.updated_at, UTC),
+        arrived=run.next_episode,
+        version=run.version,
     )
 
 

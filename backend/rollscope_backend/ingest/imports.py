@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 
 from rollscope.errors import ConflictError, InvalidRequestError
-from rollscope.queries import NewImport
+from rollscope.queries import Findings, NewImport
 from rollscope.replies import Import, Undone, Upload
 from rollscope.wire import printable
 from rollscope_backend.catalog.runs import checked_name
+from rollscope_backend.ingest import continuing
 from rollscope_backend.ingest.uploads import StagedFile, uploads_of
 from rollscope_backend.readers.registry import reader_named
 from rollscope_backend.settings import MB, Settings
@@ -37,6 +38,8 @@ def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
         if (value := getattr(options, option)) is not None and not least <= value < 2**31:
             raise InvalidRequestError(f"`{option}` must be from {least} to {2**31 - 1:,}.")
     name, source = checked_name(request.run), printable(request.source[:_MAX_SOURCE])
+    if request.continues is not None:
+        return continuing.reopen(store, request.continues, options, uploaded=uploaded)
     with store.writing() as connection:
         return jobs.create_job(connection, name, source, options, uploaded=uploaded)
 
@@ -98,6 +101,11 @@ def start_import(store: Store, import_id: str) -> Import:
     with store.writing() as connection:
         if jobs.get_job(connection, import_id).status == "uploading":
             jobs.set_status(connection, import_id, "queued")
+    return get_import(store, import_id)
+
+
+def sum_up_import(store: Store, import_id: str, findings: Findings) -> Import:
+    continuing.sum_up(store, import_id, findings)
     return get_import(store, import_id)
 
 

@@ -52,7 +52,9 @@ def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerp
                 connection, stream, records=marks.records, start_key=marks.start_key
             )
         earlier = streams.find_supplies(connection, run.id, stream.number)
-        supply = _supply(Supply(run.id, job.id, key_of(name), stream.number, marks.size), earlier)
+        # A followed file can be overwritten, and so supply one stream after another.
+        file_key = key_of(f"{stream.number}/{name}")
+        supply = _supply(Supply(run.id, job.id, file_key, stream.number, marks.size), earlier)
         twin = next((one for one in earlier if one.digest == marks.digest == stream.digest), None)
         if twin:
             supply = replace(supply, digest=twin.digest, grouping=twin.grouping, ranges=twin.ranges)

@@ -70,7 +70,7 @@ class StagedFile:
 
 def staged_listing(uploads: Uploads, job: Job, scratch: Path) -> Listing:
     paths = uploads.fetch(job.id, scratch)
-    if job.received and not paths:
+    if sum(path.stat().st_size for path in paths.values()) < job.received:
         raise UnavailableError(
             "The worker cannot find the uploaded files. It must share ROLLSCOPE_BLOB_URL, or the "
             "data folder, with the server."

@@ -80,7 +80,7 @@ def work(store: Store, settings: Settings) -> None:
 
 
 @contextmanager
-def worker_process(settings: Settings) -> Iterator[None]:
+def worker_process(settings: Settings, module: str = __name__, *arguments: str) -> Iterator[None]:
     """Keep a worker running for as long as the block, and start another if it dies."""
     environment = os.environ | {
         f"ROLLSCOPE_{name.upper()}": "" if value is None else str(value) for name, value in settings
@@ -88,7 +88,7 @@ def worker_process(settings: Settings) -> Iterator[None]:
 
     def start() -> subprocess.Popen[bytes]:
         # -P keeps the user's working folder off the module path.
-        command = [sys.executable, "-P", "-m", __name__]
+        command = [sys.executable, "-P", "-m", module, *arguments]
         return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
 
     process = start()
@@ -115,15 +115,20 @@ def worker_process(settings: Settings) -> Iterator[None]:
             process.wait()
 
 
-def _stop_with_parent() -> None:
+def stop_with_parent() -> None:
     """Standard input closes when the server stops, even if it was killed."""
-    os.read(sys.stdin.fileno(), 1)
-    signal.raise_signal(signal.SIGTERM)
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    threading.Thread(target=wait, daemon=True).start()
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    stop_with_parent()
     inherited = load_settings()
     try:
         work(open_store(inherited), inherited)

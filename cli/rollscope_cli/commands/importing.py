@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,6 +66,9 @@ def import_paths(
     layout: Annotated[
         Layout | None, typer.Option(help="The axes of a batch.", rich_help_panel=_QDAX)
     ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep importing new and growing files, until Ctrl-C.")
+    ] = False,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -73,6 +77,7 @@ def import_paths(
     Safe to repeat, and to run again after it was cut short. Exits with 0 if all were read, 1 if
     some records or files were bad, 2 if none could be read.
     """
+    named = partial(name_for, paths) if run is None else run
     run = name_for(paths) if run is None else run
     if tokenizer:
         paths, tokenizer = with_tokenizer(paths, tokenizer)
@@ -90,6 +95,10 @@ def import_paths(
         layout=layout,
         tokenizer=tokenizer,
     )
+    if watch:
+        from rollscope_cli.following.watch_command import watch_paths
+
+        raise typer.Exit(watch_paths(server, paths, named, options, as_json=as_json))
     with connect(server) as service:
         done = import_with_report(service, paths, run, options)
     if as_json:

@@ -8,11 +8,8 @@ from typing import Annotated
 import typer
 
 from rollscope.queries import NewImport, RunChange
-from rollscope.reading import ImportOptions
 from rollscope.service import Service
-from rollscope_cli.commands.importing import import_with_report
 from rollscope_cli.connecting import connect
-from rollscope_cli.run_names import names_for
 from rollscope_cli.terminal import counted, say
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
@@ -22,7 +19,7 @@ Browser = Annotated[bool, typer.Option(help="Open the dashboard, if this machine
 def serve(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH...]", help="Import these first, each as a run."),
+        typer.Argument(metavar="[PATH...]", help="Import and follow these, each as a run."),
     ] = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs --auth.")
@@ -38,10 +35,7 @@ def serve(
     from rollscope_cli.server import listen, run_server
 
     with listen(host, port, auth=auth) as listener:
-        with connect(None) as service:
-            for path, name in zip(paths or (), names_for(paths or ()), strict=True):
-                import_with_report(service, [path], name, ImportOptions())
-        run_server(listener, auth=auth, worker=worker, open_browser=browser)
+        run_server(listener, auth=auth, worker=worker, open_browser=browser, follow=paths or ())
 
 
 def demo(port: Port = 8501, browser: Browser = True) -> None:

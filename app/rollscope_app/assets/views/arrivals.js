@@ -1,0 +1,44 @@
+// Says that episodes have arrived since the page was drawn. The page changes only when asked to.
+
+import { get } from "../api.js";
+import { button, h, replace } from "../dom.js";
+import { refresh } from "../navigation.js";
+import { counted } from "../words.js";
+
+const POLL_MS = 3000;
+
+/** `seen` gives [arrived, version] by run id. Without `run`, the page is about every run. */
+export default function ({ run, seen }, signal) {
+  const node = h("span.arrivals", { role: "status" });
+  let said = null;
+  let asking = false;
+
+  async function look() {
+    if (document.hidden || asking) return;
+    asking = true;
+    const runs = await get("arrivals", { run }).catch(() => null);
+    asking = false;
+    if (!runs || signal.aborted) return;
+    const words = news(runs, seen);
+    // An empty list has no place to lose.
+    if (words && Object.values(seen).every(([arrived]) => !arrived)) return refresh();
+    if (words === said) return;
+    said = words;
+    if (!words) replace(node);
+    else if (node.firstChild) node.querySelector("span").textContent = words;
+    else replace(node, button(".button", [h("span", {}, words), h("b", {}, "Show")], refresh));
+  }
+
+  const timer = setInterval(look, POLL_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  document.addEventListener("visibilitychange", look, { signal });
+  return node;
+}
+
+function news(runs, seen) {
+  const added = runs.reduce((sum, { id, arrived }) => sum + arrived - (seen[id]?.[0] ?? 0), 0);
+  if (added > 0) return counted(added, "new episode");
+  const now = new Map(runs.map(({ id, version }) => [id, version]));
+  const changed = Object.entries(seen).some(([id, [, version]]) => now.get(id) !== version);
+  return changed ? "Episodes have changed" : null;
+}
