@@ -29,6 +29,26 @@ def groups(run_id: str, *where: str) -> str:
     return to("groups", {"run": run_id, "where": where})
 
 
+def in_steps(run_id: str, split: str, first: int | None, last: int | None, *where: str) -> str:
+    """The episodes in a range of training steps, or those with no step."""
+    steps = [f"train_step>={first}", f"train_step<={last}"]
+    if first == last:
+        steps = [f"train_step={'null' if first is None else first}"]
+    return episodes(run_id, *where, *steps, f"split={split}")
+
+
+def tasks(run_id: str, split: str | None = None) -> str:
+    return to("tasks", {"run": run_id, "split": split})
+
+
+def task(run_id: str, name: str, split: str, solved_above: str = "") -> str:
+    return to("task", {"run": run_id, "task": name, "split": split, "solved_above": solved_above})
+
+
+def comparison(*run_ids: str) -> str:
+    return to("comparison", {"run": run_ids})
+
+
 def behaviours(run_id: str, query: TrackQuery | None = None) -> str:
     return to("behaviours", {"run": run_id, **(_search(query) if query else {})})
 

@@ -10,12 +10,14 @@ import typer
 import rollscope
 from rollscope.errors import RollscopeError
 from rollscope_cli.commands import (
+    audit,
     behaviours,
     browsing,
     importing,
     managing,
     rendering,
     serving,
+    tasks,
     tokenizer,
     tokens,
 )
@@ -40,6 +42,9 @@ app.command("groups")(browsing.groups)
 app.command("show")(browsing.show)
 app.command("track")(behaviours.track)
 app.command("discover")(behaviours.discover)
+app.command("audit")(audit.audit)
+app.command("tasks")(tasks.tasks)
+app.command("compare")(tasks.compare)
 app.command("render")(rendering.render)
 app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)

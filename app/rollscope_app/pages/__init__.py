@@ -6,6 +6,7 @@ from rollscope.client import Client
 from rollscope_app.pages import (
     behaviours,
     compare,
+    comparison,
     episode,
     episodes,
     group,
@@ -15,6 +16,8 @@ from rollscope_app.pages import (
     overview,
     runs,
     settings,
+    task,
+    tasks,
 )
 
 Page = Callable[[Client], None]
@@ -27,6 +30,9 @@ PAGES: dict[str, Page] = {
     "group": group.page,
     "episode": episode.page,
     "compare": compare.page,
+    "tasks": tasks.page,
+    "task": task.page,
+    "comparison": comparison.page,
     "behaviours": behaviours.page,
     "notes": notes.page,
     "import": importing.page,

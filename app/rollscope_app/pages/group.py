@@ -4,7 +4,7 @@ from rollscope.client import Client
 from rollscope.replies import EpisodeSummary, GroupDetail
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks
+from rollscope_app.parts import disagreement, marks
 from rollscope_app.parts.click_map import click_map
 from rollscope_app.parts.episode_table import episode_columns, task_words
 from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share, top_bar
@@ -29,6 +29,7 @@ def page(api: Client) -> None:
         ),
         _figures(group),
         _no_signal(group),
+        disagreement.of_group(group),
         memory_strip(group),
         _rollouts(group, scale),
         pager("group", group.size),
@@ -77,7 +78,8 @@ def _figures(group: GroupDetail) -> Element:
     if group.split == "eval":
         pairs.append(("Split", group.split))
     if group.task and reader.is_a("viewer"):
-        pairs.append(("Task", link(links.groups(group.run_id, f"task={group.task}"), "All groups")))
+        history = links.task(group.run_id, group.task, group.split)
+        pairs.append(("Task", link(history, "History")))
     return el("div.figures", facts(pairs))
 
 

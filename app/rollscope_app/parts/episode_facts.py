@@ -98,8 +98,8 @@ def details(episode: EpisodeDetail) -> Element:
     parts = {name: numbers.pop(name) for name in episode.components if name in numbers}
     about: dict[str, Node] = dict(episode.info)
     place = episode.file + ("" if episode.line is None else f", line {episode.line:,}")
-    same_task = links.episodes(episode.run_id, f"task={episode.task}", sort="train_step")
-    task = link(same_task, "All episodes of this task")
+    same_task = links.task(episode.run_id, episode.task or "", episode.split)
+    task = link(same_task, "History of this task")
     is_member = reader.is_a("viewer")
     return el(
         "aside.details",

@@ -11,10 +11,15 @@ from rollscope.behaviours import Discovery
 from rollscope.errors import NotFoundError
 from rollscope.model import Estimator, Split
 from rollscope.replies import Overview
+from rollscope.tasks import Measure
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import advantages
 from rollscope_backend.analysis.groups import Groups, find_groups
+from rollscope_backend.analysis.learning import Learning
 from rollscope_backend.analysis.search import Search
+from rollscope_backend.analysis.standings import Standings
+from rollscope_backend.analysis.visits import Visits, find_visits
+from rollscope_backend.audit.subject import Flagged
 from rollscope_backend.catalog.recent import Recent
 from rollscope_db.blocks import scan_blocks
 from rollscope_db.columns import Columns, Floats, Integers, Mask, load_columns
@@ -35,11 +40,21 @@ class RunData:
         self.columns = columns
         self.overviews = Recent[Overview](3)
         self.discoveries = Recent[Discovery](2)
+        self.audits = Recent[Flagged | None](32)
+        self.learning = Recent[Learning](2)
+        self._visits = Recent[Visits](2)
+        self._standings = Recent[Standings](4)
         self._advantages = Recent[Floats](2)
 
     @cached_property
     def groups(self) -> Groups:
         return find_groups(self.columns)
+
+    def visits(self, split: Split) -> Visits:
+        return self._visits.get(split, lambda: find_visits(self.columns, split))
+
+    def standings(self, split: Split, by: Measure) -> Standings:
+        return self._standings.get((split, by), lambda: Standings(self.visits(split), by))
 
     def advantages(self, estimator: Estimator) -> Floats:
         rewards, groups = self.columns.numbers["reward"], self.groups

@@ -1,0 +1,156 @@
+"""Runs against a baseline: curves overlaid, and the tasks that improved or regressed most."""
+
+from collections.abc import Sequence
+
+from rollscope.client import Client
+from rollscope.tasks import (
+    ComparedRun,
+    Comparison,
+    ComparisonQuery,
+    Difference,
+    Measure,
+    Standing,
+    TaskChange,
+)
+from rollscope_app import address, links
+from rollscope_app.charts.tasks import PERCENT, overlaid
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts.chart_cards import Card, card_grid
+from rollscope_app.parts.episode_table import task_words
+from rollscope_app.parts.frame import copy_link, heading, notice, switch, top_bar
+from rollscope_app.parts.tables import Column, lead, table
+from rollscope_app.parts.task_words import split_in_address, split_switch, step_words
+from rollscope_app.words import counted, field_label, figure, percent
+
+_AT = "comparison"
+_FEW, _MANY = 10, 100
+_MEASURES: tuple[Measure, ...] = ("reward", "success")
+
+
+def page(api: Client) -> None:
+    top_bar("Compare runs", tab="Runs")
+    by: Measure = "success" if address.text("by") == "success" else "reward"
+    limit = _MANY if address.text("more") else _FEW
+    found = api.compare_runs(ComparisonQuery(address.texts("run"), split_in_address(), by, limit))
+    baseline, *others = found.runs
+    choose = links.to(links.RUNS, {"pick": [run.id for run in found.runs]})
+    mixed = "These runs have no split in common, so training episodes stand beside evaluations."
+    show(
+        "comparison",
+        heading(
+            "Compare runs",
+            split_switch(_AT, found.splits, baseline.split),
+            link(choose, "Change runs", kind="button"),
+            copy_link(address.changed(_AT)),
+        ),
+        notice(mixed) if len({run.split for run in found.runs if run.episodes}) > 1 else None,
+        _runs(found.runs),
+    )
+    card_grid(_curves(found.runs))
+    show(
+        "differences",
+        _measures(found),
+        (
+            _difference(baseline, run, difference, by)
+            for run, difference in zip(others, found.differences, strict=True)
+        ),
+    )
+
+
+def _runs(runs: Sequence[ComparedRun]) -> Element:
+    def role(run: ComparedRun) -> Node:
+        if run is runs[0]:
+            return el("span.badge", "Baseline")
+        order = [run.id, *(other.id for other in runs if other is not run)]
+        return link(address.changed(_AT, run=order), "Make baseline")
+
+    def episodes(run: ComparedRun) -> Node:
+        return link(links.episodes(run.id, f"split={run.split}"), f"{run.episodes:,}")
+
+    columns: list[Column[ComparedRun]] = [
+        Column("Run", lambda run: lead(links.overview(run.id, run.split), run.name), "wide"),
+        Column("", role, "word"),
+        Column("Episodes", episodes),
+        Column("Tasks", lambda run: link(links.tasks(run.id, run.split), f"{run.tasks:,}")),
+        Column("Mean reward", lambda run: marks.number(run.mean_reward)),
+        Column("Success", lambda run: percent(run.success_rate)),
+    ]
+    return table(columns, runs)
+
+
+def _curves(runs: Sequence[ComparedRun]) -> list[Card]:
+    charts = [
+        ("Reward", "Mean", overlaid(runs, lambda _, one: one.mean_reward, {})),
+        ("Success", "Share of judged", overlaid(runs, lambda _, one: one.success_rate, PERCENT)),
+    ]
+    cards = [Card(title, detail, chart) for title, detail, chart in charts if chart is not None]
+    units = dict.fromkeys(run.length_field for run in runs)
+    return cards + [card for unit in units if (card := _length(runs, unit))]
+
+
+def _length(runs: Sequence[ComparedRun], unit: str) -> Card | None:
+    """Tokens and characters do not share an axis."""
+    y = {"rangemode": "tozero"}
+    chart = overlaid(runs, lambda run, one: one.length if run.length_field == unit else None, y)
+    return None if chart is None else Card(f"Length in {field_label(unit).lower()}", "Mean", chart)
+
+
+def _measures(found: Comparison) -> Node:
+    if not any(one.shared for one in found.differences):
+        return None
+    choices = [(by.capitalize(), address.changed(_AT, by=by), by == found.by) for by in _MEASURES]
+    rule = (
+        "A task's figure is its mean over the last third of its visits in each run. "
+        "With few episodes, a large change in one task may be chance."
+    )
+    return el("div.row", switch("Compare tasks by", choices), el("span.muted", rule))
+
+
+def _difference(baseline: ComparedRun, run: ComparedRun, found: Difference, by: Measure) -> Node:
+    title = el("h2", f"{run.name} against {baseline.name}")
+    if not found.shared:
+        return title, notice("These runs share no task. Tasks match by name, or else by prompt.")
+    shared = f"They share {counted(found.shared, 'task')}, of {run.tasks:,} and {baseline.tasks:,}."
+    if not found.compared:
+        lacking = "reward" if by == "reward" else "verdict"
+        return title, notice(f"{shared} None has a {lacking} in both runs.")
+    if found.compared < found.shared:
+        shared += f" {found.compared:,} can be compared by {by}."
+    summary = (
+        f"{shared} {found.higher:,} ended higher and {found.lower:,} lower. "
+        f"Mean change: {figure(found.mean_change, signed=True)}"
+    )
+    if found.low is not None:
+        summary += f" (95% interval {figure(found.low)} to {figure(found.high)})"
+    lists = ("Improved most", found.improved), ("Regressed most", found.regressed)
+    has_more = max(found.higher, found.lower) > _FEW and not address.text("more")
+    return (
+        title,
+        el("p", f"{summary}."),
+        el("div.paired", (_changes(baseline, run, *one) for one in lists)),
+        el("p", link(address.changed(_AT, more=1), f"Show up to {_MANY}")) if has_more else None,
+    )
+
+
+def _changes(
+    baseline: ComparedRun, run: ComparedRun, title: str, changes: Sequence[TaskChange]
+) -> Element:
+    def name(one: TaskChange) -> Node:
+        href = links.task(run.id, one.task, run.split)
+        warning = "The runs give this task different texts." if one.text_differs else None
+        return lead(href, task_words(one.task_text, one.task, "Unnamed task"), warning)
+
+    def standing(of: ComparedRun, task: str, one: Standing) -> Node:
+        href = links.in_steps(of.id, of.split, one.first_step, one.last_step, f"task={task}")
+        value = link(href, figure(one.value), title=f"{of.name}. {step_words(one)}")
+        return value, el("span.muted", f" n={one.episodes:,}")
+
+    columns: list[Column[TaskChange]] = [
+        Column(title, name, "wide"),
+        Column("Baseline", lambda one: standing(baseline, one.task, one.baseline)),
+        Column("This run", lambda one: standing(run, one.task, one.other)),
+        Column("Change", lambda one: marks.advantage(one.change)),
+    ]
+    nothing = notice(f"No task {title.split()[0].lower()}.")
+    return el("section", table(columns, changes) if changes else nothing)

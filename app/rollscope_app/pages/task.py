@@ -1,0 +1,99 @@
+"""One task: its history, and early rollouts beside late ones."""
+
+from collections.abc import Sequence
+
+from rollscope.client import Client
+from rollscope.replies import EpisodeSummary, Run
+from rollscope.tasks import TaskDetail
+from rollscope_app import address, links
+from rollscope_app.charts import tasks as charts
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts import task_words as words
+from rollscope_app.parts.chart_cards import Card, card_grid
+from rollscope_app.parts.episode_table import episode_columns, task_words
+from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
+from rollscope_app.parts.tables import Column, lead, table
+from rollscope_app.words import counted, percent
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Task", run, tab="Tasks")
+    task = api.task(run.id, address.text("task"), words.split_in_address(), words.bar_in_address())
+    where = (f"split={task.split}", f"task={task.task}")
+    groups = link(links.groups(run.id, *where), "All groups", kind="button")
+    show(
+        "task",
+        heading(
+            el("span.task", task_words(task.task_text, task.task, "Unnamed task")),
+            words.split_switch("task", task.splits, task.split),
+            _side_by_side(task),
+            groups if run.groups else None,
+            copy_link(address.changed("task")),
+        ),
+        _figures(run, task, links.episodes(run.id, *where, sort="train_step")),
+        el("p.muted", f"{words.KINDS[task.kind][2]} {task.solved_rule}"),
+    )
+    if sum(one.first_step is not None for one in task.history) > 1:
+        reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
+        card_grid([Card("Reward", "Mean", reward), Card("Solved", "Share of judged", solved)])
+    if task.first_rollouts:
+        sides = ("Early", task.first_rollouts), ("Late", task.last_rollouts)
+        show("rollouts", el("div.paired", (_rollouts(run, task, *side) for side in sides)))
+    else:
+        why = notice("This task is not judged at two training steps, so it has no early and late.")
+        show("rollouts", why, _rollouts(run, task, "Rollouts", task.last_rollouts))
+
+
+def _side_by_side(task: TaskDetail) -> Node:
+    if not (task.first_rollouts and task.last_rollouts):
+        return None
+    href = links.compare(_typical(task.first_rollouts), _typical(task.last_rollouts))
+    why = "The rollout of median reward from the first visit, and from the last"
+    return link(href, "Early beside late", kind="button.primary", title=why)
+
+
+def _typical(best_first: Sequence[EpisodeSummary]) -> str:
+    scored = [one for one in best_first if one.reward is not None and not one.partial] or best_first
+    return scored[len(scored) // 2].id
+
+
+def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
+    inferred = el("span.inferred", "inferred", title=task.solved_rule)
+    pairs: list[tuple[str, Node]] = [
+        ("Kind", (words.kind_badge(task.kind), inferred if task.solved_inferred else None)),
+        ("Episodes", link(episodes, f"{task.episodes:,}")),
+        ("Mean reward", marks.number(task.mean_reward)),
+        ("Solved", percent(task.solved_rate)),
+    ]
+    if task.early:
+        pairs += [
+            ("Solved early", words.solved_link(run.id, task.split, task.task, task.early)),
+            ("Solved late", words.solved_link(run.id, task.split, task.task, task.late)),
+        ]
+    pairs += [(f"Latest pass@{k}", percent(value)) for k, value in task.pass_at_k.items()]
+    return el("div.figures", facts(pairs))
+
+
+def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSummary]) -> Node:
+    if not shown:
+        return None
+    step = shown[0].train_step
+    visit = next(one for one in task.history if one.first_step == step)
+    count = counted(visit.episodes, "episode")
+    if len(shown) < visit.episodes:
+        count = f"{len(shown)} of {count}, evenly spaced by reward"
+    every = link(links.in_steps(run.id, task.split, step, step, f"task={task.task}"), count)
+
+    def ending(one: EpisodeSummary) -> Node:
+        return lead(links.episode(one.id), one.ending or f"Episode {one.id}")
+
+    judged = ["success"] if any(one.success is not None for one in shown) else []
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    columns: list[Column[EpisodeSummary]] = [Column("How it ends", ending, "wide")]
+    return el(
+        "section",
+        el("div.card-title", el("h2", title), el("span.muted", words.step_words(visit)), every),
+        table([*columns, *episode_columns(["reward", *judged], scale)], shown),
+    )

@@ -1,0 +1,152 @@
+"""Which tasks were learned or lost: a map of reward by task and training step."""
+
+from bisect import bisect_right
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.replies import Run
+from rollscope.tasks import Tally, TaskKind, TaskMap, TaskQuery, TaskSummary
+from rollscope_app import address, links
+from rollscope_app.charts import tasks as charts
+from rollscope_app.markup import Element, Node, el, link, show
+from rollscope_app.parts import marks
+from rollscope_app.parts import task_words as words
+from rollscope_app.parts.chart_cards import Card, chart_card
+from rollscope_app.parts.episode_table import task_words
+from rollscope_app.parts.frame import empty, notice, switch, tile, top_bar
+from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.words import counted, figure, percent
+
+
+def page(api: Client) -> None:
+    run = api.run(address.required("run"))
+    top_bar("Tasks", run)
+    kind = next((name for name in words.KINDS if name == address.text("kind")), None)
+    split, sort = words.split_in_address(), address.text("sort") or None
+    query = TaskQuery(split, words.bar_in_address(), kind, sort, page_offset(), PAGE_SIZE)
+    found = api.tasks(run.id, query)
+    splits = words.split_switch("tasks", found.splits, found.split)
+    if not found.tasks:
+        episodes = link(links.episodes(run.id), "See episodes", kind="button")
+        show("tasks", splits, empty(f"No {found.split} episode here names a task.", episodes))
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show("rule", el("div.row", splits, el("span.muted", found.solved_rule)))
+        words.bar_box()
+    _passes(run, found)
+    once = "No task recurs at a second training step, so none can be called learned or regressed."
+    show(
+        "tasks",
+        _kinds(found, kind) if found.recurring else notice(once),
+        el("div.row", el("span.muted.grow", _remarks(run, found, kind)), _legend(run, found)),
+        _map(run, found),
+        pager("tasks", found.total),
+    )
+
+
+def _passes(run: Run, found: TaskMap) -> None:
+    href = links.episodes(run.id, f"split={found.split}")
+    tiles = [
+        tile(f"pass@{one.k}", percent(one.latest), f"{counted(one.tasks, 'task')}, latest", href)
+        for one in found.pass_at_k
+    ]
+    if not tiles or len(found.spans) < 2:
+        show("passes", el("div.tiles", tiles) if tiles else None)
+        return
+    left, right = st.columns([1, 2])
+    with left:
+        note = "The chance that one of k rollouts solves a task, at the last step that drew it."
+        show("passes", el("div.tiles", tiles), el("p.muted", note))
+    with right:
+        detail = "Over the tasks drawn at each step"
+        chart_card(Card("pass at k", detail, charts.pass_at_k(run.id, found)))
+
+
+def _kinds(found: TaskMap, current: TaskKind | None) -> Element:
+    def choice(name: str, count: int, kind: TaskKind | None) -> tuple[Node, str, bool]:
+        label = (name, " ", el("span.muted", f"{count:,}"))
+        return label, address.changed("tasks", kind=kind), kind == current
+
+    choices = [
+        choice(words.KINDS[kind][0], count, kind)
+        for kind, count in found.kinds.items()
+        if count or kind == current or kind not in ("seen_once", "unscored")
+    ]
+    return switch("Kind of task", [choice("All", found.tasks, None), *choices])
+
+
+def _remarks(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
+    general = "Early and late are the first and last third of a task's own visits."
+    href = links.episodes(run.id, f"split={found.split}", "task=null")
+    left_out = link(href, f"{counted(found.without_task, 'episode')} with no task")
+    return (
+        words.KINDS[kind][2] if kind else general if found.recurring else None,
+        (" Left out: ", left_out, ".") if found.without_task else None,
+    )
+
+
+def _legend(run: Run, found: TaskMap) -> Node:
+    if run.min_reward is None or not found.spans:
+        return None
+    scale = marks.strip([0, 1, 2, 3, 4], marks.Scale(0, 4))
+    scale.attributes = {"aria-hidden": "true"}
+    return el("span.muted", "Mean reward"), figure(run.min_reward), scale, figure(run.max_reward)
+
+
+def _map(run: Run, found: TaskMap) -> Node:
+    if not found.rows:
+        why = "This page is past the end." if found.total else "No task is of this kind."
+        return empty(why, link(address.changed("tasks", kind=None), "All tasks", kind="button"))
+
+    def name(row: TaskSummary) -> Node:
+        href = links.task(run.id, row.task, found.split, address.text("solved_above"))
+        return lead(href, task_words(row.task_text, row.task, "Unnamed task"))
+
+    def solved(row: TaskSummary, tally: Tally | None) -> Node:
+        return words.solved_link(run.id, found.split, row.task, tally)
+
+    def episodes(row: TaskSummary) -> Node:
+        href = links.episodes(run.id, f"split={found.split}", f"task={row.task}")
+        return link(href, f"{row.episodes:,}")
+
+    columns: list[Column[TaskSummary]] = [Column("Task", name, "wide")]
+    if found.spans:
+        first, last = found.spans[0].first_step, found.spans[-1].last_step
+        title = f"Steps {first:,} to {last:,}" if first < last else f"Step {first:,}"
+        columns.append(Column(title, lambda row: _cells(run, found, row), "word.map"))
+    if found.recurring:
+        columns += [
+            Column("Kind", lambda row: words.kind_badge(row.kind), "word"),
+            Column("Solved early", lambda row: solved(row, row.early)),
+            Column("Solved late", lambda row: solved(row, row.late), sort="change"),
+        ]
+    else:
+        columns.append(Column("Solved", lambda row: percent(row.solved_rate), sort="solved_rate"))
+    columns += [
+        Column("Reward", lambda row: marks.number(row.mean_reward), sort="mean_reward"),
+        Column("Episodes", episodes, sort="episodes"),
+    ]
+    return table(columns, found.rows, sorts="tasks")
+
+
+def _cells(run: Run, found: TaskMap, row: TaskSummary) -> Element:
+    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    starts = [span.first_step for span in found.spans]
+
+    def cell(one: Tally, step: int) -> Element:
+        solved = f", {one.solved:,} of {one.judged:,} solved" if one.judged else ""
+        label = f"{words.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
+        level = "" if one.mean_reward is None else scale.style(one.mean_reward)
+        return link(
+            links.in_steps(run.id, found.split, step, one.last_step, f"task={row.task}"),
+            kind="scaled" if level else "unscored",
+            style=f"grid-column: {bisect_right(starts, step)}; {level}",
+            title=label,
+            aria_label=label,
+            # The task's own page is the keyboard's way to its steps.
+            tabindex="-1",
+        )
+
+    cells = (cell(one, one.first_step) for one in row.cells if one.first_step is not None)
+    return el("div.task-cells", cells, style=f"--spans: {len(starts)}")

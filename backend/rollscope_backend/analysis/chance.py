@@ -1,0 +1,61 @@
+"""Counting arguments: pass@k, and which of many changes in a rate chance does not explain."""
+
+import numpy as np
+
+from rollscope_db.columns import Floats, Integers, Mask
+
+FALSE_DISCOVERIES = 0.05
+
+_DIGITS = 9
+
+
+def pass_at_k(n: Integers, solved: Integers, k: int) -> Floats:
+    """1 - C(n - solved, k) / C(n, k), and NaN where n < k."""
+    log = _log_factorials(max(int(n.max(initial=0)), k))
+    failed = n - solved
+    # The brackets make it exactly 0 where nothing is solved.
+    none = (log[failed] - log[n]) + (log[np.maximum(n - k, 0)] - log[np.maximum(failed - k, 0)])
+    estimate = solved / np.maximum(n, 1) if k == 1 else np.where(failed < k, 1, 1 - np.exp(none))
+    return np.where(n < k, np.nan, estimate)
+
+
+def rises(
+    early: Integers, early_hits: Integers, late: Integers, late_hits: Integers
+) -> tuple[Floats, Mask]:
+    """For each item, Fisher's one-sided p that its rate rose, and whether that is a discovery.
+
+    As in Benjamini and Hochberg's procedure, the cut is the largest p at which chance accounts
+    for at most 5% of what passes. Small counts allow only a few values of p, so what chance would
+    pass is summed from each item's own distribution. Items times p would be far too strict.
+    """
+    if not len(early):
+        return np.empty(0), np.empty(0, bool)
+    hits = early_hits + late_hits
+    log = _log_factorials(int((early + late).max()))
+    order = np.lexsort((hits, late, early))
+    margins = np.stack([early, late, hits])[:, order]
+    p = np.empty(len(early))
+    tails, weights = [], []
+    for alike in np.split(order, np.flatnonzero(np.diff(margins).any(axis=0)) + 1):
+        a, b, s = early[alike[0]], late[alike[0]], hits[alike[0]]
+        x = np.arange(max(s - a, 0), min(s, b) + 1)
+        ways = -(log[x] + log[b - x] + log[s - x] + log[a - s + x])
+        mass = np.exp(ways - ways.max())
+        mass /= mass.sum()
+        tail = np.minimum(np.cumsum(mass[::-1])[::-1], 1)
+        p[alike] = tail[late_hits[alike] - x[0]]
+        tails.append(tail)
+        weights.append(mass * len(alike))
+    possible = np.concatenate(tails)
+    ranks = np.argsort(possible)
+    by_chance = np.cumsum(np.concatenate(weights)[ranks])
+    # Equal fractions reached from different counts differ in their last digits.
+    slack = 1 + 10.0**-_DIGITS
+    cuts = np.sort(p[p <= FALSE_DISCOVERIES * slack]) * slack
+    expected = by_chance[np.searchsorted(possible[ranks], cuts, "right") - 1]
+    allowed = FALSE_DISCOVERIES * slack * np.arange(1, len(cuts) + 1)
+    return p, p <= cuts[expected <= allowed].max(initial=-1)
+
+
+def _log_factorials(top: int) -> Floats:
+    return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, top + 1)))])

@@ -1,0 +1,62 @@
+"""Routes for a run's tasks, and for comparing runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rollscope.model import Split
+from rollscope.tasks import (
+    Comparison,
+    ComparisonQuery,
+    Measure,
+    TaskDetail,
+    TaskKind,
+    TaskMap,
+    TaskQuery,
+)
+from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheCatalog, TheRun
+from rollscope_backend.api.replying import Reply, returns
+from rollscope_backend.tasks import comparing, mapping
+
+router = APIRouter(tags=["tasks"])
+
+SolvedAbove = Annotated[
+    float | None, Query(description="Count a reward above this as solved, whatever the verdicts.")
+]
+
+
+@router.get("/runs/{run}/tasks", responses=returns(TaskMap))
+def task_map(
+    catalog: TheCatalog,
+    run: TheRun,
+    split: Split | None = None,
+    solved_above: SolvedAbove = None,
+    kind: TaskKind | None = None,
+    sort: Sort = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Reply:
+    query = TaskQuery(split, solved_above, kind, sort, offset, limit)
+    return Reply(mapping.task_map(catalog, run, query))
+
+
+@router.get("/runs/{run}/task", responses=returns(TaskDetail))
+def task_detail(
+    catalog: TheCatalog,
+    run: TheRun,
+    task: str = "",
+    split: Split | None = None,
+    solved_above: SolvedAbove = None,
+) -> Reply:
+    return Reply(mapping.task_detail(catalog, run, task, split, solved_above))
+
+
+@router.get("/comparison", responses=returns(Comparison))
+def compare_runs(
+    catalog: TheCatalog,
+    run: Annotated[list[str], Query(description="Ids or names. The first is the baseline.")],
+    split: Split | None = None,
+    by: Measure = "reward",
+    limit: Limit = 10,
+) -> Reply:
+    return Reply(comparing.compare_runs(catalog, ComparisonQuery(tuple(run), split, by, limit)))

@@ -1,0 +1,1 @@
+"""Tasks over training, and runs against each other."""

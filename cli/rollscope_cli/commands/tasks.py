@@ -1,0 +1,157 @@
+"""`tasks` and `compare`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from rollscope.model import Split
+from rollscope.queries import MAX_PAGE
+from rollscope.tasks import (
+    ComparisonQuery,
+    Difference,
+    Measure,
+    Tally,
+    TaskDetail,
+    TaskKind,
+    TaskMap,
+    TaskQuery,
+    TaskSummary,
+)
+from rollscope_cli.commands.behaviours import OfSplit
+from rollscope_cli.connecting import AsJson, RunName, Server, connect
+from rollscope_cli.paging import paged
+from rollscope_cli.tables import print_table
+from rollscope_cli.terminal import counted, harmless, print_json, say
+
+_TABLE_ROWS = 50
+
+
+def tasks(
+    run: RunName,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="One task's history.")] = None,
+    kind: Annotated[TaskKind | None, typer.Option(help="Only the tasks of this kind.")] = None,
+    split: OfSplit = None,
+    solved_above: Annotated[
+        float | None, typer.Option(metavar="REWARD", help="Count a reward above this as solved.")
+    ] = None,
+    sort: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="episodes, visits, mean_reward, solved_rate or change."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="50 in a table; all as JSON.")] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """List a run's tasks as learned, regressed, unstable, never solved or always solved."""
+    query = TaskQuery(split, solved_above, kind, sort, limit=0)
+    with connect(server) as service:
+        if task is not None:
+            _print_history(service.task(run, task, split, solved_above), as_json)
+            return
+
+        def fetch(offset: int, size: int) -> tuple[int, Sequence[TaskSummary]]:
+            page = service.tasks(run, replace(query, offset=offset, limit=size))
+            return page.total, page.rows
+
+        found = service.tasks(run, query)
+        most = limit if limit is not None else sys.maxsize if as_json else _TABLE_ROWS
+        rows = paged(fetch, most, lambda row: row.task)
+        if as_json:
+            print_json(rows)
+        else:
+            _print_tasks(list(rows), [one.k for one in found.pass_at_k])
+    say("\n".join(_summary(found, most)))
+
+
+def compare(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN RUN...", help="The baseline first.")],
+    split: Annotated[Split | None, typer.Option(help="Train, if every run has it.")] = None,
+    by: Annotated[Measure, typer.Option(help="What tasks are compared by.")] = "reward",
+    limit: Annotated[int, typer.Option(min=0, max=MAX_PAGE, help="Tasks in each list.")] = 10,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Compare runs with the first, and list the tasks that improved or regressed most."""
+    with connect(server) as service:
+        found = service.compare_runs(ComparisonQuery(tuple(runs), split, by, limit))
+    if as_json:
+        print_json([found])
+        return
+    rows = [
+        (r.name, r.split, r.episodes, r.tasks, r.mean_reward, r.success_rate) for r in found.runs
+    ]
+    header = ("run", "split", "episodes", "tasks", "mean_reward", "success_rate")
+    print_table(header, rows, prose=False)
+    for difference in found.differences:
+        print(harmless(f"\n{_verdict(difference, found.runs[0].name, by)}"))
+        changes = [
+            (
+                one.task,
+                one.baseline.value,
+                one.other.value,
+                one.change,
+                f"{one.baseline.episodes}, {one.other.episodes}",
+                one.text_differs or None,
+                one.task_text,
+            )
+            for one in (*difference.improved, *reversed(difference.regressed))
+        ]
+        titles = ("task", "baseline", "other", "change", "episodes", "text_differs", "task_text")
+        print_table(titles, changes, prose=True)
+
+
+def _print_tasks(found: Sequence[TaskSummary], ks: Sequence[int]) -> None:
+    ks = sorted({*ks[:1], *ks[-1:]})
+    header = ("task", "kind", "visits", "episodes", "mean_reward", "early", "late")
+    rows = [
+        (
+            *(one.task, one.kind, one.visits, one.episodes, one.mean_reward),
+            *(_solved(one.early), _solved(one.late)),
+            *(one.pass_at_k.get(k) for k in ks),
+            one.task_text,
+        )
+        for one in found
+    ]
+    print_table((*header, *(f"pass@{k}" for k in ks), "task_text"), rows, prose=True)
+
+
+def _print_history(found: TaskDetail, as_json: bool) -> None:
+    if as_json:
+        print_json([found])
+        return
+    rows = [(one.first_step, one.episodes, one.mean_reward, _solved(one)) for one in found.history]
+    print_table(("train_step", "episodes", "mean_reward", "solved"), rows, prose=False)
+    say(f"{found.kind.replace('_', ' ').capitalize()}. {found.solved_rule}")
+
+
+def _solved(tally: Tally | None) -> str | None:
+    return f"{tally.solved}/{tally.judged}" if tally and tally.judged else None
+
+
+def _summary(found: TaskMap, most: int) -> list[str]:
+    if not found.tasks:
+        return [f"No {found.split} episode of this run names a task."]
+    kinds = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in found.kinds.items() if n)
+    lines = [f"{counted(found.tasks, f'{found.split} task')}: {kinds}.", found.solved_rule]
+    if not found.recurring:
+        lines.append("No task recurs at a second training step, so none can be called learned.")
+    passes = [f"pass@{p.k} {p.latest:.1%}" for p in found.pass_at_k if p.latest is not None]
+    if passes:
+        lines.append(f"At each task's latest visit: {', '.join(passes)}.")
+    if most < found.total:
+        lines.append(f"Showing {most:,} of {found.total:,}. --limit shows more.")
+    return lines
+
+
+def _verdict(found: Difference, baseline: str, by: Measure) -> str:
+    shared = f"{found.run} shares {counted(found.shared, 'task')} with {baseline}."
+    if found.mean_change is None:
+        return shared + (f" None has a {by} value in both." if found.shared else "")
+    interval = "" if found.low is None else f" ({found.low:+.3g} to {found.high:+.3g})"
+    return (
+        f"{shared} Of {found.compared:,} compared by {by}, {found.higher:,} ended higher and "
+        f"{found.lower:,} lower. Mean change: {found.mean_change:+.3g}{interval}."
+    )
