@@ -18,6 +18,7 @@ _FACTS = (
     "invalid_reward",
     "advantage",
     "logged_advantage",
+    "advantage_disagrees",
     "turns",
     "outcome",
     "stop_reason",

@@ -84,6 +84,8 @@ class EpisodeSummary(Struct, kw_only=True):
     reward: float | None
     advantage: float | None
     logged_advantage: float | None
+    advantage_disagrees: bool | None = None
+    """The two differ by more than rounding explains. Null unless both are known."""
     turns: int
     frames: int
     chars: int | None
@@ -132,6 +134,8 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     siblings: list[Member]
     """Its whole group, itself included, best first."""
     formula: str
+    disagreement: str | None = None
+    """The likely cause, where its group's logged and recomputed advantages disagree."""
     file: str
     """The file that it was first read from."""
     line: int | None
@@ -192,6 +196,8 @@ class GroupDetail(GroupSummary, kw_only=True):
     components: list[str]
     estimator: Estimator
     formula: str
+    disagreement: str | None = None
+    """The likely cause, where logged and recomputed advantages disagree."""
     inferred: str | None
     """The rule that formed the group, where the source does not state it."""
 

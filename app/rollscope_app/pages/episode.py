@@ -6,7 +6,7 @@ The page has no Streamlit widget, because a rerun would reset the turn that the 
 from rollscope.client import Client
 from rollscope_app import address, reader
 from rollscope_app.markup import el, show, view
-from rollscope_app.parts import episode_facts
+from rollscope_app.parts import disagreement, episode_facts
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import copy_link, heading, share, top_bar
 
@@ -32,6 +32,7 @@ def page(api: Client) -> None:
             copy_link(f"e/{episode.id}"),
         ),
         el("div.figures", episode_facts.figures(episode), episode_facts.siblings(episode)),
+        disagreement.of_episode(episode),
         view("notes", id=episode.id, notes=episode.notes, caller=reader.caller()),
         el("div.episode", view("replay", episode=episode), episode_facts.details(episode)),
     )

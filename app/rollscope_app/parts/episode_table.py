@@ -67,6 +67,9 @@ def _cell(name: str, scale: marks.Scale, episode: EpisodeSummary) -> Node:
     match name:
         case "reward":
             return marks.reward(episode, scale)
+        case "logged_advantage" if episode.advantage_disagrees:
+            title = "It disagrees with the recomputed advantage."
+            return marks.advantage(value), " ", el("span.badge.warning", "differs", title=title)
         case "advantage" | "logged_advantage":
             return marks.advantage(value)
         case "success":

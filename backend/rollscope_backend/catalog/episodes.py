@@ -13,7 +13,8 @@ from rollscope.model import Episode, Image, images_in
 from rollscope.queries import MAX_PAGE, EpisodeQuery
 from rollscope.replies import EpisodeDetail, EpisodePage, EpisodeSummary, Member
 from rollscope_backend import ids
-from rollscope_backend.analysis.advantages import advantages_in_group, formula
+from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
+from rollscope_backend.analysis.disagreement import likely_cause
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import matching, page_of
@@ -114,6 +115,7 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
             for one, value in ranked
         ],
         formula=formula(run.estimator),
+        disagreement=disagreement_in(run, group),
         file=file,
         line=row.summary.line,
     )
@@ -152,6 +154,17 @@ def best_first(run: RunRow, group: Sequence[EpisodeRow]) -> list[tuple[EpisodeRo
     return [(group[index], advantages[index]) for index in order]
 
 
+def disagreement_in(run: RunRow, group: Sequence[EpisodeRow]) -> str | None:
+    logged = [row.summary.logged_advantage for row in group]
+    return likely_cause([row.summary.reward for row in group], logged, run.estimator)
+
+
+def _disagrees(logged: float | None, advantage: float) -> bool | None:
+    if logged is None or np.isnan(advantage):
+        return None
+    return bool(disagree(np.array([logged]), np.array([advantage]))[0])
+
+
 def summarise(
     run: RunRow,
     row: EpisodeRow,
@@ -172,6 +185,7 @@ def summarise(
         reward=summary.reward,
         advantage=or_none(advantage),
         logged_advantage=summary.logged_advantage,
+        advantage_disagrees=_disagrees(summary.logged_advantage, advantage),
         turns=summary.turns,
         frames=summary.frames,
         chars=summary.chars,

@@ -9,8 +9,10 @@ import numpy as np
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.replies import Field
 from rollscope_backend import ids
+from rollscope_backend.analysis.disagreement import disagreement_flags
 from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import Fields, Keys, Tags, Values
+from rollscope_backend.audit.auditing import AuditedRows
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.episodes import tasks_keyed
@@ -33,11 +35,15 @@ def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
     return {
         **{name: partial(stored.__getitem__, name) for name in stored},
         "advantage": lambda: data.advantages(run.estimator),
+        "advantage_disagrees": lambda: disagreement_flags(
+            columns.numbers["logged_advantage"], data.advantages(run.estimator)
+        ),
         "signal": signal,
         "task": lambda: _tasks(catalog, run, columns.keys["task_key"]),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
         **_note_fields(catalog, run, columns.keys["number"]),
         "tracker": lambda: Tags(len(columns), _TrackedRows(catalog, run, data)),
+        "audit": lambda: Tags(len(columns), AuditedRows(run, data, "episode")),
         "number": lambda: columns.keys["number"].astype(np.float64),
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
@@ -55,6 +61,7 @@ def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
         "spread": groups.rewards.std,
         "signal": lambda: groups.signal,
         "uneven": lambda: groups.uneven.astype(np.float64),
+        "audit": lambda: Tags(len(groups), AuditedRows(run, data, "group")),
     }
 
 
@@ -65,6 +72,8 @@ def describe_fields(catalog: Catalog, run: RunRow) -> list[Field]:
 
 
 def _describe(name: str, get: Callable[[], Values]) -> Field | None:
+    if name == "audit":  # To know whether it has values would take a whole audit.
+        return None
     values = get()
     if isinstance(values, Labels):
         counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
@@ -76,7 +85,8 @@ def _describe(name: str, get: Callable[[], Values]) -> Field | None:
         return Field(name, "text") if values.values.any() else None
     if np.isnan(values).all() or (name in ("frames", "partial", "notes") and not values.any()):
         return None
-    return Field(name, "flag" if name in ("success", "partial") else "number")
+    is_flag = name in ("success", "partial", "advantage_disagrees")
+    return Field(name, "flag" if is_flag else "number")
 
 
 class _TrackedRows(Mapping[str, Integers]):

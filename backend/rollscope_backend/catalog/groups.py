@@ -11,7 +11,13 @@ from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.groups import SIGNALS
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.selection import matching, page_of
-from rollscope_backend.catalog.episodes import best_first, check_page, open_episode, summarise
+from rollscope_backend.catalog.episodes import (
+    best_first,
+    check_page,
+    disagreement_in,
+    open_episode,
+    summarise,
+)
 from rollscope_backend.catalog.fields import group_fields
 from rollscope_backend.catalog.notes import tags_by_episode
 from rollscope_backend.catalog.run_data import Catalog, RunData
@@ -56,6 +62,7 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
         components=[name for name in run.components if any(name in e.metrics for e in episodes)],
         estimator=run.estimator,
         formula=formula(run.estimator),
+        disagreement=disagreement_in(run, rows),
         inferred=first.inferred.get("group"),
     )
 

@@ -1,0 +1,64 @@
+"""The likely reason why a group's logged advantages are not the recomputed ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rollscope.model import Estimator
+from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
+from rollscope_db.columns import Floats
+
+
+def disagreement_flags(logged: Floats, recomputed: Floats) -> Floats:
+    """1 or 0, and NaN where there are not two values to compare."""
+    return np.where(np.isnan(logged + recomputed), np.nan, disagree(logged, recomputed))
+
+
+def likely_cause(
+    rewards: list[float | None], logged_advantages: list[float | None], estimator: Estimator
+) -> str | None:
+    """None where they agree."""
+    logged = np.array(logged_advantages, np.float64)
+    recomputed = advantages_in_group(rewards, estimator)
+    if not disagree(logged, recomputed).any():
+        return None
+    known = ~np.isnan(logged + recomputed)
+    if not logged[known].any():
+        return "The trainer logged 0 throughout, so it may have left this group out of training."
+    as_zero: list[float | None] = [reward or 0.0 for reward in rewards]
+    if not disagree(logged, advantages_in_group(as_zero, estimator)).any():
+        return "The trainer counted the unscored rollouts as reward 0. Here they are left out."
+    for other in _others(estimator):
+        if not disagree(logged, advantages_in_group(rewards, other)).any():
+            return f"The logged values of this group fit another formula, {formula(other)}."
+    if not recomputed[known].any():
+        return (
+            "The rewards here give no advantage, so the trainer may have compared them with other "
+            "rollouts, added a penalty, or divided rounding noise by a deviation near 0."
+        )
+    factor = logged[known] @ recomputed[known] / (recomputed[known] @ recomputed[known])
+    if factor > 0 and known.sum() > 1 and not disagree(logged, factor * recomputed).any():
+        return (
+            f"The logged values are {factor:.3g} times the recomputed ones. The trainer may have "
+            "scaled its rewards, or divided by the deviation of the whole batch."
+        )
+    if abs(logged[known].mean()) > 0.02 * np.abs(logged[known]).max():
+        return (
+            "The logged values do not average 0. The file may lack part of this group, or the "
+            "trainer took its baseline from other rollouts."
+        )
+    return (
+        "The trainer may have used another reward than the one in the file: "
+        "with other weights, or with a length or KL penalty."
+    )
+
+
+def _others(estimator: Estimator) -> list[Estimator]:
+    return [
+        replace(estimator, kind="dr_grpo"),
+        replace(estimator, kind="grpo", std="sample"),
+        replace(estimator, kind="grpo", std="population"),
+        replace(estimator, kind="rloo"),
+        replace(estimator, kind="grpo_loo"),
+        replace(estimator, kind="max_rl"),
+    ]
