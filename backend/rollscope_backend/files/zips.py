@@ -1,11 +1,14 @@
 """Reading the members of a zip in bounded memory."""
 
+import copy
 import lzma
 import struct
 import zipfile
 import zlib
 from collections.abc import Generator
 from typing import IO, cast
+
+import zstandard
 
 ZIP_DAMAGE = (
     EOFError,
@@ -16,9 +19,11 @@ ZIP_DAMAGE = (
     struct.error,
     zipfile.BadZipFile,
     zlib.error,
+    zstandard.ZstdError,
 )
 
 _CHUNK = 1 << 20
+_ZSTD = 93
 # zipfile expands all the bzip2 or LZMA data that it has read at once, and 50 bytes of bzip2 can
 # hold 45 MB. It bounds only deflate by itself.
 _SIPS = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
@@ -35,11 +40,31 @@ def member_chunks(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, chunk_size: int = _CHUNK
 ) -> Generator[bytes, None, None]:
     """A member's content. It never exceeds the size that the member declares."""
+    if member.compress_type == _ZSTD:
+        yield from _zstd_chunks(archive, member, chunk_size)
+        return
     size = _SIPS.get(member.compress_type, chunk_size)
     with cast(zipfile.ZipExtFile, archive.open(member)) as stream:
         stream.MIN_READ_SIZE = min(size, stream.MIN_READ_SIZE)
         while chunk := stream.read1(size):
             yield chunk
+
+
+def _zstd_chunks(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, chunk_size: int
+) -> Generator[bytes, None, None]:
+    """zipfile knows zstd only from Python 3.14, so it is asked for the bytes as they are stored."""
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC
+    left, checksum = member.file_size, 0
+    with archive.open(stored) as packed:
+        stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+        while left and (chunk := stream.read(min(left, chunk_size))):
+            left, checksum = left - len(chunk), zlib.crc32(chunk, checksum)
+            yield chunk
+    if left or checksum != member.CRC:
+        raise zipfile.BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
 
 
 def unpacked_size(stream: IO[bytes]) -> int:
