@@ -50,6 +50,8 @@ def _entry(record: Record, step: int | None, options: ImportOptions) -> Entry:
         inferred["turns"] = flat_text.SPLIT_RULE
     stated = fields.as_text(row.get("stop_reason"))
     outcome, stop_reason = _ENDINGS.get(stated, ("unknown", stated))
+    if outcome == "error" and not row["output_response"]:
+        replies = []
     extras = fields.as_mapping(row.get("env_extras"))
     grading = fields.as_mapping(extras.get("reward_spec") or extras.get("reward_model"))
     about = {"environment": row.get("env_class"), "data_source": row.get("data_source")}

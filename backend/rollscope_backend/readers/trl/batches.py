@@ -14,10 +14,18 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, ImportOptions, Record
 from rollscope_backend.files.parquet import parquet_columns, parquet_records
 from rollscope_backend.readers import fields, prompts
-from rollscope_backend.readers.trl.weights import Batch, Fit, Scaling, fit, tells_columns_apart
+from rollscope_backend.readers.trl.weights import (
+    Batch,
+    Fit,
+    Scaling,
+    fit,
+    tells_columns_apart,
+    varying_columns,
+)
 from rollscope_db.columns import Floats, Integers
 
 OWN_COLUMNS = frozenset(("step", "prompt", "completion", "advantage"))
+REFERENCES = ("solution", "answer", "ground_truth")
 
 _NAME = re.compile(r"completions_([0-9]{5,6})\.parquet")
 _EARLIER_FILES = 4
@@ -46,6 +54,7 @@ class _Table:
     prompts: list[str]
     numbers: dict[str, Floats]
     """The columns that hold nothing but numbers and nulls."""
+    integers: set[str]
 
     def batch(self, names: list[str], groups: Integers) -> Batch:
         missing = np.full(len(self.lines), np.nan)
@@ -56,13 +65,18 @@ class _Table:
 
 def layout_of(file: File, options: ImportOptions) -> Layout:
     table = _table(file)
-    names = [name for name in table.numbers if name not in {*OWN_COLUMNS, *fields.ANSWER_FIELDS}]
+    no_scores = {*OWN_COLUMNS, *REFERENCES, *fields.ANSWER_FIELDS}
+    names = [name for name in table.numbers if name not in no_scores]
     stated = _stated_weights(options.reward_key, names)
+    if not stated:
+        # TRL writes every reward as a float, so a column of integers is a logged extra.
+        names = [name for name in names if name not in table.integers] or names
     usual = np.array([stated.get(name, 0.0) if stated else 1.0 for name in names])
     choices = list(_groupings(table, options.group_size))
     fits = ((choice, fit([table.batch(names, choice[0])], usual)) for choice in choices)
     (groups, size, grouping), found = next((one for one in fits if one[1]), (choices[0], None))
     own = table.batch(names, groups)
+    earlier: list[Batch] = []
     if names and size and not stated and not (found and tells_columns_apart([own])):
         # Or a column that has stopped varying would change its weight in the middle of a run.
         earlier = [one.batch(names, _blocks(one, size)) for one in _earlier_tables(file)]
@@ -80,6 +94,9 @@ def layout_of(file: File, options: ImportOptions) -> Layout:
     if stated or not weights:
         return layout
     rule = _reward_rule(weights, found, usual)
+    varies = varying_columns([own, *earlier])
+    if found and (fixed := [name for name, does in zip(names, varies, strict=True) if not does]):
+        rule += f"; the weight of {', '.join(fixed)} is assumed, as it never varies within a group"
     return replace(layout, reward_rule=rule, notes=[f"The reward is {rule}. {_OVERRIDE}", *notes])
 
 
@@ -136,7 +153,7 @@ def _blocks(table: _Table, size: int) -> Integers:
 def _table(file: File) -> _Table:
     columns = [name for name in parquet_columns(file) if name != "completion"]
     values: dict[str, list[float | None]] = {name: [] for name in columns}
-    lines, digests = [], []
+    lines, digests, integers = [], [], set()
     for record in parquet_records(file, columns):
         if isinstance(record, Record):
             row = record.fields
@@ -145,9 +162,12 @@ def _table(file: File) -> _Table:
             for name in list(values):
                 if row.get(name) is None or type(row[name]) in (int, float):
                     values[name].append(row.get(name))
+                    if type(row.get(name)) is int:
+                        integers.add(name)
                 else:
                     del values[name]
-    return _Table(lines, digests, {name: np.array(one, np.float64) for name, one in values.items()})
+    numbers = {name: np.array(one, np.float64) for name, one in values.items()}
+    return _Table(lines, digests, numbers, integers)
 
 
 def _earlier_tables(file: File) -> Iterator[_Table]:

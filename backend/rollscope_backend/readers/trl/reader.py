@@ -12,10 +12,8 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Recor
 from rollscope_backend.files.parquet import parquet_columns, parquet_records
 from rollscope_backend.readers import chat, fields, flat_text, paths, prompts
 from rollscope_backend.readers.pictures import Pictures
-from rollscope_backend.readers.trl.batches import OWN_COLUMNS, Layout, layout_of
+from rollscope_backend.readers.trl.batches import OWN_COLUMNS, REFERENCES, Layout, layout_of
 from rollscope_backend.readers.trl.weights import ESTIMATOR
-
-_REFERENCES = ("solution", "answer", "ground_truth")
 
 
 class TrlReader(Reader):
@@ -68,13 +66,13 @@ def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> En
         split=split,
         task=task,
         task_text=flat_text.question_of(asked),
-        reference=next((fields.as_text(row[name]) for name in _REFERENCES if name in row), None),
+        reference=next((fields.as_text(row[name]) for name in REFERENCES if name in row), None),
         group=f"block {layout.groups.get(record.line)}",
         reward=fields.total(layout.weights[name] * score for name, score in given.items()),
         logged_advantage=fields.number(row, "advantage"),
-        metrics=fields.numbers(row, skip={*OWN_COLUMNS, *_REFERENCES}),
+        metrics=fields.numbers(row, skip={*OWN_COLUMNS, *REFERENCES}),
         components=list(given),
-        info={name: text for name, text in extras.items() if text and name not in _REFERENCES},
+        info={name: text for name, text in extras.items() if text and name not in REFERENCES},
         inferred=inferred,
     )
     return Entry(

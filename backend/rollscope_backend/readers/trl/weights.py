@@ -9,7 +9,7 @@ import numpy as np
 from rollscope.model import Estimator
 from rollscope_backend.analysis.advantages import advantages, disagree
 from rollscope_backend.analysis.moments import moments
-from rollscope_db.columns import Floats, Integers
+from rollscope_db.columns import Floats, Integers, Mask
 
 ESTIMATOR = Estimator(epsilon=1e-4)
 
@@ -58,6 +58,13 @@ class Fit:
     scaling: Scaling
 
 
+def varying_columns(batches: Sequence[Batch]) -> Mask:
+    """Those that differ within some group. The others leave no mark on any advantage."""
+    centred = np.concatenate([batch.counted().centred() for batch in batches])
+    varies: Mask = np.abs(centred).max(0, initial=0) > 1e-9
+    return varies
+
+
 def tells_columns_apart(batches: Sequence[Batch]) -> bool:
     """False if a column never varies within a group, or only in step with others."""
     centred = np.concatenate([batch.counted().centred() for batch in batches])
@@ -89,7 +96,7 @@ def _candidates(batches: Sequence[Batch], usual: Floats) -> Iterator[Floats]:
     yield usual
     centred = np.concatenate([batch.centred() for batch in batches])
     logged = np.concatenate([batch.logged for batch in batches])
-    varies = np.abs(centred).max(0) > 1e-9
+    varies = varying_columns(batches)
     centred, count = centred[:, varies], int(varies.sum())
     # With no more equations than unknowns, some weights always fit.
     equations = sum(len(batch.groups) - len(np.unique(batch.groups)) for batch in batches)

@@ -8,7 +8,7 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Recor
 from rollscope_backend.readers import chat, fields, flat_text, paths, prompts
 from rollscope_backend.readers.pictures import Pictures, convert_with_pictures
 from rollscope_backend.readers.token_traces import trace_of
-from rollscope_backend.readers.verifiers.messages import ESTIMATOR, error_text, with_parsed_calls
+from rollscope_backend.readers.verifiers.conventions import ESTIMATOR, error_text
 
 _OWN_FIELDS = frozenset(
     ("example_id", "id", "prompt", "completion", "reward", "advantage", "task", "env_name", "step")
@@ -98,18 +98,13 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
 
 def _transcript(row: dict[str, Any], pictures: Pictures) -> tuple[list[Message], list[Message]]:
     """A rollout that failed early has null for either half."""
-    halves = {
-        name: list(map(with_parsed_calls, value)) if isinstance(value, list) else value
-        for name, value in row.items()
-        if name in ("prompt", "completion")
-    }
-    asked = [] if halves.get("prompt", "") is None else chat.prompt(halves, "prompt", pictures)
-    completion = halves.get("completion", {})
+    asked = [] if row.get("prompt", "") is None else chat.prompt(row, "prompt", pictures)
+    completion = row.get("completion", {})
     if completion is None or (completion == "" and row.get("error")):
         return asked, []
     if isinstance(completion, str):
         return asked, [flat_text.policy_message(completion)]
-    return asked, chat.messages(halves, "completion", pictures)
+    return asked, chat.messages(row, "completion", pictures)
 
 
 def _ending(row: dict[str, Any]) -> tuple[Outcome, str | None]:

@@ -12,7 +12,7 @@ from rollscope_backend.readers import chat, fields, paths, prompts
 from rollscope_backend.readers.logged_advantages import set_from_tokens
 from rollscope_backend.readers.pictures import Pictures
 from rollscope_backend.readers.verifiers import trees
-from rollscope_backend.readers.verifiers.messages import ESTIMATOR, error_text
+from rollscope_backend.readers.verifiers.conventions import ESTIMATOR, error_text
 
 _BY_ID = "by `group.id`"
 _BY_TASK = "same task within a step, since the record has no `group.id`"

@@ -7,7 +7,6 @@ from rollscope.model import POLICY_ROLE, Message, TokenTrace
 from rollscope_backend.readers import chat, fields
 from rollscope_backend.readers.pictures import Pictures
 from rollscope_backend.readers.token_traces import trace_of
-from rollscope_backend.readers.verifiers.messages import with_parsed_calls
 
 
 def transcript(
@@ -19,8 +18,7 @@ def transcript(
     ends: list[int] = []
     for index, node in enumerate(nodes):
         try:
-            holder = {"message": [with_parsed_calls(node.get("message"))]}
-            found = chat.messages(holder, "message", pictures)
+            found = chat.messages({"message": [node.get("message")]}, "message", pictures)
             sampled, parent = fields.flag(node, "sampled"), fields.integer(node, "parent")
             if parent is not None and not 0 <= parent < index:
                 raise fields.wrong("parent", "the index of an earlier node", parent)
