@@ -91,7 +91,7 @@ def _ending(row: dict[str, Any], response: dict[str, Any]) -> tuple[Outcome, str
         return "completed", None
     if fields.as_flag(row.get("truncated")):
         return "truncated", None
-    last = next(reversed(fields.objects(response, "output")), {})
+    last: dict[str, Any] = next(reversed(fields.objects(response, "output")), {})
     ends_in_a_reply = last.get("role") == POLICY_ROLE and last.get("status") == "completed"
     return ("completed" if ends_in_a_reply else "unknown"), None
 

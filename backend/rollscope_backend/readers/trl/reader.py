@@ -45,7 +45,7 @@ class TrlReader(Reader):
 def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> Entry:
     row = record.fields
     task = prompts.digest(row.get("prompt"))
-    texts = {name: _unpacked(row[name]) for name in ("prompt", "completion") if name in row}
+    texts = row | {name: _unpacked(row.get(name)) for name in ("prompt", "completion")}
     asked = chat.prompt(texts, "prompt", pictures)
     inferred = {"group": layout.grouping}
     if isinstance(texts.get("completion"), list):

@@ -68,7 +68,7 @@ def varying_columns(batches: Sequence[Batch]) -> Mask:
 def tells_columns_apart(batches: Sequence[Batch]) -> bool:
     """False if a column never varies within a group, or only in step with others."""
     centred = np.concatenate([batch.counted().centred() for batch in batches])
-    return _rank(centred) == centred.shape[1]
+    return _rank(centred) == int(centred.shape[1])
 
 
 def fit(batches: Sequence[Batch], usual: Floats) -> Fit | None:
