@@ -20,6 +20,7 @@ _FIELDS = {
     "number": "Order of arrival",
     "signal": "Group signal",
     "mean": "Mean reward",
+    "audit": "Audit finding",
 }
 
 

@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 NO_KEY = 0
 
 _READ_ROWS = 50_000
-_KEYS = ("number", "block", "slot", "task_key", "group_key")
+_KEYS = ("number", "block", "slot", "task_key", "group_key", "output_key", "context_key")
 _NUMBERS = (
     "train_step",
     "reward",

@@ -36,6 +36,10 @@ class Summary(Struct, gc=False):
     metrics: str
     """A JSON object."""
     ending: str
+    output_key: int | None
+    """A hash of all that the policy wrote."""
+    context_key: int
+    """A hash of the prompts, tool results and pictures."""
 
 
 class EpisodeRow(Struct, gc=False):

@@ -74,6 +74,8 @@ episodes = Table(
     Column("partial", Boolean, nullable=False),
     Column("metrics", JSON, nullable=False),
     Column("ending", Text, nullable=False),
+    Column("output_key", BigInteger),
+    Column("context_key", BigInteger, nullable=False),
     Index(None, "run_id", "stream", "identity", unique=True),
     # With the step before the hashed key, a batch touches few pages of the index.
     Index(None, "run_id", "train_step", "group_key"),

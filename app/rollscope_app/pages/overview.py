@@ -1,5 +1,7 @@
 """How a run is going: its headline figures, and curves or distributions."""
 
+import streamlit as st
+
 from rollscope.client import Client
 from rollscope.replies import Overview, Run, TaskStatistics
 from rollscope_app import address, links
@@ -7,6 +9,7 @@ from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import conduct, marks
+from rollscope_app.parts.audit import audit_panel
 from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
@@ -25,6 +28,8 @@ def page(api: Client) -> None:
         show("overview", title, empty("No episodes here yet.", more))
         return
     show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
+    # Its place is near the top, but it is filled last, so that nothing waits for the audit.
+    audit_place = st.container()
     if overview.descriptors:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
@@ -32,6 +37,8 @@ def page(api: Client) -> None:
     card_grid([*cards, *conduct.cards(run.id, overview)])
     tasks = conduct.task_tables(run.id, overview) or (None if has_curves else _tasks(run, overview))
     show("tasks", conduct.stop_reasons(run.id, overview), _remarks(run, overview), tasks)
+    with audit_place:
+        show("audit", audit_panel(run, api.audit(run.id, overview.split)))
 
 
 def _splits(run: Run, overview: Overview) -> Element | None:

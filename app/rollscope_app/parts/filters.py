@@ -99,7 +99,7 @@ def _in_words(condition: str, names: Mapping[str, str]) -> str:
     name, test, value = found.groups()
     if test + value in _PRESENCE:
         return f"{field_label(name)} {_PRESENCE[test + value]}"
-    if name in ("signal", "stop_reason"):
+    if name in ("signal", "stop_reason", "audit"):
         value = value.replace("_", " ")
     elif name == "task":
         value = names.get(value, value)

@@ -86,7 +86,7 @@ class _Sets:
         self._components = [name for name in components if name in columns.metrics]
         self.partial = columns.numbers["partial"] == 1
         self.reward = np.where(self.partial, np.nan, columns.numbers["reward"])
-        self.length_field, self.length = _length(columns, here)
+        self.length_field, self.length = usual_length(columns, here)
 
     def by_step(self, mask: Mask) -> list[StepStatistics]:
         values = self._columns.numbers["train_step"]
@@ -137,7 +137,7 @@ class _Sets:
         ]
 
 
-def _length(columns: Columns, here: Mask) -> tuple[str, Floats]:
+def usual_length(columns: Columns, here: Mask) -> tuple[str, Floats]:
     """Tokens if most episodes have them; else characters, unless the run is visual; else turns."""
     candidates = {}
     if "response_tokens" in columns.metrics:

@@ -23,6 +23,7 @@ from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
 from rollscope_backend.ingest.endings import name_ending
+from rollscope_backend.ingest.fingerprints import context_key, output_key
 from rollscope_backend.ingest.moves import count_moves
 from rollscope_db.episodes import Summary, Task
 from rollscope_db.writing import Prepared
@@ -59,6 +60,8 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
     if max(abs(episode.train_step or 0), abs(turns)) >= _LARGEST_COUNT:
         raise BadInputError("its training step or its number of turns is too large")
     policy, prompts, tools = _texts(episode)
+    texts = (_searchable(policy), _searchable(prompts), _searchable(tools))
+    blobs = tuple(blobs_of(episode))
     task = _task(episode)
     digest = xxhash.xxh3_64(encoded)
     digest.update(entry.source)
@@ -83,10 +86,11 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         partial=episode.partial or episode.outcome == "unfinished",
         metrics=wire.encode(episode.metrics).decode(),
         ending=_ending(policy),
+        output_key=output_key(episode, texts[0]),
+        context_key=context_key(texts[1], texts[2], blobs),
     )
-    texts = (_searchable(policy), _searchable(prompts), _searchable(tools))
     body = (*texts, encoded, entry.source, arrays)
-    return Prepared(summary, body, task, episode.components, tuple(blobs_of(episode)))
+    return Prepared(summary, body, task, episode.components, blobs)
 
 
 def _frames_shown(stream: FrameStream) -> int:

@@ -63,6 +63,8 @@ def upgrade() -> None:
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("ending", sa.Text(), nullable=False),
+        sa.Column("output_key", sa.BigInteger(), nullable=True),
+        sa.Column("context_key", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number", name="pk_episodes"),
         sqlite_with_rowid=False,
     )

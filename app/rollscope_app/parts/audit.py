@@ -1,0 +1,45 @@
+"""The reward audit's findings, on a run's overview."""
+
+from rollscope.audit import Audit, AuditFinding
+from rollscope.replies import Run
+from rollscope_app import links
+from rollscope_app.markup import Element, el, link
+from rollscope_app.words import counted
+
+
+def audit_panel(run: Run, audit: Audit) -> Element:
+    summary = "Open a finding for its rule, or a count for what it counts."
+    if not audit.findings:
+        summary = f"Nothing found in {counted(audit.episodes, 'episode')}."
+    if audit.split == "eval":
+        summary += " Eval rollouts are checked only for how they were scored and recorded."
+    elif not audit.groups:
+        summary += " Without groups, rankings and advantages cannot be checked."
+    findings = [_finding(run, one) for one in audit.findings]
+    return el(
+        "section.card.audit",
+        el("div.card-title", el("h2", "Reward audit"), el("span.muted", summary)),
+        el("ul", findings) if findings else None,
+        el("p", link(links.behaviours(run.id), "What is the reward teaching?")),
+        aria_label="Reward audit",
+    )
+
+
+def _finding(run: Run, one: AuditFinding) -> Element:
+    if one.unit == "group":
+        href = links.groups(run.id, *one.where)
+    else:
+        # By task, so that equal outputs sit near each other.
+        sort = "task" if one.rule == "inconsistent_reward" else None
+        href = links.episodes(run.id, *one.where, sort=sort)
+    return el(
+        "li",
+        el("span.badge.warning" if one.level == "warning" else "span.badge", one.level.title()),
+        el(
+            "details",
+            el("summary", one.title),
+            el("p", one.detail),
+            el("p.muted", "Rule ", el("code", one.rule), ": ", one.definition),
+        ),
+        link(href, f"{one.count:,} of {counted(one.out_of, one.unit)}"),
+    )

@@ -1,0 +1,115 @@
+"""What a rule is given, and what it gives back."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rollscope.audit import AuditUnit
+from rollscope.model import Estimator
+from rollscope_backend.analysis.groups import Groups
+from rollscope_backend.analysis.overview import usual_length
+from rollscope_db.columns import Columns, Floats, Integers, Mask
+
+_SIGNIFICANCE = 0.001
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One split of a run. Masks cover the whole run, and are false outside the split."""
+
+    columns: Columns
+    groups: Groups
+    here: Mask
+    advantages: Floats
+    estimator: Estimator
+    components: list[str]
+
+    @property
+    def reward(self) -> Floats:
+        return self.columns.numbers["reward"]
+
+    @cached_property
+    def scored(self) -> Mask:
+        return self.here & ~np.isnan(self.reward)
+
+    @cached_property
+    def cut_off(self) -> Mask:
+        outcome, cause = self.columns.labels["outcome"], self.columns.labels["stop_reason"]
+        return outcome.equals("truncated") | cause.equals("token_limit")
+
+    @cached_property
+    def groups_here(self) -> Mask:
+        return self.here[self.groups.first]
+
+    @cached_property
+    def mixed(self) -> Mask:
+        """The groups that rank one rollout above another."""
+        return self.groups_here & self.groups.signal.equals("mixed")
+
+    @cached_property
+    def length(self) -> tuple[str, Floats]:
+        return usual_length(self.columns, self.here)
+
+    @cached_property
+    def quarters(self) -> tuple[Mask, Mask] | None:
+        """The groups of the first and of the last quarter of the training steps."""
+        step = self.columns.numbers["train_step"][self.groups.first]
+        steps = np.unique(step[self.groups_here & ~np.isnan(step)])
+        if len(steps) < 2:
+            return None
+        size = math.ceil(len(steps) / 4)
+        early, late = step <= steps[size - 1], step >= steps[-size]
+        return self.groups_here & early, self.groups_here & late
+
+    def group_of(self, episodes: Mask) -> Integers:
+        """Each of these episodes' group, and -1 for all others."""
+        return np.where(episodes, self.groups.of_episode, -1)
+
+    def tally(self, episodes: Mask) -> Integers:
+        """How many of these episodes each group has."""
+        return np.bincount(self.group_of(episodes) + 1, minlength=len(self.groups) + 1)[1:]
+
+    def members(self, groups: Mask) -> Mask:
+        return np.append(groups, False)[self.groups.of_episode]
+
+
+@dataclass(frozen=True)
+class Flagged:
+    title: str
+    unit: AuditUnit
+    counted: Mask
+    among: Mask
+    is_warning: bool
+    detail: str
+    definition: str
+
+
+def share(part: Mask, whole: Mask) -> float:
+    return int((part & whole).sum()) / max(int(whole.sum()), 1)
+
+
+def percent(value: float) -> str:
+    """Only none is 0% and only all is 100%."""
+    if 0 < value < 0.01 or 0.99 < value < 1:
+        return "under 1%" if value < 0.5 else "over 99%"
+    return f"{value:.0%}"
+
+
+def surprise(hits: int, trials: int, rate: float) -> float:
+    """The log of the likelihood ratio of the rate seen against this one."""
+    cells = ((hits, trials * rate), (trials - hits, trials * (1 - rate)))
+    return sum(seen * math.log(seen / max(expected, 1e-300)) for seen, expected in cells if seen)
+
+
+def is_beyond_chance(log_ratio: float) -> bool:
+    """By Chernoff's bound, chance reaches a surprise of s with probability at most exp(-s)."""
+    return log_ratio > -math.log(_SIGNIFICANCE)
+
+
+def starts_of(*sorted_keys: Integers | Floats) -> Integers:
+    """Where each run of equal keys begins."""
+    is_new = np.ones(len(sorted_keys[0]), bool)
+    is_new[1:] = np.logical_or.reduce([keys[1:] != keys[:-1] for keys in sorted_keys])
+    return np.flatnonzero(is_new)

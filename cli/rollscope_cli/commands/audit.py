@@ -1,0 +1,29 @@
+"""`audit`."""
+
+import shlex
+
+from rollscope_cli.commands.behaviours import OfSplit
+from rollscope_cli.connecting import AsJson, RunName, Server, connect
+from rollscope_cli.tables import cell
+from rollscope_cli.terminal import counted, print_json, say
+
+
+def audit(
+    run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
+) -> None:
+    """List what is amiss in how a run's rollouts are rewarded."""
+    with connect(server) as service:
+        found = service.audit(run, split)
+    if as_json:
+        print_json(found.findings)
+    else:
+        for one in found.findings:
+            count = f"{one.count:,} of {counted(one.out_of, one.unit)}"
+            print(cell(f"{one.level:7}  {one.rule}: {one.title} ({count}). {one.detail}"))
+    scope = f"{counted(found.episodes, f'{found.split} episode')} and"
+    say(f"{counted(len(found.findings), 'finding')} in {scope} {counted(found.groups, 'group')}.")
+    if found.findings and not as_json:
+        first = found.findings[0]
+        words = ["rollscope", f"{first.unit}s", "--run", run]
+        words += [word for condition in first.where for word in ("--where", condition)]
+        say(f"To list what the first one counts: {shlex.join(words)}")
