@@ -14,6 +14,7 @@ from rollscope.listing import list_files
 from rollscope.model import POLICY_ROLE
 from rollscope.reading import ImportOptions, Problem
 from rollscope_backend.files.gathering import gather
+from rollscope_backend.ingest.recognition import Recognised, recognise
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.settings import Settings
 
@@ -40,7 +41,10 @@ def read(path, settings=None, **options):
     with tempfile.TemporaryDirectory() as scratch:
         tree = gather(list_files([path]), Path(scratch), settings or Settings())
         result.problems += tree.problems
-        for file in map(tree.file, tree.paths):
+        found = recognise(tree, ImportOptions())
+        taken = {name for one in found if isinstance(one, Recognised) for name in one.companions}
+        taken -= {one.name for one in found if isinstance(one, Recognised)}
+        for file in (tree.file(name) for name in tree.paths if name not in taken):
             try:
                 reader = next((one for one in readers().values() if one.recognises(file)), None)
                 if reader is not None:

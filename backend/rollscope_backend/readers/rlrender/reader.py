@@ -120,6 +120,9 @@ def _with_trajectories(file: File, described: Described, problems: list[Problem]
 
 
 def _lone_rollout(file: File) -> Iterator[Entry]:
+    # Read alone now, it would count a second time once its run can be read.
+    if (config := file.sibling("../config.json")) and not config.sample:
+        raise BadInputError(f"its run's {config.name} is cut off or damaged")
     for env, steps in enumerate(steps_of(load_tensors(file), Keys())):
         steps.episode.frames = pixel_streams(file, steps, DEFAULT_FPS)
         if steps.episode.frames:
