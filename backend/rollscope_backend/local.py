@@ -10,7 +10,9 @@ from rollscope.errors import NotFoundError
 from rollscope.listing import Listing, list_files
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
+from rollscope.previews import Preview
 from rollscope.queries import EpisodeQuery, Findings, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.reading import ImportOptions
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.service import Progress
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
@@ -23,6 +25,7 @@ from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import imports, redecoding
 from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.ingest.previewing import preview
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
 from rollscope_backend.tasks import comparing, mapping
@@ -87,6 +90,13 @@ class LocalService:
             return imports.get_import(self.store, job.id)
         except NotFoundError:  # Its run was deleted under it.
             return imports.describe_import(replace(job, status="failed", report=report))
+
+    def preview_paths(
+        self, paths: Sequence[Path], options: ImportOptions, progress: Progress | None = None
+    ) -> Preview:
+        imports.check_options(options)
+        listing = list_files(paths, leave_out=self._settings.data)
+        return preview(self._settings, lambda _: listing, options)
 
     def imports(self, run: str | None = None) -> list[Import]:
         return imports.list_imports(self.store, None if run is None else self._catalog.run(run).id)

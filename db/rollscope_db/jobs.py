@@ -4,12 +4,13 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from rollscope import wire
 from rollscope.errors import NotFoundError
 from rollscope.reading import ImportOptions
 from rollscope.replies import ImportReport, ImportStatus
+from rollscope_db.dialects import insert_new
 from rollscope_db.runs import new_key
 from rollscope_db.tables import imports, runs
 
@@ -66,6 +67,26 @@ def create_job(
     return get_job(connection, job_id)
 
 
+def job_of_logger(connection: Connection, logger_id: str, run_name: str, source: str) -> Job:
+    """A logger's batches share one row. Each is stored before it is answered, so it is `done`."""
+    now = time.time()
+    row = {
+        "id": logger_id,
+        "run_name": run_name,
+        "source": source,
+        "status": "done",
+        "uploaded": False,
+        "received": 0,
+        "attempt": 0,
+        "created_at": now,
+        "seen_at": now,
+        "options": asdict(ImportOptions()),
+        "report": wire.encode(ImportReport()),
+    }
+    connection.execute(insert_new(connection, imports), row)
+    return get_job(connection, logger_id)
+
+
 def get_job(connection: Connection, job_id: str) -> Job:
     row = connection.execute(_JOBS.where(imports.c.id == wire.printable(job_id))).first()
     if row is None:
@@ -115,6 +136,18 @@ def reopen_job(
     status = "uploading" if uploaded else "running"
     afresh = {"received": 0, "attempt": 0, "options": asdict(options)}
     _update(connection, job_id, status=status, uploaded=uploaded, **afresh)
+
+
+def change_request(
+    connection: Connection, job_id: str, run_name: str, options: ImportOptions
+) -> None:
+    _update(connection, job_id, run_name=run_name, options=asdict(options))
+
+
+def delete_upload(connection: Connection, job_id: str) -> bool:
+    """False if it has been started."""
+    waiting = delete(imports).where(imports.c.id == job_id, imports.c.status == "uploading")
+    return bool(connection.execute(waiting).rowcount)
 
 
 def add_received(connection: Connection, job_id: str, size: int) -> None:

@@ -1,7 +1,6 @@
 """A client for a Rollscope server."""
 
 import copy
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +13,7 @@ from rollscope.errors import NotFoundError
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, GroupMemory, HubModel, RunMemory, Tokenizer
 from rollscope.model import Split
+from rollscope.previews import Preview
 from rollscope.queries import (
     EpisodeQuery,
     Findings,
@@ -23,6 +23,7 @@ from rollscope.queries import (
     RenderQuery,
     RunChange,
 )
+from rollscope.reading import ImportOptions
 from rollscope.replies import (
     DescriptorMap,
     EpisodeDetail,
@@ -41,8 +42,8 @@ from rollscope.replies import (
 from rollscope.service import Progress
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import Caller, NewNote, NewShare, NewToken, Note, NotePage, Share, Token
-from rollscope.transport import Transport
-from rollscope.uploading import upload
+from rollscope.transport import Transport, connection_from_environment
+from rollscope.uploading import preview, upload
 
 
 class Client:
@@ -52,9 +53,7 @@ class Client:
         self, server: str | None = None, token: str | None = None, *, direct: bool = False
     ) -> None:
         """The defaults are ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN. `direct` bypasses HTTP proxies."""
-        server = server or os.environ.get("ROLLSCOPE_SERVER") or "http://127.0.0.1:8501"
-        token = os.environ.get("ROLLSCOPE_TOKEN") if token is None else token
-        self._transport = Transport(server, token, direct=direct)
+        self._transport = Transport(*connection_from_environment(server, token), direct=direct)
         self._call = self._transport.call
 
     def with_token(self, token: str | None) -> Self:
@@ -156,6 +155,12 @@ class Client:
     ) -> Import:
         """Upload files, folders or archives, and wait until they have been read."""
         return upload(self._transport, paths, request, progress or (lambda *_: None))
+
+    def preview_paths(
+        self, paths: Sequence[Path], options: ImportOptions, progress: Progress | None = None
+    ) -> Preview:
+        """What an import would store. The server reads for up to a minute, and keeps nothing."""
+        return preview(self._transport, paths, options, progress or (lambda *_: None))
 
     def imports(self, run: str | None = None) -> list[Import]:
         run_id = None if run is None else self.run(run).id

@@ -38,6 +38,8 @@ class ImportOptions:
     """The axes of a batch of transitions. `policy-time` keeps each row's first episode only."""
     tokenizer: str | None = None
     """The name of a file within the import, else of a model on the Hugging Face hub."""
+    map: dict[str, str] | None = None
+    """Where a home-made file keeps each field: `{"reward": "info.score"}`. Empty means nowhere."""
 
 
 class Problem(Struct, frozen=True):

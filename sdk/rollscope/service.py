@@ -9,7 +9,9 @@ from rollscope.behaviours import Behaviour, Discovery, TrackQuery
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
+from rollscope.previews import Preview
 from rollscope.queries import EpisodeQuery, Findings, GroupQuery, NewImport, RenderQuery, RunChange
+from rollscope.reading import ImportOptions
 from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import NewToken, Token
@@ -46,6 +48,10 @@ class Service(Protocol):
     def import_paths(
         self, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress | None = None
     ) -> Import: ...
+
+    def preview_paths(
+        self, paths: Sequence[Path], options: ImportOptions, progress: Progress | None = None
+    ) -> Preview: ...
 
     def imports(self, run: str | None = None) -> list[Import]: ...
 

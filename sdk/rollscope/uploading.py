@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from rollscope.errors import InvalidRequestError, LimitError, RollscopeError, UnavailableError
 from rollscope.listing import Listing, list_files
+from rollscope.previews import Preview
 from rollscope.queries import NewImport
-from rollscope.reading import Problem
-from rollscope.replies import Import, SkippedFile, Undone
+from rollscope.reading import ImportOptions, Problem
+from rollscope.replies import Import, ImportReport, SkippedFile, Undone
 from rollscope.service import Progress
 from rollscope.transport import Transport
 
@@ -41,15 +42,34 @@ def upload(
         progress(doing, job.report.bytes_read, job.report.bytes_total)
         time.sleep(_POLL_SECONDS)
         job = _patiently(partial(transport.call, Import, "GET", f"imports/{job.id}"))
-    # What never left this machine belongs in the report too: first, as in a local import.
     report = job.report
+    _add_unsent(report, listing)
+    if job.status != "done" and report.error is None:
+        report.error = f"The import was {job.status} before it finished."
+    return job
+
+
+def preview(
+    transport: Transport, paths: Sequence[Path], options: ImportOptions, progress: Progress
+) -> Preview:
+    listing = list_files(paths)
+    job = transport.call(Import, "POST", "imports", NewImport("preview", options=options))
+    try:
+        _send_all(transport, job.id, listing, progress)
+        found = transport.call(Preview, "POST", f"imports/{job.id}/preview", options, seconds=60)
+    finally:
+        with suppress(RollscopeError):
+            transport.send("DELETE", f"imports/{job.id}", None, "application/json")
+    _add_unsent(found.report, listing)
+    return found
+
+
+def _add_unsent(report: ImportReport, listing: Listing) -> None:
+    """What never left this machine belongs in the report too: first, as in a local import."""
     report.problems[:0] = [Problem(cause, file=name) for name, cause in listing.unreadable.items()]
     report.problem_count += len(listing.unreadable)
     report.skipped[:0] = [SkippedFile(name, reason) for name, reason in listing.skipped.items()]
     report.skipped_count += len(listing.skipped)
-    if job.status != "done" and report.error is None:
-        report.error = f"The import was {job.status} before it finished."
-    return job
 
 
 def _send_all(transport: Transport, import_id: str, listing: Listing, progress: Progress) -> None:

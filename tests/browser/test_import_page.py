@@ -64,3 +64,19 @@ def test_upload_rides_out_a_dropped_connection(page, tmp_path):
     page.locator("input[type=file]").first.set_input_files(tmp_path / "large.jsonl")
     submit(page)
     expect(count(page, "New")).to_have_text("100")
+
+
+def test_unclear_file_is_sent_once_and_previewed_with_the_chosen_field(page, api):
+    sent = []
+    page.on("request", lambda request: request.method == "PUT" and sent.append(request.url))
+    page.goto("/import")
+    page.wait_for_selector(".drop-zone")
+    page.evaluate(DROP, ["picked.csv", "id;text;pts\n1;<b>a cat</b>;0,25\n2;a dog;1\n"])
+    submit(page)
+    expect(page.locator(".notice.bad")).to_contain_text("no reward field among id, text, pts")
+    page.get_by_role("combobox", name="Reward").select_option(label="pts")
+    expect(page.locator("tr", has_text="0.25")).to_contain_text("<b>a cat</b>")
+    assert "picked" not in [run.name for run in api.runs()]
+    submit(page)
+    expect(count(page, "New")).to_have_text("2")
+    assert len(sent) == 1

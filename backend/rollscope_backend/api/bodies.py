@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 from rollscope.behaviours import NewTracker
 from rollscope.memory import HubModel
 from rollscope.queries import Findings, NewImport, RunChange
+from rollscope.reading import ImportOptions
 from rollscope.team import NewNote, NewShare, NewToken
 
 
@@ -25,6 +26,12 @@ def _without_unknown_fields(kind: object, given: object) -> object:
 
 TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
 TheFindings = Annotated[Findings, BeforeValidator(partial(_without_unknown_fields, Findings))]
+AnyNewImport = Annotated[
+    NewImport | None, BeforeValidator(partial(_without_unknown_fields, NewImport))
+]
+TheImportOptions = Annotated[
+    ImportOptions, BeforeValidator(partial(_without_unknown_fields, ImportOptions))
+]
 TheRunChange = Annotated[RunChange, BeforeValidator(partial(_without_unknown_fields, RunChange))]
 TheHubModel = Annotated[HubModel, BeforeValidator(partial(_without_unknown_fields, HubModel))]
 TheNewNote = Annotated[NewNote, BeforeValidator(partial(_without_unknown_fields, NewNote))]

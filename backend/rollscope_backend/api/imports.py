@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
+from rollscope.previews import Preview
 from rollscope.replies import Format, Import, Undone, Upload
-from rollscope_backend.api.bodies import TheFindings, TheNewImport
+from rollscope_backend.api.bodies import AnyNewImport, TheFindings, TheImportOptions, TheNewImport
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest import imports
@@ -72,9 +73,33 @@ def get_upload(catalog: TheCatalog, settings: TheSettings, import_id: str, path:
     return Reply(imports.received_so_far(catalog.store, settings, import_id, path))
 
 
+@router.post("/imports/{import_id}/preview", responses=returns(Preview))
+def preview_import(
+    catalog: TheCatalog,
+    settings: TheSettings,
+    import_id: str,
+    options: TheImportOptions,
+    seconds: Annotated[float, Query(ge=0, le=60, description="How long to read for.")] = 1,
+    only_if_unclear: bool = False,
+) -> Reply:
+    """What the files that have arrived would give with these options. Nothing is stored."""
+    return Reply(
+        imports.preview_upload(
+            catalog.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
+        )
+    )
+
+
+@router.delete("/imports/{import_id}", status_code=204)
+def discard_import(catalog: TheCatalog, settings: TheSettings, import_id: str) -> None:
+    """Forget an import that has not been started, with its files."""
+    imports.discard_upload(catalog.store, settings, import_id)
+
+
 @router.post("/imports/{import_id}/start", responses=returns(Import))
-def start_import(catalog: TheCatalog, import_id: str) -> Reply:
-    return Reply(imports.start_import(catalog.store, import_id))
+def start_import(catalog: TheCatalog, import_id: str, request: AnyNewImport = None) -> Reply:
+    """A body replaces the run and the options that the import was created with."""
+    return Reply(imports.start_import(catalog.store, import_id, request))
 
 
 @router.post("/imports/{import_id}/summary", responses=returns(Import))

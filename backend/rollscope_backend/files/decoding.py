@@ -22,6 +22,8 @@ _COMPRESSED = re.compile(
     # pzstd begins with a skippable frame.
     rb"|(?P<zstd>\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)"
 )
+_BINARY = re.compile(rb"\A[\x80-\xc1\xde\xdf]|\A(PAR1|PK\x03)|[\x00-\x08]")
+_LONE_CR = re.compile(rb"\r(?!\n)")
 _OPENERS: dict[str | None, Callable[[IO[bytes]], io.BufferedIOBase]] = {
     "gzip": lambda disk: gzip.GzipFile(fileobj=disk),
     "bzip2": bz2.BZ2File,
@@ -75,6 +77,8 @@ def open_decoded(path: Path, settings: Settings) -> tuple[IO[bytes], IO[bytes]]:
             stream = _stream(_as_utf8(stream, encoding), disk)
         elif start.startswith(codecs.BOM_UTF8):
             stream.read(len(codecs.BOM_UTF8))
+        if _may_end_lines_with_cr(stream, settings):
+            stream = _stream(_with_newlines(stream), disk)
     except BaseException:
         disk.close()
         raise
@@ -124,6 +128,32 @@ def _within_limit(chunks: Iterator[bytes], settings: Settings) -> Iterator[bytes
         if total > settings.max_expansion_mb * MB:
             raise settings.past_limit("the unpacked size", "max_expansion_mb")
         yield chunk
+
+
+def _may_end_lines_with_cr(stream: "io.BufferedReader[Any]", settings: Settings) -> bool:
+    """Text whose start has no newline. Other text keeps its CRs, which progress bars write."""
+    start = stream.peek(1)
+    if not start or b"\n" in start.rstrip() or _BINARY.search(start, 0, 512):
+        return False
+    if not stream.seekable():
+        return True
+    if b"\r" in start:
+        return _LONE_CR.search(start) is not None
+    # Looking ahead for a long first line's end lets a plain file stay seekable.
+    at, chunk = stream.tell(), b""
+    while b"\n" not in chunk and b"\r" not in chunk and stream.tell() < settings.max_record_mb * MB:
+        if not (chunk := stream.read(_CHUNK)):
+            break
+    stream.seek(at)
+    return _LONE_CR.search(chunk) is not None and b"\n" not in chunk.rstrip()
+
+
+def _with_newlines(stream: "io.BufferedReader[Any]") -> Iterator[bytes]:
+    after_cr = False
+    while chunk := stream.read1(_CHUNK):
+        rest = chunk.removeprefix(b"\n") if after_cr else chunk
+        after_cr = chunk.endswith(b"\r")
+        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _wide_encoding(start: bytes) -> str | None:

@@ -18,6 +18,7 @@ from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.ingest.recognition import Recognised, recognise
 from rollscope_backend.ingest.reporting import Reporter
 from rollscope_backend.ingest.scratch import scratch_folder
+from rollscope_backend.ingest.superseding import Superseded
 from rollscope_backend.settings import Settings
 from rollscope_db.jobs import Job
 from rollscope_db.removal import drop_earlier_reading, forget_unused_file
@@ -67,12 +68,14 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
             sizes[verdict] = tree.paths[verdict.name].stat().st_size
     report = reporter.report
     report.bytes_total = sum(sizes.values())
+    superseded = Superseded()
     for found, size in sizes.items():
         reporter.check_still_wanted()
         done = report.bytes_read
-        _FileImport(store, job, tree, found, reporter, tokenizers).run()
+        _FileImport(store, job, tree, found, reporter, tokenizers).run(superseded)
         tree.media.clear()
         report.bytes_read = done + size
+    superseded.withdraw(store)
     tokenizers.finish()
     if report.episodes and job.options.group_size and not any(f.grouping for f in report.formats):
         reporter.note("The group size was not used: this format has no groups by position.")
@@ -99,14 +102,16 @@ class _FileImport:
         self._tree = tree
         self._reporter = reporter
         self._reader = found.reader
+        self._known_by = found.usual_reader or found.reader
         self._file = tree.file(found.name)
         self._companions = map(tree.file, found.companions)
+        self._parts = found.companions
         self._problems = 0
         self._bytes_before = reporter.report.bytes_read
 
-    def run(self) -> None:
+    def run(self, superseded: Superseded) -> None:
         try:
-            marks = fingerprint(self._file, self._reader, self._companions, self._job.options)
+            marks = fingerprint(self._file, self._known_by, self._companions, self._job.options)
         except OSError as error:
             self._problem(Problem(cause_of(error)))
             return
@@ -117,6 +122,8 @@ class _FileImport:
         self._reporter.count(self._reader, placement.supply)
         if not placement.is_known:
             self._read(placement, marks)
+        itself = [self._file.name] if marks.is_marked else []
+        superseded.note(placement.supply, [*self._parts, *itself])
 
     def _read(self, placement: Placement, marks: Fingerprint) -> None:
         stream, supply = placement.stream, placement.supply
@@ -134,7 +141,7 @@ class _FileImport:
             report = self._reporter.report
             report.bytes_read = max(report.bytes_read, self._bytes_before + self._file.position)
         if supply.ranges:
-            if self._reader.cuts_episodes:
+            if self._reader.cuts_episodes or placement.had_other_reader:
                 self._replace_earlier_reading(placement)
             finish_file(self._store, placement, marks, self._problems)
             return
@@ -162,7 +169,7 @@ class _FileImport:
         batch: list[Prepared] = []
         media: dict[str, bytes | Path] = {}
         size = 0
-        for entry in _guarded(self._reader, self._file, self._job.options):
+        for entry in guarded(self._reader, self._file, self._job.options):
             if isinstance(entry, Problem):
                 self._problem(entry)
                 continue
@@ -197,7 +204,7 @@ class _FileImport:
         )
 
 
-def _guarded(reader: Reader, file: TreeFile, options: ImportOptions) -> Iterator[Entry | Problem]:
+def guarded(reader: Reader, file: TreeFile, options: ImportOptions) -> Iterator[Entry | Problem]:
     """Whatever stops a reader costs only the rest of its file."""
     try:
         yield from reader.read(file, options)

@@ -1,14 +1,20 @@
 """Starting, watching and undoing imports."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.previews import Preview
 from rollscope.queries import Findings, NewImport
+from rollscope.reading import ImportOptions
 from rollscope.replies import Import, Undone, Upload
 from rollscope.wire import printable
 from rollscope_backend.catalog.runs import checked_name
 from rollscope_backend.ingest import continuing
-from rollscope_backend.ingest.uploads import StagedFile, uploads_of
+from rollscope_backend.ingest.previewing import preview
+from rollscope_backend.ingest.uploads import StagedFile, staged_listing, uploads_of
+from rollscope_backend.readers.homemade.names import checked_map
+from rollscope_backend.readers.homemade.reader import HomemadeReader
 from rollscope_backend.readers.registry import reader_named
 from rollscope_backend.settings import MB, Settings
 from rollscope_db import jobs, removal
@@ -28,8 +34,9 @@ _LEAST = {
 }
 
 
-def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
-    options = request.options
+def check_options(options: ImportOptions) -> None:
+    if checked_map(options.map) and options.format not in (None, HomemadeReader.name):
+        raise InvalidRequestError(f"--map does not go with --format {options.format}.")
     if options.format:
         reader_named(options.format)
     if options.group_size is not None and options.group_size < 1:
@@ -37,6 +44,11 @@ def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
     for option, least in _LEAST.items():
         if (value := getattr(options, option)) is not None and not least <= value < 2**31:
             raise InvalidRequestError(f"`{option}` must be from {least} to {2**31 - 1:,}.")
+
+
+def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
+    options = request.options
+    check_options(options)
     name, source = checked_name(request.run), printable(request.source[:_MAX_SOURCE])
     if request.continues is not None:
         return continuing.reopen(store, request.continues, options, uploaded=uploaded)
@@ -96,10 +108,42 @@ def received_so_far(store: Store, settings: Settings, import_id: str, name: str)
     return Upload(StagedFile(uploads_of(store, settings), job.id, name).received)
 
 
-def start_import(store: Store, import_id: str) -> Import:
+def preview_upload(
+    store: Store,
+    settings: Settings,
+    import_id: str,
+    options: ImportOptions,
+    seconds: float,
+    *,
+    only_if_unclear: bool,
+) -> Preview:
+    """The files stay, for another preview or for the import itself."""
+    check_options(options)
+    with store.reading() as connection:
+        job = jobs.get_job(connection, import_id)
+    if job.status != "uploading":
+        raise ConflictError("This import has been started or has expired. Send the files again.")
+    listing = partial(staged_listing, uploads_of(store, settings), job)
+    return preview(settings, listing, options, seconds, only_if_unclear=only_if_unclear)
+
+
+def discard_upload(store: Store, settings: Settings, import_id: str) -> None:
+    with store.writing() as connection:
+        job = jobs.get_job(connection, import_id)
+        if not jobs.delete_upload(connection, job.id):
+            raise ConflictError("This import has been started. Undo it instead.")
+    uploads_of(store, settings).discard(job.id)
+
+
+def start_import(store: Store, import_id: str, request: NewImport | None = None) -> Import:
     """Queue an import whose files have all arrived. Asking twice does no harm."""
+    if request:
+        check_options(request.options)
     with store.writing() as connection:
         if jobs.get_job(connection, import_id).status == "uploading":
+            if request:
+                name = checked_name(request.run)
+                jobs.change_request(connection, import_id, name, request.options)
             jobs.set_status(connection, import_id, "queued")
     return get_import(store, import_id)
 

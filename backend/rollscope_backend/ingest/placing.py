@@ -21,6 +21,8 @@ class Placement:
     is_older_copy: bool
     """The stream has grown past this file, whose unfinished episodes must not replace its own."""
     notes: list[str]
+    had_other_reader: bool = False
+    """A map took the file from its usual reader, or has given it back."""
 
 
 def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint) -> Placement:
@@ -51,9 +53,12 @@ def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerp
             streams.update_stream(
                 connection, stream, records=marks.records, start_key=marks.start_key
             )
+        if had_other_reader := stream.format != reader.title:
+            stream = replace(stream, format=reader.title)
+            streams.update_stream(connection, stream, format=stream.format)
         earlier = streams.find_supplies(connection, run.id, stream.number)
         # A followed file can be overwritten, and so supply one stream after another.
-        file_key = key_of(f"{stream.number}/{name}")
+        file_key = key_of(name) ^ stream.number
         supply = _supply(Supply(run.id, job.id, file_key, stream.number, marks.size), earlier)
         twin = next((one for one in earlier if one.digest == marks.digest == stream.digest), None)
         if twin:
@@ -66,7 +71,9 @@ def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerp
             f"The run keeps its advantage formula, {formula(run.estimator)}, although the "
             f"{reader.title} has another. It can be changed in the run's settings."
         )
-    return Placement(stream, supply, twin is not None, kind == "older_copy", notes)
+    return Placement(
+        stream, supply, twin is not None, kind == "older_copy", notes, had_other_reader
+    )
 
 
 def finish_file(store: Store, placement: Placement, marks: Fingerprint, problems: int) -> None:

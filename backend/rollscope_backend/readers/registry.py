@@ -8,7 +8,7 @@ from rollscope.reading import Reader
 
 ENTRY_POINT_GROUP = "rollscope.readers"
 
-# Rollscope's own format is the loosest, so every other reader is asked before it.
+# The looser a format, the later it is asked. Home-made files are the last resort.
 _BUILT_IN = (
     "slime.reader:SlimeReader",
     "rlrender.reader:RlrenderReader",
@@ -32,6 +32,7 @@ _BUILT_IN = (
     "qdax.reader:QdaxReader",
     "native:NativeReader",
     "conversations:ChatReader",
+    "homemade.reader:HomemadeReader",
 )
 
 

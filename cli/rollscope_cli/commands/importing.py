@@ -15,13 +15,14 @@ from rollscope.queries import NewImport
 from rollscope.reading import ImportOptions, Layout
 from rollscope.replies import Import, Run
 from rollscope.service import Service
+from rollscope_cli.commands.previewing import parsed_map, show_preview
 from rollscope_cli.commands.tokenizer import with_tokenizer
 from rollscope_cli.connecting import AsJson, Server, connect
+from rollscope_cli.import_reports import exit_status, findings
 from rollscope_cli.run_names import name_for
 from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import counted, print_json, progress_bar, say
 
-_SKIPPED_SHOWN = 10
 _QDAX = "QDax shapes, inferred unless given"
 
 
@@ -49,6 +50,13 @@ def import_paths(
     reward_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
     ] = None,
+    field_map: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="NAME=FIELD", help="Where a home-made file keeps a field."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be stored, and store nothing.")
+    ] = False,
     tokenizer: Annotated[
         str | None,
         typer.Option(metavar="PATH|MODEL", help="A tokenizer.json, its folder, or a hub model."),
@@ -94,7 +102,13 @@ def import_paths(
         episode_length=episode_length,
         layout=layout,
         tokenizer=tokenizer,
+        map=parsed_map(field_map),
     )
+    if dry_run and watch:
+        raise typer.BadParameter("--dry-run does not go with --watch.")
+    if dry_run:
+        with connect(server) as service:
+            raise typer.Exit(exit_status(show_preview(service, paths, options, as_json=as_json)))
     if watch:
         from rollscope_cli.following.watch_command import watch_paths
 
@@ -103,8 +117,7 @@ def import_paths(
         done = import_with_report(service, paths, run, options)
     if as_json:
         print_json([done])
-    report = done.report
-    raise typer.Exit(2 if not report.episodes else 1 if report.problem_count or report.error else 0)
+    raise typer.Exit(exit_status(done.report))
 
 
 def imports(
@@ -174,19 +187,7 @@ def import_with_report(
 
 def _report_lines(done: Import, before: Run | None) -> list[str]:
     report = done.report
-    lines = [str(problem) for problem in report.problems]
-    if unlisted := report.problem_count - len(report.problems):
-        lines.append(f"... and {counted(unlisted, 'more problem')}")
-    shown = report.skipped[:_SKIPPED_SHOWN]
-    lines += [f"Skipped {skipped.file}: {skipped.reason}" for skipped in shown]
-    if unlisted := report.skipped_count - len(shown):
-        lines.append(f"Skipped {counted(unlisted, 'more file')}")
-    for found in report.formats:
-        sizes = f"{counted(found.episodes, 'episode')} in {counted(found.files, 'file')}"
-        lines.append(f"{found.title} ({found.name}): {sizes}")
-        if found.episodes:
-            lines += [f"  Groups: {rule}" for rule in found.grouping or ["none in the source"]]
-    lines += report.notes
+    lines = findings(report)
     if report.episodes:
         lines += _outcome_lines(done, before)
     return [*lines, report.error] if report.error else lines

@@ -6,7 +6,7 @@ const PIECE = 8 << 20;
 const AT_ONCE = 4;
 const RETRY_SECONDS = [0.5, 1, 2, 4, 8, 15, 30];
 
-/** Returns the import, once it has been started. */
+/** Returns the import, whose files then wait on the server to be previewed or started. */
 export async function send(files, newImport, onProgress, signal) {
   const job = await post("imports", newImport);
   const queue = files.values();
@@ -29,12 +29,25 @@ export async function send(files, newImport, onProgress, signal) {
 
   try {
     await Promise.all(Array.from({ length: AT_ONCE }, work));
-    return await patiently(() => post(`imports/${job.id}/start`));
+    return job;
   } catch (error) {
     failure.abort();
-    post(`imports/${job.id}/undo`).catch(() => {});
+    discard(job);
     throw error;
   }
+}
+
+export function start(job, newImport) {
+  return patiently(() => post(`imports/${job.id}/start`, newImport));
+}
+
+export function preview(job, options, onlyIfUnclear = false) {
+  return patiently(() => post(`imports/${job.id}/preview?seconds=0.5&only_if_unclear=${onlyIfUnclear}`, options));
+}
+
+/** It outlives the page. If it fails, the server drops the files after a day. */
+export function discard(job) {
+  request(`imports/${job.id}`, {}, { method: "DELETE", keepalive: true }).catch(() => {});
 }
 
 async function patiently(call) {

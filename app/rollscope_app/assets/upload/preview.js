@@ -1,0 +1,88 @@
+// A file's first records, a picker for the part that each field plays, and the episodes they give.
+
+import { field, h, replace, select, table } from "../dom.js";
+import { counted } from "../words.js";
+
+const MAIN = { prompt: "Prompt", response: "Response", messages: "Messages", reward: "Reward", train_step: "Training step", group: "Group" };
+const MORE = {
+  task: "Task",
+  reference: "Reference",
+  success: "Success",
+  split: "Split",
+  logged_advantage: "Logged advantage",
+  stop_reason: "Stop reason",
+  outcome: "Outcome",
+};
+const PROBLEMS_SHOWN = 5;
+const MISSING = "–";
+
+export function previewPanel() {
+  const [records, pickers, outcome] = [h("div.preview"), h("div.preview"), h("div.preview", { "aria-live": "polite" })];
+  const node = h("div.preview", { hidden: true }, records, pickers, outcome);
+  let choices = new Map();
+  let file = null;
+
+  function drawSource(source) {
+    file = source.file;
+    const paths = source.paths.filter((path) => source.records.some((record) => Object.hasOwn(record, path)));
+    const cell = (path) => (record) => (Object.hasOwn(record, path) ? record[path] : MISSING);
+    replace(records, h("h2", {}, `First records of ${file}`), table(paths.map((path) => [path, "clipped", cell(path)]), source.records));
+    // Options are numbered, since a field may have any name.
+    const all = [["auto", ""], ...source.paths.map((path, index) => [index, path]), ["none", "None"]];
+    choices = new Map(Object.keys({ ...MAIN, ...MORE }).map((target) => [target, { input: select({}, all), paths: source.paths }]));
+    const grid = (labels) => h("div.field-grid", {}, Object.entries(labels).map(([target, label]) => field(label, choices.get(target).input)));
+    replace(pickers, h("h2", {}, "Fields"), grid(MAIN), h("details", {}, h("summary", {}, "More fields"), grid(MORE)));
+  }
+
+  return {
+    node,
+    /** Only what the user chose. */
+    map() {
+      const chosen = [...choices].filter(([, { input }]) => input.value !== "auto");
+      return Object.fromEntries(chosen.map(([target, { input, paths }]) => [target, paths[input.value] ?? ""]));
+    },
+    show(preview) {
+      node.hidden = false;
+      if (preview.source && file === null) drawSource(preview.source);
+      for (const [target, { input }] of preview.source?.file === file ? choices : []) {
+        const assumed = preview.source.assumed[target];
+        input.options[0].textContent = assumed ? `${assumed} (assumed)` : "Not found";
+      }
+      replace(outcome, h("h2", {}, "Preview"), findings(preview));
+    },
+    clear() {
+      [node.hidden, file, choices] = [true, null, new Map()];
+      for (const part of [records, pickers, outcome]) replace(part);
+    },
+  };
+}
+
+function findings({ report, episodes, complete }) {
+  const place = ({ file, line }) => (line ? `${file} line ${line}` : file);
+  // Here the picker does what --map does on the command line.
+  const inPageWords = (text) => text.replace(/(Name it with|Correct|If it holds rollouts, name their fields with) --map.*$/s, "Choose it under Fields.");
+  const notes = report.notes.filter((note) => !note.startsWith("Assumed from the names"));
+  const formats = report.formats.filter((one) => one.episodes).map((one) => {
+    const groups = one.grouping.join("; ") || "none in the source";
+    return `${one.title}: ${complete ? "" : "at least "}${counted(one.episodes, "episode")}. Groups: ${groups}.`;
+  });
+  const unlisted = report.problem_count - PROBLEMS_SHOWN;
+  const skipped = episodes.length ? [] : report.skipped.slice(0, PROBLEMS_SHOWN);
+  const metrics = (one) => Object.entries(one.metrics ?? {}).map(([name, value]) => `${name} ${value}`).join(", ");
+  const columns = [
+    ["Line", "number", (one) => one.line ?? MISSING],
+    ["Training step", "number", (one) => one.train_step ?? MISSING],
+    ["Group", "clipped", (one) => one.group ?? MISSING],
+    ["Reward", "number", (one) => one.reward ?? MISSING],
+    ["Prompt", "clipped", (one) => one.prompt ?? MISSING],
+    ["Response", "prose", (one) => one.response],
+    ["Metrics", "clipped", (one) => metrics(one) || MISSING],
+  ];
+  return [
+    h("p.muted", {}, [...formats, ...notes, "Nothing is stored until you choose Import."].join(" ")),
+    report.problems.slice(0, PROBLEMS_SHOWN).map((one) => h("div.notice.bad", {}, `${place(one)}: ${inPageWords(one.cause)}`)),
+    unlisted > 0 && h("p.muted", {}, `And ${counted(unlisted, "more problem")}.`),
+    skipped.map((one) => h("div.notice", {}, `${one.file}: ${inPageWords(one.reason)}`)),
+    episodes.length > 0 && table(columns, episodes),
+  ];
+}

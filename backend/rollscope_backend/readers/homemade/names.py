@@ -1,0 +1,98 @@
+"""What people call the fields of a rollout, and how a field is found by its path."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from rollscope.errors import InvalidRequestError
+
+ABSENT: Any = object()
+
+# The likeliest name comes first.
+_USUAL = {
+    "reward": "reward rewards total_reward final_reward episode_reward score scores total_score "
+    "final_score return episode_return",
+    "prompt": "prompt question query problem instruction input prompt_text input_text prompts",
+    "response": "response completion output generation model_output model_response response_text "
+    "completion_text generated_text output_text reply responses completions generations outputs "
+    "model_answer text",
+    "messages": "messages conversation conversations chat dialogue transcript trajectory",
+    "train_step": "train_step global_step training_step step iteration iter rollout_step epoch",
+    "group": "group group_id group_index group_idx uid",
+    "task": "task task_id prompt_id problem_id question_id example_id instance_id prompt_index "
+    "prompt_idx qid",
+    "reference": "reference ground_truth gold gold_answer expected expected_answer target gt gts "
+    "label answer",
+    "success": "success is_correct correct solved passed",
+    "split": "split",
+    "logged_advantage": "logged_advantage advantage advantages",
+    "stop_reason": "stop_reason finish_reason",
+    "outcome": "outcome",
+}
+TARGETS = tuple(_USUAL)
+"""What `--map` can name."""
+_ALIASES = {"step": "train_step", "completion": "response", "advantage": "logged_advantage"}
+_DEEPEST = 3
+_NO_MEASURE = re.compile(
+    r"(^|[._ -])(id|idx|index|uid|uuid|seed|rank|timestamp|created_at)$|^(unnamed: 0|rollscope)?$",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(4096)
+def plain(name: str) -> str:
+    """`Global Step`, `globalStep` and `global_step` are one name."""
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+USUAL = {target: [plain(name) for name in names.split()] for target, names in _USUAL.items()}
+
+
+def checked_map(given: Mapping[str, str] | None) -> dict[str, str]:
+    checked = {}
+    for name, path in (given or {}).items():
+        target = _ALIASES.get(name.lower(), name.lower())
+        if target not in TARGETS:
+            raise InvalidRequestError(f"--map cannot name {name!r}. It takes {', '.join(TARGETS)}.")
+        checked[target] = path
+    return checked
+
+
+@lru_cache(4096)
+def is_measure(path: str) -> bool:
+    """An id is a number too, but its mean says nothing."""
+    return not _NO_MEASURE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path))
+
+
+def flattened(
+    row: Mapping[str, Any], prefix: str = "", depth: int = 1
+) -> Iterator[tuple[str, Any]]:
+    """Every field by its dotted path, objects as well as what they hold."""
+    for name, value in row.items():
+        yield f"{prefix}{name}", value
+        if isinstance(value, dict) and depth < _DEEPEST:
+            yield from flattened(value, f"{prefix}{name}.", depth + 1)
+
+
+def look_up(holder: Any, path: str) -> Any:
+    """`info.score` or `choices.0.text`, in any letter case. A name may itself hold dots."""
+    if isinstance(holder, list):
+        index, _, rest = path.partition(".")
+        if not re.fullmatch(r"-?[0-9]{1,9}", index) or not -len(holder) <= int(index) < len(holder):
+            return ABSENT
+        return look_up(holder[int(index)], rest) if rest else holder[int(index)]
+    if not isinstance(holder, dict):
+        return ABSENT
+    if path in holder:
+        return holder[path]
+    wanted = path.lower()
+    for key, value in holder.items():
+        name = str(key).lower()
+        if name == wanted:
+            return value
+        if wanted.startswith(f"{name}."):
+            found = look_up(value, path[len(name) + 1 :])
+            if found is not ABSENT:
+                return found
+    return ABSENT

@@ -1,0 +1,43 @@
+"""What an import would store."""
+
+from msgspec import Struct
+
+from rollscope.model import Split
+from rollscope.replies import ImportReport
+
+
+class PreviewedEpisode(Struct, kw_only=True):
+    """Its texts are shortened."""
+
+    file: str
+    line: int | None
+    train_step: int | None
+    split: Split
+    group: str | None
+    reward: float | None
+    metrics: dict[str, float]
+    prompt: str | None
+    response: str
+
+
+class SourceFields(Struct, kw_only=True):
+    """The first file that a map could describe."""
+
+    file: str
+    records: list[dict[str, str]]
+    """Its first records, as shortened text by dotted path."""
+    paths: list[str]
+    assumed: dict[str, str | None]
+    """For each name that a map takes, the path that plays that part unless the map says another."""
+
+
+class Preview(Struct, kw_only=True):
+    report: ImportReport
+    """Every episode counts as new, since no run is consulted."""
+    episodes: list[PreviewedEpisode] = []
+    """The first few."""
+    complete: bool = True
+    """False if reading stopped early, so that the counts cover only the start."""
+    unclear: bool = False
+    """Fields were assumed from their names, or could not be found."""
+    source: SourceFields | None = None
