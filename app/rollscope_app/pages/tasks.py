@@ -60,7 +60,7 @@ def _passes(run: Run, found: TaskMap) -> None:
         show("passes", el("div.tiles", tiles), el("p.muted", note))
     with right:
         detail = "Over the tasks drawn at each step"
-        chart_card(Card("pass at k", detail, charts.pass_at_k(run.id, found)))
+        chart_card(Card("pass@k", detail, charts.pass_at_k(run.id, found)))
 
 
 def _kinds(found: TaskMap, current: TaskKind | None) -> Element:

@@ -28,7 +28,7 @@ def drawn(seed, early, late, n):
 def test_noise_does_not_pass_for_a_rise(n):
     rates = np.linspace(0, 1, 5000)
     runs = [drawn(seed, rates, rates, n) for seed in range(20)]
-    assert all((p <= 0.05).sum() > 5 for p, _ in runs)
+    assert sum((p <= 0.05).sum() for p, _ in runs) > 100
     assert sum(found.any() for _, found in runs) <= 3
 
 

@@ -39,8 +39,8 @@ def test_the_map_is_filtered_sorted_and_paged(site):
     assert by_name(site, "change", sort="-change", offset=1, limit=1) == {"noisy": 0.25}
     found = tasks(site, kind="regressed")
     assert (found["tasks"], found["total"], found["rows"][0]["task"]) == (7, 1, "down")
-    assert "Tasks sort by" in site.get("runs/run/tasks", 422, sort="luck")["detail"]
-    assert "finite" in site.get("runs/run/tasks", 422, solved_above="nan")["detail"]
+    assert "Tasks sort by" in site.get("runs/run/tasks", 400, sort="luck")["detail"]
+    assert "finite" in site.get("runs/run/tasks", 400, solved_above="nan")["detail"]
 
 
 def test_a_sure_but_small_gain_is_not_learning(site):
@@ -108,7 +108,7 @@ def test_runs_are_compared_by_where_their_shared_tasks_ended(site):
     assert moved == [("a", 0.75), ("b", -0.25)]
     (one,) = site.get("comparison", run=["old", "new"], by="success")["differences"]
     assert (one["compared"], one["mean_change"]) == (0, None)
-    site.get("comparison", 422, run=["old", found["runs"][0]["id"]])
+    site.get("comparison", 400, run=["old", found["runs"][0]["id"]])
 
 
 def test_rounding_is_no_change_and_a_reused_name_is_flagged(site):
