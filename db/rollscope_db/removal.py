@@ -1,11 +1,11 @@
 """Deleting a run, undoing an import, and freeing what nothing uses any more."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from rollscope.errors import ConflictError
 from rollscope.replies import Undone
@@ -44,11 +44,22 @@ def undo_import(store: Store, import_id: str) -> Undone:
             raise ConflictError("This import has been undone already.")
         undone, unused = Undone(0, 0, run_deleted=False), set[str]()
         if job.run_id is not None:
-            undone, unused = _withdraw(connection, lock_run(connection, job.run_id), import_id)
+            run = lock_run(connection, job.run_id)
+            undone, unused = _withdraw(connection, run, lambda one: one.import_id == import_id)
         set_status(connection, import_id, "undone")
     free_blobs(store, unused)
     store.settle()
     return undone
+
+
+def withdraw_supplies(store: Store, run_id: int, goes: Callable[[Supply], bool]) -> None:
+    """Undo some files of an import, as long as others keep the run alive."""
+    with store.reading() as connection:
+        if {goes(supply) for supply in find_supplies(connection, run_id)} != {True, False}:
+            return
+    with store.writing() as connection:
+        _, unused = _withdraw(connection, lock_run(connection, run_id), goes)
+    free_blobs(store, unused)
 
 
 def forget_unused_file(store: Store, supply: Supply) -> None:
@@ -147,10 +158,12 @@ def _delete_empty_run(connection: Connection, run: RunRow) -> set[str]:
     return _delete_run(connection, run)
 
 
-def _withdraw(connection: Connection, run: RunRow, import_id: str) -> tuple[Undone, set[str]]:
+def _withdraw(
+    connection: Connection, run: RunRow, goes: Callable[[Supply], bool]
+) -> tuple[Undone, set[str]]:
     everyone = find_supplies(connection, run.id)
-    own_supplies = [supply for supply in everyone if supply.import_id == import_id]
-    others = [supply for supply in everyone if supply.import_id != import_id]
+    own_supplies = [supply for supply in everyone if goes(supply)]
+    others = [supply for supply in everyone if not goes(supply)]
     supplied = _covered(others, run)
     # From the streams, not from its own ranges, which a second attempt at the job starts afresh.
     in_run = select(episodes.c.number).where(episodes.c.run_id == run.id)
@@ -166,9 +179,10 @@ def _withdraw(connection: Connection, run: RunRow, import_id: str) -> tuple[Undo
         return undone, _delete_empty_run(connection, run)
 
     touched = _delete_episodes(connection, run.id, doomed)
-    connection.execute(
-        delete(supplies).where(supplies.c.run_id == run.id, supplies.c.import_id == import_id)
-    )
+    in_import = (supplies.c.run_id == run.id) & (supplies.c.import_id == bindparam("job"))
+    if keys := [{"job": one.import_id, "file": one.file_key} for one in own_supplies]:
+        this = in_import & (supplies.c.file_key == bindparam("file"))
+        connection.execute(delete(supplies).where(this), keys)
     _shorten_streams(connection, run.id, own_supplies, others)
     _drop_unused_tasks(connection, run.id)
     left = set(connection.scalars(select(streams.c.format).where(streams.c.run_id == run.id)))

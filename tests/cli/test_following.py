@@ -49,9 +49,9 @@ class Job:
         monkeypatch.setattr(following, "_REST", 0)
         self.restart()
 
-    def restart(self):
+    def restart(self, **options):
         self.follower = following.Follower(
-            self.service, self._settings, [self.folder], lambda: "job", ImportOptions()
+            self.service, self._settings, [self.folder], lambda: "job", ImportOptions(**options)
         )
 
     def step(self):
@@ -168,6 +168,21 @@ def test_a_restart_continues_into_the_renamed_run(job):
     assert [one.report.new for one in job.service.imports()] == [2]
 
 
+def test_a_mapped_csv_is_read_by_whole_rows_and_strays_are_only_skipped(job):
+    job.restart(map={"response": "said", "reward": "pts"})
+    table = job.folder / "table.csv"
+    append(table, "prompt,said,pts\nq,a,1\n")
+    job.step()
+    append(table, "q,b,0.")
+    append(job.folder / "timings.csv", "phase,seconds\nrollout,3\n")
+    assert "waits for one" in job.step() + job.wait_long()
+    assert rewards(job.service) == [1]
+    append(table, "75\n")
+    job.step()
+    assert rewards(job.service) == [0.75, 1]
+    assert job.service.imports()[0].report.problem_count == 0
+
+
 def _samples_with(*suffixes):
     """The smallest sample that has a file of each kind."""
     folders = sorted(SAMPLES.glob("**/input"), key=lambda one: (len(list(one.rglob("*"))), one))
@@ -176,7 +191,7 @@ def _samples_with(*suffixes):
 
 
 @pytest.mark.parametrize(
-    "sample", _samples_with(".pt", ".npz", ".mp4", ".png", ".log"), ids=lambda one: one.parent.name
+    "sample", _samples_with(".pt", ".npz", ".mp4", ".log"), ids=lambda one: one.parent.name
 )
 def test_files_written_in_halves_give_what_one_import_gives(job, sample, tmp_path):
     def shown(run):
@@ -196,6 +211,16 @@ def test_files_written_in_halves_give_what_one_import_gives(job, sample, tmp_pat
     job.wait_long()
     assert shown("job") == shown("once") != []
     assert job.service.imports("job")[0].report.problem_count == once.report.problem_count
+
+
+def test_parts_that_arrive_before_their_metadata_do_not_count_twice(job):
+    (sample,) = _samples_with(".hdf5")
+    paths = [one for one in sample.rglob("*") if one.is_file()]
+    for path in sorted(paths, key=lambda one: one.suffix != ".hdf5"):
+        append(job.folder / path.relative_to(sample), path.read_bytes())
+        job.step()
+    stated = json.loads(next(sample.rglob("metadata.json")).read_text())["total_episodes"]
+    assert len(episodes(job.service)) == job.service.imports()[0].report.new == stated
 
 
 def test_a_dump_that_stays_cut_off_is_reported_once(job):

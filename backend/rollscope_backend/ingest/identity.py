@@ -37,6 +37,8 @@ class Fingerprint:
     name_key: int
     digest: int
     """Of everything that decides what reading the file gives."""
+    is_marked: bool = False
+    """Its reader identifies it, by more than the file itself."""
 
     @property
     def size(self) -> int:
@@ -81,6 +83,7 @@ def _marked(
         start_key=key_of(reader.name.encode() + marks[0]),
         name_key=key_of(reader.name.encode() + records),
         digest=key_of(repr((__version__, options, contents)).encode() + records),
+        is_marked=True,
     )
 
 

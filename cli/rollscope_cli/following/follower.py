@@ -1,5 +1,6 @@
 """Following paths into one run. Each round imports what has changed, under one import's id."""
 
+import heapq
 import math
 import os
 import tempfile
@@ -109,10 +110,10 @@ class Follower:
         self._doubted |= {name for name in unknown if not self._belonging.owners(name)}
         due = {name for name in self._unread if self._rests.get(name, 0) <= now}
         due |= {name for name in self._doubted if not self._waits(name)}
-        # `--format` would force a lone stray file through its reader.
-        if self._options.format and known and not any(name in known for name in due):
-            self._doubted -= due
-            return set()
+        # `--format` and `--map` force stray files through their reader if none fits, so one must.
+        if due and (self._options.format or self._options.map) and due.isdisjoint(known):
+            fitting = (name for name in known if name in files)
+            due.update(heapq.nsmallest(1, fitting, key=lambda name: files[name].stamp))
         return due
 
     def _is_busy(self, name: str) -> bool:
