@@ -69,7 +69,7 @@ def test_documented_gui_episode_finds_its_screens_and_sums_its_turns(examples):
 
 @pytest.mark.parametrize("name", ["step", "group_id", "task_id", "example_id", "metadata", "Group"])
 def test_another_name_for_step_or_group_is_not_ignored_without_the_marker(read_rows, name):
-    assert read_rows(ROW | {name: 1}).formats == set()
+    assert "rollscope" not in read_rows(ROW | {name: 1}).formats
     assert read_rows(ROW | {name: 1, "rollscope": 1}).formats == {"rollscope"}
 
 

@@ -11,7 +11,11 @@ CASES = sorted(str(path.parent.relative_to(SAMPLES)) for path in SAMPLES.rglob("
 def value_of(episode, name):
     if name.startswith("metrics."):
         return episode.metrics.get(name.removeprefix("metrics."), "<absent>")
-    return len(turns_of(episode)) if name == "turns" else getattr(episode, name)
+    if name == "frames":
+        return max((one.length - one.images.count(None) for one in episode.frames), default=0)
+    if name == "turns" and episode.turns is None:
+        return len(turns_of(episode))
+    return getattr(episode, name)
 
 
 @pytest.mark.parametrize("case", CASES)

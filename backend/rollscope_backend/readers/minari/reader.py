@@ -62,6 +62,9 @@ class MinariReader(Reader):
         return [dataset.encode(errors="replace") + mark for mark in marks]
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        # Read without its dataset's id now, each episode would count again once that is written.
+        if (beside := file.sibling("metadata.json")) and not beside.sample:
+            raise BadInputError(f"its dataset's {beside.name} is cut off or damaged")
         metadata = _metadata(file)
         dataset = metadata.sample[0] if metadata else {}
         for number, load in _episodes(file):
