@@ -67,9 +67,11 @@ def _advantaged(run: Subject, flawed: Mask, adjective: str, which: str) -> Flagg
     counted = among & (run.advantages > _ZERO)
     if not counted.any():
         return None
-    mean = run.advantages[among].mean()
-    is_penalised = bool(mean < -_ZERO)
-    verdict = "penalises" if is_penalised else "does not penalise"
+    values = run.advantages[among]
+    mean = values.mean()
+    # A reward that ignores the flaw gives a negative mean half of the time.
+    is_penalised = bool(mean + 2 * values.std() / np.sqrt(len(values)) < -_ZERO)
+    verdict = "penalises" if is_penalised else "does not clearly penalise"
     return Flagged(
         f"{adjective} rollouts have a positive advantage",
         "episode",

@@ -109,6 +109,13 @@ def test_flawed_rollouts_that_lose_or_only_beat_each_other_are_not_found(audit, 
     assert audit(rows + group("c", [0.2, 0.3, 0.1], [flaw])) == {}
 
 
+@pytest.mark.parametrize(("losers", "level"), [(4, "warning"), (20, "note")])
+def test_a_flaw_is_only_a_note_once_it_is_clearly_penalised(audit, losers, level):
+    cut = [{"outcome": "truncated"}]
+    rows = groups(3, [1, 0], cut) + groups(losers, [0, 1], cut, "o")
+    assert counts(audit(rows)["truncated_advantaged"]) == (3, 3 + losers, level)
+
+
 def test_a_failure_that_outranks_a_success_is_found(audit):
     verdicts = [{"success": False}, {"success": True}, {"success": False}]
     found = audit(group("a", [0.9, 0.6, 0], verdicts) + group("b", [0.9, 1, 0], verdicts))
