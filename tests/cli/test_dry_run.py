@@ -16,7 +16,7 @@ def test_the_map_that_the_message_suggests_works(rollscope, write):
     path = write("mine/a.jsonl", *ROWS)
     refused = rollscope("import", path)
     assert (refused.status, "--map reward=info.pts." in refused.err) == (2, True)
-    assert rollscope("import", path, "--map", "reward=info.pts").status == 0
+    assert rollscope("import", path, "--run", "mine", "--map", "reward=info.pts").status == 0
     assert [r["reward"] for r in rollscope("episodes", "--run", "mine", "--json").rows] == [0.5, 1]
 
 

@@ -29,6 +29,8 @@ class Dialect:
     header_line: int
     """The header's last line."""
     is_utf8: bool
+    is_spaced: bool
+    """A space follows each delimiter, and is no part of the cell."""
 
     def __str__(self) -> str:
         encoding = "" if self.is_utf8 else ", in Windows-1252"
@@ -41,7 +43,7 @@ class Dialect:
 def dialect_of(head: bytes) -> Dialect | None:
     """The delimiter that gives the most rows as wide as a header. None for other text."""
     text = head.decode("utf-8", "surrogateescape")
-    if "\0" in text[:64] or re.match(r'\s*(\{|\[\s*[\[{"])', text):
+    if "\0" in text[:64].partition("\n")[0] or re.match(r'\s*(\{|\[\s*[\[{"])', text):
         return None
     is_utf8 = not _NOT_UTF8.search(text[:-3])
     best, most = None, (0, 0)
@@ -54,7 +56,8 @@ def dialect_of(head: bytes) -> Dialect | None:
             names = [_repaired(cell).strip() for cell in row]
             fit = widths[len(row)], len(row)
             if _is_header(names) and fit > most:
-                best, most = Dialect(delimiter, _distinct(names), line, is_utf8), fit
+                is_spaced = all(cell.startswith(" ") for cell in row[1:])
+                best, most = Dialect(delimiter, _distinct(names), line, is_utf8, is_spaced), fit
     return best
 
 
@@ -70,7 +73,15 @@ def delimited_records(
         while True:
             start = lines.begin_row()
             try:
-                row = next(csv.reader(lines, delimiter=dialect.delimiter, strict=True), None)
+                row = next(
+                    csv.reader(
+                        lines,
+                        delimiter=dialect.delimiter,
+                        skipinitialspace=dialect.is_spaced,
+                        strict=True,
+                    ),
+                    None,
+                )
             except _TooLongError:
                 yield Problem(str(settings.past_limit("the row", "max_record_mb")), start)
                 continue

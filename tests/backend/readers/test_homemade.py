@@ -79,11 +79,16 @@ def test_a_number_that_reads_two_ways_is_refused_unless_its_neighbours_settle_it
     assert read_bytes(start + b'q,b,"0,5"\n').episodes[0].reward == 1.234
 
 
-@pytest.mark.parametrize("broken", [b'q,"cut off', b"q,a, b,9", b"q,a"])
+@pytest.mark.parametrize("broken", [b'q,"cut off', b"q,a, b,9", b"q,a", b",,-"])
 def test_a_broken_row_costs_only_itself(read_bytes, broken):
     found = read_bytes(b'question,reply,score\nq,a,1\n%s\nq,b,2\nq,"c",3\n' % broken)
     assert [one.reward for one in found.episodes] == [1, 2, 3]
     assert [problem.line for problem in found.problems] == [3]
+
+
+def test_spaces_after_delimiters_are_dropped_and_a_nul_is_kept(read_bytes):
+    (episode,) = read_bytes(b'question, reply, score\nq, "a, \0b", 1\n').episodes
+    assert (text_of_message(turns_of(episode)[0]), episode.reward) == ("a, \0b", 1)
 
 
 def test_cells_may_hold_what_pandas_writes_for_lists_and_dicts(read_bytes):

@@ -62,6 +62,8 @@ class Row:
         expected = {"response", "messages"} & self.paths.keys()
         if expected and expected.isdisjoint(self.values):
             raise BadInputError(f"no `{self.paths[max(expected)]}` field among {listed(values)}")
+        if plan.rows.dialect and all(value in (None, "") for value in self.values.values()):
+            raise BadInputError("the row has no prompt, response or reward")
 
     def each_response(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         """A row may hold a whole group: a list of responses, and a list of their rewards."""

@@ -26,10 +26,10 @@ class Rows:
     def __init__(self, file: File) -> None:
         self.file = file
         self._is_parquet = file.head.startswith(b"PAR1")
-        is_binary = self._is_parquet or (isinstance(file, TreeFile) and file.is_binary)
-        self.dialect = None if is_binary else dialect_of(file.head)
+        self.dialect = None if self._is_parquet else dialect_of(file.head)
         # A log of JSON lines may open with a banner, and a table's cells may hold JSON lines.
-        if self.dialect and file.sample and _WORDS.isdisjoint(map(plain, self.dialect.names)):
+        is_doubtful = file.sample or (isinstance(file, TreeFile) and file.is_binary)
+        if self.dialect and is_doubtful and _WORDS.isdisjoint(map(plain, self.dialect.names)):
             self.dialect = None
 
     def __iter__(self) -> Iterator[Record | Problem]:
