@@ -61,7 +61,7 @@ FORMS = {
     "crlf": lambda rows: lines(rows, "\r\n"),
     "cr": lambda rows: lines(rows, "\r"),
     "cr in gzip": lambda rows: gzip.compress(lines(rows, "\r")),
-    "cr after a long line": lambda rows: b" " * 300_000 + lines(rows, "\r"),
+    "cr after a long line": lambda rows: b"{" + b" " * 300_000 + lines(rows, "\r")[1:],
     "utf-16": lambda rows: lines(rows, "\r\n", ensure_ascii=False).decode().encode("utf-16"),
     "blank lines": lambda rows: b"\n" + lines(rows, "\n \n\n"),
     "no final newline": lambda rows: lines(rows)[:-1],
@@ -111,7 +111,7 @@ def test_odd_characters_survive_and_unusable_rewards_are_flagged(site, source):
     path.write_bytes(raw.encode("utf-8", "backslashreplace"))
     assert any("NaN or infinite" in note for note in site.add_path(path).report.notes)
     assert site.values("reward") == [None] * 3
-    stored = [site.service.episode(one).episode for one in site.values("id")]
+    stored = [site.service.episode(one) for one in site.values("id")]
     assert [text_of_message(turns_of(one)[0]) for one in stored] == texts
 
 
