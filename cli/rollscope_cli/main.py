@@ -17,6 +17,7 @@ from rollscope_cli.commands import (
     managing,
     rendering,
     serving,
+    spooling,
     tasks,
     tokenizer,
     tokens,
@@ -34,6 +35,7 @@ app.command("serve")(serving.serve)
 app.command("demo")(serving.demo)
 app.command("worker")(serving.worker)
 app.command("import")(importing.import_paths)
+app.command("send-spool")(spooling.send_spool)
 app.command("imports")(importing.imports)
 app.command("undo")(importing.undo)
 app.command("runs")(browsing.runs)

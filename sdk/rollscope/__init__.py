@@ -1,5 +1,6 @@
 """Rollscope's episode model, reader protocol and client."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rollscope.behaviours import NewTracker, TrackQuery
@@ -23,6 +24,7 @@ from rollscope.team import NewNote, NewShare, NewToken
 
 if TYPE_CHECKING:
     from rollscope.client import Client
+    from rollscope.logging.logger import Logger
 
 __version__ = "0.1.0"
 
@@ -40,6 +42,7 @@ __all__ = [
     "Image",
     "ImportOptions",
     "Json",
+    "Logger",
     "Message",
     "NewImport",
     "NewNote",
@@ -62,9 +65,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "Client":  # On first use, so that a local command need not load httpx.
-        from rollscope.client import Client
+_LAZY = {"Client": "rollscope.client", "Logger": "rollscope.logging.logger"}
 
-        return Client
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:  # On first use, so that a local command need not load httpx.
+        return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import copy
 import ipaddress
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,6 +33,12 @@ def _api_address(server: str) -> httpx.URL:
     raise InvalidRequestError(
         f"{server!r} is not a server's address. Write one like http://localhost:8501."
     )
+
+
+def connection_from_environment(server: str | None, token: str | None) -> tuple[str, str | None]:
+    """Whichever is not given comes from ROLLSCOPE_SERVER or ROLLSCOPE_TOKEN."""
+    server = server or os.environ.get("ROLLSCOPE_SERVER") or "http://127.0.0.1:8501"
+    return server, os.environ.get("ROLLSCOPE_TOKEN") if token is None else token
 
 
 def _authorization(token: str | None) -> dict[str, str]:

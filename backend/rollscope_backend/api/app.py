@@ -11,6 +11,7 @@ from rollscope.replies import Health
 from rollscope_backend.api import (
     arrivals,
     audit,
+    batches,
     behaviours,
     control,
     episodes,
@@ -59,6 +60,7 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         media,
         memory,
         imports,
+        batches,
         behaviours,
         audit,
         tasks,

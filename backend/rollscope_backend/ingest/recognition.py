@@ -75,7 +75,9 @@ def verdict_on(file: TreeFile, candidates: list[Reader]) -> Verdict:
 
 def _mapped(tree: Tree, options: ImportOptions) -> dict[str, Verdict]:
     """The files that the map fits. If there are none, those that can say what is wrong with it."""
-    fitting, others, tables = [], [], []
+    fitting: list[str] = []
+    others: list[str] = []
+    tables: list[str] = []
     for name in tree.paths:
         with suppress(RollscopeError, OSError):  # The file's verdict names the fault.
             plan = plan_of(tree.file(name), options)

@@ -1,0 +1,1 @@
+"""Taking in a logger's batches."""

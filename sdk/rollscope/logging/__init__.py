@@ -1,0 +1,1 @@
+"""Logging rollouts from a training loop."""

@@ -1,0 +1,222 @@
+"""The logger: `add` copies, one thread packs batches into the spool, and another sends them."""
+
+import atexit
+import io
+import os
+import secrets
+import socket
+import threading
+import time
+import zipfile
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from rollscope import wire
+from rollscope.batches import MANIFEST, Batch, Item
+from rollscope.errors import RollscopeError
+from rollscope.logging.delivery import log, send_batch, send_waiting
+from rollscope.logging.snapshots import Snapshot, snapshot
+from rollscope.logging.spool import Spool, default_folder
+from rollscope.model import Split
+from rollscope.transport import Transport, connection_from_environment
+
+_BATCH_SECONDS = 1.0
+_BATCH_BYTES = 6_000_000
+_LONGEST_PAUSE = 15.0
+_MAX_QUEUED = 100_000
+_WARN_SECONDS = 60.0
+# Readers take a number in a file's name for the training step.
+_LETTERS = str.maketrans("0123456789", "abcdefghij")
+
+
+class Logger:
+    """Logs rollouts to a run, which is made if need be. Any number of loggers can share a run.
+
+    Only the constructor raises. Later trouble goes to the `rollscope` logger as warnings.
+    `server` and `token` default to ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN.
+    """
+
+    def __init__(
+        self,
+        run: str,
+        server: str | None = None,
+        token: str | None = None,
+        *,
+        spool: str | Path | None = None,
+        spool_mb: float = 2000,
+    ) -> None:
+        self.run = run
+        self.dropped = 0
+        """How many calls of `add` were lost: not understood, or past the spool's limit."""
+        self._connection = connection_from_environment(server, token)
+        self._transport = Transport(*self._connection)
+        folder = Path(spool) if spool else default_folder()
+        self._spool = Spool(folder, self._transport.server, spool_mb * 1e6)
+        self._warned: dict[str, float] = {}
+        self._start()
+        atexit.register(self.close)
+
+    def add(
+        self,
+        rollouts: Any = None,
+        *,
+        train_step: int | None = None,
+        split: Split | None = None,
+        group: str | int | None = None,
+        task: str | None = None,
+        frames: Any = None,
+        fps: float | None = None,
+        format: str | None = None,
+    ) -> None:
+        """Copies one rollout or a list of them, and returns.
+
+        The keywords hold for each of them. Equal `group` labels within a step are one group, across
+        calls and ranks. `frames` is one episode's (time, height, width, 3), or a dict by camera.
+        """
+        try:
+            if (
+                self._pid != os.getpid()
+            ):  # A forked child has no threads, and must not share sockets.
+                self._transport = Transport(*self._connection)
+                self._start()
+            if self._closing.is_set() or len(self._queue) >= _MAX_QUEUED:
+                raise OverflowError("the logger is closed, or far behind")
+            if split not in (None, "train", "eval"):
+                raise ValueError(f"the split is train or eval, not {split!r}")
+            fields = {
+                "train_step": None if train_step is None else int(train_step),
+                "group": None if group is None else str(group),
+                "task": None if task is None else str(task),
+                "fps": None if fps is None else float(fps),
+                "format": None if format is None else str(format),
+            }
+            self._queue.append(snapshot(rollouts, frames, split=split, **fields))
+        except Exception as error:
+            self._drop(1, error)
+
+    def flush(self, timeout: float = 30) -> bool:
+        """Waits until the server has all that was added. False if it is away, or time runs out."""
+        self._pack()
+        asked = time.monotonic()
+        self._has_work.set()
+        with self._progress:
+            self._progress.wait_for(lambda: self._round_began > asked or self._is_stopped, timeout)
+            return self._round_began > asked and self._round_succeeded
+
+    def close(self, timeout: float = 30) -> None:
+        """What the server has not taken stays in the spool, for the next logger to send."""
+        if self._closing.is_set() or self._pid != os.getpid():
+            return
+        atexit.unregister(self.close)
+        self._closing.set()
+        self.flush(timeout)
+        self._is_stopped = True
+        self._has_work.set()
+        self._safely(self._leave_the_rest)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start(self) -> None:
+        self._pid, self._id, self._number = os.getpid(), secrets.token_hex(8), 0
+        self._queue: deque[Snapshot] = deque()
+        self._packing, self._progress = threading.Lock(), threading.Condition()
+        self._closing, self._has_work = threading.Event(), threading.Event()
+        self._round_began, self._round_succeeded, self._is_stopped = 0.0, False, False
+        for work in (self._keep_packing, self._keep_sending):
+            threading.Thread(target=work, name="rollscope", daemon=True).start()
+
+    def _keep_packing(self) -> None:
+        while not self._closing.wait(_BATCH_SECONDS):
+            self._pack()
+
+    def _pack(self) -> None:
+        with self._packing:
+            items, files, size = list[Item](), dict[str, bytes](), 0
+            for left in reversed(range(len(self._queue))):
+                try:
+                    item, own = self._queue.popleft().files(f"add-{len(items)}".translate(_LETTERS))
+                    items.append(item)
+                    files |= own
+                    size += sum(map(len, own.values()))
+                except Exception as error:
+                    self._drop(1, error)
+                if items and (size > _BATCH_BYTES or not left):
+                    self._keep(items, files)
+                    items, files, size = [], {}, 0
+
+    def _keep(self, items: list[Item], files: dict[str, bytes]) -> None:
+        number, self._number = self._number, self._number + 1
+        try:
+            source = f"logged by process {self._pid} on {socket.gethostname()}"
+            batch = Batch(logger=self._id, number=number, run=self.run, source=source, items=items)
+            content = _zipped({MANIFEST: wire.encode(batch), **files})
+            try:
+                self._spool.put(self._id, number, content)
+            except OSError as error:
+                try:
+                    send_batch(self._transport, content)
+                except RollscopeError:
+                    raise error from None
+        except Exception as error:
+            self._drop(len(items), error)
+        self._has_work.set()
+
+    def _keep_sending(self) -> None:
+        pause = 0.25
+        while not self._is_stopped:
+            self._has_work.clear()
+            began = time.monotonic()
+            succeeded = self._safely(self._send)
+            with self._progress:
+                self._round_began, self._round_succeeded = began, succeeded
+                self._progress.notify_all()
+            pause = 0.25 if succeeded else min(2 * pause, _LONGEST_PAUSE)
+            self._has_work.wait(_LONGEST_PAUSE if succeeded else pause)
+        self._transport.close()
+
+    def _send(self) -> None:
+        for _ in send_waiting(self._transport, self._spool, self._id):
+            if self._is_stopped:
+                return
+
+    def _leave_the_rest(self) -> None:
+        if left := self._spool.leave(self._id):
+            log.warning(
+                "Rollscope keeps %d unsent batches in %s. The next logger sends them, and so does "
+                "`rollscope send-spool`.",
+                left,
+                self._spool.folder,
+            )
+
+    def _safely(self, work: Callable[[], None]) -> bool:
+        try:
+            work()
+        except Exception as error:
+            self._warn("Rollscope will try again later: %s", error)
+            return False
+        return True
+
+    def _drop(self, count: int, error: Exception) -> None:
+        self.dropped += count
+        self._warn("Rollscope dropped rollouts: %s", error)
+
+    def _warn(self, message: str, error: Exception) -> None:
+        """Not at every step of the loop."""
+        now = time.monotonic()
+        if now - self._warned.get(message, -_WARN_SECONDS) >= _WARN_SECONDS:
+            self._warned[message] = now
+            log.warning(message, error)
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return out.getvalue()
