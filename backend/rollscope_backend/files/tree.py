@@ -80,7 +80,7 @@ class TreeFile:
                 if isinstance(record, Record):
                     found.append(record.fields)
                     size += len(record.raw)
-                    if len(found) == _SAMPLE_RECORDS or (size > _SAMPLE_BYTES and len(found) > 1):
+                    if len(found) == _SAMPLE_RECORDS or (size > _SAMPLE_BYTES and len(found) > 3):
                         break
         except RollscopeError:
             if not found:

@@ -13,12 +13,13 @@ Mark = Literal[".", ","]
 _NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "\\n"))
 _LONGEST_LITERAL = 1_000_000
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_MARKS: tuple[Mark, ...] = (".", ",")
 _NUMBERS: dict[Mark, re.Pattern[str]] = {
     mark: re.compile(
         rf"[-+]?([0-9]*|[1-9][0-9]{{0,2}}([{other} '\xa0\u202f][0-9]{{3}})+)"
         rf"([{mark}][0-9]+)?(?<=[0-9])([eE][-+]?[0-9]+)?"
     )
-    for mark, other in ((".", ","), (",", "."))
+    for mark, other in zip(_MARKS, reversed(_MARKS), strict=True)
 }
 
 

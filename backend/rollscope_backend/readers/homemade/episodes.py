@@ -1,7 +1,7 @@
 """From a row and a plan to episodes."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, TypeGuard, get_args
 
 from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
@@ -160,7 +160,7 @@ def _response(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Mes
     return flat_text.reply_messages(fields.as_text(value) or "")
 
 
-def _is_several(value: Any) -> bool:
+def _is_several(value: Any) -> TypeGuard[list[Any]]:
     return (
         isinstance(value, list)
         and bool(value)
@@ -176,5 +176,5 @@ def _is_structure(target: str, value: Any, values: dict[str, Any], paths: dict[s
     return target == "response" and _is_several(value) and _has_length(rewards, len(value))
 
 
-def _has_length(value: Any, size: int) -> bool:
+def _has_length(value: Any, size: int) -> TypeGuard[list[Any]]:
     return isinstance(value, list) and len(value) == size

@@ -62,7 +62,7 @@ class HomemadeReader(Reader):
 
 
 def plan_of(file: File, options: ImportOptions | None = None) -> Plan:
-    return Plan(Rows(file), checked_map(options and options.map))
+    return Plan(Rows(file), checked_map(options.map if options else None))
 
 
 def _fill_from_path(entry: Entry, row: Row, name: str) -> None:
