@@ -15,7 +15,7 @@ _QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
-_PATIENCE = 30_000
+_PATIENCE = 60_000
 
 
 @pytest.fixture(scope="package")

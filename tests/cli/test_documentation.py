@@ -37,6 +37,6 @@ def test_every_setting_is_documented_with_its_default(name):
 
 
 def test_nothing_is_documented_that_does_not_exist():
-    assert set(re.findall(r"`rollscope ([a-z]+)", PAGE)) <= {name.split()[0] for name in COMMANDS}
+    assert set(re.findall(r"`rollscope ([a-z-]+)", PAGE)) <= {name.split()[0] for name in COMMANDS}
     settings = {name.lower() for name in re.findall(r"ROLLSCOPE_([A-Z_]+)", PAGE)}
     assert settings == {*Settings.model_fields, "server", "token"}

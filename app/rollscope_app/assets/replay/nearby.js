@@ -1,6 +1,7 @@
 // Drawing put off until its place on the page comes near the screen.
 
 const DRAWN_AT_ONCE = 24;
+const AROUND = 40;
 
 export class Nearby {
   #waiting = new Map();
@@ -34,7 +35,7 @@ export class Nearby {
   scrollTo(target) {
     const nodes = [...target.parentElement.children];
     const index = nodes.indexOf(target);
-    nodes.slice(Math.max(index - 12, 0), index + 12).forEach((node) => this.fill(node));
+    nodes.slice(Math.max(index - AROUND, 0), index + AROUND).forEach((node) => this.fill(node));
     target.scrollIntoView({ block: "start" });
   }
 }

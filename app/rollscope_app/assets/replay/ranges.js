@@ -41,7 +41,8 @@ export function reveal(range) {
     end.parentElement.closest(".folded[hidden]")?.previousSibling.click();
     end.parentElement.closest("details")?.setAttribute("open", "");
   }
-  range.startContainer.parentElement.closest(".message").scrollIntoView({ block: "nearest" });
+  const message = range.startContainer.parentElement.closest(".message");
+  message.parentElement.scrollToMessage(message);
   const main = document.querySelector("[data-testid=stMain]");
   main.scrollBy(0, range.getBoundingClientRect().top - innerHeight / 3);
 }

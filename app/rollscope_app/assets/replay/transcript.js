@@ -39,6 +39,7 @@ export function transcript(episode, cursor, signal, render = null) {
     if (origin !== root && root.offsetParent) nearby.scrollTo(anchor);
   }
 
+  root.scrollToMessage = (node) => nearby.scrollTo(node);
   /** For find.js: the messages that may hold the pattern, drawn in full. */
   root.messagesWith = async (pattern) => {
     const holds = (part) => Object.values(part).some((value) => String(value).search(pattern) >= 0);
