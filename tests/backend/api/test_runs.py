@@ -61,7 +61,7 @@ def test_every_sample_has_its_producers_advantages_and_opens(site):
         found = site.get(f"runs/{job.run_id}/episodes", limit=5000)["episodes"]
         assert (len(found), job.report.problems) == (len(expected), []), path
         assert sum(site.get(f"runs/{job.run_id}/overview")["splits"].values()) == len(expected)
-        assert site.get(f"episodes/{found[0]['id']}")["messages"]
+        assert site.get(f"episodes/{found[0]['id']}")["reward"] == found[0]["reward"]
         for want, got in zip(expected, found, strict=True):
             if "advantage" in want:
                 tolerance = want.get("tolerance", 1e-4)
