@@ -90,7 +90,9 @@ def add_stream(connection: Connection, run: RunRow, stream: Stream) -> Stream:
     return stream
 
 
-def update_stream(connection: Connection, stream: Stream, **values: int | str | bytes | None) -> None:
+def update_stream(
+    connection: Connection, stream: Stream, **values: int | str | bytes | None
+) -> None:
     connection.execute(
         update(streams)
         .where(streams.c.run_id == stream.run_id, streams.c.number == stream.number)
