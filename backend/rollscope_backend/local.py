@@ -7,6 +7,7 @@ from pathlib import Path
 from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, TrackQuery
 from rollscope.errors import NotFoundError
+from rollscope.exports import ExportQuery, ExportSize
 from rollscope.listing import Listing, list_files
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
@@ -22,6 +23,7 @@ from rollscope_backend.audit import auditing
 from rollscope_backend.behaviours import discovery, tracking
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.export import exporting
 from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import imports, redecoding
 from rollscope_backend.ingest.importing import run_import
@@ -76,6 +78,14 @@ class LocalService:
         plan = plans.plan_export(self._catalog, query)
         rendering.Renderer(self.store.blobs, self._settings.video_engine).write(plan, out)
         return plans.media_type(plan)
+
+    def export(self, run: str, query: ExportQuery, out: Path) -> None:
+        found = exporting.export(self._catalog, self._catalog.run(run), query, self._settings.data)
+        with out.open("wb") as file:
+            file.writelines(found.chunks)
+
+    def export_size(self, run: str, query: ExportQuery) -> ExportSize:
+        return exporting.export_size(self._catalog, self._catalog.run(run), query)
 
     def groups(self, run: str, query: GroupQuery) -> GroupPage:
         return groups.list_groups(self._catalog, self._catalog.run(run), query)

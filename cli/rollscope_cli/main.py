@@ -13,6 +13,7 @@ from rollscope_cli.commands import (
     audit,
     behaviours,
     browsing,
+    exporting,
     importing,
     managing,
     rendering,
@@ -48,6 +49,7 @@ app.command("audit")(audit.audit)
 app.command("tasks")(tasks.tasks)
 app.command("compare")(tasks.compare)
 app.command("render")(rendering.render)
+app.command("export")(exporting.export)
 app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)
 app.command("tokenizer")(tokenizer.tokenizer)

@@ -1,11 +1,14 @@
 """Rows of `notes`. They point to an episode's number, which a repeated import never changes."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, delete, insert, select
 
-from rollscope_db.dialects import in_chunks
+from rollscope.team import Note
+from rollscope_db.dialects import in_chunks, insert_new
+from rollscope_db.runs import RunRow
 from rollscope_db.tables import notes
 
 
@@ -23,6 +26,19 @@ class NoteRow:
 
 def add_note(connection: Connection, note: NoteRow) -> None:
     connection.execute(insert(notes).values(asdict(note)))
+
+
+def imported_note(run: RunRow, episode: int, note: Note) -> NoteRow:
+    """Its id follows from its content, so that a note imported again is known."""
+    content = (note.turn, note.author, note.created_at.timestamp(), note.text, note.tags)
+    key = hashlib.sha256(repr((run.key, episode, content)).encode()).hexdigest()[:16]
+    return NoteRow(key, run.id, episode, *content)
+
+
+def add_new_notes(connection: Connection, rows: Collection[NoteRow]) -> None:
+    """Passes over those whose id is taken."""
+    if rows:
+        connection.execute(insert_new(connection, notes), [asdict(row) for row in rows])
 
 
 def notes_of(

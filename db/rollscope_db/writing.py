@@ -11,10 +11,12 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from rollscope.errors import ConflictError
 from rollscope.model import Estimator
+from rollscope.team import Note
 from rollscope_db import tables
 from rollscope_db.blocks import TARGET_BYTES, Body, pack
 from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many, insert_new
 from rollscope_db.episodes import EpisodeRow, Summary, Task, episodes_numbered
+from rollscope_db.notes import add_new_notes, imported_note
 from rollscope_db.removal import drop_unused_blocks, free_blobs
 from rollscope_db.runs import RunRow, lock_run, save_run
 from rollscope_db.store import Store
@@ -29,6 +31,8 @@ class Prepared(Struct, gc=False):
     task: Task | None
     components: list[str]
     blobs: tuple[str, ...]
+    notes: tuple[Note, ...] = ()
+    may_revise: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,9 +86,14 @@ class StreamWriter:
                 numbers = self._insert(connection, run, packed, stored) if changed else {}
                 if self._revise:
                     _move_lines(connection, run.id, batch, stored)
+                notes = []
                 for item in batch:
                     key = item.summary.identity
-                    self._supply.cover(stored[key].number if key in stored else numbers[key])
+                    number = stored[key].number if key in stored else numbers[key]
+                    self._supply.cover(number)
+                    if item.notes:
+                        notes += [imported_note(run, number, note) for note in item.notes]
+                add_new_notes(connection, notes)
                 save_supply(connection, self._supply)
                 if changed:
                     update_stream(connection, self._stream, writes=writes + 1, digest=None)
@@ -119,7 +128,8 @@ class StreamWriter:
 
     def _is_change(self, item: Prepared, stored: dict[int, _Stored]) -> bool:
         before = stored.get(item.summary.identity)
-        return before is None or (self._revise and before.digest != item.summary.digest)
+        may_revise = self._revise and item.may_revise
+        return before is None or (may_revise and before.digest != item.summary.digest)
 
     def _put(self, blobs: Mapping[str, bytes | Path | None]) -> None:
         contents = {}

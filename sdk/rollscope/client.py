@@ -1,18 +1,22 @@
 """A client for a Rollscope server."""
 
 import copy
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from rollscope.audit import Audit
-from rollscope.behaviours import Behaviour, Discovery, NewTracker, Tracker, TrackQuery
+from rollscope.audit import Audit, AuditFinding
+from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
+from rollscope.conditions import Where, conditions
 from rollscope.errors import NotFoundError
+from rollscope.exports import ExportQuery, ExportSize
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, GroupMemory, HubModel, RunMemory, Tokenizer
 from rollscope.model import Split
+from rollscope.paging import paged
 from rollscope.previews import Preview
 from rollscope.queries import (
     EpisodeQuery,
@@ -22,16 +26,19 @@ from rollscope.queries import (
     NoteQuery,
     RenderQuery,
     RunChange,
+    SearchScope,
 )
 from rollscope.reading import ImportOptions
 from rollscope.replies import (
     DescriptorMap,
     EpisodeDetail,
     EpisodePage,
+    EpisodeSummary,
     Field,
     Format,
     GroupDetail,
     GroupPage,
+    GroupSummary,
     Import,
     Overview,
     Run,
@@ -39,8 +46,17 @@ from rollscope.replies import (
     TraceValues,
     Undone,
 )
+from rollscope.rows import Rows
 from rollscope.service import Progress
-from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
+from rollscope.tasks import (
+    Comparison,
+    ComparisonQuery,
+    TaskDetail,
+    TaskKind,
+    TaskMap,
+    TaskQuery,
+    TaskSummary,
+)
 from rollscope.team import Caller, NewNote, NewShare, NewToken, Note, NotePage, Share, Token
 from rollscope.transport import Transport, connection_from_environment
 from rollscope.uploading import preview, upload
@@ -66,8 +82,72 @@ class Client:
     def me(self) -> Caller:
         return self._call(Caller, "GET", "me")
 
-    def runs(self) -> list[Run]:
-        return self._call(list[Run], "GET", "runs")
+    def runs(self) -> Rows[Run]:
+        return Rows(Run, self._call(list[Run], "GET", "runs"))
+
+    def list_episodes(
+        self,
+        run: str,
+        *filters: Where,
+        where: Where = (),
+        search: str = "",
+        regex: bool = False,
+        match_case: bool = False,
+        within: SearchScope = "all",
+        sort: str | None = None,
+        limit: int | None = None,
+        **equal: object,
+    ) -> Rows[EpisodeSummary]:
+        """All that match: `list_episodes(run, "reward<0.5", outcome="truncated")`."""
+        wanted = conditions((*filters, where), equal)
+
+        def fetch(offset: int, size: int) -> tuple[int, list[EpisodeSummary]]:
+            query = EpisodeQuery(wanted, search, regex, match_case, within, sort, offset, size)
+            page = self.episodes(run, query)
+            return page.total, page.episodes
+
+        return Rows(EpisodeSummary, paged(fetch, _at_most(limit)))
+
+    def list_groups(
+        self,
+        run: str,
+        *filters: Where,
+        where: Where = (),
+        sort: str | None = None,
+        limit: int | None = None,
+        **equal: object,
+    ) -> Rows[GroupSummary]:
+        """All that match: `list_groups(run, "train_step>=10", signal="all_wrong")`."""
+        wanted = conditions((*filters, where), equal)
+
+        def fetch(offset: int, size: int) -> tuple[int, list[GroupSummary]]:
+            page = self.groups(run, GroupQuery(wanted, sort, offset, size))
+            return page.total, page.groups
+
+        return Rows(GroupSummary, paged(fetch, _at_most(limit)))
+
+    def list_tasks(
+        self,
+        run: str,
+        *,
+        split: Split | None = None,
+        kind: TaskKind | None = None,
+        solved_above: float | None = None,
+        sort: str | None = None,
+        limit: int | None = None,
+    ) -> Rows[TaskSummary]:
+        def fetch(offset: int, size: int) -> tuple[int, list[TaskSummary]]:
+            page = self.tasks(run, TaskQuery(split, solved_above, kind, sort, offset, size))
+            return page.total, page.rows
+
+        return Rows(TaskSummary, paged(fetch, _at_most(limit), lambda row: row.task))
+
+    def list_discoveries(self, run: str, *, split: Split | None = None) -> Rows[Finding]:
+        """Phrases that rise, fall, pay or cost. Strongest first."""
+        return Rows(Finding, self.discover(run, split).findings)
+
+    def list_audit_findings(self, run: str, *, split: Split | None = None) -> Rows[AuditFinding]:
+        return Rows(AuditFinding, self.audit(run, split).findings)
 
     def run(self, run: str) -> Run:
         return self._call(Run, "GET", self._run_path(run))
@@ -139,6 +219,12 @@ class Client:
             camera=query.cameras,
             camera_layout=query.camera_layout,
         )
+
+    def export(self, run: str, query: ExportQuery, out: Path) -> None:
+        self._transport.download(f"{self._run_path(run)}/export", out, **asdict(query))
+
+    def export_size(self, run: str, query: ExportQuery) -> ExportSize:
+        return self._call(ExportSize, "GET", f"{self._run_path(run)}/export/size", **asdict(query))
 
     def groups(self, run: str, query: GroupQuery | None = None) -> GroupPage:
         params = asdict(query or GroupQuery())
@@ -253,6 +339,10 @@ class Client:
         if not _fits_a_path(run):
             run = next((known.id for known in self.runs() if known.name == run), run)
         return _path("run", run)
+
+
+def _at_most(limit: int | None) -> int:
+    return sys.maxsize if limit is None else limit
 
 
 def _fits_a_path(name: str) -> bool:

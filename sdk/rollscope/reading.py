@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import Episode, Estimator, Image, Split, Video
+from rollscope.team import Note
 
 Layout = Literal["policy-time", "time-env", "env-time"]
 
@@ -70,6 +71,16 @@ class Record(Struct, frozen=True, gc=False):
     fields: dict[str, Any]
 
 
+class Restored(Struct, frozen=True):
+    """What an episode brings along from the store that it was exported from."""
+
+    group: str | None
+    """Tells apart groups whose labels are equal."""
+    notes: list[Note]
+    lacks_media: bool
+    """It must not replace a copy that has its pictures."""
+
+
 class Entry(Struct):
     """An episode, with what the importer needs to store it exactly once."""
 
@@ -85,6 +96,8 @@ class Entry(Struct):
     """The group's label means something only within this file."""
     notes: list[str] = []
     """For the import report: what was inferred about the file as a whole."""
+    restored: Restored | None = None
+    """Set for an episode that was stored before, so that nothing is inferred a second time."""
 
 
 class File(Protocol):
@@ -147,6 +160,10 @@ class Reader(ABC):
     @abstractmethod
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         """Yield as it goes. BadInputError gives up on the rest of the file."""
+
+    def estimator_for(self, file: File) -> Estimator:
+        """For a format whose files state their own formula."""
+        return self.estimator
 
     def companions(self, file: File) -> Iterable[File]:
         """Other files that belong to this one, and so are neither skipped nor read alone."""

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, TrackQuery
+from rollscope.exports import ExportQuery, ExportSize
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
@@ -42,6 +43,10 @@ class Service(Protocol):
     def source(self, episode_id: str) -> bytes: ...
 
     def render(self, query: RenderQuery, out: Path) -> str: ...
+
+    def export(self, run: str, query: ExportQuery, out: Path) -> None: ...
+
+    def export_size(self, run: str, query: ExportQuery) -> ExportSize: ...
 
     def groups(self, run: str, query: GroupQuery) -> GroupPage: ...
 

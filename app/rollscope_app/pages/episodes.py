@@ -12,7 +12,7 @@ from rollscope.queries import EpisodeQuery
 from rollscope.replies import EpisodePage, Field, Run
 from rollscope_app import address, links
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import filters, marks, searching
+from rollscope_app.parts import exporting, filters, marks, searching
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
@@ -41,6 +41,7 @@ def page(api: Client) -> None:
             _count(found, run, query),
             filters.chips("episodes", query.where, tasks),
             _track(run, query),
+            exporting.of_episodes(run, query) if found.total else None,
         ),
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),

@@ -8,7 +8,7 @@ from rollscope.queries import GroupQuery
 from rollscope.replies import Field, GroupPage, GroupSummary, Run
 from rollscope_app import address, links
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import filters, marks
+from rollscope_app.parts import exporting, filters, marks
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, notice, switch, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
@@ -40,9 +40,10 @@ def page(api: Client) -> None:
         filters.sort_box(_fields(run))
     tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
     count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
+    export = exporting.of_groups(run, query) if found.total else None
     show(
         "groups",
-        el("div.summary", count, filters.chips("groups", others, tasks)),
+        el("div.summary", count, filters.chips("groups", others, tasks), export),
         _list(found, run),
         pager("groups", found.total),
     )

@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from rollscope.errors import ForbiddenError, InvalidRequestError, NotFoundError
+from msgspec.structs import replace
+
+from rollscope.errors import BadInputError, ForbiddenError, InvalidRequestError, NotFoundError
 from rollscope.queries import NoteQuery
 from rollscope.team import Caller, NewNote, Note, NotePage
 from rollscope.wire import printable
@@ -19,6 +21,7 @@ from rollscope_db.runs import RunRow, lock_run, run_keyed
 MAX_TEXT = 10_000
 MAX_TAG = 60
 MAX_TAGS = 20
+MAX_AUTHOR = 200
 
 
 def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -> Note:
@@ -40,6 +43,27 @@ def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -
         added = NoteRow(key, run.id, number, note.turn, author.name, time.time(), text, tags)
         notes.add_note(connection, added)
     return describe_note(run, added)
+
+
+def checked_import(note: Note) -> Note:
+    """A note from a file is held to the limits of one that is typed."""
+    text, author = printable(note.text), printable(note.author)
+    try:
+        tags = _tags(note.tags)
+    except InvalidRequestError as error:
+        raise BadInputError(f"a note is not valid. {error}") from None
+    if not (text or tags) or len(text) > MAX_TEXT or len(author) > MAX_AUTHOR:
+        raise BadInputError(
+            f"a note needs a tag or a text of up to {MAX_TEXT:,} characters, and an author of up "
+            f"to {MAX_AUTHOR}"
+        )
+    # Not held to the episode's turns: a note outlasts frames that an export leaves out.
+    if not 0 <= (note.turn or 0) < 2**31:
+        raise BadInputError(f"a note is on turn {note.turn}, which is out of range")
+    when = note.created_at.replace(tzinfo=note.created_at.tzinfo or UTC)
+    if not 1970 <= when.year < 9999:
+        raise BadInputError(f"a note is dated in the year {when.year}")
+    return replace(note, text=text, author=author, tags=tags, created_at=when)
 
 
 def delete_note(catalog: Catalog, caller: Caller, note_id: str) -> None:

@@ -12,6 +12,7 @@ from rollscope_backend.files.tree import Tree
 from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import redecoding
 from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.readers.exported import ExportReader
 from rollscope_backend.readers.slime import decoding, memagent
 from rollscope_backend.readers.slime.reader import SlimeReader
 from rollscope_backend.tokenizing import RunTokenizer, tokenizer_of
@@ -55,7 +56,7 @@ class ImportTokenizers:
         if self._named and run:
             if error := self._give(run, self._named):
                 self._reporter.problem(Problem(error))
-        elif run and SlimeReader.title in run.formats:
+        elif run and {SlimeReader.title, ExportReader.title} & run.formats.keys():
             self._offer_found(run)
         elif not self._job.options.tokenizer:
             for name in sorted(self.files):

@@ -116,7 +116,8 @@ class _FileImport:
             self._problem(Problem(cause_of(error)))
             return
         self._reporter.format_of(self._reader).files += 1
-        placement = place_file(self._store, self._job, self._file.name, self._reader, marks)
+        name, estimator = self._file.name, self._reader.estimator_for(self._file)
+        placement = place_file(self._store, self._job, name, self._reader, marks, estimator)
         for note in placement.notes:
             self._reporter.note(note)
         self._reporter.count(self._reader, placement.supply)
@@ -128,7 +129,7 @@ class _FileImport:
     def _read(self, placement: Placement, marks: Fingerprint) -> None:
         stream, supply = placement.stream, placement.supply
         writer = StreamWriter(
-            self._store, stream, supply, self._reader.estimator, revise=not placement.is_older_copy
+            self._store, stream, supply, placement.estimator, revise=not placement.is_older_copy
         )
         occurrences = Occurrences()
         for batch, media in self._batches(placement):

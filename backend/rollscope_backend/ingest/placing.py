@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from rollscope.model import Estimator
 from rollscope.reading import Reader
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.ids import key_of
@@ -21,11 +22,14 @@ class Placement:
     is_older_copy: bool
     """The stream has grown past this file, whose unfinished episodes must not replace its own."""
     notes: list[str]
+    estimator: Estimator
     had_other_reader: bool = False
     """A map took the file from its usual reader, or has given it back."""
 
 
-def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint) -> Placement:
+def place_file(
+    store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint, estimator: Estimator
+) -> Placement:
     """Under the run's lock, so that two imports of one file agree on one stream."""
     with store.writing() as connection:
         run_id = jobs.run_of_job(connection, job)
@@ -66,13 +70,14 @@ def place_file(store: Store, job: Job, name: str, reader: Reader, marks: Fingerp
             streams.save_supply(connection, supply)
         elif not any(_is_same_file(one, supply) for one in earlier):
             streams.save_supply(connection, supply)
-    if run.formats and run.chosen_estimator is None and reader.estimator != run.estimator:
+    if run.formats and run.chosen_estimator is None and estimator != run.estimator:
         notes.append(
             f"The run keeps its advantage formula, {formula(run.estimator)}, although the "
             f"{reader.title} has another. It can be changed in the run's settings."
         )
+    estimator = run.formats.get(reader.title, estimator)
     return Placement(
-        stream, supply, twin is not None, kind == "older_copy", notes, had_other_reader
+        stream, supply, twin is not None, kind == "older_copy", notes, estimator, had_other_reader
     )
 
 

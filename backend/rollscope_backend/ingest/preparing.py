@@ -38,16 +38,18 @@ _LARGEST_COUNT = 2**53
 
 def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
     """Its `identity` is only a hash so far: equal records are told apart by `Occurrences`."""
-    episode = entry.episode
+    episode, restored = entry.episode, entry.restored
     if options.split:
         episode.split = options.split
         episode.inferred = {k: rule for k, rule in episode.inferred.items() if k != "split"}
     try:
         if episode.traces:
             episode.metrics = token_metrics(episode.traces) | episode.metrics
-        count_moves(episode)
+        if not restored:
+            count_moves(episode)
         invalid_reward = _drop_invalid_numbers(episode)
-        name_ending(episode, invalid_reward)
+        if not restored:
+            name_ending(episode, invalid_reward)
         arrays = take_arrays(episode)
         encoded = wire.encode(episode)
         # Readers build episodes unchecked. Nothing is stored that could not be opened again.
@@ -73,7 +75,7 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         train_step=episode.train_step,
         split=episode.split,
         task_key=task_key(task.name) if task else None,
-        group_key=_group_key(episode, stream if entry.local_group else None),
+        group_key=_group_key(episode, stream if entry.local_group else restored and restored.group),
         reward=episode.reward,
         invalid_reward=invalid_reward,
         logged_advantage=episode.logged_advantage,
@@ -90,7 +92,11 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         context_key=context_key(texts[1], texts[2], blobs),
     )
     body = (*texts, encoded, entry.source, arrays)
-    return Prepared(summary, body, task, episode.components, blobs)
+    item = Prepared(summary, body, task, episode.components, blobs)
+    if restored:
+        item.notes = tuple(restored.notes)
+        item.may_revise = not restored.lacks_media
+    return item
 
 
 def _frames_shown(stream: FrameStream) -> int:
@@ -173,7 +179,7 @@ def _task(episode: Episode) -> Task | None:
     return Task(name, text and wire.printable(text))
 
 
-def _group_key(episode: Episode, stream: int | None) -> int | None:
+def _group_key(episode: Episode, scope: int | str | None) -> int | None:
     if episode.group is None:
         return None
-    return key_of(f"{episode.split}/{episode.train_step}/{stream}/{episode.group}")
+    return key_of(f"{episode.split}/{episode.train_step}/{scope}/{episode.group}")

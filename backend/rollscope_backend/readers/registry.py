@@ -10,6 +10,7 @@ ENTRY_POINT_GROUP = "rollscope.readers"
 
 # The looser a format, the later it is asked. Home-made files are the last resort.
 _BUILT_IN = (
+    "exported:ExportReader",
     "slime.reader:SlimeReader",
     "rlrender.reader:RlrenderReader",
     "minari.reader:MinariReader",

@@ -1,0 +1,56 @@
+// The Export button: what `rollscope export` writes, for every page of the list.
+
+import { address, attempt, get } from "../api.js";
+import { field, h, menu, select } from "../dom.js";
+
+const FORMATS = {
+  jsonl: ["Rollscope JSONL", "Every field and note, without pictures or video."],
+  archive: ["Rollscope archive (zip)", "Everything, with pictures and video."],
+  chat: ["Chat JSONL", "For fine-tuning. Episodes without the policy's text are left out."],
+  pairs: ["Preference pairs", "The best and the worst of each group whose rewards differ."],
+  parquet: ["Parquet", "A row for each episode, with its text."],
+  csv: ["CSV", "For a spreadsheet. Very long text is cut in the middle."],
+};
+
+export default function ({ run, filters, has_groups, offers_whole_groups }, signal) {
+  const path = `runs/${run}/export`;
+  const kinds = Object.keys(FORMATS).filter((kind) => has_groups || kind !== "pairs");
+  const format = select({ name: "format", onchange: update }, kinds.map((kind) => [kind, FORMATS[kind][0]]));
+  const whole = h("input", { type: "checkbox", onchange: update });
+  const about = h("p.muted");
+  // A plain link, so that the browser streams the file to disk.
+  const save = h("a.button.primary", { download: true }, "Download");
+  const status = h("div", { "aria-live": "polite" });
+  const panel = h(
+    "form.menu-panel",
+    {},
+    field("Format", format),
+    about,
+    offers_whole_groups && h("label.check", {}, whole, "With whole groups"),
+    save,
+    status,
+  );
+  const root = menu("Export", panel, signal);
+  root.style.marginLeft = "auto";
+  root.addEventListener("toggle", () => root.open && update());
+  let latest = 0;
+
+  function update() {
+    const query = { ...filters, format: format.value, whole_groups: whole.checked || null };
+    const turn = ++latest;
+    about.textContent = FORMATS[query.format][1];
+    save.textContent = "Download";
+    save.href = address(path, query);
+    attempt(status, async () => {
+      const size = await get(`${path}/size`, query);
+      if (turn !== latest) return;
+      const [count, noun] = query.format === "pairs" ? [size.pairs, "pair"] : [size.episodes, "episode"];
+      const bound = ["chat", "pairs"].includes(query.format) ? "up to " : "";
+      const amount = `${bound}${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+      save.textContent = count ? `Download ${amount}` : `No ${noun}s to download`;
+      if (!count) save.removeAttribute("href");
+    });
+  }
+
+  return root;
+}

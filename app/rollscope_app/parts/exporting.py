@@ -1,0 +1,26 @@
+"""The Export button of a list."""
+
+from rollscope.queries import EpisodeQuery, GroupQuery
+from rollscope.replies import Run
+from rollscope_app.markup import Element, view
+
+
+def of_episodes(run: Run, query: EpisodeQuery) -> Element:
+    names = ("where", "search", "regex", "match_case", "within", "sort")
+    filters = {name: value for name in names if (value := getattr(query, name))}
+    return _button(run, filters, bool(run.groups and (query.where or query.search)))
+
+
+def of_groups(run: Run, query: GroupQuery) -> Element:
+    # Every group has a member, so this condition leaves out only the episodes in none.
+    return _button(run, {"group_where": query.where or ["size>0"], "group_sort": query.sort}, False)
+
+
+def _button(run: Run, filters: dict[str, object], offers_whole_groups: bool) -> Element:
+    return view(
+        "export",
+        run=run.id,
+        filters=filters,
+        has_groups=bool(run.groups),
+        offers_whole_groups=offers_whole_groups,
+    )

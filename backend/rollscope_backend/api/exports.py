@@ -1,0 +1,63 @@
+"""Routes for exporting a filtered set of episodes."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from rollscope.exports import ExportFormat, ExportQuery, ExportSize
+from rollscope.queries import SearchScope
+from rollscope_backend.api.dependencies import Sort, TheCatalog, TheRun, TheSettings, Where
+from rollscope_backend.api.replying import Reply, returns
+from rollscope_backend.export import exporting
+
+router = APIRouter(tags=["export"])
+
+
+async def _query(
+    kind: Annotated[ExportFormat, Query(alias="format")] = "jsonl",
+    where: Where = None,
+    search: str = "",
+    regex: bool = False,
+    match_case: bool = False,
+    within: SearchScope = "all",
+    sort: Sort = None,
+    limit: Annotated[int | None, Query(ge=0, description="All, if left out.")] = None,
+    whole_groups: Annotated[bool, Query(description="Add the rest of each group.")] = False,
+    group_where: Annotated[list[str] | None, Query(description="Conditions on groups.")] = None,
+    group_sort: Annotated[str | None, Query(description="A field of groups.")] = None,
+) -> ExportQuery:
+    filters = (tuple(where or ()), search, regex, match_case, within, sort, limit)
+    return ExportQuery(kind, *filters, whole_groups, tuple(group_where or ()), group_sort)
+
+
+TheQuery = Annotated[ExportQuery, Depends(_query)]
+
+
+class _Download(StreamingResponse):
+    def __init__(self, export: exporting.Export) -> None:
+        headers = {
+            "Content-Disposition": f"attachment; filename*=utf-8''{quote(export.file_name)}",
+            "Cache-Control": "no-store",
+        }
+        super().__init__(export.chunks, headers=headers, media_type=export.media_type)
+        self._chunks = export.chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._chunks.close()  # A cancelled download frees its temporary file at once.
+
+
+@router.get("/runs/{run}/export", response_class=Response)
+def export(catalog: TheCatalog, settings: TheSettings, run: TheRun, query: TheQuery) -> Response:
+    """A download, streamed. A failure on the way breaks the connection."""
+    return _Download(exporting.export(catalog, run, query, settings.data))
+
+
+@router.get("/runs/{run}/export/size", responses=returns(ExportSize))
+def export_size(catalog: TheCatalog, run: TheRun, query: TheQuery) -> Reply:
+    return Reply(exporting.export_size(catalog, run, query))

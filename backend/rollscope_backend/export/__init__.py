@@ -1,0 +1,1 @@
+"""Writing a filtered set of episodes to a file."""

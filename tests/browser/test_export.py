@@ -1,0 +1,24 @@
+import json
+
+from tests.backend.site import group
+from tests.reading import write_jsonl
+
+
+def test_the_export_button_downloads_the_filtered_list(page, imported, tmp_path):
+    run = imported(write_jsonl(tmp_path / "a.jsonl", group("a", [0, 1]) + group("b", [0, 0])))
+
+    def rewards(label):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=label).click()
+        assert "/api/v1/" in download.value.url
+        return [json.loads(one)["reward"] for one in download.value.path().read_text().splitlines()]
+
+    page.goto(f"episodes?run={run.id}&where=reward%3D1")
+    page.get_by_text("Export", exact=True).click()
+    assert rewards("Download 1 episode") == [1]
+    page.get_by_label("With whole groups").check()
+    assert rewards("Download 2 episodes") == [0, 1]
+
+    page.goto(f"groups?run={run.id}&where=signal%3Dall_wrong")
+    page.get_by_text("Export", exact=True).click()
+    assert rewards("Download 2 episodes") == [0, 0]

@@ -1,0 +1,25 @@
+import json
+
+
+def test_export_filters_and_replaces_a_file_only_when_asked(rollscope, sums, tmp_path):
+    rollscope("import", sums, "--run", "sums")
+    out = tmp_path / "out" / "best.pairs.jsonl"
+    command = ("export", "--run", "sums", "--out", out)
+
+    assert rollscope(*command, "--where", "nothing=1").status == 2
+    assert not list(tmp_path.glob(".rollscope-*"))
+    assert not out.parent.exists()
+
+    done = rollscope(*command, "--search", "give up", "--whole-groups")
+    pair = json.loads(out.read_text())
+    assert (done.out.strip(), done.err.strip()) == (str(out), "Exported 1 pair from 4 episodes.")
+    assert (pair["chosen"][0]["content"], pair["rejected"][0]["content"]) == ("42", "41")
+
+    assert "--overwrite" in rollscope(*command).err
+    assert rollscope(*command, "--overwrite", "--sort", "nothing").status == 2
+    assert json.loads(out.read_text()) == pair
+
+    rollscope(*command, "--overwrite", "--format", "jsonl", "--where", "train_step=2")
+    assert [json.loads(line)["reward"] for line in out.read_text().splitlines()] == [1, 1]
+    assert list(out.parent.iterdir()) == [out]
+    assert "--format" in rollscope("export", "--run", "sums", "--out", tmp_path / "a.txt").err
