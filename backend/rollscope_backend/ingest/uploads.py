@@ -70,7 +70,8 @@ class StagedFile:
 
 def staged_listing(uploads: Uploads, job: Job, scratch: Path) -> Listing:
     paths = uploads.fetch(job.id, scratch)
-    if sum(path.stat().st_size for path in paths.values()) < job.received:
+    # `received` cannot be compared with their size: it counts a cut-off piece and its retry.
+    if job.received and not paths:
         raise UnavailableError(
             "The worker cannot find the uploaded files. It must share ROLLSCOPE_BLOB_URL, or the "
             "data folder, with the server."

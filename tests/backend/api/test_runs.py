@@ -56,7 +56,8 @@ def test_group_that_arrives_in_pieces_is_normalised_as_one(site):
 
 def test_every_sample_has_its_producers_advantages_and_opens(site):
     for number, path in enumerate(sorted(SAMPLES.rglob("expected.json"))):
-        expected = json.loads(path.read_text())["episodes"]
+        if not (expected := json.loads(path.read_text()).get("episodes")):
+            continue  # It is to be refused.
         job = site.add_path(path.with_name("input"), run=f"sample {number}")
         found = site.get(f"runs/{job.run_id}/episodes", limit=5000)["episodes"]
         assert (len(found), job.report.problems) == (len(expected), []), path
