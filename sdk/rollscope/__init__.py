@@ -25,6 +25,7 @@ from rollscope.team import NewNote, NewShare, NewToken
 if TYPE_CHECKING:
     from rollscope.client import Client
     from rollscope.logging.logger import Logger
+    from rollscope.recording.recorder import Recorder
 
 __version__ = "0.1.0"
 
@@ -54,6 +55,7 @@ __all__ = [
     "Reader",
     "Reasoning",
     "Record",
+    "Recorder",
     "RenderQuery",
     "RollscopeError",
     "RunChange",
@@ -65,7 +67,11 @@ __all__ = [
 ]
 
 
-_LAZY = {"Client": "rollscope.client", "Logger": "rollscope.logging.logger"}
+_LAZY = {
+    "Client": "rollscope.client",
+    "Logger": "rollscope.logging.logger",
+    "Recorder": "rollscope.recording.recorder",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from rollscope import paging
 from rollscope.errors import ConflictError
-from rollscope_cli import paging
 
 EPISODE_FIELDS = {
     *("id", "train_step", "split", "task", "group", "reward", "advantage", "logged_advantage"),

@@ -1,4 +1,4 @@
-from rollscope_cli import paging
+from rollscope import paging
 from tests.practising import EVERY_KIND, practised
 
 

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from rollscope.paging import paged
 from rollscope.queries import EpisodeQuery, GroupQuery, SearchScope
 from rollscope.replies import EpisodeSummary, GroupSummary
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
-from rollscope_cli.paging import paged
 from rollscope_cli.tables import Cell, print_table
 from rollscope_cli.terminal import counted, harmless, print_json, say
 from rollscope_cli.transcript import episode_lines

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rollscope.model import Split
+from rollscope.paging import paged
 from rollscope.queries import MAX_PAGE
 from rollscope.tasks import (
     ComparisonQuery,
@@ -22,7 +23,6 @@ from rollscope.tasks import (
 )
 from rollscope_cli.commands.behaviours import OfSplit
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
-from rollscope_cli.paging import paged
 from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import counted, harmless, print_json, say
 

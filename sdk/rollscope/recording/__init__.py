@@ -1,0 +1,1 @@
+"""Recording the episodes that an environment server plays."""
