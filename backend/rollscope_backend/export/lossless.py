@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterable, Iterator
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from msgspec.structs import asdict
@@ -51,7 +52,7 @@ def archive(store: Store, run: RunRow, episodes: Iterable[Loaded]) -> Iterator[b
 
 def _exported(run: RunRow, one: Loaded, *, with_media: bool) -> ExportedEpisode:
     episode = with_arrays(one.episode(), one.arrays)
-    resolved = {
+    resolved: dict[str, Any] = {
         "group": one.group,
         "task": one.task,
         "turns": one.summary.turns,

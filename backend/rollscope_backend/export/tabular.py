@@ -40,7 +40,7 @@ _COLUMNS = {
     "prompt": "string",
     "response": "string",
 }
-_GROUP_BYTES = 16_000_000
+_GROUP_BYTES = 8_000_000
 _CELL_BYTES = 32
 """About what a number takes in memory, until its row group is written."""
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new, unguarded cells.

@@ -65,6 +65,7 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
     texts = (_searchable(policy), _searchable(prompts), _searchable(tools))
     blobs = tuple(blobs_of(episode))
     task = _task(episode)
+    exported_group = restored.group if restored else None
     digest = xxhash.xxh3_64(encoded)
     digest.update(entry.source)
     digest.update(arrays)
@@ -75,7 +76,7 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         train_step=episode.train_step,
         split=episode.split,
         task_key=task_key(task.name) if task else None,
-        group_key=_group_key(episode, stream if entry.local_group else restored and restored.group),
+        group_key=_group_key(episode, stream if entry.local_group else exported_group),
         reward=episode.reward,
         invalid_reward=invalid_reward,
         logged_advantage=episode.logged_advantage,
