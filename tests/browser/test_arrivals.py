@@ -1,12 +1,17 @@
 """Open pages, while a job is writing."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 from playwright.sync_api import expect
 
+from rollscope import Logger
 from tests.browser.driving import settle
-from tests.serving import serving
+from tests.serving import environment, serving
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "grpo_loop.py"
 _SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
 
 
@@ -45,3 +50,16 @@ def test_pages_say_what_has_arrived_and_keep_the_readers_place(new_page, tmp_pat
         expect(notice).to_have_count(0)
         assert (page.url, page.evaluate("history.length"), page.evaluate(_SCROLLED)) == place
         page.close()
+
+
+def test_learning_curve_of_the_example_grows_in_an_open_overview(page, site, tmp_path):
+    settings = environment(tmp_path, server=site, spool=tmp_path)
+    with Logger("grpo-addition", site, spool=tmp_path) as log:
+        for step in (-2, -1):
+            log.add({"prompt": "Warm up", "response": "0", "reward": 0}, train_step=step)
+    page.goto("/run?run=grpo-addition")
+    points = page.locator(".st-key-chart_reward .point")
+    expect(points).to_have_count(2)
+    command = [sys.executable, EXAMPLE, "--steps", "5", "--pause", "0"]
+    subprocess.run(command, env=settings, check=True)
+    expect(points).to_have_count(7)

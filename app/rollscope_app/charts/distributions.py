@@ -87,4 +87,4 @@ def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return style.chart([trace], title, y, hovermode="y")
+    return style.chart([trace], title, y, hovermode="y", margin_r=40)

@@ -11,6 +11,7 @@ from rollscope_app import links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.static import ASSETS
 
+_LIVE_EPISODES = 100_000
 _DRAWN = "top_bar_drawn"
 _OF_MANY_EPISODES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Behaviours")
 
@@ -60,7 +61,9 @@ def _arrivals(title: str, run: Run | None, runs: list[Run] | None) -> Node:
     if shown is None or not reader.is_a("viewer"):
         return None
     seen = {one.id: (one.arrived, one.version) for one in shown}
-    return view("arrivals", run=run and run.id, seen=seen)
+    # Curves have no place to lose. But redrawing a large run's every few seconds would be felt.
+    is_live = title == "Overview" and run is not None and run.episodes <= _LIVE_EPISODES
+    return view("arrivals", run=run and run.id, seen=seen, live=is_live)
 
 
 def sign_in(kind: str) -> Element:

@@ -159,6 +159,9 @@ class Logger:
             try:
                 self._spool.put(self._id, number, content)
             except OSError as error:
+                # A backlog means that the server is away. Waiting for it would fill the memory.
+                if self._spool.waiting(self._id):
+                    raise
                 try:
                     send_batch(self._transport, content)
                 except RollscopeError:

@@ -1,4 +1,4 @@
-// Says that episodes have arrived since the page was drawn. The page changes only when asked to.
+// Says that episodes have arrived since the page was drawn. Only an overview follows by itself.
 
 import { get } from "../api.js";
 import { button, h, replace } from "../dom.js";
@@ -8,7 +8,7 @@ import { counted } from "../words.js";
 const POLL_MS = 3000;
 
 /** `seen` gives [arrived, version] by run id. Without `run`, the page is about every run. */
-export default function ({ run, seen }, signal) {
+export default function ({ run, seen, live }, signal) {
   const node = h("span.arrivals", { role: "status" });
   let said = null;
   let asking = false;
@@ -22,6 +22,7 @@ export default function ({ run, seen }, signal) {
     const words = news(runs, seen);
     // An empty list has no place to lose.
     if (words && Object.values(seen).every(([arrived]) => !arrived)) return refresh();
+    if (words && live && !document.querySelector(".block details[open]")) return refresh();
     if (words === said) return;
     said = words;
     if (!words) replace(node);
