@@ -15,7 +15,7 @@ from rollscope.reading import ImportOptions
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from rollscope_cli.following import follower as following
-from tests.reading import SAMPLES
+from tests.reading import SAMPLES, read
 from tests.serving import ROLLSCOPE, environment, eventually, serving
 
 
@@ -191,7 +191,9 @@ def _samples_with(*suffixes):
 
 
 @pytest.mark.parametrize(
-    "sample", _samples_with(".pt", ".npz", ".mp4", ".log"), ids=lambda one: one.parent.name
+    "sample",
+    _samples_with(".pt", ".parquet", ".npz", ".mp4", ".log"),
+    ids=lambda one: one.parent.name,
 )
 def test_files_written_in_halves_give_what_one_import_gives(job, sample, tmp_path):
     def shown(run):
@@ -223,12 +225,20 @@ def test_parts_that_arrive_before_their_metadata_do_not_count_twice(job):
     assert len(episodes(job.service)) == job.service.imports()[0].report.new == stated
 
 
-def test_a_dump_that_stays_cut_off_is_reported_once(job):
-    content = next(_samples_with(".pt")[0].rglob("*.pt")).read_bytes()
-    append(job.folder / "0.pt", content[: len(content) // 2])
-    assert "0.pt" not in job.step()
-    assert job.wait_long().count("job/0.pt") == 1
+@pytest.mark.parametrize("suffix", [".pt", ".parquet"])
+def test_a_dump_that_stays_cut_off_is_reported_once_and_read_when_whole(job, suffix):
+    whole, name = min(_samples_with(suffix)[0].rglob(f"*{suffix}")), f"0{suffix}"
+    content = whole.read_bytes()
+    for piece in (b"", content[:3], content[3:200], content[200:-30]):
+        append(job.folder / name, piece)
+        assert name not in job.step()
+    assert job.wait_long().count(f"job/{name}") == 1
     assert job.wait_long() == ""
+    assert episodes(job.service) == []
+    append(job.folder / name, content[-30:])
+    job.step()
+    assert rewards(job.service) == sorted(one.reward for one in read(whole).episodes) != []
+    assert job.service.imports("job")[0].report.problem_count == 0
 
 
 def test_serve_follows_a_folder_that_does_not_exist_yet(tmp_path):

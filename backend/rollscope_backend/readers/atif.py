@@ -13,6 +13,12 @@ from rollscope_backend.readers.pictures import Pictures, convert_with_pictures, 
 from rollscope_backend.readers.token_traces import add_trace, trace_of
 
 _MAIN = "trajectory.json"
+_ENDINGS = tuple(
+    suffix + packing
+    for suffix in (".json", "", ".txt")
+    for packing in ("", ".gz", ".zst", ".bz2", ".xz")
+)
+"""What may have become of `.json` when a job's folder was compressed or copied."""
 _GROUPING = "by `task_name`, within each job, agent and model"
 _TOTALS = {
     "completion_tokens": "response_tokens",
@@ -54,7 +60,7 @@ class AtifReader(Reader):
         if any(map(_is_trajectory, file.sample)):
             return True
         # A trial that failed early, or whose agent writes no ATIF, still counts in its group.
-        return any(map(_is_result, file.sample[:1])) and not file.sibling(f"agent/{_MAIN}")
+        return any(map(_is_result, file.sample[:1])) and not _find(file, f"agent/{_MAIN}")
 
     def scope(self, file: File) -> str:
         return str(paths.named_step_of(file.name))
@@ -77,7 +83,8 @@ class AtifReader(Reader):
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         base = posixpath.basename(file.name)
-        if base != _MAIN and base.startswith("trajectory.") and file.sibling(_MAIN):
+        main = _find(file, _MAIN) if base.startswith("trajectory.") else None
+        if main and main.name != file.name:
             return
         trial = _trial(file)
         step, split = paths.named_step_of(file.name), paths.split_of(file.name)
@@ -115,6 +122,29 @@ def _is_result(row: dict[str, Any]) -> bool:
     return {"task_name", "trial_name", "agent_info"} <= row.keys()
 
 
+def _find(file: File, path: str) -> File | None:
+    """The file of that name, else a JSON file whose name differs only in its ending."""
+    if (exact := file.sibling(path)) or not path.endswith(".json"):
+        return exact
+    for ending in _ENDINGS:
+        other = file.sibling(path.removesuffix(".json") + ending)
+        if other and (ending.startswith(".json") or _holds_a_part(other)):
+            return other
+    return None
+
+
+def _holds_a_part(file: File) -> bool:
+    """Agents keep logs of their own under similar names."""
+    try:
+        return any(_is_trajectory(row) or _is_result(row) for row in file.sample[:1])
+    except (BadInputError, LimitError):
+        return False
+
+
+def _is_in_a_trial(file: File) -> bool:
+    return f"/{file.name}".endswith(tuple(f"/agent/trajectory{ending}" for ending in _ENDINGS))
+
+
 def _is_document(file: File) -> bool:
     return len(file.sample) == 1 and ".jsonl" not in posixpath.basename(file.name)
 
@@ -145,7 +175,7 @@ def _trial(file: File) -> _Trial:
     seen = {file.name}
 
     def follow(path: Any) -> Record | None:
-        other = file.sibling(path) if isinstance(path, str) else None
+        other = _find(file, path) if isinstance(path, str) else None
         if other is None or other.name in seen:
             return None
         seen.add(other.name)
@@ -162,7 +192,7 @@ def _trial(file: File) -> _Trial:
         for reference in _mappings(result.get("subagent_trajectory_ref")):
             if record := follow(reference.get("trajectory_path")):
                 trial.subagents.append(record)
-    if f"/{file.name}".endswith(f"/agent/{_MAIN}"):
+    if _is_in_a_trial(file):
         trial.result = follow("../result.json")
     return trial
 
@@ -175,7 +205,7 @@ def _finish(episode: Episode, file: File, trial: _Trial, options: ImportOptions)
             _add_result(episode, trial.result.fields, options)
         except BadInputError as error:
             trial.problems.append(Problem(str(error), trial.result.line, trial.files[-1].name))
-    elif file.name.endswith(f"agent/{_MAIN}") and file.sibling("../config.json"):
+    elif _is_in_a_trial(file) and _find(file, "../config.json"):
         episode.outcome = "unfinished"
         episode.inferred["outcome"] = "its trial has a config.json, but no result yet"
 

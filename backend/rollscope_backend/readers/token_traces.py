@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rollscope.model import POLICY_ROLE, Episode, TokenChannel, TokenTrace
 from rollscope_backend.arrays import channels_of, packed_trace
+from rollscope_backend.readers import fields
 
 TURNS_RULE = "each run of ones in the loss mask starts a turn"
 
@@ -53,7 +54,11 @@ def trace_of(
         name: values.tolist() if isinstance(values, np.ndarray) else values
         for name, values in zip(_NAMES, given, strict=True)
     }
-    logged = {name: values for name, values in logged.items() if values not in (None, [])}
+    logged = {
+        name: values if name == "texts" else unquoted(values)
+        for name, values in logged.items()
+        if values not in (None, [])
+    }
     if not logged or last == 0 or first == 0:
         return None
     notes: list[str] = []
@@ -73,6 +78,19 @@ def trace_of(
         except ValueError as error:
             notes.append(f"The {_NAMES[name]} are left out: {error}.")
     return packed_trace(channels, turn, notes)
+
+
+def unquoted(values: Any) -> Any:
+    """A list written as text, with its numbers and booleans restored. As text, "0" is true."""
+    # The lists are long, so only the first value is looked at.
+    first = next((v for v in values if v is not None), None) if isinstance(values, list) else None
+    return list(map(_unquoted, values)) if isinstance(first, str) else values
+
+
+def _unquoted(value: Any) -> Any:
+    if (number := fields.as_number(value)) is None:
+        return None if fields.is_nothing(value) else value
+    return int(number) if number.is_integer() else number
 
 
 def add_trace(episode: Episode, trace: TokenTrace | None, replies_only: bool = False) -> None:

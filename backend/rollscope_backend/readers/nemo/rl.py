@@ -11,7 +11,7 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Recor
 from rollscope_backend.readers import chat, fields, flat_text, paths, positions, prompts
 from rollscope_backend.readers.logged_advantages import set_from_tokens
 from rollscope_backend.readers.pictures import Pictures, convert_with_pictures
-from rollscope_backend.readers.token_traces import add_trace, trace_of
+from rollscope_backend.readers.token_traces import add_trace, trace_of, unquoted
 
 ESTIMATOR = Estimator("grpo_loo")
 
@@ -51,7 +51,7 @@ def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
     for name in ("content", "rewards"):
         if name not in row:
             raise fields.missing(name, row)
-    mask = row["token_loss_mask"] if isinstance(row.get("token_loss_mask"), list) else []
+    mask = unquoted(row["token_loss_mask"]) if isinstance(row.get("token_loss_mask"), list) else []
     inferred = {"group": prompts.GROUP_RULE}
     content = row["content"]
     if not isinstance(content, list) or not content:
@@ -122,7 +122,7 @@ def _with_roles(
 
 def _prompt_ids(row: dict[str, Any], mask: list[Any]) -> list[Any]:
     """Rollouts that NeMo Gym collected are logged with empty texts."""
-    ids = row.get("token_ids")
+    ids = unquoted(row.get("token_ids"))
     return ids[: mask.index(1)] if isinstance(ids, list) and 1 in mask else []
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from rollscope.model import POLICY_ROLE, Episode, Message, Text
 from rollscope_backend.analysis.facts import Answers
 from rollscope_backend.readers import fields, flat_text
+from rollscope_backend.readers.token_traces import unquoted
 
 _PROBLEM = re.compile(r"<problem>(.*?)</problem>", re.DOTALL)
 _NO_TEXT = "Only the token ids of this memory update were saved. A tokenizer decodes them."
@@ -81,7 +82,7 @@ def unframed(block: str) -> str:
 
 def loss_mask(holder: dict[str, Any]) -> list[Any]:
     mask = holder.get("loss_mask")
-    return mask if isinstance(mask, list) else []
+    return unquoted(mask) if isinstance(mask, list) else []
 
 
 def _generated(episode: Episode, sample: dict[str, Any]) -> list[float | None]:

@@ -27,7 +27,7 @@ from rollscope_db.columns import Floats, Integers
 OWN_COLUMNS = frozenset(("step", "prompt", "completion", "advantage"))
 REFERENCES = ("solution", "answer", "ground_truth")
 
-_NAME = re.compile(r"completions_([0-9]{5,6})\.parquet")
+_NAME = re.compile(r"completions_([0-9]{5,6})(\..*|)")
 _EARLIER_FILES = 4
 _BY_RUNS = "consecutive rows with the same prompt"
 _OVERRIDE = "State the weights with --reward-key NAME=WEIGHT,NAME=WEIGHT."
@@ -55,6 +55,8 @@ class _Table:
     numbers: dict[str, Floats]
     """The columns that hold nothing but numbers and nulls."""
     integers: set[str]
+    quoted: set[str]
+    """Those whose numbers are written as text."""
 
     def batch(self, names: list[str], groups: Integers) -> Batch:
         missing = np.full(len(self.lines), np.nan)
@@ -69,7 +71,9 @@ def layout_of(file: File, options: ImportOptions) -> Layout:
     names = [name for name in table.numbers if name not in no_scores]
     stated = _stated_weights(options.reward_key, names)
     if not stated:
-        # TRL writes every reward as a float, so a column of integers is a logged extra.
+        # TRL writes every reward as a float, so a column of text or integers is a logged extra,
+        # unless the table has been converted and has no other.
+        names = [name for name in names if name not in table.quoted] or names
         names = [name for name in names if name not in table.integers] or names
     usual = np.array([stated.get(name, 0.0) if stated else 1.0 for name in names])
     choices = list(_groupings(table, options.group_size))
@@ -153,7 +157,7 @@ def _blocks(table: _Table, size: int) -> Integers:
 def _table(file: File) -> _Table:
     columns = [name for name in parquet_columns(file) if name != "completion"]
     values: dict[str, list[float | None]] = {name: [] for name in columns}
-    lines, digests, integers = [], [], set()
+    lines, digests, integers, quoted = [], [], set(), set()
     for record in parquet_records(file, columns):
         if isinstance(record, Record):
             row = record.fields
@@ -164,17 +168,26 @@ def _table(file: File) -> _Table:
                     values[name].append(row.get(name))
                     if type(row.get(name)) is int:
                         integers.add(name)
+                elif isinstance(text := row[name], str) and _is_number_or_nothing(text):
+                    values[name].append(fields.as_number(text))
+                    quoted.add(name)
+                    if text.lower() in ("true", "false") or text.lstrip("-").isdigit():
+                        integers.add(name)
                 else:
                     del values[name]
     numbers = {name: np.array(one, np.float64) for name, one in values.items()}
-    return _Table(lines, digests, numbers, integers)
+    return _Table(lines, digests, numbers, integers, quoted)
+
+
+def _is_number_or_nothing(text: str) -> bool:
+    return fields.as_number(text) is not None or fields.is_nothing(text)
 
 
 def _earlier_tables(file: File) -> Iterator[_Table]:
     """The run's first files. Later ones play no part, so a run reads the same while it grows."""
     name = _NAME.fullmatch(posixpath.basename(file.name))
-    steps = range(int(name[1]) if name else 0)
-    earlier = filter(None, (file.sibling(f"completions_{step:05d}.parquet") for step in steps))
+    steps, ending = (range(int(name[1])), name[2]) if name else (range(0), "")
+    earlier = filter(None, (file.sibling(f"completions_{step:05d}{ending}") for step in steps))
     for other in islice(earlier, _EARLIER_FILES):
         with suppress(BadInputError, LimitError, OSError):  # It is reported when it is read itself.
             if parquet_columns(other) == parquet_columns(file):

@@ -6,7 +6,7 @@ from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Message, TokenTrace
 from rollscope_backend.readers import chat, fields
 from rollscope_backend.readers.pictures import Pictures
-from rollscope_backend.readers.token_traces import trace_of
+from rollscope_backend.readers.token_traces import trace_of, unquoted
 
 
 def transcript(
@@ -48,7 +48,7 @@ def token_advantages(trace: dict[str, Any]) -> list[float]:
     found = []
     nodes = trace.get("nodes")
     for node in map(fields.as_mapping, nodes if isinstance(nodes, list) else ()):
-        values, mask = node.get("advantages"), node.get("mask")
+        values, mask = node.get("advantages"), unquoted(node.get("mask"))
         if isinstance(values, list) and fields.as_flag(node.get("sampled")):
             if isinstance(mask, list) and len(mask) == len(values):
                 values = [one for one, kept in zip(values, mask, strict=True) if kept]
