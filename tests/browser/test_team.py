@@ -15,6 +15,7 @@ from rollscope.team import NewShare, NewToken
 from tests.browser.driving import copied_link, sample, tab
 from tests.browser.test_control import numbers_shown, spelled, write_rlrender_video
 from tests.programs import free_port, program
+from tests.remembering import write_group
 from tests.serving import ROLLSCOPE, environment, serving
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "team.md").read_text(encoding="utf-8")
@@ -112,6 +113,20 @@ def test_guest_of_a_group_compares_its_rollouts(new_page, team):
     guest.goto(team.api.create_share(NewShare(team.api.groups("gui").groups[1].id)).link)
     guest.get_by_role("link", name="Best beside worst").click()
     expect(guest.locator(".screen")).to_have_count(2)
+
+
+def test_viewer_is_not_sent_to_pages_that_need_an_editor(new_page, team, tmp_path):
+    job = team.api.import_paths([write_group(tmp_path / "in")], NewImport("ids"))
+    episode = team.api.episodes("ids").episodes[0]
+    page = new_page(team.url)
+    token = team.api.create_token(NewToken("vi", "viewer")).secret
+    sign_in(page, f"{team.url}/e/{episode.id}", token)
+    writes = page.locator("a[href^=settings], a[href^=import]")
+    expect(page.get_by_text("An editor can add the policy's tokenizer")).to_be_visible()
+    expect(writes).to_have_count(0)
+    page.goto(f"{team.url}/run?run={job.run_id}&split=eval")
+    expect(page.get_by_text("No episodes here yet")).to_be_visible()
+    expect(writes).to_have_count(0)
 
 
 def test_admin_makes_a_token_and_revoking_it_signs_its_holder_out(new_page, team):

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from rollscope_db.tables import metadata
+from tests.backend.site import rollout
 from tests.cli.team import HOST, ORIGIN, PAGE, Team
 
 
@@ -79,6 +80,22 @@ def test_guest_of_an_episode_learns_nothing_of_siblings_notes_or_files(team):
     assert not any(word in reply.text for word in (team.ids[1], team.group_ids[0], "ours", "jsonl"))
     for path in (f"episodes/{team.ids[1]}", f"groups/{team.group_ids[0]}", "episodes/none-1"):
         assert guest.get(f"/api/v1/{path}").status_code == 403
+
+
+def test_guest_is_not_told_the_run_s_name_or_paths_among_an_episode_s_facts(team):
+    shown = {"model": "Qwen/Qwen2.5-7B", "prediction": "/etc/hosts"}
+    hidden = {
+        "run_name": "baseline",
+        "checkpoint": "step_0.pt",
+        "tokenizer": "sweep/tokenizer.json",
+        "policy": "/mnt/sweep",
+        "agent": "outputs/sweep/step_40",
+    }
+    team.add([rollout("with facts", 7, info=shown | hidden)], "facts.jsonl")
+    (episode,) = team.values("id", where="reward=7")
+    path = f"/api/v1/episodes/{episode}"
+    assert team.browser("viewer").get(path).json()["info"] == shown | hidden
+    assert team.browser(team.share(episode)[1]).get(path).json()["info"] == shown
 
 
 def test_share_link_expires_and_can_be_revoked(team, monkeypatch):

@@ -5,7 +5,7 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.queries import NoteQuery
 from rollscope.team import Note
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.frame import empty, top_bar
@@ -19,7 +19,8 @@ def page(api: Client) -> None:
     choices = {field.name: field.choices for field in api.fields(run.id)}
     if "noted_by" not in choices:
         episodes = link(links.episodes(run.id), "See episodes", kind="button")
-        show("notes", empty("No notes yet. Open an episode and choose Add note.", episodes))
+        how = " Open an episode and choose Add note." if reader.is_a("editor") else ""
+        show("notes", empty(f"No notes yet.{how}", episodes))
         return
     tag, author, search = map(address.text, ("tag", "author", "search"))
     with st.container(horizontal=True):

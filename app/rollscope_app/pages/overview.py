@@ -4,7 +4,7 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.replies import Overview, Run, TaskStatistics
-from rollscope_app import address, links
+from rollscope_app import address, links, reader
 from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.markup import Element, Node, el, link, show
@@ -25,7 +25,11 @@ def page(api: Client) -> None:
     title = heading(run.name, _splits(run, overview), detail=run.description)
     if not overview.total.episodes:
         more = link(links.importing(run_id=run.id), "Import rollouts", kind="button")
-        show("overview", title, empty("No episodes here yet.", more))
+        show(
+            "overview",
+            title,
+            empty("No episodes here yet.", more if reader.is_a("editor") else None),
+        )
         return
     show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
     # Its place is near the top, but it is filled last, so that nothing waits for the audit.

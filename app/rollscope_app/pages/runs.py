@@ -21,7 +21,7 @@ def page(api: Client) -> None:
     if not runs:
         command = el("p.muted", "Or, in a terminal: ", el("code", "rollscope import PATH"))
         words = "No runs yet. Drop in the files that your trainer or collector already writes."
-        show("runs", empty(words, add, command))
+        show("runs", empty(words, add, command) if add else empty("No runs yet."))
         return
     chosen = run_picking.picked(runs)
     compare = run_picking.compare_button(chosen) if len(runs) > 1 else None

@@ -1,5 +1,6 @@
 """Read-only links for guests, and what a guest gets to see."""
 
+import re
 import secrets
 import time
 from datetime import UTC, datetime
@@ -20,6 +21,11 @@ from rollscope_db.credentials import ShareRow
 from rollscope_db.store import Store
 
 MAX_DAYS = 365
+
+_OF_THE_RUN = frozenset(("run", "run_name", "dataset", "checkpoint", "tokenizer"))
+# A trainer names a local model by its path, which often holds the run's name.
+_NAME_OR_PATH = frozenset(("model", "policy", "agent", "env", "environment", "data_source"))
+_PATH = re.compile(r"^[/~.]|\\|/.*/|checkpoint|\.(py|pt|jsonl?|parquet)\b")
 
 
 def create_share(catalog: Catalog, author: Identity, request: NewShare, base: str | None) -> Share:
@@ -78,7 +84,12 @@ def episode_for(caller: Caller, episode: EpisodeDetail) -> EpisodeDetail:
         return episode
     if episode.group not in caller.shared:
         episode = replace(episode, group=None, siblings=[])
-    return replace(episode, run="", file="", line=None, notes=[], tags=[])
+    info = {name: text for name, text in episode.info.items() if not _names_the_run(name, text)}
+    return replace(episode, run="", file="", line=None, notes=[], tags=[], info=info)
+
+
+def _names_the_run(name: str, text: str) -> bool:
+    return name in _OF_THE_RUN or (name in _NAME_OR_PATH and bool(_PATH.search(text)))
 
 
 def group_for(caller: Caller, group: GroupDetail) -> GroupDetail:

@@ -90,21 +90,28 @@ function verdict(episode, { reply }, track, accepted) {
 
 function remarks(episode, { isDecoded, unread }, track) {
   const notice = (...words) => h("div.notice", {}, words);
-  // A guest is told nothing of the run, and cannot change it.
-  const remedy = episode.run && [
+  const isNowhere = isDecoded && track.in_section.every((found) => found === false) && !unread?.hasAnswer;
+  return [
+    !isDecoded && notice("The sections and memories were saved as token ids, which no tokenizer has decoded.", remedy(episode)),
+    episode.info.untraceable && notice(`The answer is not traced: ${episode.info.untraceable}.`),
+    unread && notice(`The document goes on after the last chunk.${unread.hasAnswer ? " The answer is in the part that was never read." : ""}`),
+    isNowhere && notice("No single section holds an accepted answer word for word."),
+  ];
+}
+
+/** Only for a reader who may change the run. */
+function remedy(episode) {
+  const place = h("span");
+  const words = [
     " Add the policy's tokenizer in ",
     h("a", { href: `settings?run=${episode.run_id}` }, "the run's settings"),
     ", or with ",
     h("code", {}, "rollscope tokenizer PATH_OR_MODEL --run NAME"),
     ".",
   ];
-  const isNowhere = isDecoded && track.in_section.every((found) => found === false) && !unread?.hasAnswer;
-  return [
-    !isDecoded && notice("The sections and memories were saved as token ids, which no tokenizer has decoded.", remedy),
-    episode.info.untraceable && notice(`The answer is not traced: ${episode.info.untraceable}.`),
-    unread && notice(`The document goes on after the last chunk.${unread.hasAnswer ? " The answer is in the part that was never read." : ""}`),
-    isNowhere && notice("No single section holds an accepted answer word for word."),
-  ];
+  const offer = ({ role }) => role !== "guest" && replace(place, role === "viewer" ? " An editor can add the policy's tokenizer." : words);
+  get("me").then(offer, () => {});
+  return place;
 }
 
 function chunkPanes(chunks, turn, pattern) {
