@@ -66,7 +66,7 @@ def test_upload_filter_compare_replay_share_and_go_back(new_page):
     page.go_back()
     expect(page.get_by_role("combobox", name="Sort")).to_have_value("In order of arrival")
     page.go_back()
-    expect(page.locator(".summary")).to_have_text("20 episodes")
+    expect(page.locator(".summary strong")).to_have_text("20 episodes")
 
 
 def test_link_is_copied_without_the_clipboard_api_as_on_plain_http(page, imported, api, site):
