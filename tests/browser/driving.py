@@ -2,8 +2,6 @@
 
 import json
 
-from playwright.sync_api import expect
-
 from tests.reading import SAMPLES
 
 
@@ -38,9 +36,18 @@ def figure(page, name):
 
 
 def copied_link(page):
-    page.get_by_role("button", name="Copy link").click()
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    return page.evaluate("(window.realClipboard ?? navigator.clipboard).readText()")
+    """Watches the clipboard: the button says Copied too briefly for a busy machine to see."""
+    clipboard = "(window.realClipboard ?? navigator.clipboard)"
+    button = page.get_by_role("button", name="Copy link")
+    button.wait_for()
+    settle(page)
+    page.evaluate(f"{clipboard}.writeText('nothing yet')")
+    button.click()
+    for _ in range(300):
+        if (text := page.evaluate(f"{clipboard}.readText()")) != "nothing yet":
+            return text
+        page.wait_for_timeout(100)
+    raise AssertionError("Nothing was copied.")
 
 
 def click_point(page, chart, selector, index):
