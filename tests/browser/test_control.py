@@ -67,20 +67,26 @@ def numbers_shown(page, turn):
     return [canvas.evaluate(READ_NUMBER) for canvas in page.locator(".camera canvas").all()]
 
 
-def open_with_video(page, address):
-    """Until the video has arrived, single frames stand in for it."""
-    with page.expect_response("**/video?*"):
-        page.goto(address)
-    page.wait_for_timeout(500)
+def wait_for_video(page):
+    """Until the video has arrived, single frames stand in for it. Returns those asked for later."""
+    stand_ins = []
+    page.on("request", lambda one: "/frames/" in one.url and stand_ins.append(one.url))
+    for turn in [1, 2] * 150:
+        stand_ins.clear()
+        page.get_by_role("slider").fill(str(turn))
+        numbers_shown(page, turn)
+        page.wait_for_timeout(200)
+        if not stand_ins:
+            return stand_ins
+    raise AssertionError("The video never arrived.")
 
 
 def test_turn_n_shows_frame_n_after_seeking_forwards_and_back(page, imported, api, tmp_path):
     write_rlrender_video(tmp_path, [spelled(n) for n in range(300)], [300], ["default"])
     episode = api.episodes(imported(tmp_path).id).episodes[0]
-    open_with_video(page, f"/e/{episode.id}?turn=137")
+    page.goto(f"/e/{episode.id}?turn=137")
     assert numbers_shown(page, 137) == [137]
-    stand_ins = []
-    page.on("request", lambda one: "/frames/" in one.url and stand_ins.append(one.url))
+    stand_ins = wait_for_video(page)
     for turn in (251, 7, 8, 299, 0, 123, 122):
         page.get_by_role("slider").fill(str(turn))
         assert numbers_shown(page, turn) == [turn]
@@ -106,10 +112,11 @@ def test_each_trajectory_and_camera_is_cut_out_of_the_mosaic(page, imported, api
 
     write_rlrender_video(tmp_path, [mosaic(turn) for turn in range(40)], lengths, ["front", "top"])
     second = api.episodes(imported(tmp_path).id).episodes[1]
-    open_with_video(page, f"/e/{second.id}?turn=9")
+    page.goto(f"/e/{second.id}?turn=9")
     assert numbers_shown(page, 9) == [209, 309]
     expect(page.locator(".camera figcaption")).to_have_text(["front", "top"])
     expect(page.get_by_role("slider")).to_have_attribute("max", "24")
+    wait_for_video(page)
     page.get_by_role("slider").fill("24")
     assert numbers_shown(page, 24) == [224, 324]
 
