@@ -25,14 +25,13 @@ from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.export import exporting
 from rollscope_backend.hub import hub_tokenizer
-from rollscope_backend.ingest import imports, redecoding
+from rollscope_backend.ingest import deleting, imports, redecoding
 from rollscope_backend.ingest.importing import run_import
 from rollscope_backend.ingest.previewing import preview
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
 from rollscope_backend.tasks import comparing, mapping
 from rollscope_backend.tokenizing import RunTokenizer
-from rollscope_db.removal import delete_run
 
 
 class LocalService:
@@ -53,7 +52,7 @@ class LocalService:
         return runs.change_run(self._catalog, self._catalog.run(run), change)
 
     def delete_run(self, run: str) -> None:
-        delete_run(self.store, self._catalog.run(run).id)
+        deleting.delete_run(self.store, self._settings, self._catalog.run(run).id)
 
     def tokenizer(self, run: str) -> Tokenizer | None:
         return redecoding.describe_tokenizer(self.store, self._catalog.run(run))

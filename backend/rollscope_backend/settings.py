@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     video_engine: Literal["auto", "torchcodec", "pyav"] = "auto"
     render_cache_mb: PositiveFloat = 2_000
     render_workers: PositiveInt = 2
+    import_processes: PositiveInt | None = None
+    render_timeout_seconds: PositiveFloat = 900
     public_url: str | None = None
     follow_poll_seconds: PositiveFloat = 1
     follow_patience_seconds: PositiveFloat = 30

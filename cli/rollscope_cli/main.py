@@ -54,6 +54,7 @@ app.command("rename")(managing.rename)
 app.command("estimator")(managing.estimator)
 app.command("tokenizer")(tokenizer.tokenizer)
 app.command("delete")(managing.delete)
+app.command("backup")(managing.backup)
 app.add_typer(tokens.app, name="token")
 
 

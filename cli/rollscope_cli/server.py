@@ -19,6 +19,7 @@ from rollscope_app.front import create_front
 from rollscope_backend.access.tokens import list_tokens
 from rollscope_backend.api.app import create_api
 from rollscope_backend.ingest.worker import worker_process
+from rollscope_backend.media.expiry import keep_clearing
 from rollscope_backend.media.studio import Studio
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import load_settings
@@ -86,6 +87,7 @@ def run_server(
         if not worker:
             say("Uploads wait for `rollscope worker`.")
         threading.Thread(target=_name_engine, args=[api.state.studio], daemon=True).start()
+        threading.Thread(target=keep_clearing, args=[store, settings], daemon=True).start()
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         with closing(api.state.studio), suppress(KeyboardInterrupt):

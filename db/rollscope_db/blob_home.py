@@ -23,6 +23,10 @@ def is_home(connection: Connection, blobs: Blobs) -> bool:
     return not blobs.url or bool(blobs.owner() == row.id)
 
 
+def database_id(connection: Connection) -> str:
+    return str(connection.execute(select(blob_home.c.id)).scalar_one())
+
+
 def name_database(connection: Connection) -> None:
     """Commit this before `move_in`, or a crash could leave a place with an unknown owner."""
     hold_lock(connection, Lock.SCHEMA)

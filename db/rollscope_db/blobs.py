@@ -2,9 +2,10 @@
 
 import os
 import re
+import secrets
 import shutil
-import tempfile
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Protocol
@@ -15,6 +16,10 @@ from rollscope.errors import NotFoundError, UnavailableError
 OWNER = "rollscope-owner"
 """The file that says which database a place belongs to."""
 
+PENDING = "pending"
+
+_NOTE = re.compile(r"\d+-[0-9a-f]+")
+_BLOB = re.compile(r"[0-9a-f]{64}")
 _S3_URL = re.compile(r"s3://[\w.-]+(/(?!\.\.?(/|$))[\w.=+-]+)*/?", re.ASCII)
 
 
@@ -23,9 +28,11 @@ class Blobs(Protocol):
 
     url: str
     """Empty for the data folder."""
+    database: str
+    """The id of the database that uses them. The store sets it."""
 
     def put(self, contents: Mapping[str, bytes | Path]) -> None:
-        """Each blob is whole or absent."""
+        """Each blob is whole or absent, and is noted as pending first."""
 
     def missing(self, blobs: Collection[str]) -> list[str]: ...
 
@@ -35,6 +42,15 @@ class Blobs(Protocol):
         """A local file, to open at once and only to read. Video is too large to get whole."""
 
     def delete(self, blobs: Collection[str]) -> None: ...
+
+    def note_pending(self, blobs: Collection[str]) -> str:
+        """Record that no row may come to use these. Returns the note's name."""
+
+    def pending(self) -> list[str]: ...
+
+    def read_pending(self, note: str) -> list[str]: ...
+
+    def drop_pending(self, note: str) -> None: ...
 
     def owner(self) -> str | None: ...
 
@@ -64,15 +80,27 @@ class FolderBlobs:
     def __init__(self, root: Path, url: str = "") -> None:
         self.root = root
         self.url = url
+        self.database = ""
 
     def put(self, contents: Mapping[str, bytes | Path]) -> None:
+        if not contents:
+            return
+        note = self.note_pending(contents)
         for blob, content in contents.items():
-            with drafting(self._path(blob)) as draft:
-                if isinstance(content, Path):
-                    with content.open("rb") as source:
-                        shutil.copyfileobj(source, draft)
-                else:
-                    draft.write(content)
+            self.write(blob, content, self._notes / f"{note}.draft")
+        self.sync(contents)
+
+    def write(self, blob: str, content: bytes | Path, draft: Path | None = None) -> None:
+        with drafting(self._path(blob), draft) as file:
+            if isinstance(content, Path):
+                with content.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+            else:
+                file.write(content)
+
+    def sync(self, blobs: Collection[str]) -> None:
+        for folder in {self._path(blob).parent for blob in blobs} | {self.root}:
+            sync_folder(folder)
 
     def missing(self, blobs: Collection[str]) -> list[str]:
         return [blob for blob in blobs if not self._path(blob).exists()]
@@ -89,6 +117,24 @@ class FolderBlobs:
         for blob in blobs:
             self._path(blob).unlink(missing_ok=True)
 
+    def note_pending(self, blobs: Collection[str]) -> str:
+        note = new_note()
+        self._notes.mkdir(parents=True, exist_ok=True)
+        (self._notes / note).write_text("\n".join(blobs))
+        return note
+
+    def pending(self) -> list[str]:
+        return notes_among(path.name for path in self._notes.glob("*"))
+
+    def read_pending(self, note: str) -> list[str]:
+        with suppress(FileNotFoundError):
+            return blobs_in((self._notes / note).read_bytes())
+        return []
+
+    def drop_pending(self, note: str) -> None:
+        for name in f"{note}.draft", note:
+            (self._notes / name).unlink(missing_ok=True)
+
     def owner(self) -> str | None:
         with suppress(FileNotFoundError):
             return (self.root / OWNER).read_text(errors="replace").strip()
@@ -97,6 +143,11 @@ class FolderBlobs:
     def set_owner(self, owner: str) -> None:
         with drafting(self.root / OWNER) as draft:
             draft.write(owner.encode())
+        sync_folder(self.root)
+
+    @property
+    def _notes(self) -> Path:
+        return self.root / PENDING / self.database
 
     def _path(self, blob: str) -> Path:
         return self.root / blob_key(blob)
@@ -107,16 +158,45 @@ def blob_key(blob: str) -> str:
     return f"{blob[:2]}/{blob}"
 
 
+def new_note() -> str:
+    return f"{int(time.time())}-{secrets.token_hex(8)}"
+
+
+def noted_at(note: str) -> int:
+    return int(note.partition("-")[0])
+
+
+def notes_among(names: Iterable[str]) -> list[str]:
+    return sorted(filter(_NOTE.fullmatch, names))
+
+
+def blobs_in(note: bytes) -> list[str]:
+    """A full disk can cut a note short."""
+    return _BLOB.findall(note.decode(errors="replace"))
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name survives a power cut only once its folder is on disk too."""
+    with suppress(PermissionError, FileNotFoundError):  # Windows opens no folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # Nor can every network file system do it.
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 @contextmanager
-def drafting(path: Path) -> Iterator[IO[bytes]]:
+def drafting(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
     """Writes under another name first, so that the file is whole or absent."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        try:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-        except BaseException:
-            Path(draft.name).unlink()
-            raise
-    Path(draft.name).replace(path)
+    draft = draft or path.with_name(f".{secrets.token_hex(8)}")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

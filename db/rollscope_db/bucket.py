@@ -13,6 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from rollscope.errors import NotFoundError, UnavailableError
+from rollscope_db.outages import OutageError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -96,7 +97,7 @@ class Bucket:
                 if key and "NoSuchBucket" not in text:
                     name = key.rpartition("/")[2]
                     raise NotFoundError(f"The blob {name} is missing from {self.place}.") from None
-            raise UnavailableError(
+            raise OutageError(
                 f"The blob store {self.place} cannot be used: {_cause(text)}."
             ) from None
 

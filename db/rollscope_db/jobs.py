@@ -11,11 +11,15 @@ from rollscope.errors import NotFoundError
 from rollscope.reading import ImportOptions
 from rollscope.replies import ImportReport, ImportStatus
 from rollscope_db.dialects import insert_new
-from rollscope_db.runs import new_key
+from rollscope_db.runs import RunRow, ensure_run, lock_run, new_key
 from rollscope_db.tables import imports, runs
 
 STALE_SECONDS = 30.0
 """A running import that has been silent this long has lost its process."""
+
+# `attempt` only ever rises. Its last digit counts those since the job was last queued.
+_SERIES = 10
+_NEXT_SERIES = (imports.c.attempt // _SERIES + 1) * _SERIES
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Job:
     seen_at: float
     options: ImportOptions
     report: ImportReport
+
+    @property
+    def deaths(self) -> int:
+        """How many workers in a row fell silent on it before the one that has it."""
+        return self.attempt % _SERIES - 1
 
 
 _JOBS = select(
@@ -94,6 +103,13 @@ def get_job(connection: Connection, job_id: str) -> Job:
     return _job(row)
 
 
+def lock_job(connection: Connection, job_id: str) -> Job:
+    """For a change that depends on its status."""
+    this = select(imports.c.id).where(imports.c.id == wire.printable(job_id))
+    connection.execute(this.with_for_update())
+    return get_job(connection, job_id)
+
+
 def list_jobs(connection: Connection, run_id: int | None, limit: int) -> list[Job]:
     """Newest first."""
     query = _JOBS if run_id is None else _JOBS.where(imports.c.run_id == run_id)
@@ -112,13 +128,18 @@ def running_jobs(connection: Connection) -> list[Job]:
     return [_job(row) for row in connection.execute(_JOBS.where(imports.c.status == "running"))]
 
 
+def abandoned_jobs(connection: Connection) -> list[Job]:
+    """Those whose worker has fallen silent."""
+    return [_job(row) for row in connection.execute(_JOBS.where(imports.c.uploaded, _is_stale()))]
+
+
 def has_work(connection: Connection) -> bool:
     return connection.scalar(select(imports.c.id).where(_is_claimable()).limit(1)) is not None
 
 
 def claim_job(connection: Connection) -> Job | None:
-    """Take the oldest job that is queued, or whose worker has died."""
-    query = select(imports.c.id).where(_is_claimable()).order_by(imports.c.created_at).limit(1)
+    """Take the job that has waited longest, in the queue or since its worker died."""
+    query = select(imports.c.id).where(_is_claimable()).order_by(imports.c.seen_at).limit(1)
     job_id = connection.scalar(query.with_for_update(skip_locked=True))
     if job_id is None:
         return None
@@ -134,7 +155,7 @@ def reopen_job(
     connection: Connection, job_id: str, options: ImportOptions, *, uploaded: bool
 ) -> None:
     status = "uploading" if uploaded else "running"
-    afresh = {"received": 0, "attempt": 0, "options": asdict(options)}
+    afresh = {"received": 0, "attempt": _NEXT_SERIES, "options": asdict(options)}
     _update(connection, job_id, status=status, uploaded=uploaded, **afresh)
 
 
@@ -163,8 +184,13 @@ def run_of_job(connection: Connection, job: Job) -> int | None:
     return run_id
 
 
-def attach_run(connection: Connection, job_id: str, run_id: int) -> None:
-    _update(connection, job_id, run_id=run_id)
+def lock_run_of(connection: Connection, job: Job) -> RunRow:
+    """The job's run, which its first write makes or joins."""
+    if (run_id := run_of_job(connection, job)) is not None:
+        return lock_run(connection, run_id)
+    run = ensure_run(connection, job.run_name)
+    _update(connection, job.id, run_id=run.id)
+    return run
 
 
 def save_report(
@@ -172,7 +198,13 @@ def save_report(
 ) -> bool:
     """False if the job is no longer this attempt's to report on."""
     mine = (imports.c.id == job.id) & (imports.c.attempt == job.attempt)
-    values = {"report": wire.encode(report), "status": status, "seen_at": time.time()}
+    values: dict[str, object] = {
+        "report": wire.encode(report),
+        "status": status,
+        "seen_at": time.time(),
+    }
+    if status == "queued":
+        values["attempt"] = _NEXT_SERIES
     change = update(imports).where(mine, imports.c.status == job.status).values(values)
     return bool(connection.execute(change).rowcount)
 
@@ -183,8 +215,11 @@ def _update(connection: Connection, job_id: str, **values: object) -> None:
 
 
 def _is_claimable() -> ColumnElement[bool]:
-    stale = (imports.c.status == "running") & (imports.c.seen_at < time.time() - STALE_SECONDS)
-    return imports.c.uploaded & ((imports.c.status == "queued") | stale)
+    return imports.c.uploaded & ((imports.c.status == "queued") | _is_stale())
+
+
+def _is_stale() -> ColumnElement[bool]:
+    return (imports.c.status == "running") & (imports.c.seen_at < time.time() - STALE_SECONDS)
 
 
 def _job(row: Row[*tuple[Any, ...]]) -> Job:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from rollscope.errors import NotFoundError
-from rollscope_db.blobs import OWNER, blob_key, drafting
+from rollscope_db.blobs import OWNER, PENDING, blob_key, blobs_in, drafting, new_note, notes_among
 from rollscope_db.bucket import Bucket, concurrently
 
 # Long enough for whichever process asked for a file to open it. Once open, it survives deletion.
@@ -22,6 +22,7 @@ class S3Blobs:
 
     def __init__(self, url: str, cache_folder: Path, cache_bytes: float, use_role: bool) -> None:
         self.url = url
+        self.database = ""
         self.bucket = Bucket(url, use_role=use_role)
         self._folder = cache_folder
         self._limit = cache_bytes
@@ -31,9 +32,12 @@ class S3Blobs:
 
     def __reduce__(self) -> tuple[object, ...]:
         # A render worker gets this with every job. It keeps one client, and no key is pickled.
-        return _reopened, (self.url, self._folder, self._limit, self._use_role)
+        opening = (self.url, self._folder, self._limit, self._use_role)
+        return _reopened, opening, {"database": self.database}
 
     def put(self, contents: Mapping[str, bytes | Path]) -> None:
+        if contents:
+            self.note_pending(contents)
         concurrently(lambda blob: self.bucket.write(blob_key(blob), contents[blob]), contents)
 
     def missing(self, blobs: Collection[str]) -> list[str]:
@@ -59,6 +63,22 @@ class S3Blobs:
         for blob in blobs:
             (self._folder / blob).unlink(missing_ok=True)
 
+    def note_pending(self, blobs: Collection[str]) -> str:
+        note = new_note()
+        self.bucket.write(f"{self._notes}/{note}", "\n".join(blobs).encode())
+        return note
+
+    def pending(self) -> list[str]:
+        return notes_among(key.rpartition("/")[2] for key in self.bucket.keys(self._notes))
+
+    def read_pending(self, note: str) -> list[str]:
+        with suppress(NotFoundError):
+            return blobs_in(b"".join(self.bucket.read(f"{self._notes}/{note}")))
+        return []
+
+    def drop_pending(self, note: str) -> None:
+        self.bucket.delete([f"{self._notes}/{note}"])
+
     def owner(self) -> str | None:
         # The first request. A mistaken setting should be reported at once, not retried.
         bucket = Bucket(self.url, use_role=self._use_role, retries=1)
@@ -68,6 +88,10 @@ class S3Blobs:
 
     def set_owner(self, owner: str) -> None:
         self.bucket.write(OWNER, owner.encode())
+
+    @property
+    def _notes(self) -> str:
+        return f"{PENDING}/{self.database}"
 
     def _make_room(self, added: int) -> None:
         """The folder is measured only after each twentieth of the limit has been added."""

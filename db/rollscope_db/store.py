@@ -1,20 +1,42 @@
 """Opening the store, and its two kinds of transaction."""
 
+import copy
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    NullPool,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from rollscope.errors import UnavailableError
 from rollscope_db import blob_home
 from rollscope_db.blobs import Blobs, FolderBlobs
+from rollscope_db.outages import OutageError
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
 _BUSY_SECONDS = 120
+_PASSING = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.InternalError,
+    exc.TimeoutError,
+    sqlite3.OperationalError,
+)
+# Without them, a connection to a machine that has vanished hangs for hours.
+_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 
 
 class Store:
@@ -33,12 +55,26 @@ class Store:
         self.blobs: Blobs = blobs or FolderBlobs(data / "blobs")
         self._engine = _engine(_url(data, database_url))
         self._is_sqlite = self._engine.dialect.name == "sqlite"
+        self._label: str | None = None
+        self._before_commit: Callable[[Connection], None] | None = None
         try:
             self._prepare()
             self._check_blobs()
         except BaseException:
             self.close()
             raise
+
+    @property
+    def url(self) -> URL:
+        return self._engine.url
+
+    def acting_as(
+        self, label: str, before_commit: Callable[[Connection], None] | None = None
+    ) -> "Store":
+        """Shares this one's connections. PostgreSQL lists its writes under the label."""
+        other = copy.copy(self)
+        other._label, other._before_commit = label, before_commit
+        return other
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -57,7 +93,11 @@ class Store:
             if self._is_sqlite:
                 # A plain BEGIN fails at once, without waiting, if another writer got in first.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif self._label:
+                connection.execute(select(func.set_config("application_name", self._label, True)))
             yield connection
+            if self._before_commit:
+                self._before_commit(connection)
 
     def settle(self) -> None:
         """After a large write, flush SQLite's log to the database file and give back free pages."""
@@ -75,6 +115,10 @@ class Store:
         self._engine.dispose()
 
     def _prepare(self) -> None:
+        if self._is_sqlite and Path(f"{self.url.database}-wal").exists():
+            # Closing a connection that can write would fold a newer release's log into its file.
+            with self._explained(), _read_only(self.url).connect() as connection:
+                is_up_to_date(connection)
         with self.reading() as connection:
             if is_up_to_date(connection):
                 return
@@ -86,24 +130,27 @@ class Store:
 
     def _check_blobs(self) -> None:
         with self.reading() as connection:
-            if blob_home.is_home(connection, self.blobs):
-                return
-        with self.writing() as connection:
-            blob_home.name_database(connection)
-        with self.writing() as connection:
-            blob_home.move_in(connection, self.blobs)
+            is_home = blob_home.is_home(connection, self.blobs)
+        if not is_home:
+            with self.writing() as connection:
+                blob_home.name_database(connection)
+            with self.writing() as connection:
+                blob_home.move_in(connection, self.blobs)
+        with self.reading() as connection:
+            self.blobs.database = blob_home.database_id(connection)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (exc.DatabaseError, exc.InterfaceError, sqlite3.DatabaseError) as error:
+        except (exc.DatabaseError, sqlite3.DatabaseError, *_PASSING) as error:
             if isinstance(error, exc.IntegrityError | exc.DataError):
                 raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             url = self._engine.url
             place = url.database if self._is_sqlite else url.set(query={}).render_as_string()
-            raise UnavailableError(f"The store at {place} cannot be used: {cause}") from error
+            kind = OutageError if isinstance(error, _PASSING) else UnavailableError
+            raise kind(f"The store at {place} cannot be used: {cause}") from error
 
 
 def _url(data: Path, database_url: str | None) -> URL:
@@ -123,18 +170,28 @@ def _url(data: Path, database_url: str | None) -> URL:
 
 def _engine(url: URL) -> Engine:
     if url.drivername != "sqlite":
-        arguments = {"connect_timeout": 10, "client_encoding": "utf8"}
+        arguments = {"connect_timeout": 10, "client_encoding": "utf8", **_KEEPALIVES}
         return create_engine(url, pool_pre_ping=True, max_overflow=20, connect_args=arguments)
     engine = create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
 
     @event.listens_for(engine, "connect")
     def configure(driver: sqlite3.Connection, _record: object) -> None:
         driver.isolation_level = None  # Transactions are begun by `reading` and `writing`.
-        driver.execute("PRAGMA synchronous = NORMAL")
+        # With NORMAL, a power cut could undo commits that have been acknowledged.
+        driver.execute("PRAGMA synchronous = FULL")
         driver.execute("PRAGMA cache_size = -16000")
         driver.execute("PRAGMA journal_size_limit = 64000000")
 
     return engine
+
+
+def _read_only(url: URL) -> Engine:
+    address = f"{Path(str(url.database)).absolute().as_uri()}?mode=ro"
+    return create_engine(
+        "sqlite://",
+        creator=lambda: sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True),
+        poolclass=NullPool,
+    )
 
 
 def _set_up_file(driver: Any) -> None:

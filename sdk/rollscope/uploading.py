@@ -39,6 +39,8 @@ def upload(
     job = _patiently(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
     while job.is_active:
         doing = "Waiting for the server" if job.status == "queued" else "Reading"
+        if job.status == "queued" and job.report.error:
+            doing = f"{doing}. {job.report.error}"
         progress(doing, job.report.bytes_read, job.report.bytes_total)
         time.sleep(_POLL_SECONDS)
         job = _patiently(partial(transport.call, Import, "GET", f"imports/{job.id}"))

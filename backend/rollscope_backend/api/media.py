@@ -54,7 +54,7 @@ def get_video(
     catalog: TheCatalog, studio: TheStudio, episode_id: str, camera: Camera = None
 ) -> Response:
     """H.264 in which frame N is the camera's frame N, at a constant rate. Supports `Range`."""
-    return _Rendered(studio, plans.VideoPlan(plans.find_stream(catalog, episode_id, camera)))
+    return _Rendered(studio, plans.plan_video(catalog, episode_id, camera))
 
 
 @router.get("/episodes/{episode_id}/frames/{number}", response_class=Response)

@@ -5,10 +5,16 @@ from fastapi import APIRouter
 from rollscope.model import Split
 from rollscope.replies import EpisodePage, Field, GroupPage, Overview, Run
 from rollscope_backend.api.bodies import TheRunChange
-from rollscope_backend.api.dependencies import TheCatalog, TheEpisodeQuery, TheGroupQuery, TheRun
+from rollscope_backend.api.dependencies import (
+    TheCatalog,
+    TheEpisodeQuery,
+    TheGroupQuery,
+    TheRun,
+    TheSettings,
+)
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.catalog import episodes, fields, groups, runs
-from rollscope_db import removal
+from rollscope_backend.ingest import deleting
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
@@ -30,8 +36,8 @@ def change_run(catalog: TheCatalog, run: TheRun, change: TheRunChange) -> Reply:
 
 
 @router.delete("/{run}", status_code=204)
-def delete_run(catalog: TheCatalog, run: TheRun) -> None:
-    removal.delete_run(catalog.store, run.id)
+def delete_run(catalog: TheCatalog, settings: TheSettings, run: TheRun) -> None:
+    deleting.delete_run(catalog.store, settings, run.id)
 
 
 @router.get("/{run}/overview", responses=returns(Overview))

@@ -14,7 +14,7 @@ from rollscope_db.store import Store
 def reopen(store: Store, import_id: str, options: ImportOptions, *, uploaded: bool) -> Job:
     """A round that its follower left unfinished is taken over, unless a worker has it."""
     with store.writing() as connection:
-        job = jobs.get_job(connection, import_id)
+        job = jobs.lock_job(connection, import_id)
         if job.status == "undone":
             raise ConflictError("This import has been undone, so it cannot be continued.")
         if job.uploaded and job.status in ("queued", "running"):

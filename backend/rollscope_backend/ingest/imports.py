@@ -13,11 +13,12 @@ from rollscope_backend.catalog.runs import checked_name
 from rollscope_backend.ingest import continuing
 from rollscope_backend.ingest.previewing import preview
 from rollscope_backend.ingest.uploads import StagedFile, staged_listing, uploads_of
+from rollscope_backend.media.expiry import clear_deleted_runs
 from rollscope_backend.readers.homemade.names import checked_map
 from rollscope_backend.readers.homemade.reader import HomemadeReader
 from rollscope_backend.readers.registry import reader_named
 from rollscope_backend.settings import MB, Settings
-from rollscope_db import jobs, removal
+from rollscope_db import jobs, removal, spares
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
 
@@ -140,7 +141,7 @@ def start_import(store: Store, import_id: str, request: NewImport | None = None)
     if request:
         check_options(request.options)
     with store.writing() as connection:
-        if jobs.get_job(connection, import_id).status == "uploading":
+        if jobs.lock_job(connection, import_id).status == "uploading":
             if request:
                 name = checked_name(request.run)
                 jobs.change_request(connection, import_id, name, request.options)
@@ -154,8 +155,14 @@ def sum_up_import(store: Store, import_id: str, findings: Findings) -> Import:
 
 
 def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
-    undone = removal.undo_import(store, import_id)
+    with store.writing() as connection:
+        job = jobs.lock_job(connection, import_id)
+        if job.status == "queued" and job.report.error:  # It may be waiting for room in vain.
+            jobs.set_status(connection, job.id, "interrupted")
+    with spares.freeing(store, job.run_id):
+        undone = removal.undo_import(store, import_id)
     uploads_of(store, settings).discard(import_id)
+    clear_deleted_runs(store, settings)
     return undone
 
 

@@ -1,6 +1,9 @@
 """An import's report as it grows, saved often enough to show progress and to prove it alive."""
 
+import errno
+import os
 import threading
+import time
 from contextlib import suppress
 from types import TracebackType
 from typing import Self
@@ -9,14 +12,19 @@ from rollscope.errors import ConflictError, RollscopeError, UnavailableError
 from rollscope.reading import Problem, Reader
 from rollscope.replies import FormatReport, ImportReport, ImportStatus, SkippedFile
 from rollscope.service import Progress
+from rollscope_db.fencing import labelled
 from rollscope_db.jobs import Job, save_report
+from rollscope_db.outages import OutageError, is_outage
+from rollscope_db.spares import free_spare_blobs
 from rollscope_db.store import Store
 from rollscope_db.streams import Supply
 
 MAX_PROBLEMS = 10_000
 MAX_SKIPPED = 500
 MAX_NOTES = 20
+WAITING = "It will be tried again."
 _SAVE_SECONDS = 0.5
+_DISK_FULL = os.strerror(errno.ENOSPC)
 
 
 class Reporter:
@@ -24,7 +32,7 @@ class Reporter:
 
     def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
         self.report = ImportReport()
-        self._store = store
+        self._store = labelled(store, job)
         self._job = job
         self._progress = progress
         self._finished = threading.Event()
@@ -32,6 +40,9 @@ class Reporter:
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
 
     def problem(self, problem: Problem) -> None:
+        if self._job.uploaded and problem.line is None and problem.cause.endswith(_DISK_FULL):
+            # No fault of the file, which would be discarded with the finished import.
+            raise OutageError(f"The worker's disk is full: {problem}.")
         self.report.problem_count += 1
         if len(self.report.problems) < MAX_PROBLEMS:
             self.report.problems.append(problem)
@@ -83,13 +94,32 @@ class Reporter:
         status: ImportStatus = "done"
         if isinstance(error, KeyboardInterrupt | SystemExit):
             status = "queued" if self._job.uploaded else "interrupted"
+        elif self._job.uploaded and is_outage(error):
+            status, self.report.error = "queued", f"{WAITING} {error}"
         elif error is not None:
             cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
             status = "failed"
             self.report.error = f"The import stopped early. {cause}"
         elif not self.report.episodes:
             status, self.report.error = "failed", "No rollouts could be read."
-        self._save(status)
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            with suppress(OutageError):  # Its silence will tell.
+                self._save(status)
+            return
+        self._save_the_end(status)
+        if status != "queued":
+            with suppress(UnavailableError, OSError):  # A later import or deletion will.
+                free_spare_blobs(self._store)
+
+    def _save_the_end(self, status: ImportStatus) -> None:
+        """A worker waits for the database, or an outage would count as its death."""
+        while True:
+            try:
+                return self._save(status)
+            except OutageError:
+                if not self._job.uploaded:
+                    raise
+                time.sleep(_SAVE_SECONDS)
 
     def _keep_saving(self) -> None:
         while not self._finished.wait(_SAVE_SECONDS):

@@ -1,6 +1,8 @@
 """Files that wait for their import. They lie with the blobs, which every worker can reach."""
 
+import io
 import json
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +13,7 @@ from rollscope.listing import Listing, is_clutter
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
 from rollscope_backend.settings import Settings
-from rollscope_db.blobs import FolderBlobs
+from rollscope_db.blobs import FolderBlobs, drafting, sync_folder
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
 
@@ -79,6 +81,18 @@ def staged_listing(uploads: Uploads, job: Job, scratch: Path) -> Listing:
     return Listing({name: path for name, path in paths.items() if not is_clutter(name)})
 
 
+class _SyncedFile(io.BufferedWriter):
+    """A piece is acknowledged once it is closed, so it must be on disk by then."""
+
+    def close(self) -> None:
+        try:
+            if not self.closed:
+                self.flush()
+                os.fsync(self.fileno())
+        finally:
+            super().close()
+
+
 class _FolderUploads:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -94,10 +108,13 @@ class _FolderUploads:
 
     def open(self, import_id: str, file: str, name: str, offset: int) -> Draft:
         path = self._root / import_id / f"{file}.data"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".name").write_text(json.dumps(name))
-        path.touch()
-        stream = path.open("r+b")
+        if not path.exists():
+            with drafting(path.with_suffix(".name")) as draft:
+                draft.write(json.dumps(name).encode())
+            path.touch()
+            sync_folder(path.parent)
+            sync_folder(self._root)
+        stream = _SyncedFile(io.FileIO(path, "r+"))
         stream.truncate(offset)
         stream.seek(offset)
         return stream

@@ -8,38 +8,47 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
-from rollscope.errors import UnavailableError
+from rollscope.errors import NotFoundError, UnavailableError
 from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.ingest.reporting import WAITING
 from rollscope_backend.ingest.scratch import clear_abandoned
 from rollscope_backend.ingest.uploads import staged_listing, uploads_of
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
+from rollscope_db.fencing import evict_silent
+from rollscope_db.outages import OutageError
+from rollscope_db.spares import free_spare_blobs
 from rollscope_db.store import Store
 
 _IDLE_SECONDS = 0.25
 _SWEEP_SECONDS = 600
 _ABANDONED_SECONDS = 24 * 3600
-_MAX_ATTEMPTS = 5
+_MAX_DEATHS = 5
+_LONGEST_PAUSE_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
 def work_once(store: Store, settings: Settings) -> bool:
-    """Run the next job, if there is one."""
+    """Run the next job, if there is one. Raises OutageError if it had to be put back."""
     with store.reading() as connection:
         if not jobs.has_work(connection):
             return False
+    evict_silent(store)
     with store.writing() as connection:
         job = jobs.claim_job(connection)
-        if job and job.attempt > _MAX_ATTEMPTS:
+        if job and job.deaths >= _MAX_DEATHS:
             job.report.error = "The importer keeps dying on these files. It may lack memory."
             jobs.save_report(connection, job, job.report, "failed")
-    if job and job.attempt <= _MAX_ATTEMPTS:
-        run_import(store, settings, job, partial(staged_listing, uploads_of(store, settings), job))
+    if job and job.deaths < _MAX_DEATHS:
+        listing = partial(staged_listing, uploads_of(store, settings), job)
+        error = run_import(store, settings, job, listing).error
+        if error and error.startswith(WAITING):
+            raise OutageError(f"Import {job.id} is back in the queue. {error}")
     sweep(store, settings)
     return job is not None
 
@@ -56,24 +65,33 @@ def sweep(store: Store, settings: Settings) -> None:
             else:
                 waiting.add(job.id)
     for import_id in set(staged) - waiting:
-        uploads.discard(import_id)
+        # Under its lock, because a follower may have opened it again for its next files.
+        with store.writing() as connection:
+            with suppress(NotFoundError):
+                job = jobs.lock_job(connection, import_id)
+                if job.uploaded and job.status in ("uploading", "queued", "running"):
+                    continue
+            uploads.discard(import_id)
     clear_abandoned(store, settings)
+    free_spare_blobs(store)
 
 
 def work(store: Store, settings: Settings) -> None:
     """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    swept = -float("inf")
+    swept, pause = -float("inf"), _IDLE_SECONDS
     while True:
         try:
             if time.monotonic() - swept > _SWEEP_SECONDS:
-                sweep(store, settings)
                 swept = time.monotonic()
+                sweep(store, settings)
             if not work_once(store, settings):
                 time.sleep(_IDLE_SECONDS)
-        except UnavailableError as error:
+            pause = _IDLE_SECONDS
+        except (UnavailableError, OSError) as error:
             log.warning("%s", error)
-            time.sleep(2)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            time.sleep(pause)
         except Exception:
             log.exception("An import failed.")
             time.sleep(_IDLE_SECONDS)

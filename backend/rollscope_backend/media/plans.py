@@ -13,6 +13,8 @@ from rollscope.model import Episode, FrameStream
 from rollscope.queries import MAX_RENDERED, RenderQuery
 from rollscope_backend.catalog.episodes import open_episode
 from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.ids import parse_episode_id
+from rollscope_backend.media.expiry import name_within
 
 _NEEDS_PICTURES = ("mp4", "gif", "frames")
 _MEDIA_TYPES = {
@@ -30,6 +32,7 @@ _MEDIA_TYPES = {
 @dataclass(frozen=True)
 class VideoPlan:
     stream: FrameStream
+    run_key: str
     suffix = "mp4"
 
 
@@ -38,6 +41,7 @@ class FramePlan:
     stream: FrameStream
     number: int
     width: int | None
+    run_key: str
 
     @property
     def suffix(self) -> str:
@@ -86,7 +90,11 @@ def result_name(plan: Plan, engine: str) -> str:
         encoded = msgspec.msgpack.encode(content)
     except (UnicodeEncodeError, OverflowError):  # Equal plans may pickle apart, costing a render.
         encoded = pickle.dumps(content)
-    return f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}"
+    if isinstance(plan, ExportPlan):
+        runs = [_run_key(subject.id) for subject in plan.subjects]
+    else:
+        runs = [plan.run_key]
+    return name_within(runs, f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}")
 
 
 def find_stream(catalog: Catalog, episode_id: str, camera: str | None) -> FrameStream:
@@ -99,6 +107,10 @@ def find_stream(catalog: Catalog, episode_id: str, camera: str | None) -> FrameS
     raise NotFoundError(f"Episode {episode_id} has no camera {camera!r}, only {_names(streams)}.")
 
 
+def plan_video(catalog: Catalog, episode_id: str, camera: str | None) -> VideoPlan:
+    return VideoPlan(find_stream(catalog, episode_id, camera), _run_key(episode_id))
+
+
 def plan_frame(
     catalog: Catalog, episode_id: str, camera: str | None, number: int, width: int | None
 ) -> FramePlan:
@@ -109,7 +121,7 @@ def plan_frame(
         )
     if not stream.clip and not stream.images[number]:
         raise NotFoundError(f"Frame {number} of episode {episode_id} was not recorded.")
-    return FramePlan(stream, number, width)
+    return FramePlan(stream, number, width, _run_key(episode_id))
 
 
 def plan_export(catalog: Catalog, query: RenderQuery) -> ExportPlan:
@@ -138,6 +150,10 @@ def _subject(catalog: Catalog, episode_id: str, query: RenderQuery) -> Subject:
             )
         streams = [known[name] for name in dict.fromkeys(names)]
     return Subject(episode_id, opened.run.name, opened.row.summary.turns, episode, streams)
+
+
+def _run_key(episode_id: str) -> str:
+    return parse_episode_id(episode_id)[0]
 
 
 def _names(streams: list[FrameStream]) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rollscope.errors import UnavailableError
 from rollscope_backend.media.cache import Cache
+from rollscope_backend.media.expiry import render_folder
 from rollscope_backend.media.plans import FramePlan, Plan, result_name
 from rollscope_backend.media.rendering import Renderer
 from rollscope_backend.media.workers import Workers
@@ -31,9 +32,10 @@ class Studio:
     def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._choice = settings.video_engine
         self._renderer = Renderer(blobs, self._choice)
-        self._cache = Cache(settings.data / "rendered", settings.render_cache_mb * MB)
-        self._long_jobs = Workers(settings.render_workers)
-        self._frames = Workers(1)  # Apart, so that a thumbnail never waits for an export.
+        self._cache = Cache(render_folder(settings), settings.render_cache_mb * MB)
+        self._long_jobs = Workers(settings.render_workers, settings.render_timeout_seconds)
+        # Apart, so that a thumbnail never waits for an export.
+        self._frames = Workers(1, settings.render_timeout_seconds)
         self._running: dict[str, Future[None]] = {}
         self._lock = threading.Lock()
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from rollscope.errors import RollscopeError, UnavailableError
+from rollscope.errors import LimitError, RollscopeError, UnavailableError
 
 T = TypeVar("T")
 
@@ -25,8 +25,8 @@ _IDLE_SECONDS = 600
 class Workers:
     """Each starts when it is first needed, and stops when it has long been idle."""
 
-    def __init__(self, count: int) -> None:
-        self._all = [_Worker() for _ in range(count)]
+    def __init__(self, count: int, timeout: float = threading.TIMEOUT_MAX) -> None:
+        self._all = [_Worker(min(timeout, threading.TIMEOUT_MAX)) for _ in range(count)]
         # Last in, first out: the one that is already warm takes the next job.
         self._free: queue.LifoQueue[_Worker] = queue.LifoQueue()
         for worker in self._all:
@@ -47,7 +47,8 @@ class Workers:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._busy = threading.Lock()
         self._timer: threading.Timer | None = None
@@ -58,13 +59,24 @@ class _Worker:
             if self._timer:
                 self._timer.cancel()
             jobs, answers = self._pipes()
+            overdue = threading.Event()
+            watchdog = threading.Timer(self._timeout, _kill, [self._process, overdue])
+            watchdog.daemon = True
+            watchdog.start()
             try:
                 jobs.write(pickle.dumps((job, scratch)))
                 jobs.flush()
                 answer = pickle.load(answers)
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 self._stop()
+                if overdue.is_set():
+                    raise LimitError(
+                        f"Rendering took over {self._timeout:,g} seconds and was stopped. "
+                        "ROLLSCOPE_RENDER_TIMEOUT_SECONDS raises the limit."
+                    ) from None
                 raise UnavailableError("The renderer stopped. It may lack memory.") from None
+            finally:
+                watchdog.cancel()
             self._timer = threading.Timer(_IDLE_SECONDS, self._rest)
             self._timer.daemon = True
             self._timer.start()
@@ -105,6 +117,11 @@ class _Worker:
             process.kill()
             process.wait()
             process.stdout.close()
+
+
+def _kill(process: subprocess.Popen[bytes], overdue: threading.Event) -> None:
+    overdue.set()
+    process.kill()
 
 
 def _serve() -> None:

@@ -1,7 +1,9 @@
-"""`rename`, `estimator` and `delete`."""
+"""`rename`, `estimator`, `delete` and `backup`."""
 
 import math
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -73,6 +75,27 @@ def delete(
             raise typer.Exit(1)
         service.delete_run(found.id)
     say(f"Deleted {what}.")
+
+
+def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Copy the store's database and blobs to a folder.
+
+    Servers and imports can go on meanwhile. A later backup to the same folder replaces the
+    database, and copies only the blobs that are new.
+    """
+    from rollscope_backend.opening import open_store
+    from rollscope_backend.settings import load_settings
+    from rollscope_db.backup import back_up
+
+    with closing(open_store(load_settings())) as store:
+        done = back_up(store, folder)
+    say(f"Wrote {done.database}. It uses {counted(done.blobs, 'blob')}, in {folder / 'blobs'}.")
+    if done.lost:
+        say(
+            f"The store itself lacks {counted(len(done.lost), 'blob')}, such as {done.lost[0]}. "
+            "All else is backed up."
+        )
+        raise typer.Exit(1)
 
 
 def _confirmed(question: str) -> bool:

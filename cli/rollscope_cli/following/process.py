@@ -13,6 +13,7 @@ from rollscope_cli.connecting import connect
 from rollscope_cli.following.follower import Follower, follow
 from rollscope_cli.run_names import names_for
 from rollscope_cli.terminal import say
+from rollscope_db.outages import OutageError
 
 
 def main(paths: list[Path]) -> None:
@@ -28,6 +29,8 @@ def main(paths: list[Path]) -> None:
                 for index, path in enumerate(paths)
             ]
             follow(followers, settings)
+    except OutageError as error:  # From opening the store. Another process will try again.
+        sys.exit(str(error))
     except RollscopeError as error:
         say(f"Following has stopped. {error}")
     # Ending would start another process, which would bring back the runs that were deleted.
