@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-# Extra flags for `rollscope demo` and pytest: make demo ARGS="--port 8600"
+# Extra flags for `rollscope demo`, pytest and the benchmarks: make demo ARGS="--port 8600"
 ARGS ?=
 # VIDEO=1 adds torchcodec and torch, which is a large download.
 VIDEO ?=
@@ -10,13 +10,16 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-b
 EXTRAS := $(if $(filter-out 0,$(VIDEO)),$(VENV)/.installed-video)
 TOO_OLD := Rollscope needs Python 3.11 or newer. Name one like this: make $(MAKECMDGOALS) PYTHON=python3.12
 
-.PHONY: demo test lint format
+.PHONY: demo test bench lint format
 
 demo: $(VENV)/.installed $(EXTRAS)
 	$(BIN)/rollscope demo $(ARGS)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+bench: $(VENV)/.installed-dev $(EXTRAS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/.installed-dev $(EXTRAS)
 	$(BIN)/ruff check .

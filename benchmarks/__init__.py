@@ -1,0 +1,1 @@
+"""Rollscope's benchmarks. `python -m benchmarks --help` lists the parts."""

@@ -1,0 +1,97 @@
+"""What the parts share: sizes, corpora, and the stores that are only read."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from benchmarks.corpora.grpo import Shape, Truth, write_run
+from benchmarks.program import import_files
+from benchmarks.table import Figure
+from benchmarks.timing import parse_seconds
+from benchmarks.usage import Usage
+
+
+def say(message: str) -> None:
+    """Beside the table, which is all of standard output."""
+    print(f"  {message}", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    home: Path
+    truth: Truth
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "rollouts"
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(self.folder.iterdir())
+
+    @property
+    def size(self) -> str:
+        return f"{self.truth.episodes:,}"
+
+    @cached_property
+    def parse(self) -> Figure:
+        return Figure(parse_seconds(self.files), "s", "parse")
+
+    def store(self) -> Path:
+        """A data folder that holds this run alone, for parts that do not write."""
+        if not (self.home / "store").exists():
+            self.import_afresh()
+        return self.home / "store"
+
+    def import_afresh(self) -> Usage:
+        say(f"Importing {self.size} episodes")
+        store, unfinished = self.home / "store", self.home / "unfinished"
+        for folder in (store, unfinished):
+            shutil.rmtree(folder, ignore_errors=True)
+        usage = import_files(unfinished, self.folder, new=self.truth.episodes)
+        unfinished.rename(store)
+        return usage
+
+
+class Bench:
+    def __init__(self, folder: Path, scale: float, inspect_python: str = sys.executable) -> None:
+        self.folder = folder
+        self.scale = scale
+        self.inspect_python = inspect_python
+        self._corpora: dict[Shape, Corpus] = {}
+
+    def scaled(self, count: int, least: int = 1) -> int:
+        return max(least, round(count * self.scale))
+
+    def corpus(self, episodes: int, *, metrics: bool = False, one_file: bool = False) -> Corpus:
+        """`episodes` is the number at scale 1."""
+        shape = Shape(self.scaled(episodes), metrics, one_file)
+        if shape not in self._corpora:
+            home = self.folder / f"{shape.episodes}{'-metrics' * metrics}{'-one-file' * one_file}"
+            truth = home / "truth.json"
+            if not truth.exists():
+                say(f"Writing {shape.episodes:,} scripted episodes")
+                shutil.rmtree(home / "rollouts", ignore_errors=True)
+                truth.write_bytes(msgspec.json.encode(write_run(home / "rollouts", shape)))
+            self._corpora[shape] = Corpus(home, msgspec.json.decode(truth.read_bytes(), type=Truth))
+        return self._corpora[shape]
+
+    @property
+    def million(self) -> Corpus:
+        return self.corpus(1_000_000, metrics=True)
+
+    @property
+    def small(self) -> Corpus:
+        return self.corpus(20_000, metrics=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder) as name:
+            yield Path(name)

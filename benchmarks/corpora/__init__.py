@@ -1,0 +1,1 @@
+"""Scripted input, the same on every machine."""

@@ -1,0 +1,1 @@
+"""One module for each part. Its `measure` takes the bench and yields rows."""
