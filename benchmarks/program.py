@@ -147,6 +147,8 @@ def _confined(cores: int | None) -> Iterator[None]:
 
 def _environment(data: Path, database: str | None) -> dict[str, str]:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLSCOPE_")}
+    # Containers often set it. Each start would compile the sources, as no installed copy does.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     ours = {"ROLLSCOPE_DATABASE_URL": database} if database else {}
     return {**inherited, "ROLLSCOPE_DATA": str(data), **ours}
 

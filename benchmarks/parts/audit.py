@@ -1,19 +1,19 @@
-"""What the audit's rules cost on scripted columns, against forming the run's groups.
+"""What the audit's rules cost on scripted columns, against forming the run's groups."""
 
-python benchmarks/audit.py [EPISODES]
-"""
-
-import sys
-import time
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from benchmarks.bench import Bench, say
+from benchmarks.table import Figure, Row
+from benchmarks.timing import cpu
 from rollscope.model import Estimator
 from rollscope_backend.analysis.advantages import advantages
 from rollscope_backend.analysis.groups import find_groups
 from rollscope_backend.audit.auditing import RULES
 from rollscope_backend.audit.subject import Subject
-from rollscope_db.columns import Columns, Labels, Sparse
+from rollscope_db.columns import Columns, Floats, Labels, Sparse
 
 GROUP_SIZE = 8
 
@@ -27,7 +27,11 @@ def scripted(size: int) -> Columns:
     tidy = (rng.random(size) < 0.9).astype(np.float64)
     keys = {"group_key": hashes[0][group], "task_key": hashes[1][group % 250]}
     keys |= {"number": rows, "output_key": hashes[2], "context_key": keys["task_key"]}
-    numbers = {"reward": right + 0.1 * tidy, "success": right, "train_step": group // 250 * 1.0}
+    numbers: dict[str, Floats] = {
+        "reward": right + 0.1 * tidy,
+        "success": right,
+        "train_step": np.floor(group / 250),
+    }
     numbers |= {"chars": rng.lognormal(8, 0.3, size).round(), "logged_advantage": right}
     numbers |= {name: np.zeros(size) for name in ("partial", "frames", "turns")}
     labels = {
@@ -40,22 +44,15 @@ def scripted(size: int) -> Columns:
     )
 
 
-def main() -> None:
-    columns = scripted(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
-    start = time.process_time()
-    groups = find_groups(columns)
-    grouping = time.process_time() - start
+def measure(bench: Bench) -> Iterator[Row]:
+    size = bench.scaled(1_000_000, 1000)
+    columns = scripted(size)
+    groups, grouping = cpu(lambda: find_groups(columns))
     values = advantages(columns.numbers["reward"], groups.of_episode, groups.rewards, Estimator())
     here = np.ones(len(values), bool)
     subject = Subject(columns, groups, here, values, Estimator(), list(columns.metrics))
-    total = 0.0
-    for name, rule in RULES.items():
-        start = time.process_time()
-        rule(subject)
-        total += (seconds := time.process_time() - start)
-        print(f"{name:22} {seconds:.3f} s")
-    print(f"all rules: {total:.2f} s of CPU, {total / grouping:.1f} times forming the groups")
-
-
-if __name__ == "__main__":
-    main()
+    costs = {name: cpu(partial(rule, subject))[1] for name, rule in RULES.items()}
+    for name, seconds in costs.items():
+        say(f"{name}: {Figure(seconds, 's')}")
+    total, baseline = Figure(sum(costs.values()), "s"), Figure(grouping, "s", "forming the groups")
+    yield Row(f"All audit rules at {size:,}, CPU", total, baseline)

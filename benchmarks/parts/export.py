@@ -1,28 +1,26 @@
 """The cost of each export format, on scripted episodes of about 3 KB.
 
-    python benchmarks/export.py [EPISODES]
-
-CPU time is given as a multiple of `json.loads` on the imported lines. Memory is the peak resident
-size of the command's process, and what it adds to that of an export of one episode.
+CPU time leaves out that of exporting one episode. Memory is compared with that export's.
 """
 
 import json
-import os
 import random
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.bench import Bench
+from benchmarks.program import RUN, import_files, rollscope
+from benchmarks.table import Figure, Row
+from benchmarks.timing import parse_seconds
+
 _CASES = (
-    "a.jsonl",
-    "a.jsonl --sort reward",
-    "a.zip",
-    "a.chat.jsonl",
-    "a.pairs.jsonl",
-    "a.parquet",
-    "a.csv",
+    ".jsonl",
+    ".jsonl --sort reward",
+    ".zip",
+    ".chat.jsonl",
+    ".pairs.jsonl",
+    ".parquet",
+    ".csv",
 )
 
 
@@ -41,44 +39,19 @@ def write_episodes(path: Path, count: int) -> None:
             file.write(json.dumps(record) + "\n")
 
 
-def rollscope(folder: Path, arguments: str) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    command = [str(Path(sys.executable).with_name("rollscope")), *arguments.split()]
-    own = {name: value for name, value in os.environ.items() if not name.startswith("ROLLSCOPE_")}
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env=own | {"ROLLSCOPE_DATA": str(folder / "data")},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"rollscope {arguments} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
-def main(count: int) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+def measure(bench: Bench) -> Iterator[Row]:
+    count = bench.scaled(60_000, 16)
+    with bench.scratch() as folder:
         write_episodes(source := folder / "in.jsonl", count)
-        start = time.process_time()
-        with source.open() as lines:
-            for line in lines:
-                json.loads(line)
-        parse = time.process_time() - start
-        rollscope(folder, "import in.jsonl --run r")
+        parse, data = Figure(parse_seconds([source]), "s", "parse"), folder / "data"
+        import_files(data, source, new=count)
         for case in _CASES:
-            command = f"export --run r --overwrite --out {case}"
-            (idle, floor), (cpu, peak) = (
-                rollscope(folder, command + n) for n in (" --limit 1", "")
-            )
-            size = (folder / case.split()[0]).stat().st_size / 1e6
-            print(
-                f"{case:22} {size:5.0f} MB  {cpu - idle:5.1f} s  {(cpu - idle) / parse:4.0f}x parse"
-                f"  peak {peak:.0f} MB ({peak - floor:+.0f})"
-            )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20_000)
+            suffix, *options = case.split()
+            out = folder / f"out{suffix}"
+            command = ("export", "--run", RUN, "--overwrite", "--out", out, *options)
+            _, one = rollscope(data, *command, "--limit", 1)
+            _, whole = rollscope(data, *command)
+            what, size = f"Export of {count:,} as `{case}`", Figure(out.stat().st_size / 1e6, "MB")
+            yield Row(f"{what}, CPU", Figure(max(0, whole.cpu - one.cpu), "s", str(size)), parse)
+            floor = Figure(one.megabytes, "MB", "one episode")
+            yield Row(f"{what}, peak memory", Figure(whole.megabytes, "MB"), floor)

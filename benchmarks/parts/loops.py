@@ -1,33 +1,21 @@
-"""Loop detection: its cost beside `json.loads`, and what it flags in real code and tables.
-
-python benchmarks/loops.py FOLDER_OF_VERL_DUMPS
-"""
+"""Loop detection: its cost beside `json.loads`, and what it flags in real code and tables."""
 
 import json
-import sys
 import sysconfig
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
+from benchmarks.bench import Bench
+from benchmarks.table import Figure, Row, expect
+from benchmarks.timing import cpu_of_each
 from rollscope.model import Episode
 from rollscope_backend.ingest.endings import name_ending
 from rollscope_backend.ingest.loops import find_loop
 from rollscope_backend.ingest.moves import count_moves
 from rollscope_backend.readers.flat_text import reply_messages
 
-T = TypeVar("T")
-
 _CUT_EVERY = 499
 _REPLY_CHARS = 8000
-
-
-def cost(action: Callable[[T], object], items: Sequence[T]) -> float:
-    start = time.process_time()
-    for item in items:
-        action(item)
-    return time.process_time() - start
 
 
 def describe(episode: Episode) -> None:
@@ -35,13 +23,13 @@ def describe(episode: Episode) -> None:
     name_ending(episode, None)
 
 
-def main() -> None:
-    files = sorted(Path(sys.argv[1]).rglob("*.jsonl"))
-    lines = [line for path in files for line in path.read_bytes().splitlines()]
+def measure(bench: Bench) -> Iterator[Row]:
+    corpus = bench.corpus(10_000)
+    lines = [line for path in corpus.files for line in path.read_bytes().splitlines()]
     episodes = [Episode(messages=reply_messages(json.loads(line)["output"])) for line in lines]
-    ratio = cost(describe, episodes) / cost(json.loads, lines)
-    loops = sum(episode.stop_reason == "loop" for episode in episodes)
-    print(f"{loops:,} loops in {len(lines):,} episodes; all rules cost {ratio:.2f} x json.loads")
+    cost = Figure(cpu_of_each(describe, episodes), "s")
+    expect("Loops", sum(one.stop_reason == "loop" for one in episodes), corpus.truth.loops)
+    yield Row(f"Naming the endings of {corpus.size} episodes, CPU", cost, corpus.parse)
     cuts = flagged = 0
     for path in Path(sysconfig.get_path("stdlib")).rglob("*.py"):
         if "site-packages" not in path.parts:
@@ -49,8 +37,4 @@ def main() -> None:
             for end in range(_CUT_EVERY, len(text), _CUT_EVERY):
                 cuts += 1
                 flagged += find_loop(text[max(end - _REPLY_CHARS, 0) : end]) is not None
-    print(f"{flagged:,} of {cuts:,} cuts of the standard library are flagged")
-
-
-if __name__ == "__main__":
-    main()
+    yield Row("Loops found in Python's standard library", Figure(flagged, "", f"of {cuts:,} cuts"))

@@ -1,28 +1,18 @@
-"""The token view's first paint of 50,000 tokens, against 1,000 and against drawing them all.
-
-Run it as `python benchmarks/tokens.py`. It needs Chromium, and exits with 1 if the view is not
-several times quicker than drawing every token. The tokens are scripted.
-"""
+"""The token view's first paint of 50,000 tokens, against 1,000 and against drawing them all."""
 
 import json
-import shutil
-import statistics
-import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 from random import Random
 
-from playwright.sync_api import sync_playwright
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from rollscope.client import Client
-from rollscope.queries import EpisodeQuery, NewImport
-from tests.serving import serving
+from benchmarks.bench import Bench
+from benchmarks.browser import chromium
+from benchmarks.program import RUN, import_files, serving
+from benchmarks.table import Figure, Row
+from benchmarks.timing import medians_by_turns
 
 SHORT, LONG, ROUNDS = 1_000, 50_000, 7
 LEAST_GAIN = 3
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 # From the reply's text to the frame after the paint, in milliseconds.
 PAINT = """async ([id, drawsAll]) => {
@@ -58,30 +48,20 @@ def episode(length: int) -> str:
     return json.dumps({"prompt": "q", "response": "a", "reward": length, "tokens": tokens}) + "\n"
 
 
-def main() -> int:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder) / "data") as url,
-        Client(url) as client,
-        sync_playwright() as playwright,
-    ):
-        path = Path(folder) / "tokens.jsonl"
+def measure(bench: Bench) -> Iterator[Row]:
+    with bench.scratch() as folder, chromium() as browser:
+        path = folder / "tokens.jsonl"
         path.write_text(episode(SHORT) + episode(LONG))
-        client.import_paths([path], NewImport("tokens"))
-        ids = {one.reward: one.id for one in client.episodes("tokens", EpisodeQuery()).episodes}
-        program = shutil.which("chromium") or shutil.which("google-chrome")
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.add_init_script("performance.setResourceTimingBufferSize(5000)")
-        page.goto(f"{url}/episode?id={ids[SHORT]}&view=tokens")
-        page.wait_for_selector(".token-sheet")
-        cases = [[ids[SHORT], False], [ids[LONG], False], [ids[LONG], True]]
-        rounds = [[page.evaluate(PAINT, case) for case in cases] for _ in range(ROUNDS)]
-    short, long, whole = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{LONG:,} tokens paint in {long:.0f} ms: {long / short:.1f}x the time of {SHORT:,}")
-    print(f"Drawing them all takes {whole / long:.1f}x as long (at least {LEAST_GAIN})")
-    return int(whole / long < LEAST_GAIN)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        import_files(folder / "data", path, new=2)
+        with serving(folder / "data") as server:
+            ids = {one.reward: one.id for one in server.api.episodes(RUN).episodes}
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.add_init_script("performance.setResourceTimingBufferSize(5000)")
+            page.goto(f"{server.url}/episode?id={ids[SHORT]}&view=tokens")
+            page.wait_for_selector(".token-sheet")
+            cases = [[ids[SHORT], False], [ids[LONG], False], [ids[LONG], True]]
+            trials = [partial(page.evaluate, PAINT, case) for case in cases]
+            short, long, whole = medians_by_turns(trials, ROUNDS)
+    what, ours = f"First paint of {LONG:,} tokens", Figure(long, "ms")
+    yield Row(what, ours, Figure(short, "ms", f"{SHORT:,} tokens"))
+    yield Row(what, ours, Figure(whole, "ms", "drawing them all"), 1 / LEAST_GAIN)

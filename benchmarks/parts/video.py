@@ -1,15 +1,9 @@
-"""Encoding time against the ffmpeg program, and peak memory against length, for each engine.
-
-Run it as `python benchmarks/video.py`. It exits with 1 if a ratio is past its limit.
-"""
+"""Encoding time against the ffmpeg program, and peak memory against length, for each engine."""
 
 import multiprocessing
-import resource
-import statistics
+import os
+import shutil
 import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
@@ -17,6 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import Bench
+from benchmarks.table import Figure, MissingError, Row
+from benchmarks.timing import medians_by_turns, wall
+from benchmarks.usage import watching
 from rollscope_renderers.engine import CRF, PRESET, X264_PARAMS, EngineChoice, Frame, load_engine
 
 WIDTH, HEIGHT, FPS = 640, 480, 30
@@ -45,51 +43,42 @@ def run_ffmpeg(raw: Path, out: Path) -> None:
     subprocess.run([*command, str(out)], check=True)
 
 
-def seconds(choice: EngineChoice, folder: Path) -> tuple[float, float]:
+def seconds(choice: EngineChoice, folder: Path) -> list[float]:
     """Ours and ffmpeg's. Both read the same raw file, by turns."""
     engine, _ = load_engine(choice)
-    raw, ours, theirs = folder / "frames.rgb", [], []
+    raw = folder / "frames.rgb"
     with raw.open("wb") as file:
         file.writelines(frame.tobytes() for frame in scene(SHORT))
-    for _ in range(ROUNDS):
-        start = time.perf_counter()
-        engine.encode(np.memmap(raw, shape=(SHORT, HEIGHT, WIDTH, 3)), FPS, folder / "ours.mp4")
-        middle = time.perf_counter()
-        run_ffmpeg(raw, folder / "theirs.mp4")
-        ours.append(middle - start)
-        theirs.append(time.perf_counter() - middle)
-    return statistics.median(ours), statistics.median(theirs)
+
+    def ours() -> float:
+        frames = np.memmap(raw, shape=(SHORT, HEIGHT, WIDTH, 3))
+        return wall(lambda: engine.encode(frames, FPS, folder / "ours.mp4"))[1]
+
+    def theirs() -> float:
+        return wall(lambda: run_ffmpeg(raw, folder / "theirs.mp4"))[1]
+
+    return medians_by_turns([ours, theirs], ROUNDS)
 
 
 def peak_megabytes(choice: EngineChoice, count: int, folder: Path) -> float:
-    load_engine(choice)[0].encode(scene(count), FPS, folder / "ours.mp4")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    with watching(os.getpid()) as usage:
+        load_engine(choice)[0].encode(scene(count), FPS, folder / "ours.mp4")
+    return usage.megabytes
 
 
-def main() -> int:
+def measure(bench: Bench) -> Iterator[Row]:
+    if not shutil.which("ffmpeg"):
+        raise MissingError("the ffmpeg program is not installed")
     choices: list[EngineChoice] = ["pyav", "torchcodec"] if find_spec("torchcodec") else ["pyav"]
-    passed = True
     spawn = multiprocessing.get_context("spawn")
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh,
-    ):
+    with bench.scratch() as folder, ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
         for choice in choices:
-            ours, theirs = fresh.submit(seconds, choice, Path(scratch)).result()
+            ours, theirs = fresh.submit(seconds, choice, folder).result()
+            baseline = Figure(theirs, "s", "ffmpeg")
+            yield Row(f"{choice}: {SHORT} frames", Figure(ours, "s"), baseline, TIME_LIMIT)
             short, long = (
-                fresh.submit(peak_megabytes, choice, count, Path(scratch)).result()
+                fresh.submit(peak_megabytes, choice, count, folder).result()
                 for count in (SHORT, LONG)
             )
-            print(
-                f"{choice}: {ours:.2f} s against ffmpeg's {theirs:.2f} s ({ours / theirs:.2f}x, "
-                f"limit {TIME_LIMIT}); {long:.0f} MB for {LONG:,} frames against {short:.0f} MB "
-                f"for {SHORT} ({long / short:.2f}x, limit {MEMORY_LIMIT})",
-                flush=True,
-            )
-            passed &= ours / theirs <= TIME_LIMIT and long / short <= MEMORY_LIMIT
-    return 0 if passed else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            what, baseline = f"{choice}: {LONG:,} frames", Figure(short, "MB", f"{SHORT} frames")
+            yield Row(f"{what}, peak memory", Figure(long, "MB"), baseline, MEMORY_LIMIT)
