@@ -7,22 +7,17 @@ that text, which costs almost nothing within one frame and would double the size
 
 import enum
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import cast
 
 import zstandard
-from sqlalchemy import Connection, select
-
-from rollscope_db.dialects import in_chunks
-from rollscope_db.store import Store
-from rollscope_db.tables import blocks
 
 TARGET_BYTES = 600_000
 """Before compression, so about 200 KB of distinct text."""
 
 _HEADER = struct.Struct("<II")
 _LONG = 2_000_000
-_SCAN_BLOCKS = 64
 
 
 class Section(enum.IntEnum):
@@ -44,8 +39,10 @@ def pack(bodies: Sequence[Body]) -> bytes:
     content = b"".join([_HEADER.pack(len(bodies), len(Section)), lengths, *pieces])
     # In a very large episode the copies lie further apart than zstd normally looks.
     reach = {"enable_ldm": True, "window_log": 27} if len(content) > _LONG else {}
+    # On blocks of the usual size, level 2 takes a fifth less time than 3, for 4% more disk.
+    level = 2 if len(content) < 2 * TARGET_BYTES else 3
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        3, source_size=len(content), write_checksum=True, **reach
+        level, source_size=len(content), write_checksum=True, **reach
     )
     return zstandard.ZstdCompressor(compression_params=parameters).compress(content)
 
@@ -74,20 +71,8 @@ class Block:
         starts = self.starts(section)
         return self.section(section)[starts[slot] : starts[slot + 1]]
 
+    def body(self, slot: int) -> Body:
+        return cast(Body, tuple(self.piece(section, slot) for section in Section))
+
     def _lengths_in(self, section: int) -> tuple[int, ...]:
         return self._lengths[section * self.size : (section + 1) * self.size]
-
-
-def load_block(connection: Connection, run_id: int, number: int) -> Block:
-    query = select(blocks.c.data).where(blocks.c.run_id == run_id, blocks.c.number == number)
-    return Block(connection.execute(query).scalar_one())
-
-
-def scan_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[tuple[int, Block]]:
-    """The blocks that still exist, fetched a few at a time so that no read stays open."""
-    query = select(blocks.c.number, blocks.c.data).where(blocks.c.run_id == run_id)
-    for chunk in in_chunks(numbers, _SCAN_BLOCKS):
-        with store.reading() as connection:
-            rows = connection.execute(query.where(blocks.c.number.in_(chunk))).all()
-        for number, data in rows:
-            yield number, Block(data)

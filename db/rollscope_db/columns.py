@@ -1,19 +1,13 @@
 """A run's summaries as numpy columns, which filter and sort far faster than SQL does."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
-
-from rollscope_db.episodes import METRICS_TEXT
-from rollscope_db.runs import RunRow
-from rollscope_db.store import Store
-from rollscope_db.tables import episodes
 
 Floats = NDArray[np.float64]
 """NaN where the value is missing."""
@@ -22,9 +16,8 @@ Mask = NDArray[np.bool_]
 
 NO_KEY = 0
 
-_READ_ROWS = 50_000
-_KEYS = ("number", "block", "slot", "task_key", "group_key", "output_key", "context_key")
-_NUMBERS = (
+KEYS = ("number", "block", "slot", "task_key", "group_key", "output_key", "context_key")
+NUMBERS = (
     "train_step",
     "reward",
     "logged_advantage",
@@ -34,7 +27,9 @@ _NUMBERS = (
     "success",
     "partial",
 )
-_LABELS = ("split", "outcome", "stop_reason", "invalid_reward")
+LABELS = ("split", "outcome", "stop_reason", "invalid_reward")
+FIELDS = (*KEYS, *NUMBERS, *LABELS, "metrics")
+
 _decode_metrics = msgspec.json.Decoder(list[dict[str, float]]).decode
 
 
@@ -80,31 +75,19 @@ class Columns:
         return values
 
 
-def load_columns(store: Store, run: RunRow, known: Columns | None = None) -> Columns:
-    """All of the run. `known` is an earlier result for the same version, and is only extended."""
-    pieces = [known if known is not None else _from_rows([])]
-    start = int(known.keys["number"][-1]) + 1 if known else 0
-    number = episodes.c.number
-    wanted = [episodes.c[name] for name in (*_KEYS, *_NUMBERS, *_LABELS)]
-    query = select(*wanted, METRICS_TEXT).where(episodes.c.run_id == run.id).order_by(number)
-    for low in range(start, run.next_episode, _READ_ROWS):
-        high = min(low + _READ_ROWS, run.next_episode)
-        with store.reading() as connection:
-            rows = connection.execute(query.where(number >= low, number < high)).all()
-        pieces.append(_from_rows(rows))
-    return _joined(pieces)
-
-
-def _from_rows(rows: Sequence[Sequence[Any]]) -> Columns:
-    names = (*_KEYS, *_NUMBERS, *_LABELS, "metrics")
-    columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    values = dict(zip(names, columns, strict=True))
+def columns_of(values: Mapping[str, Sequence[Any]]) -> Columns:
+    """From the values of each of `FIELDS`, as the table holds them."""
     return Columns(
-        {name: np.array([key or NO_KEY for key in values[name]], np.int64) for name in _KEYS},
-        {name: np.array(values[name], np.float64) for name in _NUMBERS},
-        {name: _labels(values[name]) for name in _LABELS},
+        {name: np.array([key or NO_KEY for key in values[name]], np.int64) for name in KEYS},
+        {name: _floats(values[name]) for name in NUMBERS},
+        {name: _labels(values[name]) for name in LABELS},
         _sparse(values["metrics"]),
     )
+
+
+def _floats(values: Sequence[float | None]) -> Floats:
+    # Adding 0 turns -0.0 into 0.0, as SQLite does.
+    return np.array([np.nan if value is None else value for value in values], np.float64) + 0.0
 
 
 def _labels(values: Sequence[str | None]) -> Labels:
@@ -123,7 +106,8 @@ def _sparse(texts: Sequence[str]) -> dict[str, Sparse]:
     return {name: Sparse(np.array(rows[name], np.int64), np.array(values[name])) for name in rows}
 
 
-def _joined(pieces: list[Columns]) -> Columns:
+def joined(pieces: Sequence[Columns]) -> Columns:
+    """Labels come out in alphabetical order, which sorting relies on."""
     metrics: dict[str, list[Sparse]] = defaultdict(list)
     start = 0
     for piece in pieces:
@@ -131,9 +115,9 @@ def _joined(pieces: list[Columns]) -> Columns:
             metrics[name].append(Sparse(sparse.rows + start, sparse.values))
         start += len(piece)
     return Columns(
-        {name: np.concatenate([piece.keys[name] for piece in pieces]) for name in _KEYS},
-        {name: np.concatenate([piece.numbers[name] for piece in pieces]) for name in _NUMBERS},
-        {name: _joined_labels([piece.labels[name] for piece in pieces]) for name in _LABELS},
+        {name: np.concatenate([piece.keys[name] for piece in pieces]) for name in KEYS},
+        {name: np.concatenate([piece.numbers[name] for piece in pieces]) for name in NUMBERS},
+        {name: _joined_labels([piece.labels[name] for piece in pieces]) for name in LABELS},
         {
             name: Sparse(
                 np.concatenate([part.rows for part in parts]),

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import cast
 
 import zstandard
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from rollscope_db.blocks import TARGET_BYTES, Block, Body, Section, pack
+from rollscope_db.blocks import TARGET_BYTES, Block, pack
 from rollscope_db.dialects import in_chunks, insert_many
 from rollscope_db.runs import lock_run, save_run
+from rollscope_db.segments import drop_segments
 from rollscope_db.store import Store
 from rollscope_db.tables import blob_uses, blocks, episodes, streams
 
@@ -37,10 +37,7 @@ def compact_stream(store: Store, run_id: int, stream: int) -> None:
                 (block, slot, number) for block in old for slot, number in sorted(members[block])
             ]
             opened = {block: Block(small[block]) for block in old}
-            bodies = [
-                cast(Body, tuple(opened[block].piece(s, slot) for s in Section))
-                for block, slot, _ in kept
-            ]
+            bodies = [opened[block].body(slot) for block, slot, _ in kept]
             connection.execute(insert(blocks).values(run_id=run_id, number=new, data=pack(bodies)))
             _move(connection, run_id, old, new, [number for _, _, number in kept])
         this = (streams.c.run_id == run_id) & (streams.c.number == stream)
@@ -79,6 +76,7 @@ def _move(
     connection: Connection, run_id: int, old: list[int], new: int, numbers: list[int]
 ) -> None:
     this = (episodes.c.run_id == run_id) & (episodes.c.number == bindparam("episode"))
+    drop_segments(connection, run_id, numbers)
     move = update(episodes).where(this).values(block=new, slot=bindparam("new_slot"))
     connection.execute(move, [{"episode": n, "new_slot": slot} for slot, n in enumerate(numbers)])
     connection.execute(delete(blocks).where(blocks.c.run_id == run_id, blocks.c.number.in_(old)))

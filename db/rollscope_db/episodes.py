@@ -6,40 +6,9 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Text, cast, select
 
-from rollscope.model import Outcome, Split
 from rollscope_db.dialects import in_chunks
+from rollscope_db.prepared import Summary, Task
 from rollscope_db.tables import episodes, tasks
-
-
-class Summary(Struct, gc=False):
-    """The columns of `episodes` that come from the episode itself, in the table's order."""
-
-    identity: int
-    """Which episode of its stream this is."""
-    digest: int
-    """Changes with its content."""
-    line: int | None
-    train_step: int | None
-    split: Split
-    task_key: int | None
-    group_key: int | None
-    reward: float | None
-    invalid_reward: str | None
-    logged_advantage: float | None
-    turns: int
-    frames: int
-    chars: int | None
-    outcome: Outcome
-    stop_reason: str | None
-    success: bool | None
-    partial: bool
-    metrics: str
-    """A JSON object."""
-    ending: str
-    output_key: int | None
-    """A hash of all that the policy wrote."""
-    context_key: int
-    """A hash of the prompts, tool results and pictures."""
 
 
 class EpisodeRow(Struct, gc=False):
@@ -48,11 +17,6 @@ class EpisodeRow(Struct, gc=False):
     block: int
     slot: int
     summary: Summary
-
-
-class Task(Struct, frozen=True, gc=False):
-    name: str
-    text: str | None
 
 
 METRICS_TEXT = cast(episodes.c.metrics, Text)

@@ -133,6 +133,12 @@ def abandoned_jobs(connection: Connection) -> list[Job]:
     return [_job(row) for row in connection.execute(_JOBS.where(imports.c.uploaded, _is_stale()))]
 
 
+def is_being_imported(connection: Connection, run_id: int) -> bool:
+    is_alive = (imports.c.status == "running") & (imports.c.seen_at >= time.time() - STALE_SECONDS)
+    query = select(imports.c.id).where(is_alive, imports.c.run_id == run_id)
+    return connection.scalar(query.limit(1)) is not None
+
+
 def has_work(connection: Connection) -> bool:
     return connection.scalar(select(imports.c.id).where(_is_claimable()).limit(1)) is not None
 

@@ -13,6 +13,7 @@ from rollscope_db import tables
 from rollscope_db.dialects import Lock, hold_lock, in_chunks
 from rollscope_db.jobs import get_job, set_status
 from rollscope_db.runs import RunRow, lock_run, save_run
+from rollscope_db.segments import drop_segments, fill_segments
 from rollscope_db.store import Store
 from rollscope_db.streams import RECORD_HASH_BYTES, Supply, find_supplies
 from rollscope_db.tables import (
@@ -48,6 +49,8 @@ def undo_import(store: Store, import_id: str) -> Undone:
             undone, unused = _withdraw(connection, run, lambda one: one.import_id == import_id)
         set_status(connection, import_id, "undone")
     free_blobs(store, unused)
+    if job.run_id is not None:
+        fill_segments(store, job.run_id)
     store.settle()
     return undone
 
@@ -195,6 +198,7 @@ def _withdraw(
 def _delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
     """Returns the blocks that they were in."""
     touched: set[int] = set()
+    drop_segments(connection, run_id, numbers)
     for chunk in in_chunks(numbers):
         gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
         touched.update(connection.scalars(gone.returning(episodes.c.block)))

@@ -5,12 +5,12 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, case, exc, func, select, update
+from sqlalchemy import Connection, Row, exc, select, update
 
 from rollscope.errors import ConflictError, NotFoundError
-from rollscope.model import Estimator, Split
+from rollscope.model import Estimator
 from rollscope_db.dialects import insert_new
-from rollscope_db.tables import episodes, runs
+from rollscope_db.tables import runs
 
 # No vowels, so that a key spells nothing, and no look-alikes.
 _KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz"
@@ -42,18 +42,6 @@ class RunRow:
     @property
     def estimator(self) -> Estimator:
         return self.chosen_estimator or self.producer_estimator
-
-
-@dataclass(frozen=True)
-class SplitTotals:
-    episodes: int
-    groups: int
-    first_step: int | None
-    last_step: int | None
-    mean_reward: float | None
-    min_reward: float | None
-    max_reward: float | None
-    success_rate: float | None
 
 
 def new_key() -> str:
@@ -105,29 +93,6 @@ def save_run(connection: Connection, run: RunRow) -> None:
         connection.execute(update(runs).where(runs.c.id == values.pop("id")).values(values))
     except exc.IntegrityError:
         raise ConflictError(f"Another run is named {run.name!r}. Choose another name.") from None
-
-
-def split_totals(connection: Connection, run_id: int) -> dict[Split, SplitTotals]:
-    column = episodes.c
-    query = select(
-        column.split,
-        func.count(),
-        func.count(column.group_key.distinct()),
-        func.min(column.train_step),
-        func.max(column.train_step),
-        func.avg(case((~column.partial, column.reward))),
-        func.min(column.reward),
-        func.max(column.reward),
-        func.count(case((column.success, 1))),
-        func.count(column.success),
-    )
-    rows = connection.execute(query.where(column.run_id == run_id).group_by(column.split))
-    return {
-        split: SplitTotals(
-            count, groups, first, last, mean, low, high, won / judged if judged else None
-        )
-        for split, count, groups, first, last, mean, low, high, won, judged in rows
-    }
 
 
 def _run(row: Row[*tuple[Any, ...]]) -> RunRow:

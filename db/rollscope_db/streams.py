@@ -82,6 +82,12 @@ def similar_streams(
     return [found[number] for number in sorted(found)]
 
 
+def has_digest(connection: Connection, run_id: int, start_key: int, digest: int) -> bool:
+    column = streams.c
+    query = select(column.digest).where(column.run_id == run_id, column.start_key == start_key)
+    return digest in connection.scalars(query).all()
+
+
 def add_stream(connection: Connection, run: RunRow, stream: Stream) -> Stream:
     """Number a new stream within the locked run."""
     stream = replace(stream, number=run.next_stream)

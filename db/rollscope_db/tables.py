@@ -99,6 +99,15 @@ blocks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+segments = Table(
+    "segments",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("stop", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
 tokenizers = Table(
     "tokenizers",
     metadata,
@@ -241,6 +250,7 @@ RUN_TABLES = (
     episodes,
     tasks,
     blocks,
+    segments,
     blob_uses,
     streams,
     supplies,

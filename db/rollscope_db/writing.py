@@ -5,34 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import astuple
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from rollscope.errors import ConflictError
 from rollscope.model import Estimator
-from rollscope.team import Note
 from rollscope_db import tables
-from rollscope_db.blocks import TARGET_BYTES, Body, pack
+from rollscope_db.blocks import Body
 from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many, insert_new
-from rollscope_db.episodes import EpisodeRow, Summary, Task, episodes_numbered
+from rollscope_db.episodes import EpisodeRow, episodes_numbered
 from rollscope_db.notes import add_new_notes, imported_note
+from rollscope_db.prepared import Packed, Prepared, items_in, pack_all
 from rollscope_db.removal import drop_unused_blocks, free_blobs
 from rollscope_db.runs import RunRow, lock_run, save_run
+from rollscope_db.segments import add_segment, drop_segments
 from rollscope_db.store import Store
 from rollscope_db.streams import Stream, Supply, save_supply, stream_writes, update_stream
-
-
-class Prepared(Struct, gc=False):
-    """An episode, ready to be stored."""
-
-    summary: Summary
-    body: Body
-    task: Task | None
-    components: list[str]
-    blobs: tuple[str, ...]
-    notes: tuple[Note, ...] = ()
-    may_revise: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,12 +29,6 @@ class _Stored:
     digest: int
     block: int
     line: int | None
-
-
-@dataclass(frozen=True)
-class _Packed:
-    items: list[Prepared]
-    data: bytes
 
 
 class StreamWriter:
@@ -62,18 +44,18 @@ class StreamWriter:
         self._revise = revise
         self._own_writes = 0
 
-    def write(self, batch: Sequence[Prepared], media: Mapping[str, bytes | Path]) -> None:
+    def write(self, blocks: Sequence[Packed], media: Mapping[str, bytes | Path]) -> None:
         """Compress outside the transaction, and start over if another writer got in between.
 
         `media` may lack a blob that came with an earlier batch.
         """
+        batch = items_in(blocks)
         while True:
             with self._store.reading() as connection:
                 writes = self._writes(connection)
                 stored = {} if writes == self._own_writes else self._stored(connection, batch)
-            changed = [item for item in batch if self._is_change(item, stored)]
-            packed = [_Packed(items, pack([i.body for i in items])) for items in _blocks(changed)]
-            blobs = {blob: media.get(blob) for item in changed for blob in item.blobs}
+            packed = list(self._changes(blocks, stored) if stored else blocks)
+            blobs = {blob: media.get(blob) for item in items_in(packed) for blob in item.blobs}
             self._put(blobs)
             with self._store.writing() as connection:
                 run = lock_run(connection, self._stream.run_id)
@@ -83,8 +65,8 @@ class StreamWriter:
                     # A deletion may have freed one since. Under this lock none can.
                     hold_lock(connection, Lock.BLOBS, shared=True)
                     self._put(blobs)
-                numbers = self._insert(connection, run, packed, stored) if changed else {}
-                if self._revise:
+                numbers = self._insert(connection, run, packed, stored) if packed else {}
+                if self._revise and stored:
                     _move_lines(connection, run.id, batch, stored)
                 notes = []
                 for item in batch:
@@ -95,7 +77,7 @@ class StreamWriter:
                         notes += [imported_note(run, number, note) for note in item.notes]
                 add_new_notes(connection, notes)
                 save_supply(connection, self._supply)
-                if changed:
+                if packed:
                     update_stream(connection, self._stream, writes=writes + 1, digest=None)
                     self._own_writes += 1
                 replaced = {stored[key].block for key in numbers if key in stored}
@@ -126,6 +108,11 @@ class StreamWriter:
             )
         }
 
+    def _changes(self, blocks: Sequence[Packed], stored: dict[int, _Stored]) -> Iterator[Packed]:
+        for block in blocks:
+            if slots := [n for n, item in enumerate(block.items) if self._is_change(item, stored)]:
+                yield block.only(slots)
+
     def _is_change(self, item: Prepared, stored: dict[int, _Stored]) -> bool:
         before = stored.get(item.summary.identity)
         may_revise = self._revise and item.may_revise
@@ -142,7 +129,7 @@ class StreamWriter:
         self._store.blobs.put(contents)
 
     def _insert(
-        self, connection: Connection, run: RunRow, packed: list[_Packed], stored: dict[int, _Stored]
+        self, connection: Connection, run: RunRow, packed: list[Packed], stored: dict[int, _Stored]
     ) -> dict[int, int]:
         """Returns the number of each episode written, by identity. A revised one keeps its own."""
         numbers, rows, revised = {}, [], []
@@ -158,11 +145,10 @@ class StreamWriter:
                 rows.append(
                     (run.id, number, self._stream.number, block, slot, *astuple(item.summary))
                 )
-        column = tables.episodes.c
-        for chunk in in_chunks(revised):
-            in_chunk = (column.run_id == run.id) & column.number.in_(chunk)
-            connection.execute(delete(tables.episodes).where(in_chunk))
+        _delete_rows(connection, run.id, revised)
         insert_many(connection, tables.episodes, rows)
+        new_rows = [row for row in rows if row[1] >= run.next_episode] if revised else rows
+        add_segment(connection, run.id, new_rows)
         _insert_bodies(connection, run, packed)
         components = (name for group in packed for item in group.items for name in item.components)
         changed_run = replace(
@@ -178,6 +164,14 @@ class StreamWriter:
         self._supply.added += len(rows) - len(revised)
         self._supply.revised += len(revised)
         return numbers
+
+
+def _delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> None:
+    column = tables.episodes.c
+    for chunk in in_chunks(numbers):
+        in_chunk = (column.run_id == run_id) & column.number.in_(chunk)
+        connection.execute(delete(tables.episodes).where(in_chunk))
+    drop_segments(connection, run_id, numbers)
 
 
 def _move_lines(
@@ -196,22 +190,7 @@ def _move_lines(
         connection.execute(move, moves)
 
 
-def _blocks(items: list[Prepared]) -> Iterator[list[Prepared]]:
-    """A large episode gets a block of its own, so that it never slows its neighbours."""
-    block: list[Prepared] = []
-    size = 0
-    for item in items:
-        item_size = sum(map(len, item.body))
-        if block and size + item_size > TARGET_BYTES:
-            yield block
-            block, size = [], 0
-        block.append(item)
-        size += item_size
-    if block:
-        yield block
-
-
-def _insert_bodies(connection: Connection, run: RunRow, packed: list[_Packed]) -> None:
+def _insert_bodies(connection: Connection, run: RunRow, packed: list[Packed]) -> None:
     numbered = list(enumerate(packed, run.next_block))
     connection.execute(
         insert(tables.blocks),
@@ -235,19 +214,20 @@ def _insert_bodies(connection: Connection, run: RunRow, packed: list[_Packed]) -
 
 
 def revise_episodes(
-    store: Store, run_id: int, revisions: Sequence[tuple[EpisodeRow, Prepared]]
+    store: Store, run_id: int, revisions: Sequence[tuple[EpisodeRow, Prepared, Body]]
 ) -> None:
     """Rewrite stored episodes of one stream, which keep their numbers, places and groups.
 
     One that was revised or deleted since it was read is left alone. They must need no new blob.
     """
-    column, stream = tables.episodes.c, revisions[0][0].stream
-    read_as = {row.summary.identity: row for row, _ in revisions}
-    for row, item in revisions:
+    stream = revisions[0][0].stream
+    read_as = {row.summary.identity: row for row, _, _ in revisions}
+    for row, item, _ in revisions:
         item.summary.identity, item.summary.line = row.summary.identity, row.summary.line
         item.summary.group_key = row.summary.group_key
-    changed = [item for row, item in revisions if item.summary.digest != row.summary.digest]
-    packed = [_Packed(items, pack([i.body for i in items])) for items in _blocks(changed)]
+    packed = pack_all(
+        (item, body) for row, item, body in revisions if item.summary.digest != row.summary.digest
+    )
     if not packed:
         return
     with store.writing() as connection:
@@ -259,9 +239,7 @@ def revise_episodes(
             for slot, item in enumerate(group.items)
             if now.get((row := read_as[item.summary.identity]).number) == row
         ]
-        for chunk in in_chunks(values[1] for values in rows):
-            in_chunk = (column.run_id == run_id) & column.number.in_(chunk)
-            connection.execute(delete(tables.episodes).where(in_chunk))
+        _delete_rows(connection, run_id, [values[1] for values in rows])
         insert_many(connection, tables.episodes, rows)
         _insert_bodies(connection, run, packed)
         streams = tables.streams

@@ -27,6 +27,8 @@ class EpisodeQuery:
     """A field or metric; `-reward` puts the highest first. Missing values come last either way."""
     offset: int = 0
     limit: int = 50
+    seconds: float | None = None
+    """Stop searching after about so long, with the hits so far. The same query then carries on."""
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,13 @@ class Reader(ABC):
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         """Yield as it goes. BadInputError gives up on the rest of the file."""
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        """True if `read` takes `file.records()` once, and no record's entries depend on another.
+
+        Several processes can then each read a part of one large file.
+        """
+        return False
+
     def estimator_for(self, file: File) -> Estimator:
         """For a format whose files state their own formula."""
         return self.estimator

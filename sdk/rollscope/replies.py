@@ -110,6 +110,8 @@ class EpisodePage(Struct):
     total: int
     """How many episodes match, on all pages."""
     episodes: list[EpisodeSummary]
+    unsearched: int = 0
+    """Episodes that a search with `seconds` has yet to reach. `total` is final once this is 0."""
 
 
 class Member(Struct):

@@ -1,6 +1,6 @@
 """Messages and parts as plain text: what search looks through and what `rollscope show` prints."""
 
-from rollscope.model import Action, Image, Message, Part, ToolCall
+from rollscope.model import Action, Image, Message, Part, Reasoning, Text, ToolCall
 
 
 def text_of_message(message: Message) -> str:
@@ -8,6 +8,8 @@ def text_of_message(message: Message) -> str:
 
 
 def text_of_part(part: Part) -> str:
+    if type(part) is Text or type(part) is Reasoning:  # Nearly all are.
+        return part.text
     if isinstance(part, ToolCall):
         return f"{part.name}({part.arguments})" if part.text is None else part.text
     if isinstance(part, Action):

@@ -43,6 +43,8 @@ def parse(data: bytes) -> Any:
 
 def printable(text: str) -> str:
     """The text with NUL and lone surrogates spelled as escapes, for places that refuse them."""
+    if text.isascii() and "\0" not in text:
+        return text
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
 
 

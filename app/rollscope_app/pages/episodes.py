@@ -1,13 +1,14 @@
 """A run's episodes: searched, filtered, sorted and paged."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
 from rollscope import wire
 from rollscope.behaviours import TrackQuery
 from rollscope.client import Client
-from rollscope.errors import InvalidRequestError
+from rollscope.errors import InvalidRequestError, RollscopeError
 from rollscope.queries import EpisodeQuery
 from rollscope.replies import EpisodePage, Field, Run
 from rollscope_app import address, links
@@ -28,10 +29,13 @@ def page(api: Client) -> None:
     query = _query()
     _controls(fields)
     try:
-        found = api.episodes(run.id, query)
+        found = api.episodes(run.id, replace(query, seconds=searching.SCAN_SECONDS))
     except InvalidRequestError as error:
         chips = el("div.summary", filters.chips("episodes", query.where, {}))
         show("episodes", chips, notice(str(error), kind="bad"))
+        return
+    if found.unsearched:
+        _searching(api, run, query, fields)
         return
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(
@@ -45,6 +49,23 @@ def page(api: Client) -> None:
         ),
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
+    )
+
+
+@st.fragment(run_every=0.1)
+def _searching(api: Client, run: Run, query: EpisodeQuery, fields: Sequence[Field]) -> None:
+    """The server searches only while it is asked, so leaving the page cancels."""
+    try:
+        found = api.episodes(run.id, replace(query, seconds=searching.SCAN_SECONDS))
+    except RollscopeError:
+        st.rerun()
+    if not found.unsearched:
+        st.rerun()
+    done, cancel = max(run.episodes - found.unsearched, 0), links.episodes(run.id, *query.where)
+    show(
+        "searching",
+        searching.progress(found.total, done, run.episodes, cancel),
+        _list(found, run, fields) if found.episodes else None,
     )
 
 

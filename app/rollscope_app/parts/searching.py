@@ -4,6 +4,9 @@ import streamlit as st
 
 from rollscope.queries import SearchScope
 from rollscope_app import address
+from rollscope_app.markup import Node, el, link
+
+SCAN_SECONDS = 0.5
 
 _SCOPES: dict[SearchScope, str] = {
     "all": "In all text",
@@ -38,3 +41,11 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
     )
     st.checkbox("Regex", **address.bound("regex", regex, lambda _: "1"))
     st.checkbox("Match case", **address.bound("case", match_case, lambda _: "1"))
+
+
+def progress(found: int, scanned: int, episodes: int, cancel: str) -> Node:
+    words = f"{found:,} found in {scanned:,} of {episodes:,} episodes"
+    return (
+        el("progress", value=scanned, max=episodes, aria_label="Scanning"),
+        el("div.row", el("span.grow", words), link(cancel, "Cancel", kind="button")),
+    )

@@ -12,18 +12,16 @@ from rollscope.wire import printable
 from rollscope_app import links, reader
 from rollscope_app.charts import behaviours
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import behaviour_words, marks
+from rollscope_app.parts import behaviour_words, marks, searching
 from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, tile
 from rollscope_app.parts.tables import Column, table
 from rollscope_app.words import counted, percent
 
-_SCAN_SECONDS = 0.5
-
 
 def tracking(api: Client, run: Run, query: TrackQuery) -> None:
-    found = api.track(run.id, query, seconds=_SCAN_SECONDS)
+    found = api.track(run.id, query, seconds=searching.SCAN_SECONDS)
     if found.scanned < found.episodes:
         _scanning(api, run, query)
         return
@@ -56,20 +54,14 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
 def _scanning(api: Client, run: Run, query: TrackQuery) -> None:
     """The server scans only while it is asked, so leaving the page cancels."""
     try:
-        found = api.track(run.id, query, seconds=_SCAN_SECONDS)
+        found = api.track(run.id, query, seconds=searching.SCAN_SECONDS)
     except RollscopeError:
         st.rerun()
     if found.scanned == found.episodes:
         st.rerun()
-    words = f"{found.matches:,} found in {found.scanned:,} of {found.episodes:,} episodes"
     show(
         "scanning",
-        el("progress", value=found.scanned, max=found.episodes, aria_label="Scanning"),
-        el(
-            "div.row",
-            el("span.grow", words),
-            link(links.behaviours(run.id), "Cancel", kind="button"),
-        ),
+        searching.progress(found.matches, found.scanned, found.episodes, links.behaviours(run.id)),
         _examples(run, found),
     )
 

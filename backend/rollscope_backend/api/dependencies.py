@@ -45,8 +45,12 @@ async def _episode_query(
     sort: Sort = None,
     offset: Offset = 0,
     limit: Limit = 50,
+    seconds: Annotated[
+        float | None, Query(gt=0, description="Search for about so long; ask again to carry on.")
+    ] = None,
 ) -> EpisodeQuery:
-    return EpisodeQuery(tuple(where or ()), search, regex, match_case, within, sort, offset, limit)
+    conditions = tuple(where or ())
+    return EpisodeQuery(conditions, search, regex, match_case, within, sort, offset, limit, seconds)
 
 
 async def _group_query(

@@ -14,7 +14,8 @@ from rollscope_backend.behaviours.phrases import find_phrases
 from rollscope_backend.behaviours.sampling import draw_sample
 from rollscope_backend.behaviours.tracking import describe, main_split
 from rollscope_backend.catalog.run_data import Catalog, RunData
-from rollscope_db.blocks import Section, scan_blocks
+from rollscope_db.block_rows import scan_blocks
+from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Columns, Mask
 from rollscope_db.runs import RunRow
 from rollscope_db.store import Store

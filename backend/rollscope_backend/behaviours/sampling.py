@@ -8,7 +8,8 @@ import numpy as np
 
 from rollscope import wire
 from rollscope_backend.catalog.run_data import RunData
-from rollscope_db.blocks import Section, scan_blocks
+from rollscope_db.block_rows import scan_blocks
+from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
 from rollscope_db.store import Store
 

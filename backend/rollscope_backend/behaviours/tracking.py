@@ -32,7 +32,7 @@ def track(
 ) -> Behaviour:
     """With `seconds`, the scan stops after about that long, and the next call carries on."""
     search, data = search_for(query), catalog.data(run)
-    found, scanned = catalog.scan(run, data.columns, search, seconds)
+    found, scanned = catalog.scan(run, data, search, seconds)
     return describe(catalog, run, data, search, main_split(data, split), found, scanned, _EXAMPLES)
 
 

@@ -22,16 +22,12 @@ from rollscope_backend.arrays import with_arrays
 from rollscope_backend.catalog.fields import episode_fields
 from rollscope_backend.catalog.notes import describe_note, tags_by_episode
 from rollscope_backend.catalog.run_data import Catalog, RunData
-from rollscope_db.blocks import Block, Section, load_block
+from rollscope_db.block_rows import load_block
+from rollscope_db.blocks import Block, Section
 from rollscope_db.columns import Integers
-from rollscope_db.episodes import (
-    EpisodeRow,
-    Task,
-    episodes_in_group,
-    episodes_numbered,
-    tasks_keyed,
-)
+from rollscope_db.episodes import EpisodeRow, episodes_in_group, episodes_numbered, tasks_keyed
 from rollscope_db.notes import notes_of
+from rollscope_db.prepared import Task
 from rollscope_db.runs import RunRow, run_keyed
 from rollscope_db.streams import stream_name
 
@@ -58,12 +54,15 @@ def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> Episode
     fields = episode_fields(catalog, run, data)
     mask = matching(fields, query.where, len(data.columns))
     search = Search(query.search, query.regex, query.match_case, query.within)
+    unsearched = 0
     if query.search:
         search.check()
-        mask &= catalog.matches(run, data.columns, search)
+        hits, scanned = catalog.scan(run, data, search, query.seconds)
+        unsearched = int(np.count_nonzero(mask & ~scanned))
+        mask &= hits
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
-    return EpisodePage(len(found), summaries_of(catalog, run, data, page, search))
+    return EpisodePage(len(found), summaries_of(catalog, run, data, page, search), unsearched)
 
 
 def summaries_of(

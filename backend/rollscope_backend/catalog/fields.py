@@ -93,7 +93,7 @@ class _TrackedRows(Mapping[str, Integers]):
     """Each saved tracker's matches. Only one that is asked for is scanned."""
 
     def __init__(self, catalog: Catalog, run: RunRow, data: RunData) -> None:
-        self._matches = partial(catalog.matches, run, data.columns)
+        self._matches = partial(catalog.matches, run, data)
         with catalog.store.reading() as connection:
             self._trackers = {one.name: one for one in trackers_of(connection, run.id)}
 

@@ -42,7 +42,7 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
         run = run_keyed(connection, run_key)
     if run is None:
         raise NotFoundError(f"There is no group {group_id}. Its run may have been deleted.")
-    data = catalog.data(run)
+    data = catalog.data(run, latest=True)
     found = _summaries(catalog, run, data, np.flatnonzero(data.groups.keys == group_key))
     with catalog.store.reading() as connection:
         rows = (

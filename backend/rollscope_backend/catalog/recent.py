@@ -8,22 +8,34 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
+class _Slot(Generic[T]):
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.made: tuple[T] | None = None
+
+
 class Recent(Generic[T]):
-    """The most recently used values."""
+    """The most recently used values. Threads that want the same one wait for the first."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self._slots: OrderedDict[Hashable, _Slot[T]] = OrderedDict()
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-                return self._values[key]
-        made = make()
+            if key not in self._slots:
+                self._slots[key] = _Slot()
+            self._slots.move_to_end(key)
+            slot = self._slots[key]
+            while len(self._slots) > self._size:
+                self._slots.popitem(last=False)
+        with slot.lock:
+            if slot.made is None:
+                slot.made = (make(),)
+            return slot.made[0]
+
+    def peek(self, key: Hashable) -> T | None:
         with self._lock:
-            value = self._values.setdefault(key, made)
-            while len(self._values) > self._size:
-                self._values.popitem(last=False)
-        return value
+            slot = self._slots.get(key)
+        return slot.made[0] if slot and slot.made else None

@@ -1,11 +1,7 @@
 """A run held in memory as columns, and kept in step with the store."""
 
-import math
 import threading
 import time
-from functools import cached_property
-
-import numpy as np
 
 from rollscope.behaviours import Discovery
 from rollscope.errors import NotFoundError
@@ -18,17 +14,21 @@ from rollscope_backend.analysis.groups import Groups, find_groups
 from rollscope_backend.analysis.learning import Learning
 from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.standings import Standings
+from rollscope_backend.analysis.totals import Totals, totals
 from rollscope_backend.analysis.visits import Visits, find_visits
 from rollscope_backend.audit.subject import Flagged
+from rollscope_backend.catalog.hits import Hits
 from rollscope_backend.catalog.recent import Recent
-from rollscope_db.blocks import scan_blocks
-from rollscope_db.columns import Columns, Floats, Integers, Mask, load_columns
-from rollscope_db.runs import RunRow, SplitTotals, find_run
+from rollscope_db.columns import Columns, Floats, Mask
+from rollscope_db.jobs import is_being_imported
+from rollscope_db.runs import RunRow, find_run
+from rollscope_db.segments import load_columns
 from rollscope_db.store import Store
 
 _RUNS_HELD = 8
 _SEARCHES_HELD = 128
-_SLOT_BITS = 24
+_LAG_PER_EPISODE = 5e-6
+"""Seconds. About five times what it takes to derive a run's figures anew."""
 
 
 class RunData:
@@ -42,13 +42,19 @@ class RunData:
         self.discoveries = Recent[Discovery](2)
         self.audits = Recent[Flagged | None](32)
         self.learning = Recent[Learning](2)
+        self.scans = Recent[tuple[Mask, Mask]](16)
+        self._groups = Recent[Groups](1)
         self._visits = Recent[Visits](2)
         self._standings = Recent[Standings](4)
         self._advantages = Recent[Floats](2)
 
-    @cached_property
+    @property
     def groups(self) -> Groups:
-        return find_groups(self.columns)
+        return self._groups.get(None, lambda: find_groups(self.columns))
+
+    @property
+    def has_groups(self) -> bool:
+        return self._groups.peek(None) is not None
 
     def visits(self, split: Split) -> Visits:
         return self._visits.get(split, lambda: find_visits(self.columns, split))
@@ -67,15 +73,7 @@ class _Held:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.data: RunData | None = None
-
-
-class _Hits:
-    """Blocks never change, so each is searched once, however the run grows or is revised."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.next_block = 0
-        self.places: Integers = np.empty(0, np.int64)
+        self.since = 0.0
 
 
 class Catalog:
@@ -83,9 +81,9 @@ class Catalog:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.totals = Recent[dict[Split, SplitTotals]](4096)
+        self._totals = Recent[Totals](4096)
         self._runs = Recent[_Held](_RUNS_HELD)
-        self._searches = Recent[_Hits](_SEARCHES_HELD)
+        self._searches = Recent[Hits](_SEARCHES_HELD)
 
     def run(self, key_or_name: str) -> RunRow:
         with self.store.reading() as connection:
@@ -94,36 +92,53 @@ class Catalog:
             raise NotFoundError(f"There is no run {key_or_name!r}. It may have been deleted.")
         return run
 
-    def data(self, run: RunRow) -> RunData:
+    def data(self, run: RunRow, *, latest: bool = False) -> RunData:
+        """While a large run is being imported, it may be a few seconds old, unless `latest`.
+
+        Every batch would else make every reader wait for the groups to be found again.
+        """
         held = self._runs.get(run.key, _Held)
+        data = held.data
+        if data and data.version == run.version:
+            if data.next_episode >= run.next_episode:
+                return data
+            is_recent = time.monotonic() - held.since < len(data.columns) * _LAG_PER_EPISODE
+            if not latest and (is_recent or held.lock.locked()) and self._is_being_imported(run):
+                return data
         with held.lock:
             data = held.data
             if data is None or data.version < run.version:
                 data = RunData(run, load_columns(self.store, run))
             elif data.next_episode < run.next_episode and data.version == run.version:
-                data = RunData(run, load_columns(self.store, run, data.columns))
-            held.data = data
+                grown = RunData(run, load_columns(self.store, run, data.columns))
+                if data.has_groups:
+                    grown.advantages(run.estimator)  # Other readers still have the last state.
+                data = grown
+            if data is not held.data:
+                held.data, held.since = data, time.monotonic()
             return data
 
-    def matches(self, run: RunRow, columns: Columns, search: Search) -> Mask:
-        return self.scan(run, columns, search, None)[0]
+    def totals(self, run: RunRow) -> tuple[Totals, int]:
+        """With the number of episodes that had arrived by then. They outlast the run's columns."""
+        if found := self._totals.peek((run.key, run.version, run.next_episode)):
+            return found, run.next_episode
+        data = self.data(run)
+        state = (run.key, data.version, data.next_episode)
+        return self._totals.get(state, lambda: totals(data.columns)), data.next_episode
+
+    def matches(self, run: RunRow, data: RunData, search: Search) -> Mask:
+        return self.scan(run, data, search, None)[0]
 
     def scan(
-        self, run: RunRow, columns: Columns, search: Search, seconds: float | None
+        self, run: RunRow, data: RunData, search: Search, seconds: float | None
     ) -> tuple[Mask, Mask]:
         """The episodes that match, and those scanned. A later call carries on from there."""
-        blocks = columns.keys["block"]
-        end = int(blocks.max(initial=-1)) + 1
-        hits = self._searches.get((run.key, search), _Hits)
-        with hits.lock:
-            deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-            places, reached = list[int](), max(end, hits.next_block)
-            for number, block in scan_blocks(self.store, run.id, range(hits.next_block, end)):
-                places += [number << _SLOT_BITS | slot for slot in search.slots_in(block)]
-                if time.monotonic() >= deadline:
-                    reached = number + 1
-                    break
-            hits.places = np.concatenate([hits.places, np.array(places, np.int64)])
-            hits.next_block = reached
-            found = np.isin(blocks << _SLOT_BITS | columns.keys["slot"], hits.places)
-        return found, blocks < reached
+        if whole := data.scans.peek(search):
+            return whole
+        hits = self._searches.get((run.key, search), lambda: Hits(self.store, run.id, search))
+        found = hits.among(data.columns, seconds)
+        return data.scans.get(search, lambda: found) if found[1].all() else found
+
+    def _is_being_imported(self, run: RunRow) -> bool:
+        with self.store.reading() as connection:
+            return is_being_imported(connection, run.id)

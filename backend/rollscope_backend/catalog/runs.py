@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from rollscope.errors import InvalidRequestError
@@ -14,8 +14,9 @@ from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_db import runs
-from rollscope_db.episodes import Task, tasks_keyed
-from rollscope_db.runs import RunRow, SplitTotals
+from rollscope_db.episodes import tasks_keyed
+from rollscope_db.prepared import Task
+from rollscope_db.runs import RunRow
 
 MAX_NAME = 200
 MAX_DESCRIPTION = 2000
@@ -29,34 +30,19 @@ def list_runs(catalog: Catalog) -> list[Run]:
 
 
 def describe_run(catalog: Catalog, run: RunRow) -> Run:
-    def count() -> dict[Split, SplitTotals]:
-        with catalog.store.reading() as connection:
-            return runs.split_totals(connection, run.id)
-
-    totals = catalog.totals.get((run.key, run.version, run.next_episode), count)
-    split: Split = "eval" if set(totals) == {"eval"} else "train"
-    main = totals.get(split, SplitTotals(0, 0, *[None] * 6))
-    ends = [r for one in totals.values() for r in (one.min_reward, one.max_reward) if r is not None]
+    totals, arrived = catalog.totals(run)
     return Run(
         id=run.key,
         name=run.name,
         description=run.description,
         formats=list(run.formats),
-        episodes=sum(one.episodes for one in totals.values()),
-        groups=sum(one.groups for one in totals.values()),
-        first_step=main.first_step,
-        last_step=main.last_step,
-        split=split,
-        mean_reward=main.mean_reward,
-        min_reward=min(ends, default=None),
-        max_reward=max(ends, default=None),
-        success_rate=main.success_rate,
+        **asdict(totals),
         estimator=run.estimator,
         producer_estimator=run.producer_estimator,
         formula=formula(run.estimator),
         created_at=datetime.fromtimestamp(run.created_at, UTC),
         updated_at=datetime.fromtimestamp(run.updated_at, UTC),
-        arrived=run.next_episode,
+        arrived=arrived,
         version=run.version,
     )
 

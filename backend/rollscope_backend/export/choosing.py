@@ -61,13 +61,13 @@ class Chosen:
 def choose(catalog: Catalog, run: RunRow, query: ExportQuery) -> Chosen:
     if query.limit is not None and query.limit < 0:
         raise InvalidRequestError("limit must be 0 or more.")
-    data = catalog.data(run)
+    data = catalog.data(run, latest=True)
     fields = episode_fields(catalog, run, data)
     mask = matching(fields, query.where, len(data.columns))
     if query.search:
         search = Search(query.search, query.regex, query.match_case, query.within)
         search.check()
-        mask &= catalog.matches(run, data.columns, search)
+        mask &= catalog.matches(run, data, search)
     rows = page_of(fields, np.flatnonzero(mask), query.sort, 0, len(mask))
     if query.group_where or query.group_sort:
         rows = _in_groups(catalog, run, data, query, rows)

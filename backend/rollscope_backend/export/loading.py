@@ -19,10 +19,12 @@ from rollscope_backend import ids
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.catalog.notes import describe_note
 from rollscope_backend.export.choosing import Chosen
-from rollscope_db.blocks import Block, Section, scan_blocks
+from rollscope_db.block_rows import scan_blocks
+from rollscope_db.blocks import Block, Section
 from rollscope_db.columns import Integers
-from rollscope_db.episodes import EpisodeRow, Summary, episodes_numbered, tasks_keyed
+from rollscope_db.episodes import EpisodeRow, episodes_numbered, tasks_keyed
 from rollscope_db.notes import notes_of
+from rollscope_db.prepared import Summary
 from rollscope_db.store import Store
 
 _ROWS_AT_ONCE = 500

@@ -41,10 +41,10 @@ def layout_of(head: bytes) -> Layout:
     return "lines"
 
 
-def split_lines(stream: IO[bytes], settings: Settings) -> Iterator[Line | Problem]:
+def split_lines(stream: IO[bytes], settings: Settings, first: int = 1) -> Iterator[Line | Problem]:
     """Split on the newline byte only: U+2028 and U+0085 occur raw inside strings."""
     limit = int(settings.max_record_mb * MB)
-    number = 0
+    number = first - 1
     while raw := stream.readline(limit + 1):
         number += 1
         if len(raw) > limit and not raw.endswith(b"\n"):

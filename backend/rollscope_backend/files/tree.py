@@ -57,6 +57,10 @@ class TreeFile:
     def settings(self) -> Settings:
         return self._settings
 
+    @property
+    def media(self) -> dict[str, bytes | Path]:
+        return self._tree.media
+
     @cached_property
     def head(self) -> bytes:
         head = b""

@@ -20,8 +20,8 @@ from rollscope.reading import File, ImportOptions, Line, Reader
 from rollscope_backend.files.tree import TreeFile
 from rollscope_backend.ids import key_of
 from rollscope_backend.readers import paths
+from rollscope_db.prepared import Prepared
 from rollscope_db.streams import RECORD_HASH_BYTES, Stream
-from rollscope_db.writing import Prepared
 
 Relation = Literal["continues", "older_copy", "overlaps", "unrelated"]
 

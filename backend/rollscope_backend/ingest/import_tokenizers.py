@@ -13,7 +13,7 @@ from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import redecoding
 from rollscope_backend.ingest.reporting import Reporter
 from rollscope_backend.readers.exported import ExportReader
-from rollscope_backend.readers.slime import decoding, memagent
+from rollscope_backend.readers.slime import decoding
 from rollscope_backend.readers.slime.reader import SlimeReader
 from rollscope_backend.tokenizing import RunTokenizer, tokenizer_of
 from rollscope_db.jobs import Job, run_of_job
@@ -34,21 +34,23 @@ class ImportTokenizers:
         }
         self._fits: Counter[str] = Counter()
         self._misfits: dict[RunTokenizer, Exception] = {}
-        self._undecoded = 0
+        self.undecoded = 0
 
-    def decode(self, reader: Reader, entry: Entry) -> None:
-        """With the first tokenizer that gives back the episode's known text."""
-        if not isinstance(reader, SlimeReader) or memagent.CHUNKS not in entry.episode.metrics:
-            return
+    def serve(self, reader: Reader) -> bool:
+        """Whether `decode` may have work with this reader's episodes."""
+        return isinstance(reader, SlimeReader) and bool(self._candidates)
+
+    def decode(self, entry: Entry) -> bool:
+        """With the first tokenizer that gives back the episode's known text, if there is one."""
         sample = redecoding.sample_of(entry.source) if self._candidates else {}
         for tokenizer in self._candidates:
             try:
                 if decoding.decode(entry.episode, sample, tokenizer):
                     self._fits[tokenizer.digest] += 1
-                    return
+                    return True
             except decoding.MisfitError as error:
                 self._misfits.setdefault(tokenizer, error)
-        self._undecoded += 1
+        return False
 
     def finish(self) -> None:
         """The run keeps the tokenizer, for the episodes that it has and those to come."""
@@ -62,7 +64,7 @@ class ImportTokenizers:
             for name in sorted(self.files):
                 reason = "a tokenizer. `rollscope tokenizer PATH --run NAME` gives it to a run."
                 self._reporter.skip(SkippedFile(name, reason))
-        if self._undecoded:
+        if self.undecoded:
             self._explain_undecoded()
 
     def _offer_found(self, run: RunRow) -> None:
@@ -92,7 +94,7 @@ class ImportTokenizers:
         for tokenizer, error in self._misfits.items():
             self._reporter.note(f"{tokenizer.name} does not fit some episodes: {error}.")
         self._reporter.note(
-            f"Episodes whose memories stay token ids: {self._undecoded:,}. To read them, give the "
+            f"Episodes whose memories stay token ids: {self.undecoded:,}. To read them, give the "
             "policy's tokenizer with `rollscope tokenizer PATH_OR_MODEL --run NAME`, or in the "
             "run's settings."
         )

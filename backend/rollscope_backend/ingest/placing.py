@@ -32,12 +32,7 @@ def place_file(
 ) -> Placement:
     """Under the run's lock, so that two imports of one file agree on one stream."""
     with store.writing() as connection:
-        run_id = jobs.run_of_job(connection, job)
-        if run_id is None:
-            run = runs.ensure_run(connection, job.run_name)
-            jobs.attach_run(connection, job.id, run.id)
-        else:
-            run = runs.lock_run(connection, run_id)
+        run = jobs.lock_run_of(connection, job)
         similar = streams.similar_streams(connection, run.id, marks.start_key, marks.name_key)
         related = [(relation(marks, stream), stream) for stream in similar]
         kind, stream = _closest(related, marks)
@@ -79,6 +74,15 @@ def place_file(
     return Placement(
         stream, supply, twin is not None, kind == "older_copy", notes, estimator, had_other_reader
     )
+
+
+def seems_known(store: Store, job: Job, marks: Fingerprint) -> bool:
+    """A guess, without the run's lock, of whether `place_file` will find nothing left to read."""
+    with store.reading() as connection:
+        run = runs.find_run(connection, job.run_name)
+        return run is not None and streams.has_digest(
+            connection, run.id, marks.start_key, marks.digest
+        )
 
 
 def finish_file(store: Store, placement: Placement, marks: Fingerprint, problems: int) -> None:

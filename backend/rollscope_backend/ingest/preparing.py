@@ -1,6 +1,8 @@
 """From a reader's entry to what the store keeps: a summary row and a body."""
 
 import math
+from collections.abc import Iterable
+from functools import lru_cache
 
 import msgspec
 import xxhash
@@ -8,35 +10,28 @@ import xxhash
 from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.model import (
-    POLICY_ROLE,
     Episode,
     FrameStream,
-    Reasoning,
-    Text,
-    ToolCall,
-    ToolResult,
     blobs_of,
 )
 from rollscope.reading import Entry, ImportOptions
-from rollscope.text import text_of_message, text_of_part
 from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
 from rollscope_backend.ingest.endings import name_ending
-from rollscope_backend.ingest.fingerprints import context_key, output_key
 from rollscope_backend.ingest.moves import count_moves
-from rollscope_db.episodes import Summary, Task
-from rollscope_db.writing import Prepared
+from rollscope_backend.ingest.survey import Survey
+from rollscope_db.blocks import Body
+from rollscope_db.prepared import Prepared, Summary, Task
 
 _ENDING_CHARS = 100
 _TASK_TEXT_CHARS = 400
-_TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
 # Past this a square overflows, and one value would wipe out every statistic of the run.
 _LARGEST = 1e100
 _LARGEST_COUNT = 2**53
 
 
-def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
+def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
     """Its `identity` is only a hash so far: equal records are told apart by `Occurrences`."""
     episode, restored = entry.episode, entry.restored
     if options.split:
@@ -56,16 +51,13 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         episode = wire.decode(encoded, Episode)
     except (TypeError, ValueError, AttributeError, msgspec.EncodeError) as error:
         raise BadInputError(f"it does not make a valid episode ({error})") from None
-    turns = episode.turns
-    if turns is None:
-        turns = sum(message.role == POLICY_ROLE for message in episode.messages)
+    survey = Survey(episode)
+    turns = survey.turns if episode.turns is None else episode.turns
     if max(abs(episode.train_step or 0), abs(turns)) >= _LARGEST_COUNT:
         raise BadInputError("its training step or its number of turns is too large")
-    policy, prompts, tools = _texts(episode)
-    texts = (_searchable(policy), _searchable(prompts), _searchable(tools))
-    blobs = tuple(blobs_of(episode))
-    task = _task(episode)
-    exported_group = restored.group if restored else None
+    policy, prompts, tools = survey.searchable()
+    blobs = tuple(blobs_of(episode)) if survey.has_pictures or episode.frames else ()
+    task, key = _task(episode.task, episode.task_text)
     digest = xxhash.xxh3_64(encoded)
     digest.update(entry.source)
     digest.update(arrays)
@@ -75,29 +67,41 @@ def prepare(entry: Entry, stream: int, options: ImportOptions) -> Prepared:
         line=entry.line,
         train_step=episode.train_step,
         split=episode.split,
-        task_key=task_key(task.name) if task else None,
-        group_key=_group_key(episode, stream if entry.local_group else exported_group),
+        task_key=key,
+        group_key=None,
         reward=episode.reward,
         invalid_reward=invalid_reward,
         logged_advantage=episode.logged_advantage,
         turns=turns,
-        frames=max(map(_frames_shown, episode.frames), default=0),
-        chars=_chars(episode),
+        frames=max(map(_frames_shown, episode.frames)) if episode.frames else 0,
+        chars=survey.chars,
         outcome=episode.outcome,
         stop_reason=episode.stop_reason and wire.printable(episode.stop_reason),
         success=episode.success,
         partial=episode.partial or episode.outcome == "unfinished",
-        metrics=wire.encode(episode.metrics).decode(),
-        ending=_ending(policy),
-        output_key=output_key(episode, texts[0]),
-        context_key=context_key(texts[1], texts[2], blobs),
+        metrics=wire.encode(episode.metrics).decode() if episode.metrics else "{}",
+        ending=_ending(survey.policy),
+        output_key=key_of(policy) if survey.text_is_all_it_did else None,
+        context_key=key_of(b"\0".join((prompts, tools, *map(str.encode, blobs)))),
     )
-    body = (*texts, encoded, entry.source, arrays)
-    item = Prepared(summary, body, task, episode.components, blobs)
+    item = Prepared(summary, task, episode.components, blobs)
+    if episode.group is not None:
+        label = episode.group.encode("utf-8", "surrogatepass")
+        if entry.local_group:
+            item.local_group = label
+        else:
+            summary.group_key = _group_key(summary, restored.group if restored else None, label)
     if restored:
         item.notes = tuple(restored.notes)
         item.may_revise = not restored.lacks_media
-    return item
+    return item, (policy, prompts, tools, encoded, entry.source, arrays)
+
+
+def key_local_groups(items: Iterable[Prepared], scope: int) -> None:
+    """`scope` tells the file that they came from apart from every other."""
+    for item in items:
+        if item.local_group is not None:
+            item.summary.group_key = _group_key(item.summary, scope, item.local_group)
 
 
 def _frames_shown(stream: FrameStream) -> int:
@@ -129,58 +133,26 @@ def _valid(metrics: dict[str, float]) -> dict[str, float]:
     }
 
 
-def _texts(episode: Episode) -> tuple[str, str, str]:
-    """What the policy wrote, what it was asked, and what tools and environments answered."""
-    policy: list[str] = []
-    prompts: list[str] = []
-    tools: list[str] = []
-    for message in episode.messages:
-        if message.role == POLICY_ROLE:
-            policy.append(text_of_message(message))
-        elif message.role in _TOOL_ROLES:
-            tools.append(text_of_message(message))
-        else:
-            for part in message.parts:
-                (tools if isinstance(part, ToolResult) else prompts).append(text_of_part(part))
-    if not prompts and episode.task_text:
-        prompts.append(episode.task_text)
-    return "\n".join(policy), "\n".join(prompts), "\n".join(tools)
-
-
-def _searchable(text: str) -> bytes:
-    """The newline keeps `^`, `$` and word boundaries right when a block is scanned in one go."""
-    return text.encode("utf-8", "surrogatepass") + b"\n" if text else b""
-
-
-def _chars(episode: Episode) -> int | None:
-    """None where the policy wrote no words, or some of its words were not saved."""
-    total = None
-    for message in episode.messages:
-        if message.role == POLICY_ROLE:
-            if not message.parts:
-                return None
-            for part in message.parts:
-                if isinstance(part, Text | Reasoning | ToolCall):
-                    total = (total or 0) + len(text_of_part(part))
-    return total
-
-
 def _ending(text: str) -> str:
-    tail = " ".join(text[-_ENDING_CHARS:].split())
-    return wire.printable(f"…{tail}" if len(text) > _ENDING_CHARS else tail)
+    tail = wire.printable(" ".join(text[-_ENDING_CHARS:].split()))
+    return f"…{tail}" if len(text) > _ENDING_CHARS else tail
 
 
-def _task(episode: Episode) -> Task | None:
-    text = episode.task_text
-    if episode.task is None and not text:
-        return None
-    name = f"{key_of(text or ''):016x}" if episode.task is None else wire.printable(episode.task)
+def _task(label: str | None, text: str | None) -> tuple[Task | None, int | None]:
+    """With its key."""
+    if label is None and not text:
+        return None, None
+    name = f"{key_of(text or ''):016x}" if label is None else label
+    return _shown_task(name, text and text[: _TASK_TEXT_CHARS + 1])
+
+
+@lru_cache(4096)
+def _shown_task(name: str, text: str | None) -> tuple[Task, int]:
     if text and len(text) > _TASK_TEXT_CHARS:
         text = f"{text[:_TASK_TEXT_CHARS]}…"
-    return Task(name, text and wire.printable(text))
+    return Task(wire.printable(name), text and wire.printable(text)), task_key(name)
 
 
-def _group_key(episode: Episode, scope: int | str | None) -> int | None:
-    if episode.group is None:
-        return None
-    return key_of(f"{episode.split}/{episode.train_step}/{scope}/{episode.group}")
+def _group_key(summary: Summary, scope: int | str | None, label: bytes) -> int:
+    place = f"{summary.split}/{summary.train_step}/{scope}/"
+    return key_of(place.encode("utf-8", "surrogatepass") + label)

@@ -17,7 +17,7 @@ from rollscope.text import text_of_message
 from rollscope.wire import printable
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.files.tree import Tree
-from rollscope_backend.ingest.importing import guarded
+from rollscope_backend.ingest.batching import guarded
 from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.ingest.recognition import Recognised, Verdict, recognise
 from rollscope_backend.ingest.reporting import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
@@ -88,7 +88,7 @@ def _read(
             _add(report, Problem(entry.cause, entry.line, entry.file or found.name))
             continue
         try:
-            is_invalid = prepare(entry, 0, options).summary.invalid_reward
+            is_invalid = prepare(entry, options)[0].summary.invalid_reward
         except BadInputError as error:
             _add(report, Problem(str(error), entry.line, found.name))
             continue

@@ -15,13 +15,16 @@ from rollscope_backend.readers import fields
 from rollscope_backend.readers.slime import decoding, memagent
 from rollscope_backend.readers.slime.reader import SlimeReader
 from rollscope_backend.tokenizing import RunTokenizer
-from rollscope_db.blocks import Section, scan_blocks
+from rollscope_db.block_rows import scan_blocks
+from rollscope_db.blocks import Body, Section
 from rollscope_db.dialects import in_chunks
 from rollscope_db.episodes import EpisodeRow, episodes_numbered
+from rollscope_db.prepared import Prepared
 from rollscope_db.runs import RunRow
+from rollscope_db.segments import fill_segments
 from rollscope_db.store import Store
 from rollscope_db.tokenizers import TokenizerRow, episodes_of_format, find_tokenizer, save_tokenizer
-from rollscope_db.writing import Prepared, revise_episodes
+from rollscope_db.writing import revise_episodes
 
 _CHECKS_PER_FILE = 2
 """Of samples that need no decoding, and serve only to tell a wrong tokenizer."""
@@ -50,7 +53,7 @@ def give_tokenizer(
     result = Decoding(Tokenizer(tokenizer.name, tokenizer.digest), False, 0, 0)
     first_misfit = None
     for block in _blocks(store, run, only_undecoded):
-        revisions: list[tuple[EpisodeRow, Prepared]] = []
+        revisions: list[tuple[EpisodeRow, Prepared, Body]] = []
         for opened in block:
             source = opened.block.piece(Section.SOURCE, opened.row.slot)
             episode, sample = opened.whole_episode, sample_of(source)
@@ -58,8 +61,8 @@ def give_tokenizer(
                 if memagent.CHUNKS not in episode.metrics:
                     result.checked |= check_plain(sample, tokenizer)
                 elif decoding.decode(episode, sample, tokenizer):
-                    item = prepare(Entry(episode, source), opened.row.stream, ImportOptions())
-                    revisions.append((opened.row, item))
+                    item, body = prepare(Entry(episode, source), ImportOptions())
+                    revisions.append((opened.row, item, body))
             except decoding.MisfitError as error:
                 first_misfit = first_misfit or error
                 result.misfits += 1
@@ -72,6 +75,7 @@ def give_tokenizer(
     if first_misfit and not result.checked:
         raise decoding.MisfitError(wrong_tokenizer(tokenizer, first_misfit))
     keep_tokenizer(store, run, tokenizer)
+    fill_segments(store, run.id)
     store.settle()
     return result
 

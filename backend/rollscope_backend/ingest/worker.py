@@ -17,10 +17,12 @@ from rollscope_backend.ingest.reporting import WAITING
 from rollscope_backend.ingest.scratch import clear_abandoned
 from rollscope_backend.ingest.uploads import staged_listing, uploads_of
 from rollscope_backend.opening import open_store
+from rollscope_backend.priority import give_way
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
 from rollscope_db.fencing import evict_silent
 from rollscope_db.outages import OutageError
+from rollscope_db.segments import fill_segments
 from rollscope_db.spares import free_spare_blobs
 from rollscope_db.store import Store
 
@@ -79,12 +81,14 @@ def sweep(store: Store, settings: Settings) -> None:
 def work(store: Store, settings: Settings) -> None:
     """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    give_way()
     swept, pause = -float("inf"), _IDLE_SECONDS
     while True:
         try:
             if time.monotonic() - swept > _SWEEP_SECONDS:
                 swept = time.monotonic()
                 sweep(store, settings)
+                fill_segments(store)
             if not work_once(store, settings):
                 time.sleep(_IDLE_SECONDS)
             pause = _IDLE_SECONDS

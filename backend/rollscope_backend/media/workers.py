@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from rollscope.errors import LimitError, RollscopeError, UnavailableError
+from rollscope_backend.priority import give_way
 
 T = TypeVar("T")
 
@@ -126,8 +127,7 @@ def _kill(process: subprocess.Popen[bytes], overdue: threading.Event) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(5)
+    give_way()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not be taken for an answer.
     scratch = None

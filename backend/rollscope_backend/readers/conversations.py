@@ -48,6 +48,9 @@ class ChatReader(Reader):
     def companions(self, file: File) -> Iterable[File]:
         return named_files(file, _picture_paths)
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not options.group_size
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         blocks = positions.by_size(options.group_size) if options.group_size else None
         step, split = paths.step_of(file.name), paths.split_of(file.name)

@@ -11,13 +11,16 @@ from rollscope.errors import BadInputError
 _TRUTH = {"true": True, "false": False}
 _NOTHING = ("", "null", "none")
 _LARGEST_INTEGER = 2**53
+_SCALARS = (float, int, str)
 
 
 def as_number(value: Any) -> float | None:
     """A number, a boolean, or either as text, which is how numpy values reach some dumps."""
+    if value is None or type(value) is float:
+        return value
     if isinstance(value, str):
         value = _TRUTH.get(value.strip().lower(), value)
-    if not isinstance(value, float | int | str) or (isinstance(value, str) and "_" in value):
+    if not isinstance(value, _SCALARS) or (isinstance(value, str) and "_" in value):
         return None
     try:
         return float(value)
@@ -50,6 +53,8 @@ def number(fields: Mapping[str, Any], name: str) -> float | None:
 
 
 def integer(fields: Mapping[str, Any], name: str) -> int | None:
+    if type(value := fields.get(name)) is int and abs(value) < _LARGEST_INTEGER:
+        return value
     found = number(fields, name)
     if found is not None and not (found.is_integer() and abs(found) < _LARGEST_INTEGER):
         raise wrong(name, "a whole number", fields[name])

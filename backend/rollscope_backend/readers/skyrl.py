@@ -30,6 +30,9 @@ class SkyRlReader(Reader):
     def scope(self, file: File) -> str:
         return str(paths.named_step_of(file.name))
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return True
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         step = paths.named_step_of(file.name)
         return convert_each(file, lambda record: _entry(record, step, options))

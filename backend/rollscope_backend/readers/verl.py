@@ -56,6 +56,9 @@ class VerlReader(Reader):
         step_is_in_rows = any("step" in row for row in file.sample)
         return "" if step_is_in_rows else str(paths.step_of(file.name))
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not _has_uids(file)
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         split, step = paths.split_of(file.name), paths.step_of(file.name)
         prompt_of = lru_cache(1024)(_prompt)
@@ -84,6 +87,10 @@ class VerlReader(Reader):
         yield from (_join(outputs, last_outputs[key]) for key, outputs in sessions.items())
 
 
+def _has_uids(file: File) -> bool:
+    return any("uid" in row for row in file.sample)
+
+
 def _session(record: Record, uid: re.Match[str]) -> _Session:
     return str(record.fields.get("step")), uid[1], uid[2]
 
@@ -94,7 +101,7 @@ def _last_outputs(file: File) -> dict[_Session, int]:
     With this known, a session is held in memory only until its last row is read.
     """
     last: dict[_Session, int] = {}
-    if any("uid" in row for row in file.sample):
+    if _has_uids(file):
         for record in file.records():
             if isinstance(record, Record):
                 uid = _UID.fullmatch(fields.as_text(record.fields.get("uid")) or "")

@@ -18,7 +18,8 @@ from rollscope_backend.analysis.selection import Fields, page_of
 from rollscope_backend.catalog.episodes import check_page, summaries_of
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Integers
-from rollscope_db.episodes import Task, tasks_keyed
+from rollscope_db.episodes import tasks_keyed
+from rollscope_db.prepared import Task
 from rollscope_db.runs import RunRow
 
 _ROLLOUTS_SHOWN = 16

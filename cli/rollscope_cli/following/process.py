@@ -8,6 +8,7 @@ from pathlib import Path
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
 from rollscope_backend.ingest.worker import stop_with_parent
+from rollscope_backend.priority import give_way
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connecting import connect
 from rollscope_cli.following.follower import Follower, follow
@@ -21,6 +22,7 @@ def main(paths: list[Path]) -> None:
         return names_for(paths)[index]
 
     stop_with_parent()
+    give_way()
     settings = load_settings()
     try:
         with connect(None) as service:

@@ -1,4 +1,4 @@
-from rollscope_db import writing
+from rollscope_db import prepared
 from tests.backend.site import rollout
 
 TEXTS = ["call sys.exit(0) now", "SYS.EXIT(0)", "sysXexit0", "答案是四十二", "École\nend", "why?"]
@@ -32,7 +32,7 @@ def test_scopes_tell_policy_prompts_and_tools_apart(site):
 
 
 def test_count_is_of_all_episodes_across_blocks_and_later_imports(site, monkeypatch):
-    monkeypatch.setattr(writing, "TARGET_BYTES", 2000)
+    monkeypatch.setattr(prepared, "TARGET_BYTES", 2000)
     rows = [rollout("miss" if n % 3 else "hit hit", n) for n in range(90)]
     for size in 30, 90:
         site.add(rows[:size])
@@ -53,3 +53,11 @@ def test_bad_pattern_is_explained(site):
     site.add([rollout()])
     for pattern in "(", "(?=a)", r"(a)\1":
         assert "RE2" in site.get("runs/run/episodes", 400, search=pattern, regex=True)["detail"]
+
+
+def test_search_with_a_time_limit_gives_its_first_hits_and_carries_on(site):
+    for file in range(3):
+        site.add([rollout(f"needle {file}", 1), rollout("hay", 0)], f"{file}.jsonl")
+    pages = [site.get("runs/run/episodes", search="needle", seconds=1e-9) for _ in range(4)]
+    seen = [(page["total"], len(page["episodes"]), page["unsearched"]) for page in pages]
+    assert seen == [(1, 1, 4), (2, 2, 2), (3, 3, 0), (3, 3, 0)]

@@ -58,7 +58,7 @@ def test_filters_sorts_and_whole_groups(quick):
 
 
 def test_a_sort_that_scatters_blocks_opens_each_once(quick, monkeypatch):
-    monkeypatch.setattr(writing, "TARGET_BYTES", 2000)
+    monkeypatch.setattr(prepared, "TARGET_BYTES", 2000)
     quick.add([rollout(f"answer {n}", n % 5) for n in range(60)])
     opened, block = [], blocks.Block
     monkeypatch.setattr(blocks, "Block", lambda data: opened.append(data) or block(data))

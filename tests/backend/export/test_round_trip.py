@@ -13,7 +13,8 @@ from rollscope_backend.catalog.notes import list_notes
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.ids import parse_episode_id
 from rollscope_cli.demo import DEMO_RUNS
-from rollscope_db.blocks import Section, load_block
+from rollscope_db.block_rows import load_block
+from rollscope_db.blocks import Section
 from rollscope_db.episodes import episodes_numbered
 from tests.backend.site import Site, counts
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rollscope_backend.ingest import importing, scratch
+from rollscope_backend.ingest import batching, scratch
 from rollscope_db import jobs
 from rollscope_db.writing import StreamWriter
 from tests.backend.site import counts, group, numbered, rollout
@@ -18,7 +18,7 @@ KILLED_IN_THE_THIRD_BATCH = """
 import os, sys
 from pathlib import Path
 from rollscope.queries import NewImport
-from rollscope_backend.ingest import importing
+from rollscope_backend.ingest import batching
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from rollscope_db import writing
@@ -28,7 +28,7 @@ def save_or_die(connection, supply):
     save(connection, supply)
     if supply.size > 8:
         os.kill(os.getpid(), 9)
-writing.save_supply, importing._BATCH_EPISODES = save_or_die, 4
+writing.save_supply, batching._BATCH_EPISODES = save_or_die, 4
 LocalService(Settings()).import_paths([Path(sys.argv[1])], NewImport("run"))
 """
 
@@ -45,7 +45,7 @@ def test_repeated_renamed_and_grown_files_add_nothing_twice(site):
 
 
 def test_identical_rollouts_all_stay_across_batches_steps_and_ranks(site, monkeypatch):
-    monkeypatch.setattr(importing, "_BATCH_EPISODES", 3)
+    monkeypatch.setattr(batching, "_BATCH_EPISODES", 3)
     assert counts(site.add(group("g", [1] * 4), "1.jsonl")) == (4, 0, 0)
     assert counts(site.add(group("g", [1] * 8), "1.jsonl")) == (4, 0, 4)
     assert counts(site.add(group("g", [1] * 8), "2.jsonl")) == (8, 0, 0)
@@ -106,7 +106,7 @@ def test_interrupted_import_resumes(site, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(importing, "_BATCH_EPISODES", 4)
+        patch.setattr(batching, "_BATCH_EPISODES", 4)
         patch.setattr(StreamWriter, "write", write_once)
         site.add(numbered(10))
     assert site.get("imports")[0]["status"] == "interrupted"
@@ -131,7 +131,7 @@ def test_killed_import_loses_and_doubles_nothing_and_leaves_no_litter(site, monk
 
 
 def test_simultaneous_imports_of_one_file_store_it_once(site, monkeypatch):
-    monkeypatch.setattr(importing, "_BATCH_EPISODES", 5)
+    monkeypatch.setattr(batching, "_BATCH_EPISODES", 5)
     path = site.write([*numbered(30), *[rollout("same", 99)] * 10])
     with ThreadPoolExecutor(3) as pool:
         done = list(pool.map(site.add_path, [path] * 3))

@@ -78,7 +78,7 @@ def check_reading(reader, file):
 
 def check_storable(entry, options):
     try:
-        prepare(entry, 0, options)
+        prepare(entry, options)
     except BadInputError as error:
         assert "valid episode" not in str(error)
 

@@ -10,7 +10,7 @@ from rollscope.reading import Entry, ImportOptions, Problem, Reader
 from rollscope.replies import SkippedFile
 from rollscope_backend.files.npz import load_npy, npz_names
 from rollscope_backend.files.tree import Tree, TreeFile
-from rollscope_backend.ingest.importing import guarded
+from rollscope_backend.ingest.batching import guarded
 from rollscope_backend.ingest.logged.readers import EpisodeReader, StepReader
 from rollscope_backend.ingest.recognition import verdict_on
 from rollscope_backend.readers import control

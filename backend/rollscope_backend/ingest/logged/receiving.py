@@ -16,21 +16,27 @@ from rollscope_backend.catalog.runs import checked_name
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ids import key_of
+from rollscope_backend.ingest.batching import holds_token_ids
 from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
 from rollscope_backend.ingest.logged.reading import ARCHIVE, entries_of, manifest_of, reader_of
-from rollscope_backend.ingest.preparing import prepare
+from rollscope_backend.ingest.preparing import key_local_groups, prepare
 from rollscope_backend.ingest.reporting import Reporter
 from rollscope_backend.settings import Settings
-from rollscope_db import jobs, runs, streams
+from rollscope_db import jobs, streams
+from rollscope_db.blocks import Body
 from rollscope_db.compaction import compact_stream
-from rollscope_db.jobs import Job
+from rollscope_db.jobs import Job, lock_run_of
+from rollscope_db.prepared import Prepared, pack_all
+from rollscope_db.segments import fill_segments
 from rollscope_db.store import Store
 from rollscope_db.streams import Stream, Supply
-from rollscope_db.writing import Prepared, StreamWriter
+from rollscope_db.writing import StreamWriter
 
 _BATCHES_PER_STREAM = 512
 _BATCHES_PER_COMPACTION = 64
 _PROBLEMS_KEPT = 100
+
+_Read = tuple[list[tuple[Prepared, Body]], list[str]]
 
 
 def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path) -> Receipt:
@@ -48,13 +54,14 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
         supply.grouping = list(dict.fromkeys([*supply.grouping, *grouping]))
         before = supply.added
         StreamWriter(store, stream, supply, readers[name].estimator, revise=False).write(
-            items, tree.media
+            pack_all(items), tree.media
         )
         counted = Supply(0, "", 0, 0, 0, added=supply.added - before, grouping=grouping)
         counted.ranges = [[0, len(items)]]
         reporter.count(readers[name], counted)
         if (batch.number + 1) % _BATCHES_PER_COMPACTION == 0:
             compact_stream(store, stream.run_id, stream.number)
+        fill_segments(store, stream.run_id)
     _add_to_report(store, job, reporter, list(readers.values()))
     report = reporter.report
     return Receipt(report.new, report.existing, report.problems[:_PROBLEMS_KEPT])
@@ -62,9 +69,9 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
 
 def _prepare(
     batch: Batch, tree: Tree, reporter: Reporter, tokenizers: ImportTokenizers
-) -> tuple[dict[str, tuple[list[Prepared], list[str]]], dict[str, Reader]]:
+) -> tuple[dict[str, _Read], dict[str, Reader]]:
     """By the reader's name: its episodes with how they were grouped, and the reader."""
-    prepared: dict[str, tuple[list[Prepared], list[str]]] = defaultdict(lambda: ([], []))
+    prepared: dict[str, _Read] = defaultdict(lambda: ([], []))
     readers = {}
     for index, item in enumerate(batch.items):
         key = f"{batch.logger}/{batch.number}/{index}"
@@ -81,14 +88,16 @@ def _prepare(
                 if isinstance(entry, Problem):
                     reporter.problem(Problem(entry.cause, entry.line, place))
                     continue
-                tokenizers.decode(reader, entry)
-                one = prepare(entry, key_of(key), ImportOptions())
+                if holds_token_ids(reader, entry):
+                    tokenizers.decode(entry)
+                one, body = prepare(entry, ImportOptions())
             except RollscopeError as error:
                 reporter.problem(Problem(str(error), entry.line, place))
                 continue
             one.summary.identity, one.summary.line = key_of(f"{key}/{position}"), None
+            key_local_groups([one], key_of(key))
             items, grouping = prepared[reader.name]
-            items.append(one)
+            items.append((one, body))
             readers[reader.name] = reader
             if entry.grouping and entry.grouping not in grouping:
                 grouping.append(entry.grouping)
@@ -100,11 +109,7 @@ def _prepare(
 def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream, Supply]:
     key = key_of(f"{batch.logger}/{batch.number // _BATCHES_PER_STREAM}/{reader.name}")
     with store.writing() as connection:
-        if (run_id := jobs.run_of_job(connection, job)) is None:
-            run = runs.ensure_run(connection, job.run_name)
-            jobs.attach_run(connection, job.id, run.id)
-        else:
-            run = runs.lock_run(connection, run_id)
+        run = lock_run_of(connection, job)
         stream = next(iter(streams.similar_streams(connection, run.id, key, key)), None)
         if stream is None:
             new = Stream(run.id, 0, job.source, reader.title, key, key, b"")

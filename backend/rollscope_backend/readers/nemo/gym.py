@@ -29,6 +29,9 @@ class NemoGymReader(Reader):
     def scope(self, file: File) -> str:
         return str(paths.named_step_of(file.name))
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return True
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         return convert_with_pictures(
             file, lambda record, pictures: _entry(record, pictures, file.name, options)

@@ -35,6 +35,9 @@ class SlimeReader(Reader):
         step = None if _is_pickled(file) else paths.step_of(file.name)
         return "" if step is None else str(step)
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not options.group_size
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         blocks = positions.by_size(options.group_size) if options.group_size else None
         split, step_in_path = paths.split_of(file.name), paths.step_of(file.name)

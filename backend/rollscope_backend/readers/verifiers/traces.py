@@ -39,6 +39,9 @@ class TracesReader(Reader):
         is_stated = any(_work(row).get("step") is not None for row in file.sample)
         return "" if is_stated else str(paths.named_step_of(file.name))
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not any(self.companions(file))
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         effective = next(map(_effective, self.companions(file)), None)
         for record in file.records():

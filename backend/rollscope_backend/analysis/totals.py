@@ -1,0 +1,52 @@
+"""The few figures that stand for a run in a list of runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rollscope.model import Split
+from rollscope_backend.analysis.moments import or_none
+from rollscope_db.columns import NO_KEY, Columns, Floats
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Steps, the mean and the success rate are of `split`. The rest are of the whole run."""
+
+    episodes: int
+    groups: int
+    split: Split
+    first_step: int | None
+    last_step: int | None
+    mean_reward: float | None
+    min_reward: float | None
+    max_reward: float | None
+    success_rate: float | None
+
+
+def totals(columns: Columns) -> Totals:
+    numbers, splits = columns.numbers, columns.labels["split"]
+    split: Split = "eval" if splits.names == ("eval",) else "train"
+    here = splits.equals(split)
+    first, last = _range(numbers["train_step"][here])
+    keys = np.sort(columns.keys["group_key"])
+    return Totals(
+        len(columns),
+        int(np.count_nonzero(np.diff(keys, prepend=NO_KEY))),
+        split,
+        None if first is None else int(first),
+        None if last is None else int(last),
+        _mean(numbers["reward"][here & (numbers["partial"] == 0)]),
+        *_range(numbers["reward"]),
+        _mean(numbers["success"][here]),
+    )
+
+
+def _range(values: Floats) -> tuple[float | None, float | None]:
+    low, high = (end.reduce(values, initial=np.nan) for end in (np.fmin, np.fmax))
+    return or_none(low), or_none(high)
+
+
+def _mean(values: Floats) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(np.clip(known.mean(), known.min(), known.max())) if len(known) else None

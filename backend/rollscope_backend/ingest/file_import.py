@@ -1,0 +1,149 @@
+"""One file of an import: finding its stream, and storing its batches there."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from rollscope.errors import RollscopeError
+from rollscope.reading import Problem
+from rollscope.replies import SkippedFile
+from rollscope_backend.files.gathering import cause_of
+from rollscope_backend.files.slices import Slice, slices_of
+from rollscope_backend.files.tree import Tree
+from rollscope_backend.ingest.batching import Batch, batches_of
+from rollscope_backend.ingest.identity import Fingerprint, Occurrences, fingerprint
+from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
+from rollscope_backend.ingest.placing import Placement, finish_file, place_file, seems_known
+from rollscope_backend.ingest.preparing import key_local_groups
+from rollscope_backend.ingest.reading_process import Task
+from rollscope_backend.ingest.recognition import Recognised
+from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.ingest.superseding import Superseded
+from rollscope_db.jobs import Job
+from rollscope_db.prepared import items_in
+from rollscope_db.removal import drop_earlier_reading, forget_unused_file
+from rollscope_db.store import Store
+from rollscope_db.writing import StreamWriter
+
+
+@dataclass(frozen=True)
+class Underway:
+    """What the files of one import share."""
+
+    store: Store
+    job: Job
+    tree: Tree
+    reporter: Reporter
+    tokenizers: ImportTokenizers
+    superseded: Superseded
+
+
+class FileImport:
+    def __init__(self, underway: Underway, found: Recognised) -> None:
+        self._store, self._job = underway.store, underway.job
+        self._reporter, self._tokenizers = underway.reporter, underway.tokenizers
+        self._superseded = underway.superseded
+        self.found = found
+        self._reader = found.reader
+        self._file = underway.tree.file(found.name)
+        self._problems = 0
+        self._marks: Fingerprint | OSError
+        try:
+            companions = map(underway.tree.file, found.companions)
+            known_by = found.usual_reader or found.reader
+            self._marks = fingerprint(self._file, known_by, companions, self._job.options)
+        except OSError as error:
+            self._marks = error
+
+    def tasks(self) -> list[Task]:
+        """What other processes can read of it: all, in one task or several, or nothing."""
+        if (
+            isinstance(self._marks, OSError)
+            or self._tokenizers.serve(self._reader)
+            or seems_known(self._store, self._job, self._marks)
+        ):
+            return []
+        parts: list[Slice | None] = []
+        with suppress(RollscopeError, OSError):  # Reading it meets the same fault, and reports it.
+            if self._reader.reads_records_alone(self._file, self._job.options):
+                parts = list(slices_of(self._file))
+        return [Task(type(self._reader), self._file.name, part) for part in parts or [None]]
+
+    def run(self, batches: Iterable[Batch] | None) -> None:
+        """`batches` are those of its tasks. Without them, it is read here."""
+        marks = self._marks
+        if isinstance(marks, OSError):
+            self._problem(Problem(cause_of(marks)))
+            return
+        self._reporter.format_of(self._reader).files += 1
+        name, estimator = self._file.name, self._reader.estimator_for(self._file)
+        placement = place_file(self._store, self._job, name, self._reader, marks, estimator)
+        for note in placement.notes:
+            self._reporter.note(note)
+        self._reporter.count(self._reader, placement.supply)
+        if not placement.is_known:
+            if batches is None:
+                decode = self._tokenizers.decode
+                batches = batches_of(self._reader, self._file, self._job.options, decode)
+            self._write(placement, batches)
+            self._finish(placement, marks)
+        itself = [name] if marks.is_marked else []
+        self._superseded.note(placement.supply, [*self.found.companions, *itself])
+
+    def _write(self, placement: Placement, batches: Iterable[Batch]) -> None:
+        stream, supply, report = placement.stream, placement.supply, self._reporter.report
+        writer = StreamWriter(
+            self._store, stream, supply, placement.estimator, revise=not placement.is_older_copy
+        )
+        occurrences, bytes_before = Occurrences(), report.bytes_read
+        for batch in batches:
+            self._reporter.check_still_wanted()
+            self._report(batch)
+            if items := items_in(batch.blocks):
+                occurrences.number(items)
+                key_local_groups(items, stream.number)
+                supply.grouping = list(dict.fromkeys([*supply.grouping, *batch.grouping]))
+                before = replace(supply, ranges=[[0, supply.size]])
+                writer.write(batch.blocks, batch.media)
+                self._reporter.count(self._reader, before, sign=-1)
+                self._reporter.count(self._reader, supply)
+            report.bytes_read = max(report.bytes_read, bytes_before + batch.position)
+            if batch.gave_up:
+                return
+
+    def _finish(self, placement: Placement, marks: Fingerprint) -> None:
+        if placement.supply.ranges:
+            if self._reader.cuts_episodes or placement.had_other_reader:
+                self._replace_earlier_reading(placement)
+            finish_file(self._store, placement, marks, self._problems)
+            return
+        forget_unused_file(self._store, placement.supply)
+        if not self._problems:
+            self._reporter.skip(SkippedFile(self._file.name, self._reader.when_empty))
+
+    def _replace_earlier_reading(self, placement: Placement) -> None:
+        name = self._file.name
+        if placement.is_older_copy:
+            if placement.supply.added:
+                self._reporter.note(
+                    f"{name} is the start of a longer file that was cut into other episodes, so "
+                    "some steps now count twice. Undo this import, and import the longer file."
+                )
+        elif removed := drop_earlier_reading(self._store, placement.supply):
+            self._reporter.note(
+                f"This reading of {name} replaces an earlier one. Episodes that only the earlier "
+                f"one had are removed: {removed:,}. Undo now removes all of the file's episodes."
+            )
+
+    def _report(self, batch: Batch) -> None:
+        for problem in batch.problems:
+            self._problem(problem)
+        for note in batch.notes:
+            self._reporter.note(note)
+        self._tokenizers.undecoded += batch.undecoded
+
+    def _problem(self, problem: Problem) -> None:
+        self._problems += 1
+        self._reporter.problem(
+            Problem(problem.cause, problem.line, problem.file or self._file.name)
+        )

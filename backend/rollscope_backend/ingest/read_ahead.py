@@ -1,0 +1,124 @@
+"""Reading the files of a large import in other processes, ahead of the one that stores them.
+
+Batches come back in the files' order, so episodes get the same numbers on any number of cores.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import cycle
+from typing import Generic, TypeVar
+
+from rollscope.errors import UnavailableError
+from rollscope.reading import ImportOptions
+from rollscope_backend.files.tree import Tree
+from rollscope_backend.ingest.batching import Batch
+from rollscope_backend.ingest.reading_process import Task, receive
+
+T = TypeVar("T")
+
+_USUAL_PROCESSES = 4
+"""With more, they wait for the one that stores, and only take memory."""
+_BYTES_PER_PROCESS = 16_000_000
+"""About what can be read in the time that a process takes to start."""
+_TASKS_AHEAD = 3
+_PIPE_BYTES = 1 << 20
+_START = "from rollscope_backend.ingest.reading_process import main; main()"
+
+
+def processes_for(size: int, wanted: int | None) -> int:
+    """How many processes should read so many bytes. With 1, the importer reads them itself."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return wanted or max(min(cores or 1, _USUAL_PROCESSES, size // _BYTES_PER_PROCESS), 1)
+
+
+class ReadAhead(Generic[T]):
+    """Hands out the files of a plan in order, each with the batches of its tasks if it has any."""
+
+    def __init__(
+        self, tree: Tree, options: ImportOptions, plan: Iterable[tuple[T, list[Task]]], count: int
+    ) -> None:
+        self._plan = iter(plan)
+        self._processes = [_Process(tree, options) for _ in range(count)]
+        self._turns = cycle(self._processes)
+        self._depth = _TASKS_AHEAD * count if count > 1 else 1
+        self._files: deque[tuple[T, int]] = deque()
+        self._unbegun: deque[Task] = deque()
+        self._begun: deque[Iterator[Batch]] = deque()
+
+    def __iter__(self) -> Iterator[tuple[T, Iterator[Batch] | None]]:
+        self._look_ahead()
+        while self._files:
+            file, tasks = self._files.popleft()
+            batches = self._batches(tasks)
+            yield file, batches if tasks else None
+            deque(batches, maxlen=0)  # What was not taken lies in the way of the next file's.
+            self._look_ahead()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.stop()
+
+    def _batches(self, tasks: int) -> Iterator[Batch]:
+        for _ in range(tasks):
+            self._look_ahead()
+            yield from self._begun.popleft()
+
+    def _look_ahead(self) -> None:
+        while len(self._begun) < self._depth:
+            if self._unbegun:
+                self._begun.append(next(self._turns).begin(self._unbegun.popleft()))
+            elif len(self._files) < self._depth and (planned := next(self._plan, None)):
+                self._files.append((planned[0], len(planned[1])))
+                self._unbegun += planned[1]
+            else:
+                return
+
+
+class _Process:
+    """It starts with its first task."""
+
+    def __init__(self, tree: Tree, options: ImportOptions) -> None:
+        bare = Tree(tree.settings)
+        bare.paths = tree.paths
+        self._unsent: list[object] = [sys.path, bare, options]
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def begin(self, task: Task) -> Iterator[Batch]:
+        # -P keeps the user's working folder off the module path. In a session of its own, it is
+        # spared Ctrl-C, which is the importer's to handle.
+        self._process = self._process or subprocess.Popen(
+            [sys.executable, "-P", "-c", _START],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+            pipesize=_PIPE_BYTES,
+        )
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # Asking for its batches tells that it died.
+            for message in (*self._unsent, task):
+                pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+        self._unsent = []
+        return self._batches(self._process, task)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            with suppress(OSError), self._process:  # Closes the pipes, and waits.
+                pass
+
+    def _batches(self, process: "subprocess.Popen[bytes]", task: Task) -> Iterator[Batch]:
+        assert process.stdout
+        try:
+            yield from receive(process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise UnavailableError(
+                f"The process that was reading {task.file} died. If memory ran out, set "
+                "ROLLSCOPE_IMPORT_PROCESSES=1. The same import adds the rest."
+            ) from None
