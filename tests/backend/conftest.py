@@ -1,8 +1,23 @@
+import uuid
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from tests.backend.site import Site
+from tests.migrated import postgresql_template
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """As for all other tests, except that PostgreSQL's tables are there already."""
+    if request.param == "sqlite":
+        return None
+    server, name = request.getfixturevalue("postgresql_server"), f"test_{uuid.uuid4().hex}"
+    template = postgresql_template(server)
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return f"{server}/{name}"
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from rollscope_backend.api.app import create_api
 from rollscope_backend.ingest.worker import work_once
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
+from tests.migrated import sqlite_file
 from tests.reading import write_jsonl
 
 
@@ -29,6 +30,9 @@ class Site:
     def __init__(self, folder, database_url, **limits):
         self.folder = folder
         self.settings = Settings(data=folder / "data", database_url=database_url, **limits)
+        if database_url is None and not self.settings.data.exists():
+            self.settings.data.mkdir(parents=True)
+            (self.settings.data / "rollscope.db").write_bytes(sqlite_file())
         self.service = LocalService(self.settings)
         self.store = self.service.store
         app = FastAPI(openapi_url=None)
