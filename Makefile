@@ -15,8 +15,10 @@ TOO_OLD := Rollscope needs Python 3.11 or newer. Name one like this: make $(MAKE
 demo: $(VENV)/.installed $(EXTRAS)
 	$(BIN)/rollscope demo $(ARGS)
 
+# Cached bytecode speeds up each process that a test starts. Files stay in order, since a worker
+# that leaves tests/browser and comes back has to start the server and the browser again.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench: $(VENV)/.installed-dev $(EXTRAS)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 
@@ -10,6 +11,19 @@ from tests.composing import Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# At the default of 700, the collector keeps walking through all that the suite has imported.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The backend's many short files come last, so that the workers finish together."""
+    backend = config.rootpath / "tests" / "backend"
+    items.sort(key=lambda item: item.path.is_relative_to(backend))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
