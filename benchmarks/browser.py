@@ -31,6 +31,7 @@ def seconds_until_shown(browser: Browser, link: str, selector: str = TRANSCRIPT)
     """With nothing cached."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as cold:
         page = cold.new_page()
+        page.set_default_timeout(120_000)
         start = time.perf_counter()
         page.goto(link, wait_until="commit")
         page.wait_for_function(_IS_SHOWN, arg=selector)

@@ -7,6 +7,8 @@ from rollscope import wire
 from rollscope.reading import Line, Problem, Record
 from rollscope_backend.settings import Settings
 
+_LONG = 64
+
 
 def parse_record(piece: Line, settings: Settings) -> Record | Problem:
     try:
@@ -46,9 +48,19 @@ def _too_deep(value: dict[str, Any], raw: bytes, limit: int) -> bool:
         level = [
             item
             for parent in level
+            if len(parent) < _LONG or not _is_numbers(parent)
             for item in (parent.values() if type(parent) is dict else parent)
             if type(item) is dict or type(item) is list
         ]
         if not level:
             return False
+    return True
+
+
+def _is_numbers(items: list[Any] | dict[str, Any]) -> bool:
+    """Token lists hold millions, and `sum` passes over them far sooner than a loop."""
+    try:
+        sum(items)
+    except (TypeError, OverflowError):
+        return False
     return True

@@ -26,6 +26,7 @@ _SETTINGS = re.compile(r"(^|\.)(config|cfg|args|h?params|settings|\w*kwargs)\.",
 # Logs and configs use these words too, so they alone do not make a file one of rollouts.
 _VAGUE = ("text", "output", "outputs", "answer")
 _NAMES_SHOWN = 12
+_USUAL_NAMES = frozenset(name for names in USUAL.values() for name in names)
 
 
 class Plan:
@@ -93,16 +94,20 @@ def usual_paths(seen: Mapping[str, list[Any]], given: Mapping[str, str]) -> dict
     """A field at the top wins over a nested one, and then the likelier name."""
     paths = {target: path for target, path in given.items() if path}
     taken = {path.lower() for path in paths.values()}
+    # A vocabulary beside the rollouts has a hundred thousand paths, so each is named only once.
+    named = {
+        path: name for path in seen if (name := plain(path.rpartition(".")[2])) in _USUAL_NAMES
+    }
     for target, names in USUAL.items():
         if target in given or (target == "messages" and given.get("response")):
             continue
         ranked = sorted(
             (path.count("."), names.index(name), path)
-            for path, values in seen.items()
-            if (name := plain(path.rpartition(".")[2])) in names
+            for path, name in named.items()
+            if name in names
             and path.lower() not in taken
             and not _SETTINGS.search(path)
-            and _suits(target, name, [value for value in values if value is not None])
+            and _suits(target, name, [value for value in seen[path] if value is not None])
         )
         if ranked:
             paths[target] = ranked[0][2]
