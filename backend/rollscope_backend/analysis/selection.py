@@ -20,6 +20,8 @@ _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
     "=": operator.eq,
 }
 _OPERATOR = re.compile(r"\s*(<=|>=|!=|=|<|>)")
+_SAMPLE_STEP = 61
+"""A prime, so that the sample does not keep to one place within each group."""
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -77,14 +79,28 @@ def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit
     if not sort:
         return rows[offset:end]
     name = sort.removeprefix("-")
-    order = _sort_values(fields[_field_named(fields, name)]())[rows]
-    order = np.where(np.isnan(order), np.inf, order if name == sort else -order)
-    if 0 < end < len(rows):
-        cut = np.partition(order, end - 1)[end - 1]
-        before = np.flatnonzero(order < cut)
-        near = np.concatenate([before, np.flatnonzero(order == cut)[: end - len(before)]])
-        rows, order = rows[near], order[near]
+    values, is_rising = _sort_values(fields[_field_named(fields, name)]()), name == sort
+    rows = _shortlist(values, rows, end, is_rising=is_rising)
+    order = values[rows]
+    order = np.where(np.isnan(order), np.inf, order if is_rising else -order)
     return rows[np.argsort(order, kind="stable")[offset:end]]
+
+
+def _shortlist(values: Floats, rows: Integers, count: int, *, is_rising: bool) -> Integers:
+    """Few rows, among which are the first `count`. A sample tells roughly where those end."""
+    sample = np.sort(values[rows[::_SAMPLE_STEP]] * (1 if is_rising else -1))
+    place = count // _SAMPLE_STEP + 4 * math.isqrt(count // _SAMPLE_STEP) + 8
+    if place >= len(sample):
+        return rows
+    listed = values if len(rows) == len(values) else values.take(rows)
+    if np.isnan(cut := sample[place] if is_rising else -sample[place]):
+        is_tied = np.isnan(listed)
+        is_before = ~is_tied
+    else:
+        is_before, is_tied = listed < cut if is_rising else listed > cut, listed == cut
+    before = np.flatnonzero(is_before)
+    near = np.concatenate([before, np.flatnonzero(is_tied)[: max(count - len(before), 0)]])
+    return rows[near] if len(near) >= count else rows
 
 
 def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
