@@ -36,30 +36,51 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
-def postgresql(port=None, owner="rollscope", password=None):
-    """Yields the URL of a new server, without a database name."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    initdb = Path(program("initdb", install="apt-get install postgresql", folders=debian))
-    # PostgreSQL refuses to run as root, and pytest's folders are closed to other users.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="rollscope-pg-") as folder:
-        if user:
-            shutil.chown(folder, user)
+class PostgreSQL:
+    """A new server in an empty folder. `url` has no database name."""
 
-        def run(name, *arguments):
-            command = [initdb.resolve().with_name(name), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        port = port or free_port()
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
+    def __init__(self, folder, port=None, owner="rollscope", password=None):
+        self.folder, self._port = folder, port or free_port()
+        self.url = f"postgresql://{owner}@127.0.0.1:{self._port}"
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
         access = ["-A", "trust"]
         if password:
             Path(folder, "password").write_text(password)
             access = ["-A", "scram-sha-256", "--pwfile", f"{folder}/password"]
-        run("initdb", "-U", owner, *access, "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
+        small = ["--no-locale", "--no-sync", "--wal-segsize=1"]
+        self._run("initdb", "-U", owner, *access, "-E", "UTF8", *small)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self._port} -k {self.folder} -c fsync=off"
+        self._run("pg_ctl", "start", "-w", "-l", f"{self.folder}/log", "-o", options)
+
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash: the next start recovers from the log. It may be down already."""
+        self._run("pg_ctl", "stop", "-w", "-m", mode, check=False)
+
+    def _run(self, name, *arguments, check=True):
+        command = [postgresql_programs() / name, "-D", f"{self.folder}/data", *arguments]
+        options = {"user": self._user, "cwd": self.folder, "stdout": subprocess.DEVNULL}
+        subprocess.run(command, check=check, **options)
+
+
+def postgresql_programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    initdb = program("initdb", install="apt-get install postgresql", folders=debian)
+    return Path(initdb).resolve().parent
+
+
+@contextmanager
+def postgresql(port=None, owner="rollscope", password=None):
+    """Yields the URL of a new server, without a database name."""
+    # pytest's folders are closed to other users.
+    with tempfile.TemporaryDirectory(prefix="rollscope-pg-") as folder:
+        server = PostgreSQL(folder, port, owner, password)
+        server.start()
         try:
-            yield f"postgresql://{owner}@127.0.0.1:{port}"
+            yield server.url
         finally:
-            run("pg_ctl", "stop", "-w", "-m", "immediate")
+            server.stop()

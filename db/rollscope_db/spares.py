@@ -6,7 +6,7 @@ noted blobs are looked at: a pass over all would be slow, and in the wrong place
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import select
 
@@ -43,7 +43,9 @@ def freeing(store: Store, run_id: int | None) -> Iterator[None]:
     with store.reading() as connection:
         used = select(blob_uses.c.blob).where(blob_uses.c.run_id == run_id).distinct()
         blobs = connection.scalars(used).all()
-    note = store.blobs.note_pending(blobs) if blobs else None
+    note = None
+    with suppress(OSError):  # Deleting is how a full disk gets room.
+        note = store.blobs.note_pending(blobs) if blobs else None
     yield
     if note:
         store.blobs.drop_pending(note)

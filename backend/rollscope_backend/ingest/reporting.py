@@ -40,7 +40,7 @@ class Reporter:
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
 
     def problem(self, problem: Problem) -> None:
-        if self._job.uploaded and problem.line is None and problem.cause.endswith(_DISK_FULL):
+        if self._job.uploaded and problem.line is None and _DISK_FULL in problem.cause:
             # No fault of the file, which would be discarded with the finished import.
             raise OutageError(f"The worker's disk is full: {problem}.")
         self.report.problem_count += 1
