@@ -71,7 +71,8 @@ def wait_for_video(page):
     """Until the video has arrived, single frames stand in for it. Returns those asked for later."""
     stand_ins = []
     page.on("request", lambda one: "/frames/" in one.url and stand_ins.append(one.url))
-    for turn in [1, 2] * 150:
+    # Each turn once: a frame that the browser has seen is not asked for, video or no video.
+    for turn in [*range(10, 120), *range(140, 250)]:
         stand_ins.clear()
         page.get_by_role("slider").fill(str(turn))
         numbers_shown(page, turn)
