@@ -1,4 +1,6 @@
-"""One server and one Chromium for all browser tests. Each test has a fresh context."""
+"""One server and one Chromium for all browser tests. Each test has a fresh tab."""
+
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,16 +17,18 @@ _QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+# Tabs of one context then share a process, which keeps the scripts that it has compiled.
+_WARM = ["--process-per-site", "--js-flags=--no-flush-bytecode"]
 _PATIENCE = 60_000
 
 
 @pytest.fixture(scope="package")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = program(*names, install="apt-get install chromium")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    path = program(*names, install="apt-get install chromium-headless-shell")
     expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=_QUIET + _WARM)
 
 
 @pytest.fixture(scope="package")
@@ -52,34 +56,65 @@ def imported(api, request):
     return run_of
 
 
+@pytest.fixture(scope="package")
+def idle_tab(browser, site):
+    """Keeps a process alive between tests, since compiling Streamlit and Plotly takes seconds."""
+    tab = _new_context(browser, site).new_page()
+    tab.goto("/api/v1/health")
+    yield tab
+    tab.context.close()
+
+
 @pytest.fixture
-def new_page(browser, site):
-    """Opens fresh browsers. The test fails on a script error, or a request to another origin."""
-    contexts, faults = [], []
+def new_page(browser, site, idle_tab):
+    """Opens browsers that share nothing. A script error or a request to another origin fails.
+
+    A test's first browser on `site` has the scripts cached. Any other starts with an empty cache.
+    """
+    warm, faults = [idle_tab.context], []
 
     def open_page(url=site):
-        context = browser.new_context(base_url=url, viewport={"width": 1440, "height": 900})
-        context.set_default_timeout(_PATIENCE)
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        contexts.append(context)
+        if url == site and warm:
+            context = warm.pop()
+            stack.callback(_forget_visit, idle_tab)
+        else:
+            context = _new_context(browser, url)
+            stack.callback(context.close)
         ours = (url, "data:", "blob:")
-        context.on("request", lambda one: one.url.startswith(ours) or faults.append(one.url))
-        context.on("weberror", lambda one: faults.append(str(one.error)))
-        context.on(
-            "console", lambda one: _is_fault(one) and faults.append((one.text, one.location))
-        )
-        context.on("dialog", lambda one: (faults.append(one.message), one.dismiss()))
+        watchers = {
+            "request": lambda one: one.url.startswith(ours) or faults.append(one.url),
+            "weberror": lambda one: faults.append(str(one.error)),
+            "console": lambda one: _is_fault(one) and faults.append((one.text, one.location)),
+            "dialog": lambda one: (faults.append(one.message), one.dismiss()),
+        }
+        for event, watcher in watchers.items():
+            context.on(event, watcher)
+            watching.callback(context.remove_listener, event, watcher)
         return context.new_page()
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    with ExitStack() as watching, ExitStack() as stack:
+        yield open_page
     assert faults == []
 
 
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+def _new_context(browser, url):
+    context = browser.new_context(base_url=url, viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(_PATIENCE)
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    return context
+
+
+def _forget_visit(idle_tab):
+    for tab in idle_tab.context.pages:
+        if tab is not idle_tab:
+            tab.close()
+    idle_tab.context.clear_cookies()
+    idle_tab.evaluate("localStorage.clear()")
 
 
 def _is_fault(message):
