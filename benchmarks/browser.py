@@ -11,13 +11,15 @@ from benchmarks.table import BenchError, MissingError
 
 TRANSCRIPT = ".transcript .exact"
 
+# The whole browser also draws its own toolbar for each new window, which would pad both times.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "google-chrome")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _IS_SHOWN = "selector => document.querySelector(selector)?.offsetHeight"
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    program = shutil.which("chromium") or shutil.which("google-chrome")
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if program is None:
         raise MissingError("Chromium is not installed")
     try:

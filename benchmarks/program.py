@@ -150,7 +150,8 @@ def _environment(data: Path, database: str | None) -> dict[str, str]:
     # Containers often set it. Each start would compile the sources, as no installed copy does.
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     ours = {"ROLLSCOPE_DATABASE_URL": database} if database else {}
-    return {**inherited, "ROLLSCOPE_DATA": str(data), **ours}
+    # As in a default installation. With the video extra, each server would also load torch.
+    return {**inherited, "ROLLSCOPE_DATA": str(data), "ROLLSCOPE_VIDEO_ENGINE": "pyav", **ours}
 
 
 def _end_of(log: IO[bytes]) -> str:
