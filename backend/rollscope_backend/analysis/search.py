@@ -58,15 +58,16 @@ class Search:
         one_by_one = self.regex and any(mark in self.text for mark in (r"\A", r"\z", "(?"))
         for section in _SECTIONS[self.within]:
             text, starts = block.section(section), block.starts(section)
-            slot = 0
+            slot, end = 0, len(text)
             while slot < block.size:
                 if not one_by_one:
                     match = self.pattern.search(text, starts[slot])
-                    if match is None or match.start() == len(text):
+                    start, end = match.span() if match else (len(text), 0)
+                    if start == len(text):
                         break
-                    slot = bisect_right(starts, match.start()) - 1
-                # Checked within the episode alone, since the match may run on into the next.
-                if self._find(text[starts[slot] : starts[slot + 1]]):
+                    slot = bisect_right(starts, start) - 1
+                # A match that runs on into the next episode says nothing about this one.
+                if end < starts[slot + 1] or self._find(text[starts[slot] : starts[slot + 1]]):
                     found.add(slot)
                 slot += 1
         return found

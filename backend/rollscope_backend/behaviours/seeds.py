@@ -1,6 +1,6 @@
 """The runs of one to three tokens whose scores chance cannot explain."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -15,6 +15,7 @@ _MIN_EPISODES = 8
 _MIN_TASKS = 3
 _FALSE_ALARMS = 0.01
 _SEEDS_PER_SIZE = 1500
+_PAIRS_AT_ONCE = 200_000
 _ANSWER_TOKENS = 12
 _REFERENCE_TOKENS = 200
 _EPISODE_BITS = np.uint64(MAX_EPISODES.bit_length())
@@ -52,11 +53,8 @@ def find_seeds(sample: Sample, tokens: Tokens) -> tuple[list[Seed], Scorer, Bar]
         starts = np.flatnonzero(np.diff(grams, prepend=~grams[:1]))
         counts = np.diff(starts, append=len(grams))
         common = counts >= _MIN_EPISODES
-        phrase = np.repeat(np.arange(common.sum()), counts[common])
-        scored[size] = (
-            grams[starts[common]],
-            scorer.score(phrase, episode[np.repeat(common, counts)]),
-        )
+        grams, episode = grams[starts[common]], episode[np.repeat(common, counts)]
+        scored[size] = (grams, _scores(scorer, counts[common], episode))
     assert scorer
     # Bonferroni, for two tests of each gram in both directions.
     tests = 4 * max(sum(len(grams) for grams, _ in scored.values()), 1)
@@ -67,6 +65,17 @@ def find_seeds(sample: Sample, tokens: Tokens) -> tuple[list[Seed], Scorer, Bar]
         for seed in _located(tokens, size, blocked, grams, bar.strength(scores))
     ]
     return sorted(seeds, key=lambda seed: -seed.strength), scorer, bar
+
+
+def _scores(scorer: Scorer, counts: Integers, episode: Integers) -> Scores:
+    """`episode` lists `counts[0]` episodes for the first gram, and so on. Scoring takes a dozen
+    arrays of that length, so it goes a piece at a time."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
+    pieces = zip(
+        np.split(counts, cuts), np.split(episode, np.cumsum(counts)[cuts - 1]), strict=True
+    )
+    scores = [scorer.score(np.repeat(np.arange(len(some)), some), part) for some, part in pieces]
+    return Scores(*map(np.concatenate, zip(*map(astuple, scores), strict=True)))
 
 
 def _presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integers]:

@@ -20,6 +20,9 @@ from rollscope_db.notes import NoteRow, notes_of
 from rollscope_db.runs import RunRow
 from rollscope_db.trackers import trackers_of
 
+_SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
+"""These change while the run's episodes stay as they are."""
+
 
 def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
     columns = data.columns
@@ -39,7 +42,7 @@ def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
             columns.numbers["logged_advantage"], data.advantages(run.estimator)
         ),
         "signal": signal,
-        "task": lambda: _tasks(catalog, run, columns.keys["task_key"]),
+        "task": lambda: _tasks(catalog, run, data, slice(None)),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
         **_note_fields(catalog, run, columns.keys["number"]),
         "tracker": lambda: Tags(len(columns), _TrackedRows(catalog, run, data)),
@@ -55,7 +58,7 @@ def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
     return {
         "train_step": lambda: columns.numbers["train_step"][groups.first],
         "split": lambda: Labels(split.codes[groups.first], split.names),
-        "task": lambda: _tasks(catalog, run, columns.keys["task_key"][groups.first]),
+        "task": lambda: _tasks(catalog, run, data, groups.first),
         "size": lambda: groups.size.astype(np.float64),
         "mean": lambda: groups.rewards.mean,
         "spread": groups.rewards.std,
@@ -67,8 +70,14 @@ def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
 
 def describe_fields(catalog: Catalog, run: RunRow) -> list[Field]:
     """The episode fields for which some episode has a value."""
-    fields = episode_fields(catalog, run, catalog.data(run))
-    return [field for name, values in fields.items() if (field := _describe(name, values))]
+    data = catalog.data(run)
+    described = (
+        _describe(name, values)
+        if name in _SET_BY_PEOPLE
+        else data.fields.get((name, run.estimator), partial(_describe, name, values))
+        for name, values in episode_fields(catalog, run, data).items()
+    )
+    return list(filter(None, described))
 
 
 def _describe(name: str, get: Callable[[], Values]) -> Field | None:
@@ -139,7 +148,9 @@ def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:
     }
 
 
-def _tasks(catalog: Catalog, run: RunRow, keys: Integers) -> Keys:
+def _tasks(catalog: Catalog, run: RunRow, data: RunData, rows: Integers | slice) -> Keys:
+    keys = data.columns.keys["task_key"]
+
     def order() -> Floats:
         with catalog.store.reading() as connection:
             tasks = tasks_keyed(connection, run.id)
@@ -148,7 +159,7 @@ def _tasks(catalog: Catalog, run: RunRow, keys: Integers) -> Keys:
         distinct, inverse = np.unique(keys, return_inverse=True)
         return np.array([place.get(key, np.nan) for key in distinct.tolist()])[inverse]
 
-    return Keys(keys, ids.task_key, order)
+    return Keys(keys[rows], ids.task_key, lambda: data.task_order.get(None, order)[rows])
 
 
 def _group_key(group_id: str) -> int:

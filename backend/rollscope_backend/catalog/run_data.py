@@ -6,7 +6,7 @@ import time
 from rollscope.behaviours import Discovery
 from rollscope.errors import NotFoundError
 from rollscope.model import Estimator, Split
-from rollscope.replies import Overview
+from rollscope.replies import Field, Overview
 from rollscope.tasks import Measure
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import advantages
@@ -42,6 +42,8 @@ class RunData:
         self.discoveries = Recent[Discovery](2)
         self.audits = Recent[Flagged | None](32)
         self.learning = Recent[Learning](2)
+        self.fields = Recent[Field | None](4096)
+        self.task_order = Recent[Floats](1)
         self.scans = Recent[tuple[Mask, Mask]](16)
         self._groups = Recent[Groups](1)
         self._visits = Recent[Visits](2)
