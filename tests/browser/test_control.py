@@ -71,8 +71,9 @@ def wait_for_video(page):
     """Until the video has arrived, single frames stand in for it. Returns those asked for later."""
     stand_ins = []
     page.on("request", lambda one: "/frames/" in one.url and stand_ins.append(one.url))
-    # Each turn once: a frame that the browser has seen is not asked for, video or no video.
-    for turn in [*range(10, 120), *range(140, 250)]:
+    # New turns first: a frame that the browser has seen is not asked for, video or no video.
+    last = int(page.get_by_role("slider").get_attribute("max"))
+    for turn in [*range(10, min(last, 120))] * 3:
         stand_ins.clear()
         page.get_by_role("slider").fill(str(turn))
         numbers_shown(page, turn)
