@@ -6,7 +6,7 @@ A process that seemed dead may only have been paused. It would go on with what i
 from sqlalchemy import Connection, bindparam, column, func, select, table
 
 from rollscope.errors import ConflictError
-from rollscope_db.jobs import Job, abandoned_jobs
+from rollscope_db.jobs import STALE_SECONDS, Job, abandoned_jobs
 from rollscope_db.store import Store
 from rollscope_db.tables import imports
 
@@ -35,12 +35,21 @@ def fenced(store: Store, job: Job) -> Store:
 
 
 def evict_silent(store: Store) -> None:
-    """End the transactions of silent workers, whose locks would stall whoever takes over."""
+    """End the transactions of silent importers, whose locks would stall the others."""
     with store.reading() as connection:
         if connection.dialect.name == "postgresql":
             labels = [_label(job) for job in abandoned_jobs(connection)]
             end = select(func.pg_terminate_backend(_SESSIONS.c.pid))
             connection.execute(end.where(_SESSIONS.c.application_name.in_(labels)))
+
+
+def end_if_paused(connection: Connection) -> None:
+    """For the transaction that claims a job, which no label tells of yet."""
+    if connection.dialect.name == "postgresql":
+        limit = f"{round(STALE_SECONDS)}s"
+        connection.scalar(
+            select(func.set_config("idle_in_transaction_session_timeout", limit, True))
+        )
 
 
 def _label(job: Job) -> str:

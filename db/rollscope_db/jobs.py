@@ -129,8 +129,8 @@ def running_jobs(connection: Connection) -> list[Job]:
 
 
 def abandoned_jobs(connection: Connection) -> list[Job]:
-    """Those whose worker has fallen silent."""
-    return [_job(row) for row in connection.execute(_JOBS.where(imports.c.uploaded, _is_stale()))]
+    """Those whose process has fallen silent."""
+    return [_job(row) for row in connection.execute(_JOBS.where(_is_stale()))]
 
 
 def is_being_imported(connection: Connection, run_id: int) -> bool:

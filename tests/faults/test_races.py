@@ -8,6 +8,7 @@ from rollscope.errors import ConflictError, UnavailableError
 from rollscope.reading import ImportOptions
 from rollscope_backend.ingest.worker import work_once
 from rollscope_db import jobs, removal, runs, tables
+from rollscope_db.dialects import Lock, hold_lock
 from rollscope_db.fencing import fenced
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.faults.machines import until
@@ -97,12 +98,15 @@ def test_locks_of_a_silent_worker_do_not_stall_its_successor(new_machine, fragil
     job, store = machine.queue(corpus), machine.local.store
     with store.writing() as connection:
         silent = fenced(store, jobs.claim_job(connection))
+    store.blobs.note_pending([blob(EPISODES)])  # A new worker first frees spare blobs.
     machine.age_jobs()
     with pytest.raises(UnavailableError), silent.writing() as connection:
         runs.ensure_run(connection, "run")
+        hold_lock(connection, Lock.BLOBS, shared=True)
         jobs.lock_job(connection, job)
         machine.start("worker")
-        assert machine.finished(job).report.episodes == EPISODES
+        done = machine.finished(job)
+    assert done.report.episodes == EPISODES
 
 
 def test_deleting_frees_the_blobs_that_a_killed_import_left_spare(machine, corpus):

@@ -20,7 +20,7 @@ from rollscope_backend.opening import open_store
 from rollscope_backend.priority import give_way
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
-from rollscope_db.fencing import evict_silent
+from rollscope_db.fencing import end_if_paused, evict_silent
 from rollscope_db.outages import OutageError
 from rollscope_db.segments import fill_segments
 from rollscope_db.spares import free_spare_blobs
@@ -28,6 +28,7 @@ from rollscope_db.store import Store
 
 _IDLE_SECONDS = 0.25
 _SWEEP_SECONDS = 600
+_EVICT_SECONDS = 10
 _ABANDONED_SECONDS = 24 * 3600
 _MAX_DEATHS = 5
 _LONGEST_PAUSE_SECONDS = 60
@@ -42,6 +43,7 @@ def work_once(store: Store, settings: Settings) -> bool:
             return False
     evict_silent(store)
     with store.writing() as connection:
+        end_if_paused(connection)
         job = jobs.claim_job(connection)
         if job and job.deaths >= _MAX_DEATHS:
             job.report.error = "The importer keeps dying on these files. It may lack memory."
@@ -82,6 +84,7 @@ def work(store: Store, settings: Settings) -> None:
     """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     give_way()
+    threading.Thread(target=_keep_evicting, args=[store], daemon=True).start()
     swept, pause = -float("inf"), _IDLE_SECONDS
     while True:
         try:
@@ -99,6 +102,14 @@ def work(store: Store, settings: Settings) -> None:
         except Exception:
             log.exception("An import failed.")
             time.sleep(_IDLE_SECONDS)
+
+
+def _keep_evicting(store: Store) -> None:
+    """In a thread, because the worker itself may be waiting for a silent importer's lock."""
+    while True:
+        with suppress(UnavailableError):
+            evict_silent(store)
+        time.sleep(_EVICT_SECONDS)
 
 
 @contextmanager
