@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rollscope.service import Service
+from rollscope_cli.loading import loading
 
 Server = Annotated[
     str | None,
@@ -22,7 +23,8 @@ def connect(server: str | None) -> closing[Service]:
         from rollscope.client import Client
 
         return closing(Client(server))
-    from rollscope_backend.local import LocalService
-    from rollscope_backend.settings import load_settings
+    with loading():
+        from rollscope_backend.local import LocalService
+        from rollscope_backend.settings import load_settings
 
     return closing(LocalService(load_settings()))

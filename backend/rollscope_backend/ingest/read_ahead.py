@@ -27,7 +27,9 @@ _BYTES_PER_PROCESS = 16_000_000
 """About what can be read in the time that a process takes to start."""
 _TASKS_AHEAD = 3
 _PIPE_BYTES = 1 << 20
-_START = "from rollscope_backend.ingest.reading_process import main; main()"
+_START = (
+    "import gc; gc.disable(); from rollscope_backend.ingest.reading_process import main; main()"
+)
 
 
 def processes_for(size: int, wanted: int | None) -> int:

@@ -81,6 +81,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=[tasks], daemon=True).start()
     threading.Thread(target=_send, args=[outbox, answers], daemon=True).start()
     gc.freeze()
+    gc.enable()  # It was off while the modules loaded.
     try:
         while task := tasks.get():
             file = FileSlice(tree, task.file, task.part) if task.part else tree.file(task.file)

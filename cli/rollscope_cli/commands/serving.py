@@ -10,6 +10,7 @@ import typer
 from rollscope.queries import NewImport, RunChange
 from rollscope.service import Service
 from rollscope_cli.connecting import connect
+from rollscope_cli.loading import loading
 from rollscope_cli.terminal import counted, say
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
@@ -32,7 +33,8 @@ def serve(
     browser: Browser = False,
 ) -> None:
     """Start the dashboard and the API."""
-    from rollscope_cli.server import listen, run_server
+    with loading():
+        from rollscope_cli.server import listen, run_server
 
     with listen(host, port, auth=auth) as listener:
         run_server(listener, auth=auth, worker=worker, open_browser=browser, follow=paths or ())
@@ -40,7 +42,8 @@ def serve(
 
 def demo(port: Port = 8501, browser: Browser = True) -> None:
     """Start the dashboard with scripted example runs."""
-    from rollscope_cli.server import listen, run_server
+    with loading():
+        from rollscope_cli.server import listen, run_server
 
     with listen("127.0.0.1", port) as listener:
         with connect(None) as service:
