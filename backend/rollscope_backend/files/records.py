@@ -5,7 +5,7 @@ from typing import Any
 
 from rollscope import wire
 from rollscope.reading import Line, Problem, Record
-from rollscope_backend.settings import Settings
+from rollscope_backend.settings import MB, Settings
 
 _LONG = 64
 
@@ -42,7 +42,8 @@ def _json_fault(error: json.JSONDecodeError) -> str:
 
 def _too_deep(value: dict[str, Any], raw: bytes, limit: int) -> bool:
     level: list[Any] = [item for item in value.values() if type(item) in (dict, list)]
-    if not level or raw.count(b"[") + raw.count(b"{") <= limit:
+    # A huge record is mostly pictures or tokens, and quicker to walk than to count through.
+    if not level or (len(raw) < MB and raw.count(b"[") + raw.count(b"{") <= limit):
         return False
     for _ in range(limit - 1):
         level = [

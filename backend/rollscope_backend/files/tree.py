@@ -22,6 +22,7 @@ from rollscope_backend.settings import MB, Settings
 _HEAD = 1 << 16
 _SAMPLE_RECORDS = 8
 _SAMPLE_BYTES = 1 << 18
+_HUGE_SAMPLE_BYTES = 1 << 24
 # A log may open with a banner, so records are looked for some way in.
 _SAMPLE_LINES = 200
 _CONTAINERS = (b"PK\x03\x04", b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -84,7 +85,9 @@ class TreeFile:
                 if isinstance(record, Record):
                     found.append(record.fields)
                     size += len(record.raw)
-                    if len(found) == _SAMPLE_RECORDS or (size > _SAMPLE_BYTES and len(found) > 3):
+                    # Never under two, since a sample of one tells readers that there is no more.
+                    least = 2 if size > _HUGE_SAMPLE_BYTES else 4
+                    if len(found) >= (least if size > _SAMPLE_BYTES else _SAMPLE_RECORDS):
                         break
         except RollscopeError:
             if not found:
