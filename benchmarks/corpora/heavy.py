@@ -3,7 +3,9 @@
 import base64
 import io
 import json
+import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ Maker = Callable[[np.random.Generator, int, int], dict[str, Any]]
 """Takes the episode's number and how many turns it has."""
 
 _SECTION_TOKENS, _MEMORY_TOKENS = 5000, 300
+_PNG_END = 12
 _TAGS = ("<problem>", "</problem>", "<memory>", "</memory>", "<section>", "</section>")
 
 
@@ -44,18 +47,15 @@ def transcript(rng: np.random.Generator, number: int, turns: int) -> dict[str, A
 
 def screenshots(rng: np.random.Generator, number: int, turns: int) -> dict[str, Any]:
     """An OpenAdapt rollout. Each turn has a 1080p PNG of its own, with text and a photograph."""
-    screen = Image.new("RGB", (1920, 1080), "white")
-    pen = ImageDraw.Draw(screen)
-    for line, sentence in enumerate(prose.draw(rng, 40)):
-        pen.text((40, 26 * line), sentence, "black")
+    screens = _screens()
     steps = []
-    for _ in range(turns):
-        photograph = Image.fromarray(rng.integers(0, 256, (300, 400, 3), np.uint8))
-        screen.paste(photograph, (1400, 100))
-        screen.save(png := io.BytesIO(), "PNG", compress_level=1)
+    for turn in range(turns):
+        # Drawing each would take longer than the import. A comment makes its bytes its own.
+        png, comment = screens[turn % len(screens)], b"tEXtComment\0%d %d" % (number, turn)
+        chunk = (len(comment) - 4).to_bytes(4) + comment + zlib.crc32(comment).to_bytes(4)
         steps.append(
             {
-                "screenshot": base64.b64encode(png.getvalue()).decode(),
+                "screenshot": base64.b64encode(png[:-_PNG_END] + chunk + png[-_PNG_END:]).decode(),
                 "action": {"type": "click", "x": rng.random(), "y": rng.random()},
             }
         )
@@ -122,3 +122,17 @@ def write_tokenizer(path: Path) -> None:
 
 def _pieces() -> list[str]:
     return [*(f" {word}" for word in prose.words()), *_TAGS]
+
+
+@cache
+def _screens() -> list[bytes]:
+    rng, found = np.random.default_rng(0), []
+    screen = Image.new("RGB", (1920, 1080), "white")
+    pen = ImageDraw.Draw(screen)
+    for line, sentence in enumerate(prose.draw(rng, 40)):
+        pen.text((40, 26 * line), sentence, "black")
+    for _ in range(10):
+        screen.paste(Image.fromarray(rng.integers(0, 256, (300, 400, 3), np.uint8)), (1400, 100))
+        screen.save(png := io.BytesIO(), "PNG", compress_level=1)
+        found.append(png.getvalue())
+    return found
