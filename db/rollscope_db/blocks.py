@@ -7,6 +7,7 @@ that text, which costs almost nothing within one frame and would double the size
 
 import enum
 import struct
+import threading
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import cast
@@ -33,16 +34,25 @@ Body = tuple[bytes, bytes, bytes, bytes, bytes, bytes]
 """One episode's bytes for each section."""
 
 
+class _Usual(threading.local):
+    def __init__(self) -> None:
+        # On blocks of the usual size, level 2 takes a fifth less time than 3, for 4% more disk.
+        self.compressor = zstandard.ZstdCompressor(level=2, write_checksum=True)
+
+
+_usual = _Usual()
+
+
 def pack(bodies: Sequence[Body]) -> bytes:
     pieces = [piece for section in zip(*bodies, strict=True) for piece in section]
     lengths = struct.pack(f"<{len(pieces)}Q", *map(len, pieces))
     content = b"".join([_HEADER.pack(len(bodies), len(Section)), lengths, *pieces])
+    if len(content) < 2 * TARGET_BYTES:
+        return _usual.compressor.compress(content)
     # In a very large episode the copies lie further apart than zstd normally looks.
     reach = {"enable_ldm": True, "window_log": 27} if len(content) > _LONG else {}
-    # On blocks of the usual size, level 2 takes a fifth less time than 3, for 4% more disk.
-    level = 2 if len(content) < 2 * TARGET_BYTES else 3
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        level, source_size=len(content), write_checksum=True, **reach
+        3, source_size=len(content), write_checksum=True, **reach
     )
     return zstandard.ZstdCompressor(compression_params=parameters).compress(content)
 

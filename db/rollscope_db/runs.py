@@ -2,10 +2,10 @@
 
 import secrets
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, exc, select, update
+from sqlalchemy import Connection, Row, bindparam, exc, select, update
 
 from rollscope.errors import ConflictError, NotFoundError
 from rollscope.model import Estimator
@@ -14,6 +14,10 @@ from rollscope_db.tables import runs
 
 # No vowels, so that a key spells nothing, and no look-alikes.
 _KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz"
+
+# Built once: an import runs these for every file, and building one costs more than running it.
+_LOCK = select(runs).where(runs.c.id == bindparam("run")).with_for_update()
+_SAVE = update(runs).where(runs.c.id == bindparam("run"))
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ def ensure_run(connection: Connection, name: str) -> RunRow:
 
 def lock_run(connection: Connection, run_id: int) -> RunRow:
     """Every write to a run's rows takes this lock first."""
-    row = connection.execute(select(runs).where(runs.c.id == run_id).with_for_update()).first()
+    row = connection.execute(_LOCK, {"run": run_id}).first()
     if row is None:
         raise NotFoundError("The run was deleted.")
     return _run(row)
@@ -87,10 +91,13 @@ def lock_run(connection: Connection, run_id: int) -> RunRow:
 
 def save_run(connection: Connection, run: RunRow) -> None:
     """Write back a locked run."""
-    values = asdict(run)
-    values["estimator"] = values.pop("chosen_estimator")
+    values = dict(
+        vars(run), run=run.id, estimator=run.chosen_estimator and vars(run.chosen_estimator)
+    )
+    values["formats"] = {title: vars(estimator) for title, estimator in run.formats.items()}
+    del values["id"], values["chosen_estimator"]
     try:
-        connection.execute(update(runs).where(runs.c.id == values.pop("id")).values(values))
+        connection.execute(_SAVE, values)
     except exc.IntegrityError:
         raise ConflictError(f"Another run is named {run.name!r}. Choose another name.") from None
 

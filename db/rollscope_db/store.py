@@ -87,10 +87,15 @@ class Store:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Commits at the end of the block. Parse and compress before entering it."""
+    def writing(self, *, flush: bool = True) -> Iterator[Connection]:
+        """Commits at the end of the block. Parse and compress before entering it.
+
+        Without `flush`, SQLite leaves the wait for the disk to the next commit that has it.
+        """
         with self._explained(), self._engine.begin() as connection:
             if self._is_sqlite:
+                # With NORMAL, a power cut can undo the latest commits.
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
                 # A plain BEGIN fails at once, without waiting, if another writer got in first.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif self._label:
@@ -177,8 +182,6 @@ def _engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(driver: sqlite3.Connection, _record: object) -> None:
         driver.isolation_level = None  # Transactions are begun by `reading` and `writing`.
-        # With NORMAL, a power cut could undo commits that have been acknowledged.
-        driver.execute("PRAGMA synchronous = FULL")
         driver.execute("PRAGMA cache_size = -16000")
         driver.execute("PRAGMA journal_size_limit = 64000000")
 

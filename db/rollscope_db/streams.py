@@ -3,10 +3,10 @@
 A stream is one source file through its life: imported again, renamed, grown or repaired.
 """
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from rollscope_db.runs import RunRow, save_run
 from rollscope_db.tables import streams, supplies
@@ -15,6 +15,20 @@ from rollscope_db.tables import streams, supplies
 _NAMESAKES = 16
 
 RECORD_HASH_BYTES = 8
+
+# Built once: an import runs these for every file, and building one costs more than running it.
+_IN_RUN = streams.c.run_id == bindparam("run")
+_THIS = _IN_RUN & (streams.c.number == bindparam("stream"))
+_STARTS_ALIKE = _IN_RUN & (streams.c.start_key == bindparam("key"))
+_ALIKE = select(streams).where(_STARTS_ALIKE)
+_DIGESTS = select(streams.c.digest).where(_STARTS_ALIKE)
+_NAMED = select(streams.c.number).where(_IN_RUN, streams.c.name_key == bindparam("key"))
+_WRITES = select(streams.c.writes).where(_THIS)
+_ADD, _UPDATE = insert(streams), update(streams).where(_THIS)
+_ADD_SUPPLY = insert(supplies)
+_DELETE_SUPPLY = delete(supplies).where(
+    *(column == bindparam(column.name) for column in supplies.primary_key)
+)
 
 
 @dataclass(frozen=True)
@@ -69,29 +83,22 @@ def similar_streams(
     connection: Connection, run_id: int, start_key: int, name_key: int
 ) -> list[Stream]:
     """Streams that start alike or have the same name, oldest first."""
-    in_run = select(streams).where(streams.c.run_id == run_id)
-    namesakes = select(streams.c.number).where(
-        streams.c.run_id == run_id, streams.c.name_key == name_key
-    )
-    latest = sorted(connection.scalars(namesakes))[-_NAMESAKES:]
-    rows = [
-        *connection.execute(in_run.where(streams.c.start_key == start_key)),
-        *connection.execute(in_run.where(streams.c.number.in_(latest))),
-    ]
+    rows = list(connection.execute(_ALIKE, {"run": run_id, "key": start_key}))
+    if latest := sorted(connection.scalars(_NAMED, {"run": run_id, "key": name_key}))[-_NAMESAKES:]:
+        query = select(streams).where(streams.c.run_id == run_id, streams.c.number.in_(latest))
+        rows += connection.execute(query)
     found = {row.number: Stream(**row._asdict()) for row in rows}
     return [found[number] for number in sorted(found)]
 
 
 def has_digest(connection: Connection, run_id: int, start_key: int, digest: int) -> bool:
-    column = streams.c
-    query = select(column.digest).where(column.run_id == run_id, column.start_key == start_key)
-    return digest in connection.scalars(query).all()
+    return digest in connection.scalars(_DIGESTS, {"run": run_id, "key": start_key}).all()
 
 
 def add_stream(connection: Connection, run: RunRow, stream: Stream) -> Stream:
     """Number a new stream within the locked run."""
     stream = replace(stream, number=run.next_stream)
-    connection.execute(insert(streams).values(asdict(stream)))
+    connection.execute(_ADD, vars(stream))
     save_run(connection, replace(run, next_stream=run.next_stream + 1))
     return stream
 
@@ -99,16 +106,12 @@ def add_stream(connection: Connection, run: RunRow, stream: Stream) -> Stream:
 def update_stream(
     connection: Connection, stream: Stream, **values: int | str | bytes | None
 ) -> None:
-    connection.execute(
-        update(streams)
-        .where(streams.c.run_id == stream.run_id, streams.c.number == stream.number)
-        .values(values)
-    )
+    connection.execute(_UPDATE, {"run": stream.run_id, "stream": stream.number, **values})
 
 
 def stream_writes(connection: Connection, run_id: int, number: int) -> int | None:
-    query = select(streams.c.writes).where(streams.c.run_id == run_id, streams.c.number == number)
-    return connection.execute(query).scalar()
+    writes: int | None = connection.scalar(_WRITES, {"run": run_id, "stream": number})
+    return writes
 
 
 def stream_name(connection: Connection, run_id: int, number: int) -> str:
@@ -145,10 +148,6 @@ def save_supply(connection: Connection, supply: Supply) -> None:
     values = dict(vars(supply))
     values["episodes"] = np.array(values.pop("ranges"), "<i8").tobytes()
     connection.execute(
-        delete(supplies).where(
-            supplies.c.run_id == supply.run_id,
-            supplies.c.import_id == supply.import_id,
-            supplies.c.file_key == supply.file_key,
-        )
+        _DELETE_SUPPLY, {name: values[name] for name in ("run_id", "import_id", "file_key")}
     )
-    connection.execute(insert(supplies), values)
+    connection.execute(_ADD_SUPPLY, values)

@@ -45,7 +45,7 @@ def batches_of(
                 batch.problems.append(entry)
             elif added := _add(batch, packer, entry, reader, file, options, decode):
                 count, size = count + 1, size + added
-            if size > _BATCH_BYTES or _BATCH_EPISODES in (count, len(batch.problems)):
+            if size > _BATCH_BYTES or count + len(batch.problems) >= _BATCH_EPISODES:
                 batch.blocks, batch.position = packer.take(), file.position
                 yield batch
                 batch, count, size = Batch(), 0, 0

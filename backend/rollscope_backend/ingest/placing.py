@@ -31,7 +31,7 @@ def place_file(
     store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint, estimator: Estimator
 ) -> Placement:
     """Under the run's lock, so that two imports of one file agree on one stream."""
-    with store.writing() as connection:
+    with store.writing(flush=False) as connection:
         run = jobs.lock_run_of(connection, job)
         similar = streams.similar_streams(connection, run.id, marks.start_key, marks.name_key)
         related = [(relation(marks, stream), stream) for stream in similar]
@@ -55,7 +55,9 @@ def place_file(
         if had_other_reader := stream.format != reader.title:
             stream = replace(stream, format=reader.title)
             streams.update_stream(connection, stream, format=stream.format)
-        earlier = streams.find_supplies(connection, run.id, stream.number)
+        earlier = (
+            [] if kind == "unrelated" else streams.find_supplies(connection, run.id, stream.number)
+        )
         # A followed file can be overwritten, and so supply one stream after another.
         file_key = key_of(name) ^ stream.number
         supply = _supply(Supply(run.id, job.id, file_key, stream.number, marks.size), earlier)
@@ -88,7 +90,7 @@ def seems_known(store: Store, job: Job, marks: Fingerprint) -> bool:
 def finish_file(store: Store, placement: Placement, marks: Fingerprint, problems: int) -> None:
     """A file with problems is read afresh each time, so that each report names them."""
     stream, supply = placement.stream, placement.supply
-    with store.writing() as connection:
+    with store.writing(flush=False) as connection:
         runs.lock_run(connection, stream.run_id)
         if problems:
             streams.update_stream(connection, stream, problems=max(problems, stream.problems))
