@@ -36,8 +36,11 @@ Body = tuple[bytes, bytes, bytes, bytes, bytes, bytes]
 
 class _Usual(threading.local):
     def __init__(self) -> None:
-        # On blocks of the usual size, level 2 takes a fifth less time than 3, for 4% more disk.
-        self.compressor = zstandard.ZstdCompressor(level=2, write_checksum=True)
+        # On usual blocks, this takes a quarter less time than level 3, for 4% more disk.
+        parameters = zstandard.ZstdCompressionParameters.from_level(
+            2, source_size=TARGET_BYTES, min_match=7, write_checksum=True
+        )
+        self.compressor = zstandard.ZstdCompressor(compression_params=parameters)
 
 
 _usual = _Usual()
