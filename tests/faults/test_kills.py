@@ -95,3 +95,10 @@ def test_killed_server_keeps_all_that_it_acknowledged(
         one["messages"] for one in clean["episodes"][:4]
     ]
     assert set(logged["pictures"].values()) == set(map(picture, range(4)))
+
+
+def test_sqlite_syncs_every_commit_unless_told_not_to(new_machine):
+    store, normal, full = new_machine().local.store, 1, 2
+    for options, level in ({}, full), ({"flush": False}, normal), ({}, full):
+        with store.writing(**options) as connection:
+            assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == level
