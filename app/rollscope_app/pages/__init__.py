@@ -5,8 +5,7 @@ from collections.abc import Callable
 from rollscope.client import Client
 from rollscope_app.pages import (
     behaviours,
-    compare,
-    comparison,
+    compare_runs,
     episode,
     episodes,
     group,
@@ -16,6 +15,7 @@ from rollscope_app.pages import (
     overview,
     runs,
     settings,
+    side_by_side,
     task,
     tasks,
 )
@@ -29,10 +29,10 @@ PAGES: dict[str, Page] = {
     "groups": groups.page,
     "group": group.page,
     "episode": episode.page,
-    "compare": compare.page,
+    "compare": side_by_side.page,
     "tasks": tasks.page,
     "task": task.page,
-    "comparison": comparison.page,
+    "comparison": compare_runs.page,
     "behaviours": behaviours.page,
     "notes": notes.page,
     "import": importing.page,

@@ -82,7 +82,7 @@ def comparing(episode: EpisodeDetail) -> Element:
         ("With its group's worst", [episode.id, *scored[-1:]]),
     ]
     choices = [(words, ids) for words, ids in pairs if len(set(ids)) == 2]
-    return view("comparing", ids=[episode.id], choices=choices, label="Compare")
+    return view("compare_menu", ids=[episode.id], choices=choices, label="Compare")
 
 
 def download(*episodes: EpisodeDetail) -> Element | None:

@@ -1,6 +1,6 @@
 // What an update added to a memory and dropped from it. Notes get reordered, so order plays no part.
 
-import { differences } from "../compare/differences.js";
+import { differences } from "../side_by_side/differences.js";
 
 const SENTENCE = /\S.*?(?:[.!?](?=\s)(?<!^\s*\d+\.)|[。！？]|$)/gm;
 const REWORDED = 0.7;

@@ -1,7 +1,7 @@
 // Several episodes on one cursor.
 
-import { aligned } from "../compare/aligned.js";
-import { alignedRows, parting } from "../compare/alignment.js";
+import { aligned } from "../side_by_side/aligned.js";
+import { alignedRows, parting } from "../side_by_side/alignment.js";
 import { button, h } from "../dom.js";
 import { Cursor } from "../replay/cursor.js";
 import { VIEWS, kindOf } from "../replay/kinds.js";

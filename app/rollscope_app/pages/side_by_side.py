@@ -28,14 +28,14 @@ def page(api: Client) -> None:
         "compare",
         heading(
             el("span.task", title or "Side by side"),
-            view("comparing", ids=ids, choices=[], label="Add an episode")
+            view("compare_menu", ids=ids, choices=[], label="Add an episode")
             if reader.is_a("viewer")
             else None,
             episode_facts.download(*episodes),
             copy_link(links.compare(*ids)),
         ),
         el("div.compared", _figures(episodes, names)),
-        view("comparison", episodes=episodes, names=names),
+        view("side_by_side", episodes=episodes, names=names),
     )
 
 
