@@ -4,8 +4,8 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.errors import ForbiddenError
-from rollscope.replies import Run
-from rollscope.team import Caller, Standing
+from rollscope.runs import Run
+from rollscope.team import Caller, Rank
 
 _CALLER = "caller"
 _NOBODY = Caller(name="guest", role="guest", signs_in=True)
@@ -25,7 +25,7 @@ def caller() -> Caller:
     return found
 
 
-def is_a(role: Standing) -> bool:
+def is_a(role: Rank) -> bool:
     return caller().is_at_least(role)
 
 
@@ -33,6 +33,6 @@ def run_if_visible(api: Client, run_id: str) -> Run | None:
     return api.run(run_id) if is_a("viewer") else None
 
 
-def require(role: Standing) -> None:
+def require(role: Rank) -> None:
     if not is_a(role):
         raise ForbiddenError(f"This page needs the role {role}, and you have {caller().role}.")

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from rollscope.replies import Signal
+from rollscope.groups import Signal
+from rollscope.words import counted
 
 MISSING = "–"
 
@@ -40,10 +41,6 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def field_label(name: str) -> str:

@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     blob_cache_mb: PositiveFloat = 2_000
     video_engine: Literal["auto", "torchcodec", "pyav"] = "auto"
     render_cache_mb: PositiveFloat = 2_000
-    render_workers: PositiveInt = 2
+    render_processes: PositiveInt = 2
     import_processes: PositiveInt | None = None
     render_timeout_seconds: PositiveFloat = 900
     public_url: str | None = None

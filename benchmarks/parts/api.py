@@ -19,8 +19,9 @@ from benchmarks.program import RUN, serving
 from benchmarks.table import BenchError, Figure, Row, expect
 from benchmarks.timing import medians_by_turns, wall
 from rollscope.client import Client
-from rollscope.queries import EpisodeQuery, GroupQuery
-from rollscope.replies import Signal, StepStatistics
+from rollscope.episodes import EpisodeQuery
+from rollscope.groups import GroupQuery, Signal
+from rollscope.overview import StepStatistics
 
 _ROUNDS = 5
 _FIVE_TIMES_FASTER = 0.2
@@ -93,12 +94,12 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def _episodes(api: Client, where: str, sort: str, offset: int) -> tuple[int, object]:
-    page = api.episodes(RUN, EpisodeQuery(tuple(where.split()), sort=sort, offset=offset))
+    page = api.episodes(RUN, EpisodeQuery(where=tuple(where.split()), sort=sort, offset=offset))
     return page.total, [int(one.id.rpartition("-")[2]) for one in page.episodes]
 
 
 def _groups(api: Client, where: str, sort: str, offset: int) -> tuple[int, object]:
-    page = api.groups(RUN, GroupQuery(tuple(where.split()), sort, offset))
+    page = api.groups(RUN, GroupQuery(where=tuple(where.split()), sort=sort, offset=offset))
     return page.total, [(one.train_step, one.mean) for one in page.groups]
 
 

@@ -19,8 +19,9 @@ from benchmarks.bench import Bench, say
 from benchmarks.program import RUN, import_files, serving
 from benchmarks.table import Figure, Row
 from rollscope.client import Client
+from rollscope.episodes import EpisodeQuery
 from rollscope.errors import RollscopeError
-from rollscope.queries import EpisodeQuery, GroupQuery
+from rollscope.groups import GroupQuery
 
 _READERS = 20
 _MIX = {"episode": 35, "episodes": 30, "groups": 10, "group": 10, "overview": 10, "runs": 5}
@@ -63,8 +64,8 @@ class _Reader:
         signal = chance.choice([(), ("signal=all_wrong",), ("signal=mixed",)])
         requests: dict[str, Callable[[], object]] = {
             "episode": partial(api.episode, episode),
-            "episodes": partial(api.episodes, run, EpisodeQuery(where, sort=sort, offset=offset)),
-            "groups": partial(api.groups, run, GroupQuery(signal, "-spread", offset)),
+            "episodes": partial(api.episodes, run, EpisodeQuery(where=where, sort=sort, offset=offset)),
+            "groups": partial(api.groups, run, GroupQuery(where=signal, sort="-spread", offset=offset)),
             "group": partial(api.group, group),
             "overview": partial(api.overview, run),
             "runs": api.runs,

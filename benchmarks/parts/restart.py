@@ -8,7 +8,7 @@ from benchmarks.program import RUN, serving
 from benchmarks.table import Figure, Row, expect
 from benchmarks.timing import wall
 from rollscope.client import Client
-from rollscope.replies import Statistics
+from rollscope.overview import Statistics
 
 
 def measure(bench: Bench) -> Iterator[Row]:

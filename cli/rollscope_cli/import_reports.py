@@ -1,7 +1,7 @@
 """What an import or a dry run found, as lines and as an exit status."""
 
-from rollscope.replies import ImportReport
-from rollscope_cli.terminal import counted
+from rollscope.imports import ImportReport
+from rollscope.words import counted
 
 _SKIPPED_SHOWN = 10
 

@@ -28,10 +28,6 @@ def say(message: str) -> None:
     print(harmless(message), file=sys.stderr, flush=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def print_json(rows: Iterable[object]) -> None:
     """One object a line."""
     for row in rows:

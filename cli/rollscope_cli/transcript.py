@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from rollscope.episodes import EpisodeDetail
 from rollscope.model import POLICY_ROLE, Image, Json, Message, Part, Reasoning, ToolCall, ToolResult
-from rollscope.replies import EpisodeDetail
 from rollscope.text import text_of_message, text_of_part
 from rollscope_cli.tables import Cell, cell
 

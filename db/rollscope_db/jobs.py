@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 
 from rollscope import wire
 from rollscope.errors import NotFoundError
+from rollscope.imports import ImportReport, ImportStatus
 from rollscope.reading import ImportOptions
-from rollscope.replies import ImportReport, ImportStatus
 from rollscope_db.dialects import insert_new
 from rollscope_db.runs import RunRow, ensure_run, lock_run, new_key
 from rollscope_db.tables import imports, runs

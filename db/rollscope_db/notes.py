@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, delete, insert, select
 
-from rollscope.team import Note
+from rollscope.notes import Note
 from rollscope_db.dialects import in_chunks, insert_new
 from rollscope_db.runs import RunRow
 from rollscope_db.tables import notes

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from rollscope.model import Outcome, Split
-from rollscope.team import Note
+from rollscope.notes import Note
 from rollscope_db.blocks import TARGET_BYTES, Block, Body, pack
 
 

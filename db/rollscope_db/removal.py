@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from rollscope.errors import ConflictError
-from rollscope.replies import Undone
+from rollscope.imports import Undone
 from rollscope_db import tables
 from rollscope_db.dialects import Lock, hold_lock, in_chunks
 from rollscope_db.jobs import get_job, set_status

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, delete, exc, insert, select
 
+from rollscope.episodes import SearchScope
 from rollscope.errors import ConflictError
-from rollscope.queries import SearchScope
 from rollscope_db.tables import trackers
 
 

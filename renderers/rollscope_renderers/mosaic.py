@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from rollscope.queries import CameraLayout
+from rollscope.renders import CameraLayout
 from rollscope_renderers.engine import Frame
 from rollscope_renderers.footage import Footage
 

@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rollscope.behaviours import NewTracker, TrackQuery
+from rollscope.episodes import EpisodeQuery
 from rollscope.errors import BadInputError, RollscopeError
+from rollscope.groups import GroupQuery
+from rollscope.imports import NewImport
 from rollscope.model import (
     Action,
     Episode,
@@ -18,9 +21,11 @@ from rollscope.model import (
     ToolCall,
     ToolResult,
 )
-from rollscope.queries import EpisodeQuery, GroupQuery, NewImport, NoteQuery, RenderQuery, RunChange
+from rollscope.notes import NewNote, NoteQuery
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
-from rollscope.team import NewNote, NewShare, NewToken
+from rollscope.renders import RenderQuery
+from rollscope.runs import RunChange
+from rollscope.team import NewShare, NewToken
 
 if TYPE_CHECKING:
     from rollscope.client import Client

@@ -1,14 +1,13 @@
 """What a policy does, since when, and whether the reward favours it."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
+from rollscope.episodes import EpisodeSummary, SearchScope
 from rollscope.model import Split
-from rollscope.queries import SearchScope
-from rollscope.replies import EpisodeSummary
 
 FindingKind = Literal["rising", "falling", "rewarded", "penalised"]
 
@@ -16,6 +15,7 @@ FindingKind = Literal["rising", "falling", "rewarded", "penalised"]
 @dataclass(frozen=True)
 class TrackQuery:
     text: str
+    _: KW_ONLY
     regex: bool = False
     match_case: bool = False
     within: SearchScope = "policy"

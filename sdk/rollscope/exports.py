@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from rollscope.episodes import EpisodeFilters
 from rollscope.model import Episode, Estimator
-from rollscope.queries import SearchScope
 
 ExportFormat = Literal["jsonl", "archive", "chat", "pairs", "parquet", "csv"]
 
@@ -16,17 +16,9 @@ MEDIA_FOLDER = "media"
 """Beside the episodes in an archive. Each file is named by its SHA-256."""
 
 
-@dataclass(frozen=True)
-class ExportQuery:
-    """The filters mean what they do in `EpisodeQuery`."""
-
+@dataclass(frozen=True, kw_only=True)
+class ExportQuery(EpisodeFilters):
     format: ExportFormat = "jsonl"
-    where: tuple[str, ...] = ()
-    search: str = ""
-    regex: bool = False
-    match_case: bool = False
-    within: SearchScope = "all"
-    sort: str | None = None
     limit: int | None = None
     """Only the first matches, counted before their groups are filled."""
     whole_groups: bool = False

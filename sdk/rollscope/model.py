@@ -3,7 +3,7 @@
 Missing is None, never 0. Whatever a reader inferred is named in `Episode.inferred`, with its rule.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -222,6 +222,7 @@ class Estimator:
 
     kind: EstimatorKind = "grpo"
     """`grpo_loo` is NeMo-RL's: both the mean and the deviation are those of the others."""
+    _: KW_ONLY
     std: Literal["sample", "population"] = "sample"
     """GRPO's standard deviation divides by n - 1 (sample) or by n (population)."""
     epsilon: float = 1e-6

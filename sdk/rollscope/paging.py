@@ -5,9 +5,10 @@ from operator import attrgetter
 from typing import TypeVar
 
 from rollscope.errors import ConflictError
-from rollscope.queries import MAX_PAGE
 
 Row = TypeVar("Row")
+
+MAX_PAGE = 5000
 
 _BY_ID = attrgetter("id")
 

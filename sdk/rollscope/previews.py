@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from rollscope.imports import ImportReport
 from rollscope.model import Split
-from rollscope.replies import ImportReport
 
 
 class PreviewedEpisode(Struct, kw_only=True):

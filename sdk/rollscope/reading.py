@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import Episode, Estimator, Image, Split, Video
-from rollscope.team import Note
+from rollscope.notes import Note
 
 Layout = Literal["policy-time", "time-env", "env-time"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ImportOptions:
     """What a user can tell an import, to override what it would infer."""
 

@@ -6,14 +6,17 @@ from typing import Protocol
 
 from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, TrackQuery
+from rollscope.episodes import EpisodeDetail, EpisodePage, EpisodeQuery
 from rollscope.exports import ExportQuery, ExportSize
+from rollscope.groups import GroupPage, GroupQuery
+from rollscope.imports import Import, ImportFindings, NewImport, Undone
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, Tokenizer
 from rollscope.model import Split
 from rollscope.previews import Preview
-from rollscope.queries import EpisodeQuery, Findings, GroupQuery, NewImport, RenderQuery, RunChange
 from rollscope.reading import ImportOptions
-from rollscope.replies import EpisodeDetail, EpisodePage, GroupPage, Import, Run, Undone
+from rollscope.renders import RenderQuery
+from rollscope.runs import Run, RunChange
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import NewToken, Token
 
@@ -62,7 +65,7 @@ class Service(Protocol):
 
     def get_import(self, import_id: str) -> Import: ...
 
-    def sum_up_import(self, import_id: str, findings: Findings) -> Import: ...
+    def sum_up_import(self, import_id: str, findings: ImportFindings) -> Import: ...
 
     def undo_import(self, import_id: str) -> Undone: ...
 

@@ -1,12 +1,12 @@
 """How each task fares over training, and from one run to another."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from msgspec import Struct
 
+from rollscope.episodes import EpisodeSummary
 from rollscope.model import Split
-from rollscope.replies import EpisodeSummary
 
 TaskKind = Literal[
     "learned", "regressed", "unstable", "never_solved", "always_solved", "seen_once", "unscored"
@@ -16,7 +16,7 @@ Measure = Literal["reward", "success"]
 MAX_COMPARED_RUNS = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TaskQuery:
     split: Split | None = None
     solved_above: float | None = None
@@ -32,6 +32,7 @@ class TaskQuery:
 class ComparisonQuery:
     runs: tuple[str, ...]
     """The first is the baseline."""
+    _: KW_ONLY
     split: Split | None = None
     by: Measure = "reward"
     limit: int = 10

@@ -1,28 +1,28 @@
-"""Who may do what, share links, and notes."""
+"""Who may do what, and share links."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 Role = Literal["viewer", "editor", "admin"]
-Standing = Literal["guest", "viewer", "editor", "admin"]
+Rank = Literal["guest", "viewer", "editor", "admin"]
 """A role, or the holder of a share link. Each may do all that those before it may."""
 
-_RANKS: tuple[Standing, ...] = ("guest", "viewer", "editor", "admin")
+_RANKS: tuple[Rank, ...] = ("guest", "viewer", "editor", "admin")
 
 
 class Caller(Struct, frozen=True, kw_only=True):
     name: str
-    role: Standing
+    role: Rank
     signs_in: bool
     """False on a server without sign-in, where everyone is an admin."""
     public_url: str | None = None
     shared: tuple[str, ...] = ()
     """For a guest, the ids of the episodes and groups that its links open."""
 
-    def is_at_least(self, role: Standing) -> bool:
+    def is_at_least(self, role: Rank) -> bool:
         return _RANKS.index(self.role) >= _RANKS.index(role)
 
 
@@ -44,6 +44,7 @@ class Token(Struct, kw_only=True):
 class NewShare:
     target: str
     """The id of an episode or of a group."""
+    _: KW_ONLY
     days: float = 7
 
 
@@ -55,27 +56,3 @@ class Share(Struct, kw_only=True):
     expires_at: datetime
     link: str | None = None
     """Only in the reply to its creation. Relative to the server, unless it has a public URL."""
-
-
-@dataclass(frozen=True)
-class NewNote:
-    text: str = ""
-    tags: tuple[str, ...] = ()
-    turn: int | None = None
-    """None: about the whole episode."""
-
-
-class Note(Struct, kw_only=True):
-    id: str
-    episode: str
-    turn: int | None
-    author: str
-    created_at: datetime
-    text: str
-    tags: list[str]
-
-
-class NotePage(Struct):
-    total: int
-    notes: list[Note]
-    """Newest first."""

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 from starlette.testclient import TestClient
 
-from rollscope.queries import NewImport
+from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
 from rollscope_backend.api import links
 from rollscope_backend.api.app import create_api

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rollscope.client import Client
-from rollscope.queries import NewImport
+from rollscope.imports import NewImport
 from tests.programs import program
 from tests.serving import serving
 

@@ -7,7 +7,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rollscope.queries import EpisodeQuery
+from rollscope.episodes import EpisodeQuery
 from tests.backend.site import rollout
 from tests.browser.driving import click_point
 from tests.reading import png, png_base64, write_jsonl

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from rollscope.queries import NewImport
+from rollscope.imports import NewImport
 from tests.browser.driving import choose, click_point, figure, settle, tab
 from tests.reading import write_jsonl
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from rollscope.queries import RunChange
+from rollscope.runs import RunChange
 from tests.browser.driving import choose, settle, tab
 from tests.reading import write_jsonl
 

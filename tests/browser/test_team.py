@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rollscope.client import Client
-from rollscope.queries import NewImport
+from rollscope.imports import NewImport
 from rollscope.team import NewShare, NewToken
 from tests.browser.driving import copied_link, sample, tab
 from tests.browser.test_control import numbers_shown, spelled, write_rlrender_video

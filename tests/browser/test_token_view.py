@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from rollscope.queries import EpisodeQuery
+from rollscope.episodes import EpisodeQuery
 from tests.backend.site import rollout
 from tests.reading import write_jsonl
 

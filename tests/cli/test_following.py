@@ -10,8 +10,10 @@ from contextlib import closing, contextmanager
 import pytest
 
 from rollscope import Client
-from rollscope.queries import EpisodeQuery, NewImport, RunChange
+from rollscope.episodes import EpisodeQuery
+from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
+from rollscope.runs import RunChange
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from rollscope_cli.following import follower as following

@@ -12,8 +12,8 @@ from pathlib import Path
 from PIL import Image
 
 from rollscope import wire
+from rollscope.episodes import EpisodeQuery
 from rollscope.exports import ExportQuery
-from rollscope.queries import EpisodeQuery
 
 STEPS, PER_STEP = 12, 4
 EPISODES = STEPS * PER_STEP
@@ -53,7 +53,7 @@ def contents(service, run="run"):
     """Every episode's fields, text and source record, and every picture's bytes."""
     key = service.run(run).id.encode()
     with tempfile.TemporaryDirectory() as folder:
-        service.export(run, ExportQuery("archive"), Path(folder, "run.zip"))
+        service.export(run, ExportQuery(format="archive"), Path(folder, "run.zip"))
         with zipfile.ZipFile(Path(folder, "run.zip")) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
     listed = wire.encode(service.episodes(run, EpisodeQuery(limit=5000)).episodes)

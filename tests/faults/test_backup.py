@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from rollscope.errors import ConflictError
-from rollscope.team import NewNote
+from rollscope.notes import NewNote
 from rollscope_db.backup import back_up
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.programs import postgresql_programs

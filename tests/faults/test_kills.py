@@ -9,7 +9,7 @@ import pytest
 
 import rollscope
 from rollscope import NewImport, uploading
-from rollscope.team import NewNote
+from rollscope.notes import NewNote
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents, picture, rollout
 from tests.faults.machines import until
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from rollscope.errors import UnavailableError
-from rollscope.team import NewNote
+from rollscope.notes import NewNote
 from rollscope_backend.ingest.worker import work_once
 from rollscope_db.bucket import Bucket
 from tests.faults.corpus import EPISODES, PER_STEP, contents

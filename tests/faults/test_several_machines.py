@@ -7,12 +7,16 @@ import pytest
 
 from rollscope import NewImport, wire
 from rollscope.behaviours import NewTracker, TrackQuery
+from rollscope.episodes import EpisodeQuery
 from rollscope.errors import NotFoundError, SignInError
+from rollscope.groups import GroupQuery
 from rollscope.model import Estimator
-from rollscope.queries import EpisodeQuery, GroupQuery, RenderQuery, RunChange
+from rollscope.notes import NewNote
 from rollscope.reading import ImportOptions
+from rollscope.renders import RenderQuery
+from rollscope.runs import RunChange
 from rollscope.tasks import TaskQuery
-from rollscope.team import NewNote, NewToken
+from rollscope.team import NewToken
 from rollscope_backend.media.expiry import clear_deleted_runs
 from tests.faults.corpus import EPISODES, PER_STEP, STEPS, blob, contents, rollout, write_steps
 from tests.faults.machines import until
@@ -90,7 +94,7 @@ def test_caches_notice_what_another_machine_wrote_revised_or_deleted(machines, c
         return writer.local.import_paths([path], request)
 
     def rendered(episode):
-        api.render(RenderQuery((episode,), "jsonl"), tmp_path / "out.jsonl")
+        api.render(RenderQuery((episode,), format="jsonl"), tmp_path / "out.jsonl")
         return (tmp_path / "out.jsonl").read_text()
 
     rows = [rollout(n) | {"reward": {"a": n, "b": 1000.5 + n}} for n in range(2)]
@@ -109,7 +113,7 @@ def test_caches_notice_what_another_machine_wrote_revised_or_deleted(machines, c
     assert seen() == [1000.5, 1001.5]
 
     writer.api.add_note(episode, NewNote(tags=("odd",)))
-    assert [one.id for one in api.episodes("run", EpisodeQuery(("tag=odd",))).episodes] == [episode]
+    assert [one.id for one in api.episodes("run", EpisodeQuery(where=("tag=odd",))).episodes] == [episode]
     rloo = Estimator("rloo")
     writer.api.change_run("run", RunChange(estimator=rloo))
     assert [one.advantage for one in api.episodes("run").episodes] == [-1, 1]

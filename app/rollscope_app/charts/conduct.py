@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from rollscope.replies import Overview, StepStatistics
+from rollscope.overview import Overview, StepStatistics
 from rollscope_app import links
 from rollscope_app.charts import curves, distributions, style
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from rollscope.replies import Overview, Signal, StepStatistics
+from rollscope.groups import Signal
+from rollscope.overview import Overview, StepStatistics
 from rollscope_app import links
 from rollscope_app.charts import style
 from rollscope_app.words import SIGNALS

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from rollscope.replies import DescriptorMap
+from rollscope.overview import DescriptorMap
 from rollscope_app import links
 from rollscope_app.charts import style
 

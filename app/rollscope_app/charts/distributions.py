@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from rollscope.replies import Bin, Overview
+from rollscope.overview import Bin, Overview
 from rollscope_app import links
 from rollscope_app.charts import style
 from rollscope_app.words import SIGNALS, field_label, figure

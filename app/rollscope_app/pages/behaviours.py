@@ -7,7 +7,8 @@ import streamlit as st
 from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind, Tracker, TrackQuery
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
-from rollscope.replies import Run
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import searching
@@ -15,7 +16,7 @@ from rollscope_app.parts.behaviour_words import curve_cell, effect_cell
 from rollscope_app.parts.frame import empty, notice, switch, top_bar
 from rollscope_app.parts.tables import Column, table
 from rollscope_app.parts.tracking import tracking
-from rollscope_app.words import MISSING, counted
+from rollscope_app.words import MISSING
 
 _KINDS: dict[FindingKind, tuple[str, str]] = {
     "rising": ("↗ Rising", ""),
@@ -29,7 +30,7 @@ _TRACKER_SECONDS = 0.5
 def page(api: Client) -> None:
     run = api.run(address.required("run"))
     top_bar("Behaviours", run)
-    query = TrackQuery(*searching.in_address("policy"))
+    query = searching.in_address("policy")
     with st.container(horizontal=True, vertical_alignment="center"):
         searching.controls("Track", "Track a phrase: when did it begin, and does it pay?", "policy")
     if query.text:

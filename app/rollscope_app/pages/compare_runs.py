@@ -12,6 +12,7 @@ from rollscope.tasks import (
     Standing,
     TaskChange,
 )
+from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.charts.tasks import PERCENT, overlaid
 from rollscope_app.markup import Element, Node, el, link, show
@@ -21,7 +22,7 @@ from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import copy_link, heading, notice, switch, top_bar
 from rollscope_app.parts.tables import Column, lead, table
 from rollscope_app.parts.task_words import split_in_address, split_switch, step_words
-from rollscope_app.words import counted, field_label, figure, percent
+from rollscope_app.words import field_label, figure, percent
 
 _AT = "comparison"
 _FEW, _MANY = 10, 100
@@ -32,7 +33,8 @@ def page(api: Client) -> None:
     top_bar("Compare runs", tab="Runs")
     by: Measure = "success" if address.text("by") == "success" else "reward"
     limit = _MANY if address.text("more") else _FEW
-    found = api.compare_runs(ComparisonQuery(address.texts("run"), split_in_address(), by, limit))
+    query = ComparisonQuery(address.texts("run"), split=split_in_address(), by=by, limit=limit)
+    found = api.compare_runs(query)
     baseline, *others = found.runs
     choose = links.to(links.RUNS, {"pick": [run.id for run in found.runs]})
     mixed = "These runs have no split in common, so training episodes stand beside evaluations."

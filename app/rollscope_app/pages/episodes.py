@@ -6,18 +6,17 @@ from dataclasses import replace
 import streamlit as st
 
 from rollscope import wire
-from rollscope.behaviours import TrackQuery
 from rollscope.client import Client
+from rollscope.episodes import EpisodePage, EpisodeQuery, Field
 from rollscope.errors import InvalidRequestError, RollscopeError
-from rollscope.queries import EpisodeQuery
-from rollscope.replies import EpisodePage, Field, Run
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks, searching
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
-from rollscope_app.words import counted
 
 _USUAL_COLUMNS = ("train_step", "reward", "advantage", "success", "outcome", "turns", "chars")
 
@@ -70,9 +69,13 @@ def _searching(api: Client, run: Run, query: EpisodeQuery, fields: Sequence[Fiel
 
 
 def _query() -> EpisodeQuery:
+    sought = searching.in_address("all")
     return EpisodeQuery(
-        address.texts("where"),
-        *searching.in_address("all"),
+        where=address.texts("where"),
+        search=sought.text,
+        regex=sought.regex,
+        match_case=sought.match_case,
+        within=sought.within,
         sort=address.text("sort") or None,
         offset=page_offset(),
         limit=PAGE_SIZE,
@@ -93,7 +96,7 @@ def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
 
 
 def _track(run: Run, query: EpisodeQuery) -> Node:
-    tracked = TrackQuery(query.search, query.regex, query.match_case, query.within)
+    tracked = searching.in_address("all")
     return (
         link(links.behaviours(run.id, tracked), "Track it over training") if query.search else None
     )

@@ -1,7 +1,8 @@
 """One group: every rollout's reward, its components and its advantage."""
 
 from rollscope.client import Client
-from rollscope.replies import EpisodeSummary, GroupDetail
+from rollscope.episodes import EpisodeSummary
+from rollscope.groups import GroupDetail
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import disagreement, marks

@@ -3,16 +3,18 @@
 import streamlit as st
 
 from rollscope.client import Client
+from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError
-from rollscope.queries import GroupQuery
-from rollscope.replies import Field, GroupPage, GroupSummary, Run
+from rollscope.groups import GroupPage, GroupQuery, GroupSummary
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, notice, switch, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.words import MISSING, SIGNALS, counted
+from rollscope_app.words import MISSING, SIGNALS
 
 _KINDS = {f"signal={name}": words for name, words in SIGNALS.items()} | {"uneven=true": "Uneven"}
 _RARE_KINDS = ("signal=tied", "signal=single")
@@ -27,7 +29,9 @@ def page(api: Client) -> None:
         return
     where = address.texts("where")
     others = tuple(condition for condition in where if condition not in _KINDS)
-    query = GroupQuery(where, address.text("sort") or None, page_offset(), PAGE_SIZE)
+    query = GroupQuery(
+        where=where, sort=address.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
+    )
     try:
         found = api.groups(run.id, query)
     except InvalidRequestError as error:
@@ -60,7 +64,7 @@ def _kinds(api: Client, run: Run, where: tuple[str, ...], others: tuple[str, ...
         ("All", address.changed("groups", where=others), where == others)
     ]
     for kind, words in _KINDS.items():
-        count = api.groups(run.id, GroupQuery((*others, kind), limit=1)).total
+        count = api.groups(run.id, GroupQuery(where=(*others, kind), limit=1)).total
         if count or kind in where or kind not in _RARE_KINDS:
             href = address.changed("groups", where=(*others, kind))
             choices.append(((words, " ", el("span.muted", f"{count:,}")), href, kind in where))

@@ -4,12 +4,12 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
-from rollscope.replies import Import
+from rollscope.imports import Import
+from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import heading, notice, top_bar
-from rollscope_app.words import counted
 
 
 def page(api: Client) -> None:

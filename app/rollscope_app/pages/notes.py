@@ -3,14 +3,14 @@
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.queries import NoteQuery
-from rollscope.team import Note
+from rollscope.notes import Note, NoteQuery
+from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.frame import empty, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
-from rollscope_app.words import MISSING, ago, counted
+from rollscope_app.words import MISSING, ago
 
 
 def page(api: Client) -> None:
@@ -33,7 +33,9 @@ def page(api: Client) -> None:
         )
         _choice("tag", "Any tag", choices.get("tag", []))
         _choice("author", "Anyone", choices["noted_by"])
-    query = NoteQuery(tag or None, author or None, search, page_offset(), PAGE_SIZE)
+    query = NoteQuery(
+        tag=tag or None, author=author or None, search=search, offset=page_offset(), limit=PAGE_SIZE
+    )
     found = api.notes(run.id, query)
     tagged = link(links.episodes(run.id, f"tag={tag}"), "List these episodes") if tag else None
     columns: list[Column[Note]] = [

@@ -3,7 +3,9 @@
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.replies import Overview, Run, TaskStatistics
+from rollscope.overview import Overview, TaskStatistics
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
@@ -15,7 +17,7 @@ from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
 from rollscope_app.parts.memory import memory_counts
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import counted, field_label, figure, percent
+from rollscope_app.words import field_label, figure, percent
 
 
 def page(api: Client) -> None:

@@ -8,14 +8,13 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
 from rollscope.model import EstimatorKind
-from rollscope.queries import RunChange
-from rollscope.replies import Run
+from rollscope.runs import Run, RunChange
 from rollscope.wire import printable
+from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import el, link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import notice, top_bar
-from rollscope_app.words import counted
 
 _KINDS: dict[EstimatorKind, str] = {
     "grpo": "GRPO",

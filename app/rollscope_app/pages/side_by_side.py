@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from rollscope.client import Client
+from rollscope.episodes import EpisodeDetail, EpisodeSummary
 from rollscope.errors import InvalidRequestError
-from rollscope.replies import EpisodeDetail, EpisodeSummary
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import episode_facts, marks

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from rollscope.client import Client
-from rollscope.replies import EpisodeSummary, Run
+from rollscope.episodes import EpisodeSummary
+from rollscope.runs import Run
 from rollscope.tasks import TaskDetail
+from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.charts import tasks as charts
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks
-from rollscope_app.parts import task_words as words
+from rollscope_app.parts import marks, task_words as words
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import episode_columns, task_words
 from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import counted, percent
+from rollscope_app.words import percent
 
 
 def page(api: Client) -> None:

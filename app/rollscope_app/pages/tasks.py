@@ -5,18 +5,18 @@ from bisect import bisect_right
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.replies import Run
+from rollscope.runs import Run
 from rollscope.tasks import Tally, TaskKind, TaskMap, TaskQuery, TaskSummary
+from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.charts import tasks as charts
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks
-from rollscope_app.parts import task_words as words
+from rollscope_app.parts import marks, task_words as words
 from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, notice, switch, tile, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.words import counted, figure, percent
+from rollscope_app.words import figure, percent
 
 
 def page(api: Client) -> None:
@@ -24,7 +24,14 @@ def page(api: Client) -> None:
     top_bar("Tasks", run)
     kind = next((name for name in words.KINDS if name == address.text("kind")), None)
     split, sort = words.split_in_address(), address.text("sort") or None
-    query = TaskQuery(split, words.bar_in_address(), kind, sort, page_offset(), PAGE_SIZE)
+    query = TaskQuery(
+        split=split,
+        solved_above=words.bar_in_address(),
+        kind=kind,
+        sort=sort,
+        offset=page_offset(),
+        limit=PAGE_SIZE,
+    )
     found = api.tasks(run.id, query)
     splits = words.split_switch("tasks", found.splits, found.split)
     if not found.tasks:

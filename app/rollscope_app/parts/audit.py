@@ -1,10 +1,10 @@
 """The reward audit's findings, on a run's overview."""
 
 from rollscope.audit import Audit, AuditFinding
-from rollscope.replies import Run
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import links
 from rollscope_app.markup import Element, el, link
-from rollscope_app.words import counted
 
 
 def audit_panel(run: Run, audit: Audit) -> Element:

@@ -1,10 +1,11 @@
 """A behaviour's figures as words and small marks, for Track and for Discover alike."""
 
 from rollscope.behaviours import Behaviour, Effect
+from rollscope.words import counted
 from rollscope_app.markup import Element, Node, el
 from rollscope_app.parts import marks
 from rollscope_app.parts.frame import notice
-from rollscope_app.words import MISSING, counted, figure, percent
+from rollscope_app.words import MISSING, figure, percent
 
 _BARS = 24
 _FEW_GROUPS = 5

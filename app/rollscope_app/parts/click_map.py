@@ -1,6 +1,6 @@
 """Where a group's clicks fell, for groups whose rollouts click."""
 
-from rollscope.replies import GroupDetail
+from rollscope.groups import GroupDetail
 from rollscope_app.markup import Element, view
 
 _POINTING = ("click", "tap", "long_press", "drag")

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rollscope.replies import Bargaining, Overview, Statistics
+from rollscope.overview import Bargaining, Overview, Statistics
+from rollscope.words import counted
 from rollscope_app import links
 from rollscope_app.charts import conduct
 from rollscope_app.markup import Element, Node, el, link
@@ -12,7 +13,7 @@ from rollscope_app.parts.chart_cards import Card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import tile
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import MISSING, counted, figure, percent
+from rollscope_app.words import MISSING, figure, percent
 
 _CAUSES_IN_TABLE = 3
 

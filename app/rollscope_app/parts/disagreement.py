@@ -1,6 +1,7 @@
 """Saying that a trainer's logged advantages are not the recomputed ones."""
 
-from rollscope.replies import EpisodeDetail, GroupDetail
+from rollscope.episodes import EpisodeDetail
+from rollscope.groups import GroupDetail
 from rollscope_app import links, reader
 from rollscope_app.markup import Element, link
 from rollscope_app.parts.frame import notice

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rollscope.replies import EpisodeDetail
+from rollscope.episodes import EpisodeDetail
 from rollscope_app import links, reader
 from rollscope_app.markup import Element, Node, el, link, view
 from rollscope_app.parts import marks

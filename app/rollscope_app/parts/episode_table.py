@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from rollscope.replies import EpisodeSummary
+from rollscope.episodes import EpisodeSummary
 from rollscope_app import links
 from rollscope_app.markup import Node, el
 from rollscope_app.parts import marks

@@ -1,7 +1,8 @@
 """The Export button of a list."""
 
-from rollscope.queries import EpisodeQuery, GroupQuery
-from rollscope.replies import Run
+from rollscope.episodes import EpisodeQuery
+from rollscope.groups import GroupQuery
+from rollscope.runs import Run
 from rollscope_app.markup import Element, view
 
 

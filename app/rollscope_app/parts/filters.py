@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from rollscope.replies import Field
+from rollscope.episodes import Field
 from rollscope.wire import printable
 from rollscope_app import address
 from rollscope_app.markup import Element, el, link

@@ -5,7 +5,7 @@ from typing import Literal
 
 import streamlit as st
 
-from rollscope.replies import Run
+from rollscope.runs import Run
 from rollscope.wire import printable
 from rollscope_app import links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from rollscope.imports import FormatReport, Import, SkippedFile
 from rollscope.reading import Problem
-from rollscope.replies import FormatReport, Import, SkippedFile
+from rollscope.words import counted
 from rollscope_app import links
 from rollscope_app.markup import Element, Node, el
 from rollscope_app.parts.frame import notice, tile
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import MISSING, ago, counted
+from rollscope_app.words import MISSING, ago
 
 _UNFINISHED = {
     "uploading": "The upload has not finished. If its page was closed, import the files again.",

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rollscope.replies import EpisodeSummary, Signal
+from rollscope.episodes import EpisodeSummary
+from rollscope.groups import Signal
 from rollscope_app.markup import Element, el
 from rollscope_app.words import MISSING, SIGNALS, figure
 

@@ -1,13 +1,15 @@
 """What became of the answer in an agent's memory, on the overview and on a group's page."""
 
 from rollscope.client import Client
+from rollscope.groups import GroupDetail
 from rollscope.memory import Fate, FateCount
 from rollscope.model import Split
-from rollscope.replies import GroupDetail, Run
+from rollscope.runs import Run
+from rollscope.words import counted
 from rollscope_app import links, reader
 from rollscope_app.markup import Element, Node, el, link, view
 from rollscope_app.parts.frame import tile
-from rollscope_app.words import counted, percent
+from rollscope_app.words import percent
 
 _FATES: dict[Fate, str] = {
     "never_captured": "Never captured",

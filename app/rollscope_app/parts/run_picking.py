@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rollscope.replies import Run
+from rollscope.runs import Run
 from rollscope.tasks import MAX_COMPARED_RUNS
 from rollscope_app import address, links
 from rollscope_app.markup import Node, el, link

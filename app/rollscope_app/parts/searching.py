@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from rollscope.queries import SearchScope
+from rollscope.behaviours import TrackQuery
+from rollscope.episodes import SearchScope
 from rollscope_app import address
 from rollscope_app.markup import Node, el, link
 
@@ -16,20 +17,20 @@ _SCOPES: dict[SearchScope, str] = {
 }
 
 
-def in_address(usual: SearchScope) -> tuple[str, bool, bool, SearchScope]:
-    """The text, whether it is a regex, whether case matters, and the scope."""
+def in_address(usual: SearchScope) -> TrackQuery:
     within = next((scope for scope in _SCOPES if scope == address.text("in")), usual)
-    return address.text("search"), bool(address.text("regex")), bool(address.text("case")), within
+    regex, match_case = bool(address.text("regex")), bool(address.text("case"))
+    return TrackQuery(address.text("search"), regex=regex, match_case=match_case, within=within)
 
 
 def controls(label: str, placeholder: str, usual: SearchScope) -> None:
-    text, regex, match_case, within = in_address(usual)
+    sought = in_address(usual)
     st.text_input(
         label,
         placeholder=placeholder,
         icon=":material/search:",
         label_visibility="collapsed",
-        **address.bound("search", text),
+        **address.bound("search", sought.text),
     )
     st.selectbox(
         f"{label} in",
@@ -37,10 +38,10 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
         format_func=_SCOPES.__getitem__,
         label_visibility="collapsed",
         width=175,
-        **address.bound("in", within),
+        **address.bound("in", sought.within),
     )
-    st.checkbox("Regex", **address.bound("regex", regex, lambda _: "1"))
-    st.checkbox("Match case", **address.bound("case", match_case, lambda _: "1"))
+    st.checkbox("Regex", **address.bound("regex", sought.regex, lambda _: "1"))
+    st.checkbox("Match case", **address.bound("case", sought.match_case, lambda _: "1"))
 
 
 def progress(found: int, scanned: int, episodes: int, cancel: str) -> Node:

@@ -7,8 +7,9 @@ import streamlit as st
 from rollscope.behaviours import Behaviour, NewTracker, TrackQuery
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
-from rollscope.replies import Run
+from rollscope.runs import Run
 from rollscope.wire import printable
+from rollscope.words import counted
 from rollscope_app import links, reader
 from rollscope_app.charts import behaviours
 from rollscope_app.markup import Element, Node, el, link, show
@@ -17,7 +18,7 @@ from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, tile
 from rollscope_app.parts.tables import Column, table
-from rollscope_app.words import counted, percent
+from rollscope_app.words import percent
 
 
 def tracking(api: Client, run: Run, query: TrackQuery) -> None:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from rollscope.episodes import EpisodeDetail
 from rollscope.errors import InvalidRequestError, NotFoundError
-from rollscope.replies import EpisodeDetail, GroupDetail
+from rollscope.groups import GroupDetail
 from rollscope.team import Caller, NewShare, Share
 from rollscope.wire import printable
 from rollscope_backend import ids

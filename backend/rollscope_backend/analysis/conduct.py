@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rollscope.replies import Bargaining
+from rollscope.overview import Bargaining
 from rollscope_backend.analysis.moments import means, moments, or_none
 from rollscope_db.columns import Columns, Floats, Integers, Mask
 

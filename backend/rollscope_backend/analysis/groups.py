@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from rollscope.replies import Signal
+from rollscope.groups import Signal
 from rollscope_backend.analysis.moments import Moments, means, moments
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
 

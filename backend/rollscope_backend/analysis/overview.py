@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rollscope.model import Split
-from rollscope.replies import Bin, Overview, Statistics, StepStatistics, TaskStatistics
+from rollscope.overview import Bin, Overview, Statistics, StepStatistics, TaskStatistics
 from rollscope_backend.analysis import conduct
 from rollscope_backend.analysis.descriptors import dimensions
 from rollscope_backend.analysis.groups import Groups

@@ -7,9 +7,8 @@ from typing import Any
 
 import re2
 
+from rollscope.episodes import SearchScope, Snippet
 from rollscope.errors import InvalidRequestError
-from rollscope.queries import SearchScope
-from rollscope.replies import Snippet
 from rollscope_db.blocks import Block, Section
 
 _SECTIONS: dict[SearchScope, tuple[Section, ...]] = {

@@ -1,13 +1,15 @@
 """The API as an application of its own, to be mounted at `/api`."""
 
+from typing import Literal
+
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
+from msgspec import Struct
 from starlette.requests import ClientDisconnect
 
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
-from rollscope.replies import Health
 from rollscope_backend.api import (
     arrivals,
     audit,
@@ -34,6 +36,11 @@ from rollscope_db.store import Store
 
 _DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _ERROR = {"description": "An error.", "content": {Reply.media_type: {"schema": _DETAIL}}}
+
+
+class Health(Struct):
+    status: Literal["ok"]
+    version: str
 
 
 def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastAPI:

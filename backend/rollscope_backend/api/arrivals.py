@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from rollscope.replies import Arrivals
+from rollscope.runs import Arrivals
 from rollscope.wire import printable
 from rollscope_backend.api.dependencies import TheCatalog
 from rollscope_backend.api.replying import Reply, returns

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
+from rollscope.episodes import SearchScope
 from rollscope.model import Split
-from rollscope.queries import SearchScope
 from rollscope_backend.api.bodies import TheNewTracker
 from rollscope_backend.api.dependencies import TheCatalog, TheRun
 from rollscope_backend.api.permissions import TheIdentity
@@ -31,7 +31,7 @@ def track(
     split: Split | None = None,
     seconds: Seconds = None,
 ) -> Reply:
-    query = TrackQuery(text, regex, match_case, within)
+    query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
     return Reply(tracking.track(catalog, run, query, split, seconds))
 
 

@@ -7,10 +7,12 @@ from typing import Annotated, get_args, get_type_hints
 from pydantic import BeforeValidator
 
 from rollscope.behaviours import NewTracker
+from rollscope.imports import ImportFindings, NewImport
 from rollscope.memory import HubModel
-from rollscope.queries import Findings, NewImport, RunChange
+from rollscope.notes import NewNote
 from rollscope.reading import ImportOptions
-from rollscope.team import NewNote, NewShare, NewToken
+from rollscope.runs import RunChange
+from rollscope.team import NewShare, NewToken
 
 
 def _without_unknown_fields(kind: object, given: object) -> object:
@@ -25,7 +27,7 @@ def _without_unknown_fields(kind: object, given: object) -> object:
 
 
 TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
-TheFindings = Annotated[Findings, BeforeValidator(partial(_without_unknown_fields, Findings))]
+TheFindings = Annotated[ImportFindings, BeforeValidator(partial(_without_unknown_fields, ImportFindings))]
 AnyNewImport = Annotated[
     NewImport | None, BeforeValidator(partial(_without_unknown_fields, NewImport))
 ]

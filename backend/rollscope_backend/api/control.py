@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from rollscope.episodes import SeriesValues
 from rollscope.model import Split
-from rollscope.replies import DescriptorMap, SeriesValues
+from rollscope.overview import DescriptorMap
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheRun
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.api.replying import Reply, returns

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from rollscope.queries import MAX_PAGE, EpisodeQuery, GroupQuery, SearchScope
+from rollscope.episodes import EpisodeFilters, EpisodeQuery, SearchScope
+from rollscope.groups import GroupQuery
+from rollscope.paging import MAX_PAGE
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.settings import Settings
 from rollscope_db.runs import RunRow
@@ -36,27 +38,42 @@ def _run(catalog: TheCatalog, run: Annotated[str, Path(description="Its id or na
     return catalog.run(run)
 
 
-async def _episode_query(
+async def _episode_filters(
     where: Where = None,
     search: str = "",
     regex: bool = False,
     match_case: bool = False,
     within: SearchScope = "all",
     sort: Sort = None,
+) -> EpisodeFilters:
+    return EpisodeFilters(
+        where=tuple(where or ()),
+        search=search,
+        regex=regex,
+        match_case=match_case,
+        within=within,
+        sort=sort,
+    )
+
+
+TheFilters = Annotated[EpisodeFilters, Depends(_episode_filters)]
+
+
+async def _episode_query(
+    filters: TheFilters,
     offset: Offset = 0,
     limit: Limit = 50,
     seconds: Annotated[
         float | None, Query(gt=0, description="Search for about so long; ask again to carry on.")
     ] = None,
 ) -> EpisodeQuery:
-    conditions = tuple(where or ())
-    return EpisodeQuery(conditions, search, regex, match_case, within, sort, offset, limit, seconds)
+    return EpisodeQuery(**vars(filters), offset=offset, limit=limit, seconds=seconds)
 
 
 async def _group_query(
     where: Where = None, sort: Sort = None, offset: Offset = 0, limit: Limit = 50
 ) -> GroupQuery:
-    return GroupQuery(tuple(where or ()), sort, offset, limit)
+    return GroupQuery(where=tuple(where or ()), sort=sort, offset=offset, limit=limit)
 
 
 TheRun = Annotated[RunRow, Depends(_run)]

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from rollscope.replies import EpisodeDetail, GroupDetail
+from rollscope.episodes import EpisodeDetail
+from rollscope.groups import GroupDetail
 from rollscope_backend.access.shares import episode_for, group_for
 from rollscope_backend.api.dependencies import TheCatalog
 from rollscope_backend.api.permissions import TheIdentity, needs

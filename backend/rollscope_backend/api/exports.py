@@ -8,8 +8,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from rollscope.exports import ExportFormat, ExportQuery, ExportSize
-from rollscope.queries import SearchScope
-from rollscope_backend.api.dependencies import Sort, TheCatalog, TheRun, TheSettings, Where
+from rollscope_backend.api.dependencies import TheCatalog, TheFilters, TheRun, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.export import exporting
 
@@ -17,20 +16,21 @@ router = APIRouter(tags=["export"])
 
 
 async def _query(
+    filters: TheFilters,
     kind: Annotated[ExportFormat, Query(alias="format")] = "jsonl",
-    where: Where = None,
-    search: str = "",
-    regex: bool = False,
-    match_case: bool = False,
-    within: SearchScope = "all",
-    sort: Sort = None,
     limit: Annotated[int | None, Query(ge=0, description="All, if left out.")] = None,
     whole_groups: Annotated[bool, Query(description="Add the rest of each group.")] = False,
     group_where: Annotated[list[str] | None, Query(description="Conditions on groups.")] = None,
     group_sort: Annotated[str | None, Query(description="A field of groups.")] = None,
 ) -> ExportQuery:
-    filters = (tuple(where or ()), search, regex, match_case, within, sort, limit)
-    return ExportQuery(kind, *filters, whole_groups, tuple(group_where or ()), group_sort)
+    return ExportQuery(
+        **vars(filters),
+        format=kind,
+        limit=limit,
+        whole_groups=whole_groups,
+        group_where=tuple(group_where or ()),
+        group_sort=group_sort,
+    )
 
 
 TheQuery = Annotated[ExportQuery, Depends(_query)]

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
+from rollscope.imports import Format, Import, Undone, Upload
 from rollscope.previews import Preview
-from rollscope.replies import Format, Import, Undone, Upload
 from rollscope_backend.api.bodies import AnyNewImport, TheFindings, TheImportOptions, TheNewImport
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns

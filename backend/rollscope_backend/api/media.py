@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
-from rollscope.queries import CameraLayout, RenderFormat, RenderQuery
+from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
 from rollscope_backend.api.dependencies import TheCatalog
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.media import plans
@@ -89,5 +89,8 @@ def render(
 ) -> Response:
     """A download. It is a zip where the result is several files."""
     cameras = tuple(filter(None, camera or ()))
-    plan = plans.plan_export(catalog, RenderQuery(tuple(ids), kind, fps, cameras, camera_layout))
+    query = RenderQuery(
+        tuple(ids), format=kind, fps=fps, cameras=cameras, camera_layout=camera_layout
+    )
+    plan = plans.plan_export(catalog, query)
     return _Rendered(studio, plan, plan.file_name)

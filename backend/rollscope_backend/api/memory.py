@@ -20,14 +20,12 @@ router = APIRouter(tags=["memory"])
 _RAW_BODY = {"requestBody": {"content": {"application/octet-stream": {}}, "required": True}}
 
 
-@router.get("/runs/{run}/tokenizers", responses=returns(list[Tokenizer]))
-def list_tokenizers(catalog: TheCatalog, run: TheRun) -> Reply:
-    """A run has one at most."""
-    found = describe_tokenizer(catalog.store, run)
-    return Reply([found] if found else [])
+@router.get("/runs/{run}/tokenizer", responses=returns(Tokenizer | None))
+def get_tokenizer(catalog: TheCatalog, run: TheRun) -> Reply:
+    return Reply(describe_tokenizer(catalog.store, run))
 
 
-@router.put("/runs/{run}/tokenizers", responses=returns(Decoding), openapi_extra=_RAW_BODY)
+@router.put("/runs/{run}/tokenizer", responses=returns(Decoding), openapi_extra=_RAW_BODY)
 async def upload_tokenizer(
     request: Request,
     catalog: TheCatalog,
@@ -45,7 +43,7 @@ async def upload_tokenizer(
     return Reply(await run_in_threadpool(give_tokenizer, catalog.store, run, tokenizer))
 
 
-@router.post("/runs/{run}/tokenizers", responses=returns(Decoding))
+@router.post("/runs/{run}/tokenizer", responses=returns(Decoding))
 def fetch_tokenizer(
     catalog: TheCatalog, settings: TheSettings, run: TheRun, hub: TheHubModel
 ) -> Reply:

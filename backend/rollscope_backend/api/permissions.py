@@ -7,7 +7,7 @@ from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from rollscope.errors import ForbiddenError, SignInError
-from rollscope.team import Standing
+from rollscope.team import Rank
 from rollscope_backend.access.gate import IDENTITY
 from rollscope_backend.access.identities import Identity, owner
 from rollscope_backend.access.shares import is_shared
@@ -15,10 +15,10 @@ from rollscope_backend.api.dependencies import TheCatalog
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
-_marked: dict[Callable[..., Any], Standing] = {}
+_marked: dict[Callable[..., Any], Rank] = {}
 
 
-def needs(role: Standing) -> Callable[[Endpoint], Endpoint]:
+def needs(role: Rank) -> Callable[[Endpoint], Endpoint]:
     """A guest gets through only where the episode or group in the path is shared with it."""
 
     def mark(endpoint: Endpoint) -> Endpoint:
@@ -42,7 +42,7 @@ TheIdentity = Annotated[Identity, Depends(_identity)]
 
 async def authorise(request: Request, identity: TheIdentity, catalog: TheCatalog) -> None:
     caller = identity.caller
-    usual: Standing = "viewer" if request.method in ("GET", "HEAD") else "editor"
+    usual: Rank = "viewer" if request.method in ("GET", "HEAD") else "editor"
     needed = _marked.get(request.scope["endpoint"], usual)
     target = request.path_params.get("episode_id") or request.path_params.get("group_id")
     if caller.role == "guest" and (

@@ -2,8 +2,11 @@
 
 from fastapi import APIRouter
 
+from rollscope.episodes import EpisodePage, Field
+from rollscope.groups import GroupPage
 from rollscope.model import Split
-from rollscope.replies import EpisodePage, Field, GroupPage, Overview, Run
+from rollscope.overview import Overview
+from rollscope.runs import Run
 from rollscope_backend.api.bodies import TheRunChange
 from rollscope_backend.api.dependencies import (
     TheCatalog,

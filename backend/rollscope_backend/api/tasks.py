@@ -36,7 +36,9 @@ def task_map(
     offset: Offset = 0,
     limit: Limit = 50,
 ) -> Reply:
-    query = TaskQuery(split, solved_above, kind, sort, offset, limit)
+    query = TaskQuery(
+        split=split, solved_above=solved_above, kind=kind, sort=sort, offset=offset, limit=limit
+    )
     return Reply(mapping.task_map(catalog, run, query))
 
 
@@ -59,4 +61,5 @@ def compare_runs(
     by: Measure = "reward",
     limit: Limit = 10,
 ) -> Reply:
-    return Reply(comparing.compare_runs(catalog, ComparisonQuery(tuple(run), split, by, limit)))
+    query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
+    return Reply(comparing.compare_runs(catalog, query))

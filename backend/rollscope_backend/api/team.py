@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from msgspec.structs import replace
 
-from rollscope.queries import NoteQuery
-from rollscope.team import Caller, Note, NotePage, Share, Token
+from rollscope.notes import Note, NotePage, NoteQuery
+from rollscope.team import Caller, Share, Token
 from rollscope_backend.access import shares, tokens
 from rollscope_backend.api.bodies import TheNewNote, TheNewShare, TheNewToken
 from rollscope_backend.api.dependencies import Limit, Offset, TheCatalog, TheRun, TheSettings
@@ -69,7 +69,8 @@ def list_notes(
     offset: Offset = 0,
     limit: Limit = 50,
 ) -> Reply:
-    return Reply(notes.list_notes(catalog, run, NoteQuery(tag, author, search, offset, limit)))
+    query = NoteQuery(tag=tag, author=author, search=search, offset=offset, limit=limit)
+    return Reply(notes.list_notes(catalog, run, query))
 
 
 @router.post("/episodes/{episode_id}/notes", status_code=201, responses=returns(Note, 201))

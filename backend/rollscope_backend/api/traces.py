@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rollscope.replies import TraceValues
+from rollscope.episodes import TraceValues
 from rollscope_backend.api.dependencies import TheCatalog
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.api.replying import Reply, returns

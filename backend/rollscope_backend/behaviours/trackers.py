@@ -46,7 +46,7 @@ def _describe(row: TrackerRow) -> Tracker:
     return Tracker(
         id=row.id,
         name=row.name,
-        query=TrackQuery(row.text, row.regex, row.match_case, row.within),
+        query=TrackQuery(row.text, regex=row.regex, match_case=row.match_case, within=row.within),
         author=row.author,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
     )

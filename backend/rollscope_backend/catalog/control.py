@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rollscope.episodes import SeriesValues
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.model import Split
-from rollscope.replies import DescriptorMap, DescriptorPoint, SeriesValues
+from rollscope.overview import DescriptorMap, DescriptorPoint
 from rollscope_backend import ids
 from rollscope_backend.analysis.descriptors import dimensions, elites, metric_of
 from rollscope_backend.arrays import values_of

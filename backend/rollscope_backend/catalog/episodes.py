@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from rollscope import wire
+from rollscope.episodes import EpisodeDetail, EpisodePage, EpisodeQuery, EpisodeSummary, Member
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.model import Episode, Image, images_in
-from rollscope.queries import MAX_PAGE, EpisodeQuery
-from rollscope.replies import EpisodeDetail, EpisodePage, EpisodeSummary, Member
+from rollscope.paging import MAX_PAGE
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
 from rollscope_backend.analysis.disagreement import likely_cause

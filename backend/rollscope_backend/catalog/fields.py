@@ -6,8 +6,8 @@ from functools import cache, partial
 
 import numpy as np
 
+from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError, NotFoundError
-from rollscope.replies import Field
 from rollscope_backend import ids
 from rollscope_backend.analysis.disagreement import disagreement_flags
 from rollscope_backend.analysis.search import Search

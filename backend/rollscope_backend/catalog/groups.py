@@ -4,8 +4,7 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from rollscope.errors import NotFoundError
-from rollscope.queries import GroupQuery
-from rollscope.replies import GroupDetail, GroupPage, GroupSummary
+from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.groups import SIGNALS

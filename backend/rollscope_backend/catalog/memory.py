@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from rollscope.episodes import EpisodeSummary
 from rollscope.memory import FateCount, GroupMemory, MemoryTrack, RunMemory
 from rollscope.model import POLICY_ROLE, Message, Split
-from rollscope.replies import EpisodeSummary
 from rollscope_backend.analysis import facts
 from rollscope_backend.analysis.selection import matching
 from rollscope_backend.catalog.episodes import Opened, open_episode

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from rollscope.errors import BadInputError, ForbiddenError, InvalidRequestError, NotFoundError
-from rollscope.queries import NoteQuery
-from rollscope.team import Caller, NewNote, Note, NotePage
+from rollscope.notes import NewNote, Note, NotePage, NoteQuery
+from rollscope.team import Caller
 from rollscope.wire import printable
 from rollscope_backend import ids
 from rollscope_backend.catalog.run_data import Catalog

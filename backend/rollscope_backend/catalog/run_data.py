@@ -4,9 +4,10 @@ import threading
 import time
 
 from rollscope.behaviours import Discovery
+from rollscope.episodes import Field
 from rollscope.errors import NotFoundError
 from rollscope.model import Estimator, Split
-from rollscope.replies import Field, Overview
+from rollscope.overview import Overview
 from rollscope.tasks import Measure
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import advantages

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from rollscope.errors import InvalidRequestError
 from rollscope.model import Estimator, Split
-from rollscope.queries import RunChange
-from rollscope.replies import Overview, Run
+from rollscope.overview import Overview
+from rollscope.runs import Run, RunChange
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from rollscope.episodes import TraceValues
 from rollscope.model import TokenTrace
-from rollscope.replies import TraceValues
 from rollscope_backend.arrays import channels_of
 from rollscope_backend.catalog.episodes import open_episode
 from rollscope_backend.catalog.run_data import Catalog

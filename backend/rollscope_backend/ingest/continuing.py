@@ -1,9 +1,8 @@
 """An import that goes on in rounds, as when a job is followed: one row in the history, one undo."""
 
 from rollscope.errors import ConflictError, UnavailableError
-from rollscope.queries import Findings
+from rollscope.imports import FormatReport, ImportFindings, ImportReport, SkippedFile
 from rollscope.reading import ImportOptions, Problem
-from rollscope.replies import FormatReport, ImportReport, SkippedFile
 from rollscope_backend.ingest.reporting import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
 from rollscope_backend.readers.registry import readers
 from rollscope_db import jobs, streams
@@ -23,7 +22,7 @@ def reopen(store: Store, import_id: str, options: ImportOptions, *, uploaded: bo
         return jobs.get_job(connection, job.id)
 
 
-def sum_up(store: Store, import_id: str, findings: Findings) -> None:
+def sum_up(store: Store, import_id: str, findings: ImportFindings) -> None:
     """Replace the last round's report with one of all rounds."""
     report = ImportReport(
         problems=[Problem(cause, line, file) for file, line, cause in findings.problems],

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rollscope.errors import RollscopeError
+from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
-from rollscope.replies import SkippedFile
 from rollscope_backend.files.gathering import cause_of
 from rollscope_backend.files.slices import Slice, slices_of
 from rollscope_backend.files.tree import Tree

@@ -5,8 +5,8 @@ from collections import Counter
 from functools import cached_property
 
 from rollscope.errors import RollscopeError
+from rollscope.imports import SkippedFile
 from rollscope.reading import Entry, Problem, Reader
-from rollscope.replies import SkippedFile
 from rollscope.wire import printable
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.hub import hub_tokenizer

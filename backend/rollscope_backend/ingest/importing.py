@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 from rollscope.errors import RollscopeError
+from rollscope.imports import ImportReport, SkippedFile
 from rollscope.listing import Listing
 from rollscope.reading import Problem
-from rollscope.replies import ImportReport, SkippedFile
 from rollscope.service import Progress
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.files.tree import Tree

@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 from functools import partial
 
 from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.imports import Import, ImportFindings, NewImport, Undone, Upload
 from rollscope.previews import Preview
-from rollscope.queries import Findings, NewImport
 from rollscope.reading import ImportOptions
-from rollscope.replies import Import, Undone, Upload
 from rollscope.wire import printable
 from rollscope_backend.catalog.runs import checked_name
 from rollscope_backend.ingest import continuing
@@ -149,7 +148,7 @@ def start_import(store: Store, import_id: str, request: NewImport | None = None)
     return get_import(store, import_id)
 
 
-def sum_up_import(store: Store, import_id: str, findings: Findings) -> Import:
+def sum_up_import(store: Store, import_id: str, findings: ImportFindings) -> Import:
     continuing.sum_up(store, import_id, findings)
     return get_import(store, import_id)
 

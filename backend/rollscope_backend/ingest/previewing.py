@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from rollscope.errors import BadInputError, RollscopeError
+from rollscope.imports import FormatReport, ImportReport, SkippedFile
 from rollscope.listing import Listing
 from rollscope.model import POLICY_ROLE
 from rollscope.previews import Preview, PreviewedEpisode, SourceFields
 from rollscope.reading import Entry, ImportOptions, Problem
-from rollscope.replies import FormatReport, ImportReport, SkippedFile
 from rollscope.text import text_of_message
 from rollscope.wire import printable
 from rollscope_backend.files.gathering import gather

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rollscope.errors import RollscopeError
+from rollscope.imports import SkippedFile
 from rollscope.reading import ImportOptions, Problem, Reader
-from rollscope.replies import SkippedFile
 from rollscope_backend.files.gathering import cause_of
 from rollscope_backend.files.parquet import parquet_columns
 from rollscope_backend.files.tree import Tree, TreeFile

@@ -9,8 +9,8 @@ from types import TracebackType
 from typing import Self
 
 from rollscope.errors import ConflictError, RollscopeError, UnavailableError
+from rollscope.imports import FormatReport, ImportReport, ImportStatus, SkippedFile
 from rollscope.reading import Problem, Reader
-from rollscope.replies import FormatReport, ImportReport, ImportStatus, SkippedFile
 from rollscope.service import Progress
 from rollscope_db.fencing import labelled
 from rollscope_db.jobs import Job, save_report

@@ -10,7 +10,7 @@ import rollscope
 from rollscope import wire
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.model import Episode, FrameStream
-from rollscope.queries import MAX_RENDERED, RenderQuery
+from rollscope.renders import MAX_RENDERED, RenderQuery
 from rollscope_backend.catalog.episodes import open_episode
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.ids import parse_episode_id

@@ -33,7 +33,7 @@ class Studio:
         self._choice = settings.video_engine
         self._renderer = Renderer(blobs, self._choice)
         self._cache = Cache(render_folder(settings), settings.render_cache_mb * MB)
-        self._long_jobs = Workers(settings.render_workers, settings.render_timeout_seconds)
+        self._long_jobs = Workers(settings.render_processes, settings.render_timeout_seconds)
         # Apart, so that a thumbnail never waits for an export.
         self._frames = Workers(1, settings.render_timeout_seconds)
         self._running: dict[str, Future[None]] = {}

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 from rollscope.errors import BadInputError, LimitError
 from rollscope.exports import VERSION, ExportedEpisode
 from rollscope.model import Episode, Estimator
+from rollscope.notes import Note
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, Restored
-from rollscope.team import Note
 from rollscope_backend.catalog.notes import checked_import
 from rollscope_backend.readers.exported_media import CarriedMedia, media_files
 

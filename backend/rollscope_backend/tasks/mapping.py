@@ -5,9 +5,9 @@ import math
 import numpy as np
 from msgspec.structs import asdict
 
+from rollscope.episodes import EpisodeSummary
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.model import Split
-from rollscope.replies import EpisodeSummary
 from rollscope.tasks import TaskDetail, TaskMap, TaskQuery, TaskSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.learning import KINDS, Learning

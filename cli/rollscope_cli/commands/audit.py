@@ -2,10 +2,11 @@
 
 import shlex
 
+from rollscope.words import counted
 from rollscope_cli.commands.behaviours import OfSplit
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
 from rollscope_cli.tables import cell
-from rollscope_cli.terminal import counted, print_json, say
+from rollscope_cli.terminal import print_json, say
 
 
 def audit(

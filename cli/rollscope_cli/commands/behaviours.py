@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from rollscope.behaviours import Behaviour, Effect, TrackQuery
+from rollscope.episodes import SearchScope
 from rollscope.model import Split
-from rollscope.queries import SearchScope
+from rollscope.words import counted
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import counted, harmless, print_json, progress_bar, say
+from rollscope_cli.terminal import harmless, print_json, progress_bar, say
 
 OfSplit = Annotated[Split | None, typer.Option(help="Train, unless the run has only eval.")]
 
@@ -27,7 +28,7 @@ def track(
     server: Server = None,
 ) -> None:
     """Say how often a phrase appears, since when, and whether it pays."""
-    query = TrackQuery(text, regex, match_case, within)
+    query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
     with connect(server) as service, progress_bar(of_bytes=False) as progress:
         found = service.track(run, query, split, _SCAN_SECONDS if progress else None)
         while progress and found.scanned < found.episodes:

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
+from rollscope.episodes import EpisodeQuery, EpisodeSummary, SearchScope
+from rollscope.groups import GroupQuery, GroupSummary
 from rollscope.paging import paged
-from rollscope.queries import EpisodeQuery, GroupQuery, SearchScope
-from rollscope.replies import EpisodeSummary, GroupSummary
+from rollscope.words import counted
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
 from rollscope_cli.tables import Cell, print_table
-from rollscope_cli.terminal import counted, harmless, print_json, say
+from rollscope_cli.terminal import harmless, print_json, say
 from rollscope_cli.transcript import episode_lines
 
 Where = Annotated[
@@ -69,7 +70,14 @@ def episodes(
     server: Server = None,
 ) -> None:
     """List a run's episodes."""
-    query = EpisodeQuery(tuple(where or ()), search, regex, match_case, within, sort)
+    query = EpisodeQuery(
+        where=tuple(where or ()),
+        search=search,
+        regex=regex,
+        match_case=match_case,
+        within=within,
+        sort=sort,
+    )
     with connect(server) as service:
         totals = []
 
@@ -104,7 +112,7 @@ def groups(
         totals = []
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
-            page = service.groups(run, GroupQuery(tuple(where or ()), sort, offset, size))
+            page = service.groups(run, GroupQuery(where=tuple(where or ()), sort=sort, offset=offset, limit=size))
             totals.append(page.total)
             return page.total, page.groups
 

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
+from rollscope.episodes import SearchScope
 from rollscope.errors import ConflictError, InvalidRequestError
 from rollscope.exports import ExportFormat, ExportQuery, ExportSize
-from rollscope.queries import SearchScope
+from rollscope.words import counted
 from rollscope_cli.commands.browsing import Sort, Where
 from rollscope_cli.connecting import RunName, Server, connect
-from rollscope_cli.terminal import counted, harmless, say
+from rollscope_cli.terminal import harmless, say
 
 _SUFFIXES: dict[str, ExportFormat] = {
     ".chat.jsonl": "chat",
@@ -52,9 +53,19 @@ def export(
     server: Server = None,
 ) -> None:
     """Write a run's episodes to a file."""
-    filters = (tuple(where or ()), search, regex, match_case, within, sort, limit)
-    groups = (whole_groups, tuple(group_where or ()), group_sort)
-    query = ExportQuery(kind or _format_of(out), *filters, *groups)
+    query = ExportQuery(
+        format=kind or _format_of(out),
+        where=tuple(where or ()),
+        search=search,
+        regex=regex,
+        match_case=match_case,
+        within=within,
+        sort=sort,
+        limit=limit,
+        whole_groups=whole_groups,
+        group_where=tuple(group_where or ()),
+        group_sort=group_sort,
+    )
     _check_free(out, overwrite)
     target = out.resolve()
     # On the same file system as the result, so that it arrives whole or not at all.

@@ -10,18 +10,19 @@ from typing import Annotated, Any
 import typer
 
 from rollscope.errors import NotFoundError
+from rollscope.imports import Import, NewImport
 from rollscope.model import Split
-from rollscope.queries import NewImport
 from rollscope.reading import ImportOptions, Layout
-from rollscope.replies import Import, Run
+from rollscope.runs import Run
 from rollscope.service import Service
+from rollscope.words import counted
 from rollscope_cli.commands.previewing import parsed_map, show_preview
 from rollscope_cli.commands.tokenizer import with_tokenizer
 from rollscope_cli.connecting import AsJson, Server, connect
 from rollscope_cli.import_reports import exit_status, findings
 from rollscope_cli.run_names import name_for
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import counted, print_json, progress_bar, say
+from rollscope_cli.terminal import print_json, progress_bar, say
 
 _QDAX = "QDax shapes, inferred unless given"
 
@@ -90,10 +91,10 @@ def import_paths(
     if tokenizer:
         paths, tokenizer = with_tokenizer(paths, tokenizer)
     options = ImportOptions(
-        format_name,
-        group_size,
-        split,
-        reward_key,
+        format=format_name,
+        group_size=group_size,
+        split=split,
+        reward_key=reward_key,
         obs_size=obs_size,
         action_size=action_size,
         descriptor_size=descriptor_size,

@@ -9,9 +9,10 @@ from typing import Annotated, Literal
 import typer
 
 from rollscope.errors import InvalidRequestError
-from rollscope.queries import RunChange
+from rollscope.runs import RunChange
+from rollscope.words import counted
 from rollscope_cli.connecting import RunName, Server, connect
-from rollscope_cli.terminal import counted, harmless, say
+from rollscope_cli.terminal import harmless, say
 
 
 def rename(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rollscope.errors import InvalidRequestError
+from rollscope.imports import ImportReport
 from rollscope.reading import ImportOptions
-from rollscope.replies import ImportReport
 from rollscope.service import Service
+from rollscope.words import counted
 from rollscope_cli.import_reports import findings
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import counted, print_json, progress_bar, say
+from rollscope_cli.terminal import print_json, progress_bar, say
 
 _HEADER = ("line", "train_step", "split", "group", "reward", "metrics", "prompt", "response")
 _CELL = 24

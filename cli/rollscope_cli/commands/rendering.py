@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import typer
 
 from rollscope.errors import ConflictError, InvalidRequestError
-from rollscope.queries import CameraLayout, RenderFormat, RenderQuery
+from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
 from rollscope_cli.connecting import Server, connect
 from rollscope_cli.terminal import harmless
 
@@ -54,7 +54,13 @@ def render(
             "or for frames .zip or no suffix."
         )
     _check_free(out, overwrite, as_folder=not suffix)
-    query = RenderQuery(tuple(ids), _FORMATS[suffix], fps, tuple(camera or ()), camera_layout)
+    query = RenderQuery(
+        tuple(ids),
+        format=_FORMATS[suffix],
+        fps=fps,
+        cameras=tuple(camera or ()),
+        camera_layout=camera_layout,
+    )
     # On the same file system as the result, so that it arrives whole or not at all.
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
     with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:

@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
-from rollscope.queries import NewImport, RunChange
+from rollscope.imports import NewImport
+from rollscope.runs import RunChange
 from rollscope.service import Service
+from rollscope.words import counted
 from rollscope_cli.connecting import connect
 from rollscope_cli.loading import loading
-from rollscope_cli.terminal import counted, say
+from rollscope_cli.terminal import say
 
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
 Browser = Annotated[bool, typer.Option(help="Open the dashboard, if this machine has a screen.")]
@@ -83,6 +85,7 @@ def add_demo_runs(service: Service) -> None:
                 folder = Path(scratch) / run.name
                 folder.mkdir()
                 run.write(folder)
-                done = service.import_paths([folder], NewImport(run.name, "scripted demo data"))
+                request = NewImport(run.name, source="scripted demo data")
+                done = service.import_paths([folder], request)
             service.change_run(run.name, RunChange(description=run.description))
             say(f"Added {run.name}: {counted(done.report.episodes, 'scripted episode')}")

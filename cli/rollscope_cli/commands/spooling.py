@@ -2,8 +2,9 @@
 
 import math
 
+from rollscope.words import counted
 from rollscope_cli.connecting import Server
-from rollscope_cli.terminal import counted, say
+from rollscope_cli.terminal import say
 
 
 def send_spool(server: Server = None) -> None:

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from rollscope.model import Split
-from rollscope.paging import paged
-from rollscope.queries import MAX_PAGE
+from rollscope.paging import MAX_PAGE, paged
 from rollscope.tasks import (
     ComparisonQuery,
     Difference,
@@ -21,10 +20,11 @@ from rollscope.tasks import (
     TaskQuery,
     TaskSummary,
 )
+from rollscope.words import counted
 from rollscope_cli.commands.behaviours import OfSplit
 from rollscope_cli.connecting import AsJson, RunName, Server, connect
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import counted, harmless, print_json, say
+from rollscope_cli.terminal import harmless, print_json, say
 
 _TABLE_ROWS = 50
 
@@ -46,7 +46,7 @@ def tasks(
     server: Server = None,
 ) -> None:
     """List a run's tasks as learned, regressed, unstable, never solved or always solved."""
-    query = TaskQuery(split, solved_above, kind, sort, limit=0)
+    query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort, limit=0)
     with connect(server) as service:
         if task is not None:
             _print_history(service.task(run, task, split, solved_above), as_json)
@@ -76,7 +76,7 @@ def compare(
 ) -> None:
     """Compare runs with the first, and list the tasks that improved or regressed most."""
     with connect(server) as service:
-        found = service.compare_runs(ComparisonQuery(tuple(runs), split, by, limit))
+        found = service.compare_runs(ComparisonQuery(tuple(runs), split=split, by=by, limit=limit))
     if as_json:
         print_json([found])
         return

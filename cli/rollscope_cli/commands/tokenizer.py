@@ -8,8 +8,9 @@ import typer
 
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
+from rollscope.words import counted
 from rollscope_cli.connecting import RunName, Server, connect
-from rollscope_cli.terminal import counted, harmless, say
+from rollscope_cli.terminal import harmless, say
 
 
 def tokenizer(

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Collection
 
-from rollscope.queries import Findings
+from rollscope.imports import ImportFindings, ImportReport, SkippedFile
 from rollscope.reading import Problem
-from rollscope.replies import ImportReport, SkippedFile
 
 _KEPT = 500
 
@@ -53,11 +52,11 @@ class Faults:
         self._notes.update(dict.fromkeys(news.notes))
         return news, again
 
-    def findings(self) -> Findings:
+    def findings(self) -> ImportFindings:
         """As things stand: a file that has been repaired has no problems."""
         problems = [one for found in self._told.values() for one in found]
         skipped = [one for found in self._skipped.values() for one in found]
-        return Findings(
+        return ImportFindings(
             problems=[(one.file, one.line, one.cause) for one in problems[:_KEPT]],
             problem_count=len(problems),
             skipped=[(one.file, one.reason) for one in skipped[:_KEPT]],

@@ -13,18 +13,18 @@ from pathlib import Path
 from msgspec.structs import replace as replace_fields
 
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
+from rollscope.imports import Import, ImportReport, NewImport
 from rollscope.listing import Listing
-from rollscope.queries import NewImport
 from rollscope.reading import ImportOptions
-from rollscope.replies import Import, ImportReport
 from rollscope.service import Service
 from rollscope.wire import printable
+from rollscope.words import counted
 from rollscope_backend.settings import MB, Settings
 from rollscope_cli.following.belonging import Belonging
 from rollscope_cli.following.faults import Faults
 from rollscope_cli.following.snapshots import copy_whole_lines, is_plain_text
 from rollscope_cli.following.watching import Watcher
-from rollscope_cli.terminal import counted, print_json, say
+from rollscope_cli.terminal import print_json, say
 
 _REST = 4
 """A file rests this many times as long as it took to read, before it is read again."""
@@ -163,7 +163,7 @@ class Follower:
         if options.tokenizer and self._has_read and self._has_tokenizer():
             options = replace(options, tokenizer=None)  # The run has kept it.
         continues = self._import.id if self._import else None
-        return NewImport(name, self._source, options, continues=continues)
+        return NewImport(name, source=self._source, options=options, continues=continues)
 
     def _imports_of(self, run: str) -> list[Import]:
         with suppress(NotFoundError):

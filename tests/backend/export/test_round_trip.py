@@ -5,9 +5,11 @@ from functools import cache, partial
 import pytest
 from msgspec.structs import replace
 
+from rollscope.episodes import EpisodeQuery
 from rollscope.exports import ExportQuery
 from rollscope.model import Estimator, blobs_of
-from rollscope.queries import EpisodeQuery, NoteQuery, RunChange
+from rollscope.notes import NoteQuery
+from rollscope.runs import RunChange
 from rollscope_backend.catalog.episodes import Opened
 from rollscope_backend.catalog.notes import list_notes
 from rollscope_backend.catalog.run_data import Catalog
@@ -30,7 +32,7 @@ def demo_store(tmp_path_factory):
 
 def everything(site, name, where=()):
     """Each episode as the list and the store have it, with ids replaced by places."""
-    listed = site.service.episodes(name, EpisodeQuery(where, limit=5000)).episodes
+    listed = site.service.episodes(name, EpisodeQuery(where=where, limit=5000)).episodes
     run = Catalog(site.store).run(name)
     numbers = [parse_episode_id(one.id)[1] for one in listed]
     groups, found, blobs = {None: None}, [], set()
@@ -61,14 +63,14 @@ def test_an_archive_restores_a_demo_run_and_doubles_nothing(demo, demo_store, tm
     demo_store.add_path(min(files.rglob("30.jsonl")) if where else files, demo.name)
     if demo.name == "demo-memagent":
         demo_store.service.change_run(demo.name, RunChange(estimator=Estimator("rloo")))
-    first, second = demo_store.service.episodes(demo.name, EpisodeQuery(where, limit=2)).episodes
+    first, second = demo_store.service.episodes(demo.name, EpisodeQuery(where=where, limit=2)).episodes
     for one, note in (
         (first, {"text": "Look at 思考", "tags": ["hack", "odd"], "turn": 0}),
         (first, {"tags": ["seen"]}),
         (second, {"text": "Fine"}),
     ):
         assert demo_store.http.post(f"episodes/{one.id}/notes", json=note).is_success
-    demo_store.service.export(demo.name, ExportQuery("archive", where), archive)
+    demo_store.service.export(demo.name, ExportQuery(format="archive", where=where), archive)
     expected = everything(demo_store, demo.name, where)
 
     empty = Site(tmp_path, None)

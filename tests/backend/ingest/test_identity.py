@@ -17,7 +17,7 @@ from tests.serving import environment
 KILLED_IN_THE_THIRD_BATCH = """
 import os, sys
 from pathlib import Path
-from rollscope.queries import NewImport
+from rollscope.imports import NewImport
 from rollscope_backend.ingest import batching
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings

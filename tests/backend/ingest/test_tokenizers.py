@@ -24,7 +24,7 @@ def texts(site, episode_id, role="assistant"):
 
 
 def give(site, content=None, status=200):
-    return site.call("PUT", "runs/run/tokenizers", status, content=content or tokenizer_json())
+    return site.call("PUT", "runs/run/tokenizer", status, content=content or tokenizer_json())
 
 
 def decoded(site, record):
@@ -94,13 +94,13 @@ def test_a_later_tokenizer_keeps_ids_groups_and_notes_and_serves_later_imports(s
 def test_a_wrong_tokenizer_is_noticed_and_changes_nothing(site):
     write_tokenizer(write_group(site.folder / "in").parent, shift=1)
     assert "not the policy's tokenizer" in " ".join(site.add_path(site.folder / "in").report.notes)
-    assert site.get("runs/run/tokenizers") == []
+    assert site.get("runs/run/tokenizer") is None
     give(site)
-    [right] = site.get("runs/run/tokenizers")
+    right = site.get("runs/run/tokenizer")
     for content, words in ((tokenizer_json(1), "'So \\\\boxed{Pellam}'"), (b"{}", "be loaded")):
-        refusal = site.http.put("runs/run/tokenizers", content=content)
+        refusal = site.http.put("runs/run/tokenizer", content=content)
         assert refusal.is_client_error and words in refusal.json()["detail"]
-    assert site.get("runs/run/tokenizers") == [right]
+    assert site.get("runs/run/tokenizer") == right
     assert site.get("runs/run/memory")["undecoded"] == 0
 
 
@@ -115,9 +115,9 @@ def test_the_hub_is_asked_only_for_a_model_and_a_name_is_never_a_path(site, monk
     path = write_group(site.folder / "in")
     for name in (str(folder), "org/model/tokenizer.json", "../model"):
         assert site.add_path(path, tokenizer=name).report.problem_count == 1
-        assert site.http.post("runs/run/tokenizers", json={"model": name}).is_client_error
-    assert (asked, site.get("runs/run/tokenizers")) == ([], [])
-    assert site.call("POST", "runs/run/tokenizers", json={"model": "org/model"})["decoded"] == 4
+        assert site.http.post("runs/run/tokenizer", json={"model": name}).is_client_error
+    assert (asked, site.get("runs/run/tokenizer")) == ([], None)
+    assert site.call("POST", "runs/run/tokenizer", json={"model": "org/model"})["decoded"] == 4
     assert asked == ["org/model"]
 
 

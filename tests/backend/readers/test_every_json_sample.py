@@ -7,9 +7,9 @@ from collections import defaultdict
 
 import pytest
 
+from rollscope.episodes import EpisodeQuery
 from rollscope.errors import BadInputError, LimitError
 from rollscope.listing import list_files
-from rollscope.queries import EpisodeQuery
 from rollscope.reading import ImportOptions, Problem, Record
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.ingest.preparing import prepare

@@ -5,7 +5,7 @@ import { button, field, h, replace } from "../dom.js";
 import { counted } from "../words.js";
 
 export default function ({ run, name }) {
-  const path = `runs/${run}/tokenizers`;
+  const path = `runs/${run}/tokenizer`;
   const [current, status] = [h("p.muted"), h("div", { role: "status" })];
   const describe = (name) =>
     replace(current, name ? `Token ids are decoded with ${name}.` : "None yet. With the policy's tokenizer, token ids become text.", " A new one decodes the stored episodes again, which keep their links and notes.");

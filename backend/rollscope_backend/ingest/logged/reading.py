@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rollscope import wire
 from rollscope.batches import MANIFEST, Batch, Item
 from rollscope.errors import BadInputError
+from rollscope.imports import SkippedFile
 from rollscope.model import FrameStream
 from rollscope.reading import Entry, ImportOptions, Problem, Reader
-from rollscope.replies import SkippedFile
 from rollscope_backend.files.npz import load_npy, npz_names
 from rollscope_backend.files.tree import Tree, TreeFile
 from rollscope_backend.ingest.batching import guarded

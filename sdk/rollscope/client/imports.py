@@ -1,0 +1,44 @@
+"""Calls that import files, and undo it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rollscope.client.calls import path_of
+from rollscope.client.runs import RunCalls
+from rollscope.imports import Format, Import, ImportFindings, NewImport, Undone
+from rollscope.listing import Listing
+from rollscope.previews import Preview
+from rollscope.reading import ImportOptions
+from rollscope.service import Progress
+from rollscope.uploading import preview, upload
+
+
+class ImportCalls(RunCalls):
+    def formats(self) -> list[Format]:
+        return self._call(list[Format], "GET", "formats")
+
+    def import_paths(
+        self, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress | None = None
+    ) -> Import:
+        """Upload files, folders or archives, and wait until they have been read."""
+        return upload(self._transport, paths, request, progress or (lambda *_: None))
+
+    def preview_paths(
+        self, paths: Sequence[Path], options: ImportOptions, progress: Progress | None = None
+    ) -> Preview:
+        """What an import would store. The server reads for up to a minute, and keeps nothing."""
+        return preview(self._transport, paths, options, progress or (lambda *_: None))
+
+    def imports(self, run: str | None = None) -> list[Import]:
+        run_id = None if run is None else self.run(run).id
+        return self._call(list[Import], "GET", "imports", run=run_id)
+
+    def get_import(self, import_id: str) -> Import:
+        return self._call(Import, "GET", path_of("import", import_id))
+
+    def sum_up_import(self, import_id: str, findings: ImportFindings) -> Import:
+        """Make the report of a continued import cover all its rounds."""
+        return self._call(Import, "POST", f"{path_of('import', import_id)}/summary", findings)
+
+    def undo_import(self, import_id: str) -> Undone:
+        return self._call(Undone, "POST", f"{path_of('import', import_id)}/undo")

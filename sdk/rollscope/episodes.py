@@ -1,0 +1,146 @@
+"""Asking for stored episodes, and what comes back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from rollscope.model import FrameStream, Message, Outcome, Series, Split, TokenTrace
+from rollscope.notes import Note
+
+SearchScope = Literal["all", "policy", "prompts", "tools"]
+FieldKind = Literal["number", "flag", "choice", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeFilters:
+    """Which episodes, and in what order. Lists and exports share it."""
+
+    where: tuple[str, ...] = ()
+    """Conditions that must all hold: `reward<0.5`, `outcome=truncated`, `metrics.acc=null`."""
+    search: str = ""
+    regex: bool = False
+    """Read `search` as an RE2 pattern, in which `^` and `$` match at every line."""
+    match_case: bool = False
+    within: SearchScope = "all"
+    sort: str | None = None
+    """A field or metric; `-reward` puts the highest first. Missing values come last either way."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeQuery(EpisodeFilters):
+    offset: int = 0
+    limit: int = 50
+    seconds: float | None = None
+    """Stop searching after about so long, with the hits so far. The same query then carries on."""
+
+
+class Field(Struct):
+    """Something that a run's episodes can be filtered and sorted by."""
+
+    name: str
+    kind: FieldKind
+    choices: list[str] = []
+
+
+class Snippet(Struct):
+    before: str
+    match: str
+    after: str
+
+
+class EpisodeSummary(Struct, kw_only=True):
+    id: str
+    run: str
+    train_step: int | None
+    split: Split
+    task: str | None
+    task_text: str | None
+    """Shortened in lists."""
+    group: str | None
+    """The id of its group."""
+    reward: float | None
+    advantage: float | None
+    logged_advantage: float | None
+    advantage_disagrees: bool | None = None
+    """The two differ by more than rounding explains. Null unless both are known."""
+    turns: int
+    frames: int
+    chars: int | None
+    """The length of what the policy wrote, in characters."""
+    outcome: Outcome
+    stop_reason: str | None
+    success: bool | None
+    partial: bool
+    """Its beginning or end is missing, so it is left out of reward statistics."""
+    metrics: dict[str, float]
+    invalid_reward: str | None
+    """`nan`, `inf`, `-inf` or `too_large`, where the source's reward was no usable number."""
+    ending: str
+    """The last words of the policy."""
+    tags: list[str] = []
+    """Those of all its notes."""
+    snippet: Snippet | None = None
+    """The first match of the search."""
+
+
+class EpisodePage(Struct):
+    total: int
+    """How many episodes match, on all pages."""
+    episodes: list[EpisodeSummary]
+    unsearched: int = 0
+    """Episodes that a search with `seconds` has yet to reach. `total` is final once this is 0."""
+
+
+class Member(Struct):
+    """One rollout of a group, in brief."""
+
+    id: str
+    reward: float | None
+    advantage: float | None
+
+
+class EpisodeDetail(EpisodeSummary, kw_only=True):
+    run_id: str
+    messages: list[Message]
+    frame_streams: list[FrameStream]
+    series: list[Series]
+    traces: list[TokenTrace]
+    reference: str | None
+    components: list[str]
+    info: dict[str, str]
+    inferred: dict[str, str]
+    notes: list[Note]
+    siblings: list[Member]
+    """Its whole group, itself included, best first."""
+    formula: str
+    disagreement: str | None = None
+    """The likely cause, where its group's logged and recomputed advantages disagree."""
+    file: str
+    """The file that it was first read from."""
+    line: int | None
+
+
+class SeriesValues(Struct):
+    """Some columns of one series, whole and exact. A value that is not finite is null."""
+
+    first_turn: int
+    labels: list[str]
+    columns: list[list[float | None]]
+
+
+class TraceValues(Struct, kw_only=True):
+    """One token trace. A channel that was not logged is null, as is a value that is not finite."""
+
+    turn: int | None
+    length: int
+    notes: list[str]
+    ids: list[int] | None = None
+    texts: list[str] | None = None
+    """As logged, else from the run's tokenizer."""
+    loss_mask: list[int] | None = None
+    log_probs: list[float | None] | None = None
+    """As logged, so with filler under mask 0."""
+    training_log_probs: list[float | None] | None = None
+    entropy: list[float | None] | None = None
+    advantage: list[float | None] | None = None
