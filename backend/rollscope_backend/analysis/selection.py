@@ -92,7 +92,7 @@ def _shortlist(values: Floats, rows: Integers, count: int, *, is_rising: bool) -
     place = count // _SAMPLE_STEP + 4 * math.isqrt(count // _SAMPLE_STEP) + 8
     if place >= len(sample):
         return rows
-    listed = values if len(rows) == len(values) else values.take(rows)
+    listed = values.take(rows)
     if np.isnan(cut := sample[place] if is_rising else -sample[place]):
         is_tied = np.isnan(listed)
         is_before = ~is_tied

@@ -1,6 +1,7 @@
 """Parsing one JSON record, with an error that names the cause."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from rollscope import wire
@@ -58,7 +59,7 @@ def _too_deep(value: dict[str, Any], raw: bytes, limit: int) -> bool:
     return True
 
 
-def _is_numbers(items: list[Any] | dict[str, Any]) -> bool:
+def _is_numbers(items: Iterable[Any]) -> bool:
     """Token lists hold millions, and `sum` passes over them far sooner than a loop."""
     try:
         sum(items)

@@ -15,14 +15,17 @@ from rollscope_backend.analysis.selection import page_of
     offset=st.sampled_from([0, 70, 900, 2990]),
     sign=st.sampled_from([1, -1]),
     is_sample_misled=st.booleans(),
+    is_shuffled=st.booleans(),
 )
 def test_page_of_a_long_list_is_that_of_a_full_stable_sort(
-    seed, distinct, missing, kept, offset, sign, is_sample_misled
+    seed, distinct, missing, kept, offset, sign, is_sample_misled, is_shuffled
 ):
     random = np.random.default_rng(seed)
     values = random.integers(0, distinct, 3000) - 20.0
     values[random.random(3000) < missing] = np.nan
     rows = np.flatnonzero(random.random(3000) < kept)
+    if is_shuffled:  # As the task map's rows are.
+        random.shuffle(rows)
     if is_sample_misled:
         values[rows[::61]] = -sign * (1e7 + np.arange(len(rows[::61])))
     plain = values.tolist()
