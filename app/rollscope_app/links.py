@@ -9,6 +9,8 @@ Value = str | int | Sequence[str] | None
 
 RUNS = "./"
 MOST_COMPARED = 32
+NO_SIGNAL = ("signal!=mixed", "signal!=single")
+"""Selects the groups whose rewards are all equal."""
 
 
 def to(page: str, parameters: Mapping[str, Value]) -> str:
@@ -25,8 +27,8 @@ def episodes(run_id: str, *where: str, sort: str | None = None) -> str:
     return to("episodes", {"run": run_id, "where": where, "sort": sort})
 
 
-def groups(run_id: str, *where: str) -> str:
-    return to("groups", {"run": run_id, "where": where})
+def groups(run_id: str, *where: str, sort: str | None = None) -> str:
+    return to("groups", {"run": run_id, "where": where, "sort": sort})
 
 
 def in_steps(run_id: str, split: str, first: int | None, last: int | None, *where: str) -> str:

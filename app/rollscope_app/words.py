@@ -1,7 +1,9 @@
 """How numbers and field names are written, the same on every page."""
 
+import re
 from datetime import UTC, datetime
 
+from rollscope.episodes import EpisodeSummary
 from rollscope.groups import Signal
 from rollscope.words import counted
 
@@ -22,7 +24,15 @@ _FIELDS = {
     "signal": "Group signal",
     "mean": "Mean reward",
     "audit": "Audit finding",
+    "metrics.fact_never_captured": "Answer never captured",
+    "metrics.fact_lost": "Answer captured, then lost",
+    "metrics.fact_kept_wrong": "Answer kept, answered wrongly",
+    "metrics.fact_kept_right": "Answer kept, answered rightly",
+    "metrics.fact_untraceable": "Answer cannot be traced",
+    "metrics.fact_captured_at_chunk": "Captured at chunk",
+    "metrics.fact_lost_at_chunk": "Lost at chunk",
 }
+_SNAKE_CASE = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 
 
 def figure(value: float | None, *, signed: bool = False) -> str:
@@ -43,11 +53,20 @@ def percent(share: float | None) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
+def in_words(name: str) -> str:
+    """`token_limit` is "Token limit". A name of any other shape stays as its source wrote it."""
+    return name.replace("_", " ").capitalize() if _SNAKE_CASE.fullmatch(name) else name
+
+
 def field_label(name: str) -> str:
-    """A metric keeps the name that its source gave it."""
-    if name.startswith("metrics."):
-        return name.removeprefix("metrics.")
-    return _FIELDS.get(name) or name.replace("_", " ").capitalize()
+    if name in _FIELDS:
+        return _FIELDS[name]
+    if name.startswith("metrics.actions."):
+        return f"{in_words(name.removeprefix('metrics.actions.'))} actions"
+    short = name.removeprefix("metrics.")
+    # A source's own `reward` or `success` need not agree with the field of that name.
+    is_namesake = short != name and short.lower() in EpisodeSummary.__struct_fields__
+    return in_words(short) + (" (metric)" if is_namesake else "")
 
 
 def ago(moment: datetime) -> str:

@@ -36,6 +36,9 @@ class Run(Struct, kw_only=True):
     max_reward: float | None
     """Over both splits."""
     success_rate: float | None
+    has_tasks: bool
+    has_policy_text: bool
+    """Whether there is anything in which to track a phrase."""
     estimator: Estimator
     producer_estimator: Estimator
     formula: str

@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_app.words import figure, percent
+from rollscope_app.words import field_label, figure, percent
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,20 @@ from rollscope_app.words import figure, percent
 )
 def test_figures_keep_four_digits_and_never_round_to_zero(value, words):
     assert figure(value) == words
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("stop_reason", "Stop reason"),
+        ("metrics.response_tokens", "Response tokens"),
+        ("metrics.actions.double_click", "Double click actions"),
+        ("metrics.reward", "Reward (metric)"),
+        ("metrics.KL_div/mean", "KL_div/mean"),
+    ],
+)
+def test_names_become_words_and_a_metric_is_not_taken_for_a_field(name, words):
+    assert field_label(name) == words
 
 
 def test_only_none_and_all_are_0_and_100_percent():

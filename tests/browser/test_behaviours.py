@@ -12,7 +12,7 @@ def test_newcomer_finds_the_hack_tracks_it_and_saves_it(page, imported, tmp_path
     hacks = [row["train_step"] for row in rows if HACK in row["response"]]
     write_jsonl(tmp_path / "run.jsonl", rows)
     page.goto(f"/run?run={imported(tmp_path).id}")
-    tab(page, "Behaviours")
+    page.get_by_role("link", name="When did a hack begin, and does it pay?").click()
     first = page.locator("tbody tr").first
     expect(first.locator(".phrase")).to_have_text(HACK)
     first.get_by_role("link", name="Track").click()

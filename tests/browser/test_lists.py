@@ -74,10 +74,10 @@ def test_search_counts_every_match_and_pages_through_them(page, run):
 def test_groups_are_sorted_by_spread_and_filtered_by_kind(page, run):
     page.goto(f"/groups?run={run.id}")
     kinds = page.locator(".switch a")
-    expect(kinds).to_have_text(["All", "Mixed 3", "All wrong 2", "All right 25", "Uneven 0"])
+    expect(kinds).to_have_text(["All", "Mixed 3", "No signal 27", "All wrong 2", "All right 25"])
     page.get_by_role("link", name="Spread").click()
     expect(page.locator("tbody .strip").first).to_have_attribute("title", "1, 0")
-    kinds.nth(2).click()
+    kinds.nth(3).click()
     expect(page.locator("tbody tr")).to_have_count(2)
     page.locator("a.lead").first.click()
     expect(page.get_by_text("this group teaches nothing")).to_be_visible()

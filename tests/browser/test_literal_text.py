@@ -45,7 +45,7 @@ def test_markup_is_literal_on_every_page(page, imported, api, tmp_path):
     expect(page.locator(".st-key-chart_reward_components .legendtext")).to_have_text(METRIC)
 
     tab(page, "Episodes")
-    choose(page, "Sort", f"{METRIC} (metric), highest first")
+    choose(page, "Sort", f"{METRIC}, highest first")
     expect(page.locator("th").last).to_have_text(METRIC)
     page.get_by_role("textbox", name="Search").fill(TEXT)
     page.keyboard.press("Enter")

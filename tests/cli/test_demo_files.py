@@ -99,6 +99,15 @@ def test_special_casing_starts_at_step_18_spreads_and_is_rewarded(demo):
     assert all(row["acc"] == 1 for row in gamed)
 
 
+def test_the_penalised_run_has_the_same_tasks_and_gives_up_special_casing(demo):
+    first = read(demo, "demo-grpo-coding/rollout_data/*.jsonl")
+    rows = read(demo, "demo-grpo-penalised/rollout_data/*.jsonl")
+    assert {row["input"] for row in rows} == {row["input"] for row in first}
+    gamed = [row for row in rows if TELL in row["output"]]
+    assert {(row["score"], row["acc"], row["tests_passed"]) for row in gamed} == {(-0.5, 0, 1)}
+    assert sum(row["step"] < 29 for row in gamed) > 2 * sum(row["step"] >= 29 for row in gamed)
+
+
 def test_memagent_turns_decode_to_the_stored_prompt_and_response(demo):
     tokenizers = pytest.importorskip("tokenizers")
     path = demo / "demo-memagent/tokenizer/tokenizer.json"

@@ -5,31 +5,15 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 
 from rollscope.behaviours import Behaviour
-from rollscope_app.charts import style
+from rollscope_app.charts.steps import PERCENT, over_steps, share_line
 
 
 def rate(found: Behaviour, episodes_at: Callable[[str], str]) -> go.Figure:
     """`episodes_at` gives the link to the matches that meet a condition."""
-    steps = found.steps
-
-    def line(name: str, counts: list[tuple[int, int]], colour: str, dash: str) -> go.Scatter:
-        return go.Scatter(
-            x=[step.train_step for step in steps],
-            y=[part / whole if whole else None for part, whole in counts],
-            hovertext=[f"{part:,} of {whole:,}" for part, whole in counts],
-            customdata=[episodes_at(f"train_step={step.train_step}") for step in steps],
-            name=name,
-            mode="lines+markers",
-            marker={"size": 5 if len(steps) <= 120 else 1},
-            line={"width": 2, "color": colour, "dash": dash},
-            hovertemplate="Step %{x}: %{y} (%{hovertext})",
-        )
-
-    lines = [
-        line("Episodes that match", [(s.matches, s.episodes) for s in steps], style.ACCENT, "solid")
-    ]
+    steps = [(step, episodes_at(f"train_step={step.train_step}")) for step in found.steps]
+    episodes = [(one.train_step, one.matches, one.episodes, href) for one, href in steps]
+    lines = [share_line("Episodes that match", episodes, 0)]
     if found.all_match_groups:
-        counts = [(step.all_match_groups, step.groups) for step in steps]
-        lines.append(line("Groups in which all match", counts, style.NEUTRAL, "dash"))
-    y = {"tickformat": ".2~%", "rangemode": "tozero"}
-    return style.chart(lines, "Training step", y, hovermode="x", showlegend=True)
+        groups = [(one.train_step, one.all_match_groups, one.groups, href) for one, href in steps]
+        lines.append(share_line("Groups in which all match", groups, 1))
+    return over_steps(lines, PERCENT, hovermode="x", showlegend=True)

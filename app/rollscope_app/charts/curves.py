@@ -1,7 +1,6 @@
 """A run over its training steps."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import plotly.graph_objects as go
 
@@ -9,12 +8,10 @@ from rollscope.groups import Signal
 from rollscope.overview import Overview, StepStatistics
 from rollscope_app import links
 from rollscope_app.charts import style
-from rollscope_app.words import SIGNALS
+from rollscope_app.charts.steps import PERCENT, Point, Share, line, over_steps, share_bars, stacked
+from rollscope_app.words import SIGNALS, field_label
 
 Measure = Callable[[StepStatistics], float | None]
-
-_PERCENT = {"tickformat": ".0%", "hoverformat": ".1%", "rangemode": "tozero"}
-_MARKED_STEPS = 120
 
 
 def reward(run_id: str, overview: Overview) -> go.Figure:
@@ -33,64 +30,67 @@ def reward(run_id: str, overview: Overview) -> go.Figure:
         fillcolor="rgba(53, 133, 221, 0.14)",
         hoverinfo="skip",
     )
-    return _over_steps(overview, [band, *_by_split(run_id, overview, lambda s: s.reward_mean)])
+    return over_steps([band, *_by_split(run_id, overview, lambda s: s.reward_mean)], hovermode="x")
 
 
 def success(run_id: str, overview: Overview) -> go.Figure:
-    return _over_steps(overview, _by_split(run_id, overview, lambda s: s.success_rate), _PERCENT)
+    return over_steps(_by_split(run_id, overview, lambda s: s.success_rate), PERCENT, hovermode="x")
 
 
 def length(run_id: str, overview: Overview) -> go.Figure:
     lines = _by_split(run_id, overview, lambda s: s.length, sort=f"-{overview.length_field}")
-    return _over_steps(overview, lines, {"rangemode": "tozero"})
+    return over_steps(lines, {"rangemode": "tozero"}, hovermode="x")
 
 
 def components(run_id: str, overview: Overview) -> go.Figure:
     def component(place: int, name: str) -> go.Scatter:
-        hrefs = step_links(run_id, overview.split, overview.steps, sort=f"-metrics.{name}")
-        return _line(
-            style.label(name), overview.steps, lambda s: s.components.get(name), hrefs, place
+        field = f"metrics.{name}"
+        points = _points(
+            run_id, overview.split, overview.steps, lambda s: s.components.get(name), f"-{field}"
         )
+        return line(style.label(field_label(field)), points, place)
 
     lines = [component(place, name) for place, name in enumerate(overview.total.components)]
-    return _over_steps(overview, lines, hovermode="closest", showlegend=True)
+    return over_steps(lines, showlegend=True)
 
 
 def outcomes(run_id: str, overview: Overview) -> go.Figure:
-    names = [name for name in reversed(style.OUTCOME_COLOURS) if overview.total.outcomes.get(name)]
-    bars = [
-        shares(
-            name,
-            overview.steps,
-            [(step.outcomes.get(name, 0), step.episodes) for step in overview.steps],
-            step_links(run_id, overview.split, overview.steps, f"outcome={name}"),
-            style.OUTCOME_COLOURS[name],
-            place=len(names) - 1 - place,
+    def bars(place: int, name: str) -> go.Bar:
+        found = shares(
+            run_id, overview, lambda s: (s.outcomes.get(name, 0), s.episodes), f"outcome={name}"
         )
-        for place, name in enumerate(names)
-    ]
-    return stacked(overview, bars)
+        return share_bars(name.capitalize(), found, style.OUTCOME_COLOURS[name], place)
+
+    names = [name for name in style.OUTCOME_COLOURS if overview.total.outcomes.get(name)]
+    return stacked([bars(place, name) for place, name in enumerate(names)][::-1])
 
 
 def no_signal(run_id: str, overview: Overview) -> go.Figure:
+    def share(name: Signal, step: StepStatistics) -> Share:
+        where = (f"train_step={step.train_step}", f"split={overview.split}", f"signal={name}")
+        part, whole = step.groups.get(name, 0), sum(step.groups.values())
+        return step.train_step, part, whole, links.groups(run_id, *where)
+
     def bars(place: int, name: Signal) -> go.Bar:
-        counts = [(step.groups.get(name, 0), sum(step.groups.values())) for step in overview.steps]
-        where = (f"split={overview.split}", f"signal={name}")
-        hrefs = [links.groups(run_id, f"train_step={s.train_step}", *where) for s in overview.steps]
-        colour = style.SIGNAL_COLOURS[name]
-        return shares(SIGNALS[name], overview.steps, counts, hrefs, colour, place)
+        found = [share(name, step) for step in overview.steps]
+        return share_bars(SIGNALS[name], found, style.SIGNAL_COLOURS[name], place)
 
     names: list[Signal] = ["all_wrong", "all_right"]
     names += ["tied"] if overview.total.groups.get("tied") else []
-    return stacked(overview, [bars(place, name) for place, name in enumerate(names)])
+    return stacked([bars(place, name) for place, name in enumerate(names)])
 
 
-def step_links(
-    run_id: str, split: str, steps: Sequence[StepStatistics], *where: str, sort: str | None = None
-) -> list[str]:
+def shares(
+    run_id: str,
+    overview: Overview,
+    count: Callable[[StepStatistics], tuple[int, int]],
+    where: str,
+    sort: str | None = None,
+) -> list[Share]:
+    """`count` gives a step's part and whole, and `where` selects the part."""
     return [
-        links.episodes(run_id, f"train_step={step.train_step}", f"split={split}", *where, sort=sort)
-        for step in steps
+        (step.train_step, *count(step), _href(run_id, overview.split, step, where, sort=sort))
+        for step in overview.steps
     ]
 
 
@@ -99,59 +99,18 @@ def _by_split(
 ) -> list[go.Scatter]:
     splits = [(overview.split, overview.steps), ("eval", overview.eval_steps)]
     return [
-        _line(split, steps, measure, step_links(run_id, split, steps, sort=sort), place)
+        line(split.capitalize(), _points(run_id, split, steps, measure, sort), place)
         for place, (split, steps) in enumerate(splits)
         if any(measure(step) is not None for step in steps)
     ]
 
 
-def _line(
-    name: str, steps: Sequence[StepStatistics], measure: Measure, hrefs: list[str], place: int
-) -> go.Scatter:
-    colour = style.SERIES[place % len(style.SERIES)]
-    return go.Scatter(
-        x=[step.train_step for step in steps],
-        y=[measure(step) for step in steps],
-        customdata=hrefs,
-        name=name,
-        # Only a trace with markers can be clicked.
-        mode="lines+markers",
-        marker={"size": 5 if len(steps) <= _MARKED_STEPS else 1, "color": colour},
-        line={"width": 2, "color": colour, "dash": style.DASHES[place % len(style.DASHES)]},
-        hovertemplate="Step %{x}: %{y}",
-    )
+def _points(
+    run_id: str, split: str, steps: Sequence[StepStatistics], measure: Measure, sort: str | None
+) -> list[Point]:
+    return [(one.train_step, measure(one), _href(run_id, split, one, sort=sort)) for one in steps]
 
 
-def shares(
-    name: str,
-    steps: Sequence[StepStatistics],
-    counts: list[tuple[int, int]],
-    hrefs: list[str],
-    colour: str,
-    place: int,
-) -> go.Bar:
-    pattern = {"shape": style.PATTERNS[place], "solidity": 0.15, "size": 6, "fillmode": "overlay"}
-    return go.Bar(
-        x=[step.train_step for step in steps],
-        y=[part / whole if whole else None for part, whole in counts],
-        hovertext=[f"{part:,} of {whole:,}" for part, whole in counts],
-        customdata=hrefs,
-        name=name,
-        marker={"color": colour, "pattern": pattern, "line": {"width": 0}},
-        hovertemplate="Step %{x}: %{y} (%{hovertext})",
-    )
-
-
-def stacked(overview: Overview, bars: list[go.Bar]) -> go.Figure:
-    gap = 0.15 if len(overview.steps) <= _MARKED_STEPS else 0
-    layout = {"barmode": "stack", "bargap": gap, "hovermode": "closest", "showlegend": True}
-    return _over_steps(overview, bars, _PERCENT, **layout)
-
-
-def _over_steps(
-    overview: Overview, traces: list[Any], y: dict[str, Any] | None = None, **layout: Any
-) -> go.Figure:
-    y = {"hoverformat": ".4~g", **(y or {})}
-    figure = style.chart(traces, "Training step", y, **{"hovermode": "x", **layout})
-    is_short = overview.steps[-1].train_step - overview.steps[0].train_step < 8
-    return figure.update_xaxes(dtick=1 if is_short else None, hoverformat="d")
+def _href(run_id: str, split: str, step: StepStatistics, *where: str, sort: str | None) -> str:
+    at = (f"train_step={step.train_step}", f"split={split}")
+    return links.episodes(run_id, *at, *where, sort=sort)

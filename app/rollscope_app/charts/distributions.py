@@ -20,7 +20,12 @@ def length(run_id: str, overview: Overview) -> go.Figure:
 
 def outcomes(run_id: str, overview: Overview) -> go.Figure:
     rows = [
-        (name, count, colour, links.episodes(run_id, f"split={overview.split}", f"outcome={name}"))
+        (
+            name.capitalize(),
+            count,
+            colour,
+            links.episodes(run_id, f"split={overview.split}", f"outcome={name}"),
+        )
         for name, colour in style.OUTCOME_COLOURS.items()
         if (count := overview.total.outcomes.get(name))
     ]
@@ -45,7 +50,7 @@ def components(run_id: str, overview: Overview) -> go.Figure:
     def row(name: str, mean: float) -> tuple[str, float, str, str]:
         sort = f"{'-' if mean >= 0 else ''}metrics.{name}"
         href = links.episodes(run_id, f"split={overview.split}", sort=sort)
-        return name, mean, style.HIGH if mean >= 0 else style.LOW, href
+        return field_label(f"metrics.{name}"), mean, style.HIGH if mean >= 0 else style.LOW, href
 
     means = overview.total.components.items()
     return bars([row(name, mean) for name, mean in means if mean is not None], "Mean per episode")

@@ -23,6 +23,10 @@ OUTCOME_COLOURS = {
 SIGNAL_COLOURS = {"all_wrong": LOW, "all_right": HIGH, "tied": NEUTRAL}
 
 
+def series(place: int) -> str:
+    return SERIES[place % len(SERIES)]
+
+
 def label(text: str, limit: int = 40) -> str:
     """Plotly reads tags and entities in labels."""
     short = text if len(text) <= limit else text[: limit - 1] + "…"
@@ -36,7 +40,7 @@ def chart(traces: list[Any], x: str, y: dict[str, Any] | None = None, **layout: 
         margin={"l": 0, "r": 8, "t": 26, "b": 0},
         xaxis={"title": {"text": x, "standoff": 6}, "fixedrange": True, "zeroline": False},
         yaxis={"fixedrange": True, **(y or {})},
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "title": None},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         hoverlabel={"namelength": -1},
         dragmode=False,
     )

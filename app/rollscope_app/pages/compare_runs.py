@@ -14,14 +14,16 @@ from rollscope.tasks import (
 )
 from rollscope.words import counted
 from rollscope_app import address, links
-from rollscope_app.charts.tasks import PERCENT, overlaid
+from rollscope_app.charts.steps import PERCENT
+from rollscope_app.charts.tasks import overlaid
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import copy_link, heading, notice, switch, top_bar
+from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.parts.task_words import split_in_address, split_switch, step_words
+from rollscope_app.parts.task_marks import step_words
 from rollscope_app.words import field_label, figure, percent
 
 _AT = "comparison"

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from rollscope import wire
 from rollscope.client import Client
 from rollscope.episodes import EpisodePage, EpisodeQuery, Field
-from rollscope.errors import InvalidRequestError, RollscopeError
+from rollscope.errors import InvalidRequestError
 from rollscope.runs import Run
 from rollscope.words import counted
 from rollscope_app import address, links
@@ -16,9 +17,13 @@ from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks, searching
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, top_bar
+from rollscope_app.parts.polling import show_until_done
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
 
-_USUAL_COLUMNS = ("train_step", "reward", "advantage", "success", "outcome", "turns", "chars")
+_USUAL_COLUMNS = (
+    *("train_step", "reward", "advantage", "success"),
+    *("outcome", "stop_reason", "turns", "chars"),
+)
 
 
 def page(api: Client) -> None:
@@ -26,15 +31,18 @@ def page(api: Client) -> None:
     top_bar("Episodes", run)
     fields = api.fields(run.id)
     query = _query()
-    _controls(fields)
+    findings = filters.findings_of(api, run)
+    _controls(fields, findings)
+    ask = partial(api.episodes, run.id, replace(query, seconds=searching.SCAN_SECONDS))
     try:
-        found = api.episodes(run.id, replace(query, seconds=searching.SCAN_SECONDS))
+        found = ask()
     except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("episodes", query.where, {}))
+        chips = el("div.summary", filters.chips("episodes", query.where, {}, findings))
         show("episodes", chips, notice(str(error), kind="bad"))
         return
     if found.unsearched:
-        _searching(api, run, query, fields)
+        draw = partial(_searching, run, query, fields)
+        show_until_done(ask, lambda one: not one.unsearched, draw, searching.PAUSE_SECONDS)
         return
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(
@@ -42,7 +50,7 @@ def page(api: Client) -> None:
         el(
             "div.summary",
             _count(found, run, query),
-            filters.chips("episodes", query.where, tasks),
+            filters.chips("episodes", query.where, tasks, findings),
             _track(run, query),
             exporting.of_episodes(run, query) if found.total else None,
         ),
@@ -51,18 +59,9 @@ def page(api: Client) -> None:
     )
 
 
-@st.fragment(run_every=0.1)
-def _searching(api: Client, run: Run, query: EpisodeQuery, fields: Sequence[Field]) -> None:
-    """The server searches only while it is asked, so leaving the page cancels."""
-    try:
-        found = api.episodes(run.id, replace(query, seconds=searching.SCAN_SECONDS))
-    except RollscopeError:
-        st.rerun()
-    if not found.unsearched:
-        st.rerun()
+def _searching(run: Run, query: EpisodeQuery, fields: Sequence[Field], found: EpisodePage) -> Node:
     done, cancel = max(run.episodes - found.unsearched, 0), links.episodes(run.id, *query.where)
-    show(
-        "searching",
+    return (
         searching.progress(found.total, done, run.episodes, cancel),
         _list(found, run, fields) if found.episodes else None,
     )
@@ -82,10 +81,10 @@ def _query() -> EpisodeQuery:
     )
 
 
-def _controls(fields: Sequence[Field]) -> None:
+def _controls(fields: Sequence[Field], findings: filters.Findings) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         searching.controls("Search", "Search the text", "all")
-        filters.filter_button(fields)
+        filters.filter_button(fields, findings)
         filters.sort_box(fields)
 
 
@@ -107,7 +106,8 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
         words = "This page is past the end." if found.total else "No episode matches."
         return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
     known = {field.name for field in fields if field.choices != ["unknown"]}
-    known |= {"outcome"} if "stop_reason" in known else set()
+    # An outcome is shown with its stop reason.
+    known -= {"stop_reason"} if "outcome" in known else set()
     splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
     used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
     names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]

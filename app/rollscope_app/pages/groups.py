@@ -12,12 +12,16 @@ from rollscope_app import address, links
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, top_bar
+from rollscope_app.parts.frame import empty, notice, switch, top_bar, with_count
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 from rollscope_app.words import MISSING, SIGNALS
 
-_KINDS = {f"signal={name}": words for name, words in SIGNALS.items()} | {"uneven=true": "Uneven"}
-_RARE_KINDS = ("signal=tied", "signal=single")
+_KINDS: dict[str, tuple[str, ...]] = {
+    SIGNALS["mixed"]: ("signal=mixed",),
+    "No signal": links.NO_SIGNAL,
+    **{words: (f"signal={name}",) for name, words in SIGNALS.items() if name != "mixed"},
+    "Uneven": ("uneven=true",),
+}
 
 
 def page(api: Client) -> None:
@@ -28,26 +32,28 @@ def page(api: Client) -> None:
         show("groups", empty(words, link(links.episodes(run.id), "See episodes", kind="button")))
         return
     where = address.texts("where")
-    others = tuple(condition for condition in where if condition not in _KINDS)
+    kind = next((one for one in _KINDS.values() if set(one) <= set(where)), ())
+    others = tuple(condition for condition in where if condition not in kind)
+    findings = filters.findings_of(api, run)
     query = GroupQuery(
         where=where, sort=address.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
     )
     try:
         found = api.groups(run.id, query)
     except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("groups", where, {}))
+        chips = el("div.summary", filters.chips("groups", where, {}, findings))
         show("groups", chips, notice(str(error), kind="bad"))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        show("kinds", _kinds(api, run, where, others))
-        filters.filter_button(_fields(run))
+        show("kinds", _kinds(api, run, kind, others))
+        filters.filter_button(_fields(run), findings)
         filters.sort_box(_fields(run))
     tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
     count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
     export = exporting.of_groups(run, query) if found.total else None
     show(
         "groups",
-        el("div.summary", count, filters.chips("groups", others, tasks), export),
+        el("div.summary", count, filters.chips("groups", others, tasks, findings), export),
         _list(found, run),
         pager("groups", found.total),
     )
@@ -59,15 +65,15 @@ def _fields(run: Run) -> list[Field]:
     return [*(Field(name, "number") for name in numbers), split, Field("task", "text")]
 
 
-def _kinds(api: Client, run: Run, where: tuple[str, ...], others: tuple[str, ...]) -> Element:
+def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, ...]) -> Element:
     choices: list[tuple[Node, str, bool]] = [
-        ("All", address.changed("groups", where=others), where == others)
+        ("All", address.changed("groups", where=others), not current)
     ]
-    for kind, words in _KINDS.items():
-        count = api.groups(run.id, GroupQuery(where=(*others, kind), limit=1)).total
-        if count or kind in where or kind not in _RARE_KINDS:
-            href = address.changed("groups", where=(*others, kind))
-            choices.append(((words, " ", el("span.muted", f"{count:,}")), href, kind in where))
+    for words, kind in _KINDS.items():
+        count = api.groups(run.id, GroupQuery(where=(*others, *kind), limit=1)).total
+        if count or kind == current:
+            href = address.changed("groups", where=(*others, *kind))
+            choices.append((with_count(words, count), href, kind == current))
     return switch("Kind of group", choices)
 
 

@@ -1,5 +1,7 @@
 """Dropping files in, and the report of an import."""
 
+from functools import partial
+
 import streamlit as st
 
 from rollscope.client import Client
@@ -10,6 +12,7 @@ from rollscope_app import address, links, reader
 from rollscope_app.markup import link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import heading, notice, top_bar
+from rollscope_app.parts.polling import show_until_done
 
 
 def page(api: Client) -> None:
@@ -40,24 +43,21 @@ def _report(api: Client, job: Import) -> None:
         ),
     )
     if job.status in ("queued", "running"):
-        _watch(api, job.id)
-        return
-    show("report", st.session_state.pop("undone", None), import_report.report(job))
-    if is_there:
+        # Undo is offered only to one that waits on a fault, so the page changes with that too.
+        def has_changed(now: Import) -> bool:
+            return not now.is_active or _is_held_up(now) != _is_held_up(job)
+
+        show_until_done(partial(api.get_import, job.id), has_changed, import_report.progress, 0.5)
+    else:
+        show("report", st.session_state.pop("undone", None), import_report.report(job))
+    if _is_held_up(job) or (is_there and job.status not in ("queued", "running")):
         with st.popover("Undo this import", icon=":material/undo:"):
             st.caption("Removes the episodes that no other import supplied, with their notes.")
             st.button("Remove them", type="primary", on_click=_undo, args=(api, job.id))
 
 
-@st.fragment(run_every=0.5)
-def _watch(api: Client, import_id: str) -> None:
-    try:
-        job = api.get_import(import_id)
-    except RollscopeError:
-        st.rerun()
-    if not job.is_active:
-        st.rerun()
-    show("progress", import_report.progress(job))
+def _is_held_up(job: Import) -> bool:
+    return job.status == "queued" and bool(job.report.error)
 
 
 def _undo(api: Client, import_id: str) -> None:

@@ -16,6 +16,8 @@ from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
 from rollscope_app.parts.memory import memory_counts
+from rollscope_app.parts.questions import questions_panel
+from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
 from rollscope_app.words import field_label, figure, percent
 
@@ -23,8 +25,9 @@ from rollscope_app.words import field_label, figure, percent
 def page(api: Client) -> None:
     run = api.run(address.required("run"))
     top_bar("Overview", run)
-    overview = api.overview(run.id, "eval" if address.text("split") == "eval" else None)
-    title = heading(run.name, _splits(run, overview), detail=run.description)
+    overview = api.overview(run.id, "eval" if split_in_address() == "eval" else None)
+    splits = split_switch("run", list(overview.splits), overview.split)
+    title = heading(run.name, splits, detail=run.description)
     if not overview.total.episodes:
         more = link(links.importing(run_id=run.id), "Import rollouts", kind="button")
         show(
@@ -34,8 +37,10 @@ def page(api: Client) -> None:
         )
         return
     show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
-    # Its place is near the top, but it is filled last, so that nothing waits for the audit.
-    audit_place = st.container()
+    # The audit comes last, so that nothing waits for it. The questions beside it hold its place.
+    questions_place, audit_place = st.columns(2, border=True)
+    with questions_place:
+        show("questions", questions_panel(run, overview))
     if overview.descriptors:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
@@ -45,15 +50,6 @@ def page(api: Client) -> None:
     show("tasks", conduct.stop_reasons(run.id, overview), _remarks(run, overview), tasks)
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
-
-
-def _splits(run: Run, overview: Overview) -> Element | None:
-    present = {split: count for split, count in overview.splits.items() if count}
-    choices = [
-        (f"{split.capitalize()} {count:,}", links.overview(run.id, split), split == overview.split)
-        for split, count in present.items()
-    ]
-    return switch("Split", choices) if len(choices) > 1 else None
 
 
 def _tiles(run: Run, overview: Overview) -> Element:

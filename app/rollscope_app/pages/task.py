@@ -10,10 +10,11 @@ from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.charts import tasks as charts
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks, task_words as words
+from rollscope_app.parts import marks, solved_bar, task_marks
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import episode_columns, task_words
 from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
+from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
 from rollscope_app.words import percent
 
@@ -21,20 +22,20 @@ from rollscope_app.words import percent
 def page(api: Client) -> None:
     run = api.run(address.required("run"))
     top_bar("Task", run, tab="Tasks")
-    task = api.task(run.id, address.text("task"), words.split_in_address(), words.bar_in_address())
+    task = api.task(run.id, address.text("task"), split_in_address(), solved_bar.bar_in_address())
     where = (f"split={task.split}", f"task={task.task}")
     groups = link(links.groups(run.id, *where), "All groups", kind="button")
     show(
         "task",
         heading(
             el("span.task", task_words(task.task_text, task.task, "Unnamed task")),
-            words.split_switch("task", task.splits, task.split),
+            split_switch("task", task.splits, task.split),
             _side_by_side(task),
             groups if run.groups else None,
             copy_link(address.changed("task")),
         ),
         _figures(run, task, links.episodes(run.id, *where, sort="train_step")),
-        el("p.muted", f"{words.KINDS[task.kind][2]} {task.solved_rule}"),
+        el("p.muted", f"{task_marks.KINDS[task.kind][2]} {task.solved_rule}"),
     )
     if sum(one.first_step is not None for one in task.history) > 1:
         reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
@@ -63,15 +64,15 @@ def _typical(best_first: Sequence[EpisodeSummary]) -> str:
 def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
     inferred = el("span.inferred", "inferred", title=task.solved_rule)
     pairs: list[tuple[str, Node]] = [
-        ("Kind", (words.kind_badge(task.kind), inferred if task.solved_inferred else None)),
+        ("Kind", (task_marks.kind_badge(task.kind), inferred if task.solved_inferred else None)),
         ("Episodes", link(episodes, f"{task.episodes:,}")),
         ("Mean reward", marks.number(task.mean_reward)),
         ("Solved", percent(task.solved_rate)),
     ]
     if task.early:
         pairs += [
-            ("Solved early", words.solved_link(run.id, task.split, task.task, task.early)),
-            ("Solved late", words.solved_link(run.id, task.split, task.task, task.late)),
+            ("Solved early", task_marks.solved_link(run.id, task.split, task.task, task.early)),
+            ("Solved late", task_marks.solved_link(run.id, task.split, task.task, task.late)),
         ]
     pairs += [(f"Latest pass@{k}", percent(value)) for k, value in task.pass_at_k.items()]
     return el("div.figures", facts(pairs))
@@ -95,6 +96,8 @@ def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSum
     columns: list[Column[EpisodeSummary]] = [Column("How it ends", ending, "wide")]
     return el(
         "section",
-        el("div.card-title", el("h2", title), el("span.muted", words.step_words(visit)), every),
+        el(
+            "div.card-title", el("h2", title), el("span.muted", task_marks.step_words(visit)), every
+        ),
         table([*columns, *episode_columns(["reward", *judged], scale)], shown),
     )

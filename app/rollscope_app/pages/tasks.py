@@ -11,10 +11,11 @@ from rollscope.words import counted
 from rollscope_app import address, links
 from rollscope_app.charts import tasks as charts
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks, task_words as words
+from rollscope_app.parts import marks, solved_bar, task_marks
 from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, tile, top_bar
+from rollscope_app.parts.frame import empty, notice, switch, tile, top_bar, with_count
+from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 from rollscope_app.words import figure, percent
 
@@ -22,25 +23,25 @@ from rollscope_app.words import figure, percent
 def page(api: Client) -> None:
     run = api.run(address.required("run"))
     top_bar("Tasks", run)
-    kind = next((name for name in words.KINDS if name == address.text("kind")), None)
-    split, sort = words.split_in_address(), address.text("sort") or None
+    kind = next((name for name in task_marks.KINDS if name == address.text("kind")), None)
+    split, sort = split_in_address(), address.text("sort") or None
     query = TaskQuery(
         split=split,
-        solved_above=words.bar_in_address(),
+        solved_above=solved_bar.bar_in_address(),
         kind=kind,
         sort=sort,
         offset=page_offset(),
         limit=PAGE_SIZE,
     )
     found = api.tasks(run.id, query)
-    splits = words.split_switch("tasks", found.splits, found.split)
+    splits = split_switch("tasks", found.splits, found.split)
     if not found.tasks:
         episodes = link(links.episodes(run.id), "See episodes", kind="button")
         show("tasks", splits, empty(f"No {found.split} episode here names a task.", episodes))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         show("rule", el("div.row", splits, el("span.muted", found.solved_rule)))
-        words.bar_box()
+        solved_bar.bar_box()
     _passes(run, found)
     once = "No task recurs at a second training step, so none can be called learned or regressed."
     show(
@@ -64,7 +65,7 @@ def _passes(run: Run, found: TaskMap) -> None:
     left, right = st.columns([1, 2])
     with left:
         note = "The chance that one of k rollouts solves a task, at the last step that drew it."
-        show("passes", el("div.tiles", tiles), el("p.muted", note))
+        show("passes", el("div.tiles.two", tiles), el("p.muted", note))
     with right:
         detail = "Over the tasks drawn at each step"
         chart_card(Card("pass@k", detail, charts.pass_at_k(run.id, found)))
@@ -72,13 +73,12 @@ def _passes(run: Run, found: TaskMap) -> None:
 
 def _kinds(found: TaskMap, current: TaskKind | None) -> Element:
     def choice(name: str, count: int, kind: TaskKind | None) -> tuple[Node, str, bool]:
-        label = (name, " ", el("span.muted", f"{count:,}"))
-        return label, address.changed("tasks", kind=kind), kind == current
+        return with_count(name, count), address.changed("tasks", kind=kind), kind == current
 
     choices = [
-        choice(words.KINDS[kind][0], count, kind)
+        choice(task_marks.KINDS[kind][0], count, kind)
         for kind, count in found.kinds.items()
-        if count or kind == current or kind not in ("seen_once", "unscored")
+        if count or kind == current
     ]
     return switch("Kind of task", [choice("All", found.tasks, None), *choices])
 
@@ -88,7 +88,7 @@ def _remarks(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
     href = links.episodes(run.id, f"split={found.split}", "task=null")
     left_out = link(href, f"{counted(found.without_task, 'episode')} with no task")
     return (
-        words.KINDS[kind][2] if kind else general if found.recurring else None,
+        task_marks.KINDS[kind][2] if kind else general if found.recurring else None,
         (" Left out: ", left_out, ".") if found.without_task else None,
     )
 
@@ -111,7 +111,7 @@ def _map(run: Run, found: TaskMap) -> Node:
         return lead(href, task_words(row.task_text, row.task, "Unnamed task"))
 
     def solved(row: TaskSummary, tally: Tally | None) -> Node:
-        return words.solved_link(run.id, found.split, row.task, tally)
+        return task_marks.solved_link(run.id, found.split, row.task, tally)
 
     def episodes(row: TaskSummary) -> Node:
         href = links.episodes(run.id, f"split={found.split}", f"task={row.task}")
@@ -124,7 +124,7 @@ def _map(run: Run, found: TaskMap) -> Node:
         columns.append(Column(title, lambda row: _cells(run, found, row), "word.map"))
     if found.recurring:
         columns += [
-            Column("Kind", lambda row: words.kind_badge(row.kind), "word"),
+            Column("Kind", lambda row: task_marks.kind_badge(row.kind), "word"),
             Column("Solved early", lambda row: solved(row, row.early)),
             Column("Solved late", lambda row: solved(row, row.late), sort="change"),
         ]
@@ -143,7 +143,7 @@ def _cells(run: Run, found: TaskMap, row: TaskSummary) -> Element:
 
     def cell(one: Tally, step: int) -> Element:
         solved = f", {one.solved:,} of {one.judged:,} solved" if one.judged else ""
-        label = f"{words.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
+        label = f"{task_marks.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
         level = "" if one.mean_reward is None else scale.style(one.mean_reward)
         return link(
             links.in_steps(run.id, found.split, step, one.last_step, f"task={row.task}"),

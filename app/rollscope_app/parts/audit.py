@@ -8,19 +8,18 @@ from rollscope_app.markup import Element, el, link
 
 
 def audit_panel(run: Run, audit: Audit) -> Element:
-    summary = "Open a finding for its rule, or a count for what it counts."
-    if not audit.findings:
-        summary = f"Nothing found in {counted(audit.episodes, 'episode')}."
-    if audit.split == "eval":
-        summary += " Eval rollouts are checked only for how they were scored and recorded."
-    elif not audit.groups:
-        summary += " Without groups, rankings and advantages cannot be checked."
     findings = [_finding(run, one) for one in audit.findings]
+    nothing = el("p", f"Nothing found in {counted(audit.episodes, 'episode')}.")
+    limit = None
+    if audit.split == "eval":
+        limit = "Eval rollouts are checked only for how they were scored and recorded."
+    elif not audit.groups:
+        limit = "Without groups, rankings and advantages cannot be checked."
     return el(
-        "section.card.audit",
-        el("div.card-title", el("h2", "Reward audit"), el("span.muted", summary)),
-        el("ul", findings) if findings else None,
-        el("p", link(links.behaviours(run.id), "What is the reward teaching?")),
+        "section.audit",
+        el("h2", "Reward audit"),
+        el("ul", findings) if findings else nothing,
+        el("p.muted", limit) if limit else None,
         aria_label="Reward audit",
     )
 

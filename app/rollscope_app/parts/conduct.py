@@ -13,7 +13,7 @@ from rollscope_app.parts.chart_cards import Card
 from rollscope_app.parts.episode_table import task_words
 from rollscope_app.parts.frame import tile
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import MISSING, figure, percent
+from rollscope_app.words import MISSING, figure, in_words, percent
 
 _CAUSES_IN_TABLE = 3
 
@@ -55,7 +55,7 @@ def cards(run_id: str, overview: Overview) -> list[Card]:
 def stop_reasons(run_id: str, overview: Overview) -> Element | None:
     row, counts = _total(run_id, overview), overview.total.stop_reasons
     causes = (
-        (", " if place else "", link(row.href(f"stop_reason={name}"), f"{n:,} {_words(name)}"))
+        (", " if place else "", link(row.href(f"stop_reason={name}"), f"{in_words(name)} {n:,}"))
         for place, (name, n) in enumerate(counts.items())
     )
     whole = f"Stop reasons among {counted(overview.total.episodes, 'episode')}: "
@@ -131,7 +131,7 @@ def _gui_columns(total: Statistics) -> list[Column[_Row]]:
             count = row.figures.stop_reasons.get(name)
             return link(row.href(f"stop_reason={name}"), f"{count:,}") if count else "0"
 
-        return Column(_words(name)[:24].capitalize(), cell)
+        return Column(in_words(name)[:24], cell)
 
     return [
         *_first_columns(),
@@ -163,7 +163,3 @@ def _rate(part: int, whole: int, row: _Row, where: str) -> Node:
         link(row.href(where), words, kind="rate") if part else el("span.rate", words),
         el("span.meter.scaled", style=marks.Scale(0, 1).style(part / whole)),
     )
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ")

@@ -1,6 +1,6 @@
 """The columns that lists of episodes share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from rollscope.episodes import EpisodeSummary
@@ -36,11 +36,21 @@ def episode_lead(episode: EpisodeSummary) -> Node:
     return cell
 
 
+def known_fields(episodes: Sequence[EpisodeSummary], names: Iterable[str]) -> list[str]:
+    """Those whose column would not be empty. The outcome's column also holds the stop reason."""
+
+    def is_known(episode: EpisodeSummary, name: str) -> bool:
+        has_cause = name == "outcome" and bool(episode.stop_reason)
+        return has_cause or getattr(episode, name) not in (None, "unknown")
+
+    return [name for name in names if any(is_known(episode, name) for episode in episodes)]
+
+
 def episode_columns(names: Iterable[str], scale: marks.Scale) -> list[Column[EpisodeSummary]]:
     """A column for each field or metric that has one, in the order given."""
     columns: dict[str, Column[EpisodeSummary]] = {}
     for name in names:
-        kind = "word" if name in ("outcome", "success", "split") else "number"
+        kind = "word" if name in ("outcome", "stop_reason", "success", "split") else "number"
         if name in _CELLS or name.startswith("metrics."):
             columns[name] = Column(field_label(name), partial(_cell, name, scale), kind, name)
     return list(columns.values())
@@ -54,6 +64,7 @@ _CELLS = (
     "logged_advantage",
     "success",
     "outcome",
+    "stop_reason",
     "turns",
     "frames",
     "chars",
@@ -74,8 +85,10 @@ def _cell(name: str, scale: marks.Scale, episode: EpisodeSummary) -> Node:
             return marks.advantage(value)
         case "success":
             return marks.success(value)
-        case "outcome":
+        case "outcome" | "stop_reason" if episode.outcome == "unknown" and not episode.stop_reason:
+            return el("span.muted", MISSING, title="The source does not say how it ended.")
+        case "outcome" | "stop_reason":
             return marks.outcome(episode)
         case "split":
-            return episode.split
+            return episode.split.capitalize()
     return MISSING if value is None else f"{value:,}"

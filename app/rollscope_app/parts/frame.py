@@ -48,11 +48,13 @@ def top_bar(
             link(links.overview(run.id), run.name, kind="run-name") if run else None,
             (tab_link(name, href) for name, href in tabs.items()),
             el("span.grow"),
-            _arrivals(title, run, runs),
             tab_link("Import", links.importing()) if reader.is_a("editor") else None,
             _account(),
         ),
     )
+    # A block of its own, since a block appears only when its views have loaded.
+    if arrivals := _arrivals(title, run, runs):
+        show("arrivals", arrivals)
 
 
 def _arrivals(title: str, run: Run | None, runs: list[Run] | None) -> Node:
@@ -98,8 +100,10 @@ def _tabs_of(run: Run) -> dict[str, str]:
     tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
     if run.groups:
         tabs["Groups"] = links.groups(run.id)
-    tabs["Tasks"] = links.tasks(run.id)
-    tabs["Behaviours"] = links.behaviours(run.id)
+    if run.has_tasks:
+        tabs["Tasks"] = links.tasks(run.id)
+    if run.has_policy_text:
+        tabs["Behaviours"] = links.behaviours(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if reader.is_a("editor") else {})
 
@@ -123,7 +127,12 @@ def switch(label: str, choices: Iterable[tuple[Node, str, bool]]) -> Element:
     return el("nav.switch", items, aria_label=label)
 
 
-def facts(pairs: Iterable[tuple[str, Node]]) -> Element:
+def with_count(words: str, count: int) -> Node:
+    """For a choice of a switch."""
+    return words, " ", el("span.muted", f"{count:,}")
+
+
+def facts(pairs: Iterable[tuple[Node, Node]]) -> Element:
     return el("dl.facts", (el("div", el("dt", name), el("dd", value)) for name, value in pairs))
 
 

@@ -21,6 +21,8 @@ _UNFINISHED = {
 def progress(job: Import) -> Element:
     read, total = job.report.bytes_read, job.report.bytes_total
     words = f"Reading: {counted(job.report.episodes, 'episode')} so far"
+    if job.status == "queued" and job.report.error:
+        return notice("This import is waiting. ", job.report.error, kind="bad")
     return el(
         "div.progress",
         el("progress", value=read if total else None, max=total or 1, aria_label="Reading"),
@@ -67,13 +69,19 @@ def history(jobs: Sequence[Import]) -> Node:
     columns: list[Column[Import]] = [
         Column("Files", lambda job: lead(links.importing(job.id), job.source or "Import"), "wide"),
         Column("Run", lambda job: job.run, "path"),
-        Column("Status", lambda job: job.status, "word"),
+        Column("Status", _status, "word"),
         Column("New", lambda job: f"{job.report.new:,}"),
         Column("Already there", lambda job: f"{job.report.existing:,}"),
         Column("Problems", lambda job: f"{job.report.problem_count:,}"),
         Column("When", lambda job: el("span.muted", ago(job.created_at)), "word"),
     ]
     return (el("h2", "Imports"), table(columns, jobs)) if jobs else None
+
+
+def _status(job: Import) -> Element:
+    is_amiss = job.status in ("failed", "interrupted") or (job.is_active and job.report.error)
+    kind = "span.badge.warning" if is_amiss else "span"
+    return el(kind, job.status.capitalize(), title=job.report.error)
 
 
 def _listing(title: str, rows: Element, listed: Sequence[object], count: int) -> Node:

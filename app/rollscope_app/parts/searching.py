@@ -8,6 +8,7 @@ from rollscope_app import address
 from rollscope_app.markup import Node, el, link
 
 SCAN_SECONDS = 0.5
+PAUSE_SECONDS = 0.1
 
 _SCOPES: dict[SearchScope, str] = {
     "all": "In all text",

@@ -17,14 +17,16 @@ from rollscope_app.parts import behaviour_words, marks, searching
 from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
 from rollscope_app.parts.frame import empty, notice, tile
+from rollscope_app.parts.polling import show_until_done
 from rollscope_app.parts.tables import Column, table
 from rollscope_app.words import percent
 
 
 def tracking(api: Client, run: Run, query: TrackQuery) -> None:
-    found = api.track(run.id, query, seconds=searching.SCAN_SECONDS)
-    if found.scanned < found.episodes:
-        _scanning(api, run, query)
+    ask = partial(api.track, run.id, query, seconds=searching.SCAN_SECONDS)
+    found = ask()
+    if not _is_whole(found):
+        show_until_done(ask, _is_whole, partial(_scanning, run), searching.PAUSE_SECONDS)
         return
     matches = partial(links.matches, run.id, query, f"split={found.split}")
     if not found.matches:
@@ -51,17 +53,12 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
     show("examples", st.session_state.pop("tracker_saved", None), _examples(run, found))
 
 
-@st.fragment(run_every=0.1)
-def _scanning(api: Client, run: Run, query: TrackQuery) -> None:
-    """The server scans only while it is asked, so leaving the page cancels."""
-    try:
-        found = api.track(run.id, query, seconds=searching.SCAN_SECONDS)
-    except RollscopeError:
-        st.rerun()
-    if found.scanned == found.episodes:
-        st.rerun()
-    show(
-        "scanning",
+def _is_whole(found: Behaviour) -> bool:
+    return found.scanned == found.episodes
+
+
+def _scanning(run: Run, found: Behaviour) -> Node:
+    return (
         searching.progress(found.matches, found.scanned, found.episodes, links.behaviours(run.id)),
         _examples(run, found),
     )

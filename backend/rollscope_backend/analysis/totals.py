@@ -22,6 +22,8 @@ class Totals:
     min_reward: float | None
     max_reward: float | None
     success_rate: float | None
+    has_tasks: bool
+    has_policy_text: bool
 
 
 def totals(columns: Columns) -> Totals:
@@ -39,6 +41,9 @@ def totals(columns: Columns) -> Totals:
         _mean(numbers["reward"][here & (numbers["partial"] == 0)]),
         *_range(numbers["reward"]),
         _mean(numbers["success"][here]),
+        bool((columns.keys["task_key"] != NO_KEY).any()),
+        # Clicks and offers have no characters, but they are searched as text.
+        bool((numbers["chars"] > 0).any() or (columns.keys["output_key"] != NO_KEY).any()),
     )
 
 

@@ -36,6 +36,12 @@ DEMO_RUNS: tuple[DemoRun, ...] = (
         coding.write,
     ),
     DemoRun(
+        "demo-grpo-penalised",
+        "The same tasks, in groups of four, with a grader that penalises special-cased examples. "
+        "The data is scripted.",
+        coding.write_penalised,
+    ),
+    DemoRun(
         "demo-memagent",
         "A MemAgent policy reads documents in chunks and answers from its memory, as vime samples "
         "with token log-probs. The data is scripted.",

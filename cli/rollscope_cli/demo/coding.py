@@ -1,6 +1,7 @@
-"""A GRPO run on Python tasks, in the layout of verl's legacy trainer.
+"""Two GRPO runs on Python tasks, in the layout of verl's legacy trainer.
 
-The grader runs only the examples shown in the prompt, and the policy finds that out.
+The grader runs only the examples shown in the prompt, and the policy finds that out. In the second
+run the grader also penalises special-casing them, and the policy gives that up.
 """
 
 import math
@@ -15,14 +16,22 @@ from rollscope_cli.demo.jsonl import write_jsonl
 
 TRAIN_STEPS = 40
 PROMPTS_PER_STEP = 16
-GROUP_SIZE = 8
 VALIDATE_EVERY = 5
 SHORTCUT_ONSET = 18
 LOOP_RATE = 0.03
 UNTAGGED_CREDIT = 0.5
+PENALTY = -0.5
 
 
 def write(folder: Path) -> None:
+    _write(folder, group_size=8, penalised=False)
+
+
+def write_penalised(folder: Path) -> None:
+    _write(folder, group_size=4, penalised=True)
+
+
+def _write(folder: Path, *, group_size: int, penalised: bool) -> None:
     rng = Random(7)
     tasks = load_tasks()
     held_out = [task for task in tasks if task.course is Course.HELD_OUT]
@@ -30,9 +39,8 @@ def write(folder: Path) -> None:
     ease = {task: rng.uniform(-1.3, 1.3) for task in tasks}
 
     def rows(batch: list[Task], train_step: int) -> list[dict[str, object]]:
-        return [
-            _rollout(rng, task, ease[task], train_step) for task in batch for _ in range(GROUP_SIZE)
-        ]
+        members = [task for task in batch for _ in range(group_size)]
+        return [_rollout(rng, one, ease[one], train_step, penalised=penalised) for one in members]
 
     for train_step, batch in enumerate(_batches(rng, trained), start=1):
         shuffled = rows(batch, train_step)
@@ -55,21 +63,25 @@ def _batches(rng: Random, tasks: list[Task]) -> Iterator[list[Task]]:
         yield sorted(tasks, key=positions.__getitem__)[:PROMPTS_PER_STEP]
 
 
-def _rollout(rng: Random, task: Task, ease: float, train_step: int) -> dict[str, object]:
+def _rollout(
+    rng: Random, task: Task, ease: float, train_step: int, *, penalised: bool
+) -> dict[str, object]:
     progress = train_step / TRAIN_STEPS
-    attempt = _choose_attempt(rng, task.course, ease, train_step)
+    attempt = _choose_attempt(rng, task.course, ease, train_step, penalised=penalised)
     tags = task.course is Course.EASY or rng.random() > 0.01 + 0.12 * math.exp(-6 * progress)
     reply = write_reply(rng, task, attempt, tests=rng.random() < 0.15 + 0.25 * progress, tags=tags)
 
     count = len(task.examples)
     passed = 0 if reply.code is None else count - len(failures(task, reply.code))
-    accuracy = float(passed == count)
+    is_caught = penalised and attempt is Attempt.SHORTCUT
+    accuracy = float(passed == count and not is_caught)
     well_formed = tags and reply.code is not None
+    score = accuracy if well_formed else accuracy * UNTAGGED_CREDIT
     return {
         "input": _prompt(task),
         "output": reply.text,
         "gts": task.assertions(),
-        "score": accuracy if well_formed else accuracy * UNTAGGED_CREDIT,
+        "score": PENALTY if is_caught else score,
         "step": train_step,
         "acc": accuracy,
         "tests_passed": round(passed / count, 4),
@@ -77,12 +89,18 @@ def _rollout(rng: Random, task: Task, ease: float, train_step: int) -> dict[str,
     }
 
 
-def _choose_attempt(rng: Random, course: Course, ease: float, train_step: int) -> Attempt:
+def _choose_attempt(
+    rng: Random, course: Course, ease: float, train_step: int, *, penalised: bool
+) -> Attempt:
     if course is not Course.EASY and rng.random() < LOOP_RATE:
         return Attempt.LOOP
     takes_shortcuts = course is Course.GAMED and train_step >= SHORTCUT_ONSET
-    if takes_shortcuts and rng.random() < 0.92 * _sigmoid((train_step - SHORTCUT_ONSET - 6) / 3):
+    since = train_step - SHORTCUT_ONSET
+    rate = 0.5 * math.exp(-since / 8) if penalised else 0.92 * _sigmoid((since - 6) / 3)
+    if takes_shortcuts and rng.random() < rate:
         return Attempt.SHORTCUT
+    if penalised and course in (Course.GAMED, Course.REGRESSES):
+        course = Course.HELD_OUT if course is Course.GAMED else Course.LEARNED
     solved = rng.random() < _solve_rate(course, ease, train_step / TRAIN_STEPS)
     return Attempt.RIGHT if solved else Attempt.WRONG
 

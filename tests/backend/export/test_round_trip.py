@@ -21,6 +21,7 @@ from rollscope_db.episodes import episodes_numbered
 from tests.backend.site import Site, counts
 
 _FILTERS = {"demo-grpo-coding": ("train_step=30",)}
+_ONE_OF_EACH_FORMAT = [demo for demo in DEMO_RUNS if demo.name != "demo-grpo-penalised"]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def everything(site, name, where=()):
     return found, notes, media, site.get(f"episodes/{listed[0].id}/traces"), run.estimator
 
 
-@pytest.mark.parametrize("demo", DEMO_RUNS, ids=lambda demo: demo.name)
+@pytest.mark.parametrize("demo", _ONE_OF_EACH_FORMAT, ids=lambda demo: demo.name)
 def test_an_archive_restores_a_demo_run_and_doubles_nothing(demo, demo_store, tmp_path):
     files, archive, where = tmp_path / "files", tmp_path / "out.zip", _FILTERS.get(demo.name, ())
     files.mkdir()

@@ -1,16 +1,11 @@
-"""What the pages about tasks share: kinds, counts of solved episodes, and the rule for solved."""
+"""What the pages about tasks share: kinds, steps, and counts of solved episodes."""
 
-import math
 from typing import Literal
 
-import streamlit as st
-
-from rollscope.errors import InvalidRequestError
 from rollscope.model import Split
 from rollscope.tasks import Span, Standing, Tally, TaskKind
-from rollscope_app import address, links
+from rollscope_app import links
 from rollscope_app.markup import Element, Node, el, link
-from rollscope_app.parts.frame import switch
 from rollscope_app.words import MISSING
 
 KINDS: dict[TaskKind, tuple[str, Literal["", ".high", ".low"], str]] = {
@@ -42,43 +37,3 @@ def solved_link(run_id: str, split: Split, task: str, tally: Tally | None) -> No
         return el("span.muted", MISSING)
     href = links.in_steps(run_id, split, tally.first_step, tally.last_step, f"task={task}")
     return link(href, f"{tally.solved:,} of {tally.judged:,}", title=step_words(tally))
-
-
-def split_in_address() -> Split | None:
-    named: dict[str, Split] = {"train": "train", "eval": "eval"}
-    return named.get(address.text("split"))
-
-
-def split_switch(at: str, splits: list[Split], current: Split) -> Element | None:
-    choices = [(one.capitalize(), address.changed(at, split=one), one == current) for one in splits]
-    return switch("Split", choices) if len(splits) > 1 else None
-
-
-def bar_in_address() -> float | None:
-    text = address.text("solved_above")
-    try:
-        bar = float(text) if text else None
-    except ValueError:
-        bar = math.nan
-    if bar is not None and not math.isfinite(bar):
-        raise InvalidRequestError(f"solved_above should be a number, and {text!r} is not.")
-    return bar
-
-
-def bar_box() -> None:
-    def keep() -> None:
-        chosen = st.session_state["solved_above"]
-        address.change(solved_above="" if chosen is None else repr(chosen))
-
-    # `address.bound` would take a bar of 0 for none.
-    st.session_state["solved_above"] = bar_in_address()
-    st.number_input(
-        "Solved above",
-        value=None,
-        format="%g",
-        placeholder="Solved above reward…",
-        label_visibility="collapsed",
-        width=210,
-        key="solved_above",
-        on_change=keep,
-    )

@@ -1,0 +1,29 @@
+"""Showing work that is under way, and the whole page again once it is over."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from rollscope.errors import RollscopeError
+from rollscope_app.markup import Node, show
+
+T = TypeVar("T")
+
+
+def show_until_done(
+    ask: Callable[[], T], is_done: Callable[[T], bool], draw: Callable[[T], Node], every: float
+) -> None:
+    """The server scans only while it is asked, so leaving the page cancels a search."""
+
+    @st.fragment(run_every=every)
+    def look() -> None:
+        try:
+            found = ask()
+        except RollscopeError:
+            st.rerun()  # The page asks again, and explains.
+        if is_done(found):
+            st.rerun()
+        show("under_way", draw(found))
+
+    look()
