@@ -27,14 +27,16 @@ from rollscope_backend.behaviours import discovery, tracking
 from rollscope_backend.catalog import episodes, groups, runs
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.export import exporting
-from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import deleting, imports, redecoding
 from rollscope_backend.ingest.importing import run_import
+from rollscope_backend.ingest.options import check_options
 from rollscope_backend.ingest.previewing import preview
 from rollscope_backend.opening import open_store
 from rollscope_backend.settings import Settings
 from rollscope_backend.tasks import comparing, mapping
-from rollscope_backend.tokenizing import RunTokenizer
+from rollscope_backend.tokenizing.hub import hub_tokenizer
+from rollscope_backend.tokenizing.kept import describe_tokenizer
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 
 
 class LocalService:
@@ -58,7 +60,7 @@ class LocalService:
         deleting.delete_run(self.store, self._settings, self._catalog.run(run).id)
 
     def tokenizer(self, run: str) -> Tokenizer | None:
-        return redecoding.describe_tokenizer(self.store, self._catalog.run(run))
+        return describe_tokenizer(self.store, self._catalog.run(run))
 
     def set_tokenizer(self, run: str, name: str, json: bytes | None = None) -> Decoding:
         row = self._catalog.run(run)
@@ -106,7 +108,7 @@ class LocalService:
     def preview_paths(
         self, paths: Sequence[Path], options: ImportOptions, progress: Progress | None = None
     ) -> Preview:
-        imports.check_options(options)
+        check_options(options)
         listing = list_files(paths, leave_out=self._settings.data)
         return preview(self._settings, lambda _: listing, options)
 

@@ -9,9 +9,9 @@ from benchmarks.bench import Bench
 from benchmarks.table import Figure, Row, expect
 from benchmarks.timing import cpu_of_each
 from rollscope.model import Episode
-from rollscope_backend.ingest.endings import name_ending
-from rollscope_backend.ingest.loops import find_loop
-from rollscope_backend.ingest.moves import count_moves
+from rollscope_backend.ingest.inferring.endings import name_ending
+from rollscope_backend.ingest.inferring.loops import find_loop
+from rollscope_backend.ingest.inferring.moves import count_moves
 from rollscope_backend.readers.flat_text import reply_messages
 
 _CUT_EVERY = 499

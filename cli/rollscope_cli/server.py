@@ -13,8 +13,7 @@ from pathlib import Path
 
 import uvicorn
 
-from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
-from rollscope.transport import is_loopback
+from rollscope.errors import RollscopeError
 from rollscope_app.front import create_front
 from rollscope_backend.access.tokens import list_tokens
 from rollscope_backend.api.app import create_api
@@ -22,6 +21,7 @@ from rollscope_backend.ingest.worker import worker_process
 from rollscope_backend.media.expiry import keep_clearing
 from rollscope_backend.media.studio import Studio
 from rollscope_backend.opening import open_store
+from rollscope_backend.processes.supervising import supervised
 from rollscope_backend.settings import load_settings
 from rollscope_cli.site import create_site, guarded
 from rollscope_cli.terminal import say
@@ -66,7 +66,7 @@ def run_server(
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
     importer = worker_process(settings) if worker else nullcontext()
-    following = worker_process(settings, "rollscope_cli.following.process", *map(str, follow))
+    following = supervised(settings, "rollscope_cli.following.process", *map(str, follow))
     with closing(open_store(settings)) as store, importer, following if follow else nullcontext():
         api = create_api(store, settings, auth=auth)
         config = uvicorn.Config(

@@ -11,8 +11,9 @@ import pytest
 from sqlalchemy import text
 
 from rollscope.errors import NotFoundError, UnavailableError
-from rollscope_backend.ingest import imports, worker
-from rollscope_backend.ingest.uploads import uploads_of
+from rollscope_backend.ingest import worker
+from rollscope_backend.ingest.uploads import receiving
+from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_db import bucket
 from rollscope_db.blobs import blob_key
 from tests.backend.site import Site, numbered, rollout
@@ -110,7 +111,7 @@ def test_cancelled_and_abandoned_uploads_are_cleared(machine, blob_url, monkeypa
 def test_cut_off_request_that_ends_after_its_retry_loses_nothing(machine, s3_url):
     site = machine("a", s3_url)
     content, job = site.write(numbered(3)).read_bytes(), create(site)
-    hanging = imports.Receiver(site.store, site.settings, job, "a.jsonl", 0, 50)
+    hanging = receiving.Receiver(site.store, site.settings, job, "a.jsonl", 0, 50)
     hanging.write(content[:10])
     put(site, job, content[:50])
     put(site, job, content[50:], 50)

@@ -11,6 +11,7 @@ from sqlalchemy import func, select, update
 from rollscope import Client, NewImport
 from rollscope.errors import SignInError, UnavailableError
 from rollscope_backend.ingest import imports
+from rollscope_backend.ingest.uploads import receiving
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from rollscope_db import jobs, tables
@@ -77,10 +78,10 @@ class Machine:
         store = self.local.store
         job = imports.create_import(store, NewImport(run), uploaded=True)
         for path in folder.iterdir():
-            receiver = imports.Receiver(store, self.settings, job.id, path.name, 0, 0)
+            receiver = receiving.Receiver(store, self.settings, job.id, path.name, 0, 0)
             receiver.write(path.read_bytes())
             receiver.close()
-        return imports.start_import(store, job.id).id
+        return receiving.start_import(store, job.id).id
 
     def finished(self, import_id):
         return until(lambda: not (job := self.local.get_import(import_id)).is_active and job)

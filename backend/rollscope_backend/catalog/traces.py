@@ -7,7 +7,8 @@ from rollscope.model import TokenTrace
 from rollscope_backend.arrays import channels_of
 from rollscope_backend.catalog.episodes import open_episode
 from rollscope_backend.catalog.run_data import Catalog
-from rollscope_backend.tokenizing import RunTokenizer, tokenizer_of
+from rollscope_backend.tokenizing.kept import tokenizer_of
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 
 
 def trace_values(catalog: Catalog, episode_id: str, turn: int | None) -> list[TraceValues]:

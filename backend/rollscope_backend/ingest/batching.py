@@ -13,6 +13,7 @@ from rollscope_backend.readers.slime import memagent
 from rollscope_backend.readers.slime.reader import SlimeReader
 from rollscope_db.prepared import Packed, Packer
 
+INVALID_REWARDS = "Some rewards are NaN or infinite. They count as unscored."
 _BATCH_EPISODES = 2000
 _BATCH_BYTES = 24_000_000
 
@@ -108,7 +109,7 @@ def _add(
     if entry.notes:
         batch.notes |= dict.fromkeys(entry.notes)
     if item.summary.invalid_reward:
-        batch.notes["Some rewards are NaN or infinite. They count as unscored."] = None
+        batch.notes[INVALID_REWARDS] = None
     size = packer.add(item, body)
     for blob in item.blobs:
         if (content := file.media.pop(blob, None)) is not None:

@@ -3,7 +3,7 @@
 from rollscope.errors import ConflictError, UnavailableError
 from rollscope.imports import FormatReport, ImportFindings, ImportReport, SkippedFile
 from rollscope.reading import ImportOptions, Problem
-from rollscope_backend.ingest.reporting import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
+from rollscope_backend.ingest.report_building import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
 from rollscope_backend.readers.registry import readers
 from rollscope_db import jobs, streams
 from rollscope_db.jobs import Job

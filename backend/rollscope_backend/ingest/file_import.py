@@ -11,14 +11,20 @@ from rollscope_backend.files.gathering import cause_of
 from rollscope_backend.files.slices import Slice, slices_of
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.batching import Batch, batches_of
-from rollscope_backend.ingest.identity import Fingerprint, Occurrences, fingerprint
+from rollscope_backend.ingest.identity.fingerprints import Fingerprint, fingerprint
+from rollscope_backend.ingest.identity.occurrences import Occurrences
+from rollscope_backend.ingest.identity.placing import (
+    Placement,
+    finish_file,
+    place_file,
+    seems_known,
+)
+from rollscope_backend.ingest.identity.superseding import Superseded
 from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
-from rollscope_backend.ingest.placing import Placement, finish_file, place_file, seems_known
+from rollscope_backend.ingest.parallel.reading_process import Task
 from rollscope_backend.ingest.preparing import key_local_groups
-from rollscope_backend.ingest.reading_process import Task
 from rollscope_backend.ingest.recognition import Recognised
 from rollscope_backend.ingest.reporting import Reporter
-from rollscope_backend.ingest.superseding import Superseded
 from rollscope_db.jobs import Job
 from rollscope_db.prepared import items_in
 from rollscope_db.removal import drop_earlier_reading, forget_unused_file

@@ -9,13 +9,14 @@ from rollscope.imports import SkippedFile
 from rollscope.reading import Entry, Problem, Reader
 from rollscope.wire import printable
 from rollscope_backend.files.tree import Tree
-from rollscope_backend.hub import hub_tokenizer
 from rollscope_backend.ingest import redecoding
-from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.ingest.report_building import ReportBuilder
 from rollscope_backend.readers.exported import ExportReader
 from rollscope_backend.readers.slime import decoding
 from rollscope_backend.readers.slime.reader import SlimeReader
-from rollscope_backend.tokenizing import RunTokenizer, tokenizer_of
+from rollscope_backend.tokenizing.hub import hub_tokenizer
+from rollscope_backend.tokenizing.kept import describe_tokenizer, keep_tokenizer, tokenizer_of
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 from rollscope_db.jobs import Job, run_of_job
 from rollscope_db.runs import RunRow, find_run, lock_run
 from rollscope_db.store import Store
@@ -25,7 +26,7 @@ _MOST_FOUND = 4
 
 
 class ImportTokenizers:
-    def __init__(self, store: Store, job: Job, tree: Tree, reporter: Reporter) -> None:
+    def __init__(self, store: Store, job: Job, tree: Tree, reporter: ReportBuilder) -> None:
         self._store, self._job, self._tree, self._reporter = store, job, tree, reporter
         self.files = {
             name
@@ -68,7 +69,7 @@ class ImportTokenizers:
             self._explain_undecoded()
 
     def _offer_found(self, run: RunRow) -> None:
-        if own := redecoding.describe_tokenizer(self._store, run):
+        if own := describe_tokenizer(self._store, run):
             if any(found.digest != own.digest for found in self._found):
                 self._reporter.note(f"The run keeps its tokenizer, {own.name}.")
             return
@@ -86,7 +87,7 @@ class ImportTokenizers:
             if not is_proven:
                 self._misfits.pop(tokenizer, None)
                 return str(error)
-            redecoding.keep_tokenizer(self._store, run, tokenizer)
+            keep_tokenizer(self._store, run, tokenizer)
         self._reporter.note(f"Token ids are decoded with {tokenizer.name}.")
         return None
 

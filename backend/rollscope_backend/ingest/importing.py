@@ -12,12 +12,12 @@ from rollscope.service import Progress
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.file_import import FileImport, Underway
+from rollscope_backend.ingest.identity.superseding import Superseded
 from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
-from rollscope_backend.ingest.read_ahead import ReadAhead, processes_for
-from rollscope_backend.ingest.recognition import Recognised, recognise
+from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
+from rollscope_backend.ingest.recognition import Recognised, recognise, unread
 from rollscope_backend.ingest.reporting import Reporter
 from rollscope_backend.ingest.scratch import scratch_folder
-from rollscope_backend.ingest.superseding import Superseded
 from rollscope_backend.settings import Settings
 from rollscope_db.fencing import fenced
 from rollscope_db.jobs import Job, run_of_job
@@ -52,10 +52,9 @@ def run_import(
 
 
 def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None:
-    skipped = [SkippedFile(name, reason) for name, reason in tree.skipped.items()]
     sizes: dict[Recognised, int] = {}
     tokenizers = ImportTokenizers(store, job, tree, reporter)
-    for verdict in (*tree.problems, *skipped, *recognise(tree, job.options)):
+    for verdict in (*unread(tree), *recognise(tree, job.options)):
         if isinstance(verdict, Problem):
             reporter.problem(verdict)
         elif isinstance(verdict, SkippedFile):

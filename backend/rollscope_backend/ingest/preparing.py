@@ -18,8 +18,8 @@ from rollscope.reading import Entry, ImportOptions
 from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
-from rollscope_backend.ingest.endings import name_ending
-from rollscope_backend.ingest.moves import count_moves
+from rollscope_backend.ingest.inferring.endings import name_ending
+from rollscope_backend.ingest.inferring.moves import count_moves
 from rollscope_backend.ingest.survey import Survey
 from rollscope_db.blocks import Body
 from rollscope_db.prepared import Prepared, Summary, Task

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rollscope.errors import BadInputError, RollscopeError
-from rollscope.imports import FormatReport, ImportReport, SkippedFile
+from rollscope.imports import ImportReport, SkippedFile
 from rollscope.listing import Listing
 from rollscope.model import POLICY_ROLE
 from rollscope.previews import Preview, PreviewedEpisode, SourceFields
@@ -17,10 +17,12 @@ from rollscope.text import text_of_message
 from rollscope.wire import printable
 from rollscope_backend.files.gathering import gather
 from rollscope_backend.files.tree import Tree
-from rollscope_backend.ingest.batching import guarded
+from rollscope_backend.ingest.batching import INVALID_REWARDS, guarded
 from rollscope_backend.ingest.preparing import prepare
-from rollscope_backend.ingest.recognition import Recognised, Verdict, recognise
-from rollscope_backend.ingest.reporting import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
+from rollscope_backend.ingest.recognition import Recognised, recognise, unread
+from rollscope_backend.ingest.report_building import (
+    ReportBuilder,
+)
 from rollscope_backend.readers import fields
 from rollscope_backend.readers.homemade.names import TARGETS, flattened
 from rollscope_backend.readers.homemade.reader import HomemadeReader, plan_of
@@ -45,8 +47,7 @@ def preview(
     # Beside the store, because the system's temporary folder is often held in memory.
     with tempfile.TemporaryDirectory(prefix="preview-", dir=settings.data) as scratch:
         tree = gather(listing(Path(scratch)), Path(scratch), settings)
-        skipped = [SkippedFile(name, reason) for name, reason in tree.skipped.items()]
-        verdicts: list[Verdict] = [*tree.problems, *skipped, *recognise(tree, options)]
+        verdicts = [*unread(tree), *recognise(tree, options)]
         found = [one for one in verdicts if isinstance(one, Recognised)]
         doubtful = [one.file or "" for one in verdicts if isinstance(one, Problem)]
         doubtful += [one.name for one in found if isinstance(one.reader, HomemadeReader)]
@@ -58,13 +59,14 @@ def preview(
             result.complete = False
             return result
         result.source = result.source or _source(tree, [one.name for one in found], options)
-        deadline = time.monotonic() + seconds
+        deadline, builder = time.monotonic() + seconds, ReportBuilder(result.report)
         for verdict in verdicts:
-            if isinstance(verdict, Recognised):
-                if result.complete:
-                    _read(result, tree, verdict, options, deadline)
-            else:
-                _add(result.report, verdict)
+            if isinstance(verdict, Problem):
+                builder.problem(verdict)
+            elif isinstance(verdict, SkippedFile):
+                builder.skip(verdict)
+            elif result.complete:
+                _read(result, tree, verdict, options, deadline)
     if result.complete and not result.report.episodes:
         result.report.error = "No rollouts could be read."
     return result
@@ -73,10 +75,8 @@ def preview(
 def _read(
     result: Preview, tree: Tree, found: Recognised, options: ImportOptions, deadline: float
 ) -> None:
-    report, reader = result.report, found.reader
-    if all(known.name != reader.name for known in report.formats):
-        report.formats.append(FormatReport(reader.name, reader.title))
-    counts = next(known for known in report.formats if known.name == reader.name)
+    report, builder, reader = result.report, ReportBuilder(result.report), found.reader
+    counts = builder.format_of(reader)
     counts.files += 1
     before = report.new + report.problem_count
     for entry in guarded(reader, tree.file(found.name), options):
@@ -85,36 +85,25 @@ def _read(
             result.complete = False
             return
         if isinstance(entry, Problem):
-            _add(report, Problem(entry.cause, entry.line, entry.file or found.name))
+            builder.problem(Problem(entry.cause, entry.line, entry.file or found.name))
             continue
         try:
             is_invalid = prepare(entry, options)[0].summary.invalid_reward
         except BadInputError as error:
-            _add(report, Problem(str(error), entry.line, found.name))
+            builder.problem(Problem(str(error), entry.line, found.name))
             continue
         report.new += 1
         counts.episodes += 1
         if entry.grouping and entry.grouping not in counts.grouping:
             counts.grouping.append(entry.grouping)
-        flagged = (
-            ["Some rewards are NaN or infinite. They count as unscored."] if is_invalid else []
-        )
-        for note in (*entry.notes, *flagged):
-            if note not in report.notes and len(report.notes) < MAX_NOTES:
-                report.notes.append(note)
+        for note in entry.notes:
+            builder.note(note)
+        if is_invalid:
+            builder.note(INVALID_REWARDS)
         if len(result.episodes) < _EPISODES_SHOWN:
             result.episodes.append(_shown(found.name, entry))
     if report.new + report.problem_count == before:
-        _add(report, SkippedFile(found.name, reader.when_empty))
-
-
-def _add(report: ImportReport, item: Problem | SkippedFile) -> None:
-    if isinstance(item, Problem):
-        report.problem_count += 1
-        report.problems += [item][: MAX_PROBLEMS - len(report.problems)]
-    else:
-        report.skipped_count += 1
-        report.skipped += [item][: MAX_SKIPPED - len(report.skipped)]
+        builder.skip(SkippedFile(found.name, reader.when_empty))
 
 
 def _shown(name: str, entry: Entry) -> PreviewedEpisode:

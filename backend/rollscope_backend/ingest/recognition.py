@@ -44,6 +44,11 @@ class Recognised:
 Verdict = Recognised | SkippedFile | Problem
 
 
+def unread(tree: Tree) -> list[Verdict]:
+    """The files that could not be reached, or were left out on purpose."""
+    return [*tree.problems, *(SkippedFile(name, reason) for name, reason in tree.skipped.items())]
+
+
 def recognise(tree: Tree, options: ImportOptions) -> list[Verdict]:
     candidates = [reader_named(options.format)] if options.format else list(readers().values())
     verdicts = {name: verdict_on(tree.file(name), candidates) for name in tree.paths}

@@ -14,7 +14,8 @@ from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.readers import fields
 from rollscope_backend.readers.slime import decoding, memagent
 from rollscope_backend.readers.slime.reader import SlimeReader
-from rollscope_backend.tokenizing import RunTokenizer
+from rollscope_backend.tokenizing.kept import keep_tokenizer
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 from rollscope_db.block_rows import scan_blocks
 from rollscope_db.blocks import Body, Section
 from rollscope_db.dialects import in_chunks
@@ -23,24 +24,11 @@ from rollscope_db.prepared import Prepared
 from rollscope_db.runs import RunRow
 from rollscope_db.segments import fill_segments
 from rollscope_db.store import Store
-from rollscope_db.tokenizers import TokenizerRow, episodes_of_format, find_tokenizer, save_tokenizer
+from rollscope_db.tokenizers import episodes_of_format
 from rollscope_db.writing import revise_episodes
 
 _CHECKS_PER_FILE = 2
 """Of samples that need no decoding, and serve only to tell a wrong tokenizer."""
-
-
-def describe_tokenizer(store: Store, run: RunRow) -> Tokenizer | None:
-    with store.reading() as connection:
-        row = find_tokenizer(connection, run.id)
-    return Tokenizer(row.name, row.digest) if row else None
-
-
-def keep_tokenizer(store: Store, run: RunRow, tokenizer: RunTokenizer) -> None:
-    row = TokenizerRow(tokenizer.name, tokenizer.digest)
-    with store.writing() as connection:
-        if find_tokenizer(connection, run.id) != row:
-            save_tokenizer(connection, run.id, row, tokenizer.json)
 
 
 def give_tokenizer(
@@ -59,7 +47,7 @@ def give_tokenizer(
             episode, sample = opened.whole_episode, sample_of(source)
             try:
                 if memagent.CHUNKS not in episode.metrics:
-                    result.checked |= check_plain(sample, tokenizer)
+                    result.checked |= _check_plain(sample, tokenizer)
                 elif decoding.decode(episode, sample, tokenizer):
                     item, body = prepare(Entry(episode, source), ImportOptions())
                     revisions.append((opened.row, item, body))
@@ -73,18 +61,18 @@ def give_tokenizer(
             result.checked = True
             result.decoded += len(revisions)
     if first_misfit and not result.checked:
-        raise decoding.MisfitError(wrong_tokenizer(tokenizer, first_misfit))
+        raise decoding.MisfitError(_wrong_tokenizer(tokenizer, first_misfit))
     keep_tokenizer(store, run, tokenizer)
     fill_segments(store, run.id)
     store.settle()
     return result
 
 
-def wrong_tokenizer(tokenizer: RunTokenizer, misfit: Exception) -> str:
+def _wrong_tokenizer(tokenizer: RunTokenizer, misfit: Exception) -> str:
     return f"{tokenizer.name} is not the policy's tokenizer: {misfit}. Give the model's own."
 
 
-def check_plain(sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
+def _check_plain(sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
     """A MemAgent sample's top-level ids are those of all its calls, not of its reply."""
     return not memagent.is_memagent(sample) and decoding.check_reply(sample, tokenizer)
 

@@ -9,29 +9,26 @@ from types import TracebackType
 from typing import Self
 
 from rollscope.errors import ConflictError, RollscopeError, UnavailableError
-from rollscope.imports import FormatReport, ImportReport, ImportStatus, SkippedFile
-from rollscope.reading import Problem, Reader
+from rollscope.imports import ImportStatus
+from rollscope.reading import Problem
 from rollscope.service import Progress
+from rollscope_backend.ingest.report_building import ReportBuilder
 from rollscope_db.fencing import labelled
 from rollscope_db.jobs import Job, save_report
 from rollscope_db.outages import OutageError, is_outage
 from rollscope_db.spares import free_spare_blobs
 from rollscope_db.store import Store
-from rollscope_db.streams import Supply
 
-MAX_PROBLEMS = 10_000
-MAX_SKIPPED = 500
-MAX_NOTES = 20
 WAITING = "It will be tried again."
 _SAVE_SECONDS = 0.5
 _DISK_FULL = os.strerror(errno.ENOSPC)
 
 
-class Reporter:
+class Reporter(ReportBuilder):
     """A context manager. Leaving it saves the final report, whatever ended the import."""
 
     def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
-        self.report = ImportReport()
+        super().__init__()
         self._store = labelled(store, job)
         self._job = job
         self._progress = progress
@@ -43,37 +40,7 @@ class Reporter:
         if self._job.uploaded and problem.line is None and _DISK_FULL in problem.cause:
             # No fault of the file, which would be discarded with the finished import.
             raise OutageError(f"The worker's disk is full: {problem}.")
-        self.report.problem_count += 1
-        if len(self.report.problems) < MAX_PROBLEMS:
-            self.report.problems.append(problem)
-
-    def skip(self, skipped: SkippedFile) -> None:
-        self.report.skipped_count += 1
-        if len(self.report.skipped) < MAX_SKIPPED:
-            self.report.skipped.append(skipped)
-
-    def note(self, note: str) -> None:
-        if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
-            self.report.notes.append(note)
-
-    def format_of(self, reader: Reader) -> FormatReport:
-        for known in self.report.formats:
-            if known.name == reader.name:
-                return known
-        self.report.formats.append(FormatReport(reader.name, reader.title))
-        return self.report.formats[-1]
-
-    def count(self, reader: Reader, supply: Supply, sign: int = 1) -> None:
-        """Add a file's counts to the report, or with a sign of -1 take them out again."""
-        # After a crash, what the first attempt added is met again only as the file is read.
-        added = min(supply.added, supply.size)
-        revised = min(supply.revised, supply.size - added)
-        self.report.new += sign * added
-        self.report.updated += sign * revised
-        self.report.existing += sign * (supply.size - added - revised)
-        found = self.format_of(reader)
-        found.episodes += sign * supply.size
-        found.grouping = list(dict.fromkeys([*found.grouping, *supply.grouping]))
+        super().problem(problem)
 
     def check_still_wanted(self) -> None:
         if self._withdrawn:

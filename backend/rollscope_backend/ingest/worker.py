@@ -1,23 +1,21 @@
 """Takes uploaded imports from the queue. Parsing in the server's own process would slow the API."""
 
 import logging
-import os
 import signal
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 
 from rollscope.errors import NotFoundError, UnavailableError
 from rollscope_backend.ingest.importing import run_import
 from rollscope_backend.ingest.reporting import WAITING
 from rollscope_backend.ingest.scratch import clear_abandoned
-from rollscope_backend.ingest.uploads import staged_listing, uploads_of
+from rollscope_backend.ingest.uploads.staging import staged_listing, uploads_of
 from rollscope_backend.opening import open_store
-from rollscope_backend.priority import give_way
+from rollscope_backend.processes.children import give_way
+from rollscope_backend.processes.supervising import stop_with_parent, supervised
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_db import jobs
 from rollscope_db.fencing import end_if_paused, evict_silent
@@ -104,60 +102,16 @@ def work(store: Store, settings: Settings) -> None:
             time.sleep(_IDLE_SECONDS)
 
 
+def worker_process(settings: Settings) -> AbstractContextManager[None]:
+    return supervised(settings, __name__)
+
+
 def _keep_evicting(store: Store) -> None:
     """In a thread, because the worker itself may be waiting for a silent importer's lock."""
     while True:
         with suppress(UnavailableError):
             evict_silent(store)
         time.sleep(_EVICT_SECONDS)
-
-
-@contextmanager
-def worker_process(settings: Settings, module: str = __name__, *arguments: str) -> Iterator[None]:
-    """Keep a worker running for as long as the block, and start another if it dies."""
-    environment = os.environ | {
-        f"ROLLSCOPE_{name.upper()}": "" if value is None else str(value) for name, value in settings
-    }
-
-    def start() -> subprocess.Popen[bytes]:
-        # -P keeps the user's working folder off the module path.
-        command = [sys.executable, "-P", "-m", module, *arguments]
-        return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
-
-    process = start()
-    stopping = threading.Event()
-
-    def supervise() -> None:
-        nonlocal process
-        while not stopping.wait(1):
-            if process.poll() is not None:
-                process.communicate()
-                process = start()
-
-    supervisor = threading.Thread(target=supervise, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        supervisor.join()
-        try:
-            process.communicate(timeout=2)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
-
-
-def stop_with_parent() -> None:
-    """Standard input closes when the server stops, even if it was killed."""
-
-    def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    threading.Thread(target=wait, daemon=True).start()
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from rollscope.errors import LimitError, RollscopeError, UnavailableError
-from rollscope_backend.priority import give_way
+from rollscope_backend.processes.children import give_way, python, take_standard_output
 
 T = TypeVar("T")
 
@@ -97,8 +97,7 @@ class _Worker:
         process = self._process
         if process is None or process.poll() is not None:
             self._stop()
-            # -P keeps the user's working folder off the module path.
-            command = [sys.executable, "-P", "-m", __name__]
+            command = python("-m", __name__)
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self._process = process
         assert process.stdin and process.stdout
@@ -128,8 +127,7 @@ def _kill(process: subprocess.Popen[bytes], overdue: threading.Event) -> None:
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     give_way()
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not be taken for an answer.
+    answers = take_standard_output()
     scratch = None
     try:
         while True:  # Standard input closes when the server stops, even if it was killed.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
-from rollscope_backend.ingest.worker import stop_with_parent
-from rollscope_backend.priority import give_way
+from rollscope_backend.processes.children import give_way
+from rollscope_backend.processes.supervising import stop_with_parent
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connecting import connect
 from rollscope_cli.following.follower import Follower, follow

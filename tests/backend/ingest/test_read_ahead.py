@@ -8,7 +8,7 @@ import pytest
 
 from rollscope import EpisodeQuery, NewImport
 from rollscope_backend.files import slices
-from rollscope_backend.ingest import read_ahead
+from rollscope_backend.ingest.parallel import read_ahead
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from tests.reading import SAMPLES

@@ -20,7 +20,7 @@ from rollscope_backend.ingest.batching import holds_token_ids
 from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
 from rollscope_backend.ingest.logged.reading import ARCHIVE, entries_of, manifest_of, reader_of
 from rollscope_backend.ingest.preparing import key_local_groups, prepare
-from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.ingest.report_building import ReportBuilder
 from rollscope_backend.settings import Settings
 from rollscope_db import jobs, streams
 from rollscope_db.blocks import Body
@@ -45,7 +45,7 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
     name, source = checked_name(batch.run), printable(batch.source[:300])
     with store.writing() as connection:
         job = jobs.job_of_logger(connection, batch.logger, name, source)
-    reporter = Reporter(store, job, None)
+    reporter = ReportBuilder()
     prepared, readers = _prepare(
         batch, tree, reporter, ImportTokenizers(store, job, tree, reporter)
     )
@@ -68,7 +68,7 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
 
 
 def _prepare(
-    batch: Batch, tree: Tree, reporter: Reporter, tokenizers: ImportTokenizers
+    batch: Batch, tree: Tree, reporter: ReportBuilder, tokenizers: ImportTokenizers
 ) -> tuple[dict[str, _Read], dict[str, Reader]]:
     """By the reader's name: its episodes with how they were grouped, and the reader."""
     prepared: dict[str, _Read] = defaultdict(lambda: ([], []))
@@ -118,12 +118,11 @@ def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream
         return stream, streams.find_supplies(connection, run.id, stream.number)[0]
 
 
-def _add_to_report(store: Store, job: Job, batch: Reporter, readers: list[Reader]) -> None:
+def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[Reader]) -> None:
     """A batch that is sent again counts as already there, and adds no problem twice."""
     with store.writing() as connection:
         job = jobs.get_job(connection, job.id)
-        total = Reporter(store, job, None)
-        report = total.report = job.report
+        total, report = ReportBuilder(job.report), job.report
         report.new += batch.report.new
         report.existing += batch.report.existing
         for reader in readers:

@@ -11,7 +11,7 @@ from rollscope.model import POLICY_ROLE, Episode, Message, Text
 from rollscope_backend.analysis import facts
 from rollscope_backend.readers import fields, flat_text
 from rollscope_backend.readers.slime import memagent
-from rollscope_backend.tokenizing import UNKNOWN, RunTokenizer
+from rollscope_backend.tokenizing.tokenizer import UNKNOWN, RunTokenizer
 
 DECODED = "decoded_chunks"
 """The metric that marks an episode whose memories are text."""

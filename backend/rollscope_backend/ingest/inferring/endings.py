@@ -12,7 +12,7 @@ from rollscope.model import (
     ToolResult,
 )
 from rollscope.text import text_of_message, text_of_part
-from rollscope_backend.ingest.loops import find_loop
+from rollscope_backend.ingest.inferring.loops import find_loop
 
 _OTHER_NAMES = {
     other: name

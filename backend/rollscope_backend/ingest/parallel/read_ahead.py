@@ -17,7 +17,8 @@ from rollscope.errors import UnavailableError
 from rollscope.reading import ImportOptions
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.batching import Batch
-from rollscope_backend.ingest.reading_process import Task, receive
+from rollscope_backend.ingest.parallel.reading_process import Task, receive
+from rollscope_backend.processes.children import python
 
 T = TypeVar("T")
 
@@ -27,9 +28,7 @@ _BYTES_PER_PROCESS = 16_000_000
 """About what can be read in the time that a process takes to start."""
 _TASKS_AHEAD = 3
 _PIPE_BYTES = 1 << 20
-_START = (
-    "import gc; gc.disable(); from rollscope_backend.ingest.reading_process import main; main()"
-)
+_START = f"import gc; gc.disable(); from {Task.__module__} import main; main()"
 
 
 def processes_for(size: int, wanted: int | None) -> int:
@@ -91,14 +90,13 @@ class _Process:
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, task: Task) -> Iterator[Batch]:
-        # -P keeps the user's working folder off the module path. In a session of its own, it is
-        # spared Ctrl-C, which is the importer's to handle.
+        # In a group of its own, it is spared Ctrl-C, which is the importer's to handle.
         self._process = self._process or subprocess.Popen(
-            [sys.executable, "-P", "-c", _START],
+            python("-c", _START),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
+            process_group=0,
             pipesize=_PIPE_BYTES,
         )
         assert self._process.stdin

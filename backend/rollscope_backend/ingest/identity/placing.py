@@ -6,7 +6,7 @@ from rollscope.model import Estimator
 from rollscope.reading import Reader
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.ids import key_of
-from rollscope_backend.ingest.identity import Fingerprint, Relation, relation
+from rollscope_backend.ingest.identity.fingerprints import Fingerprint, Relation, relation
 from rollscope_db import jobs, runs, streams
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store

@@ -1,10 +1,5 @@
 """Files that wait for their import. They lie with the blobs, which every worker can reach."""
 
-import io
-import json
-import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -12,8 +7,9 @@ from rollscope.errors import ConflictError, InvalidRequestError, UnavailableErro
 from rollscope.listing import Listing, is_clutter
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
+from rollscope_backend.ingest.uploads.folder import FolderUploads
 from rollscope_backend.settings import Settings
-from rollscope_db.blobs import FolderBlobs, drafting, sync_folder
+from rollscope_db.blobs import FolderBlobs
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
 
@@ -47,8 +43,8 @@ class Uploads(Protocol):
 def uploads_of(store: Store, settings: Settings) -> Uploads:
     blobs = store.blobs
     if isinstance(blobs, FolderBlobs):
-        return _FolderUploads((blobs.root if blobs.url else settings.data) / "uploads")
-    from rollscope_backend.ingest.bucket_uploads import BucketUploads
+        return FolderUploads((blobs.root if blobs.url else settings.data) / "uploads")
+    from rollscope_backend.ingest.uploads.bucket import BucketUploads
     from rollscope_db.s3_blobs import S3Blobs
 
     assert isinstance(blobs, S3Blobs)
@@ -79,52 +75,6 @@ def staged_listing(uploads: Uploads, job: Job, scratch: Path) -> Listing:
             "data folder, with the server."
         )
     return Listing({name: path for name, path in paths.items() if not is_clutter(name)})
-
-
-class _SyncedFile(io.BufferedWriter):
-    """A piece is acknowledged once it is closed, so it must be on disk by then."""
-
-    def close(self) -> None:
-        try:
-            if not self.closed:
-                self.flush()
-                os.fsync(self.fileno())
-        finally:
-            super().close()
-
-
-class _FolderUploads:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def imports(self) -> list[str]:
-        with suppress(FileNotFoundError):
-            return [folder.name for folder in self._root.iterdir()]
-        return []
-
-    def received(self, import_id: str, file: str) -> int:
-        path = self._root / import_id / f"{file}.data"
-        return path.stat().st_size if path.exists() else 0
-
-    def open(self, import_id: str, file: str, name: str, offset: int) -> Draft:
-        path = self._root / import_id / f"{file}.data"
-        if not path.exists():
-            with drafting(path.with_suffix(".name")) as draft:
-                draft.write(json.dumps(name).encode())
-            path.touch()
-            sync_folder(path.parent)
-            sync_folder(self._root)
-        stream = _SyncedFile(io.FileIO(path, "r+"))
-        stream.truncate(offset)
-        stream.seek(offset)
-        return stream
-
-    def fetch(self, import_id: str, scratch: Path) -> dict[str, Path]:
-        paths = (self._root / import_id).glob("*.data")
-        return {json.loads(path.with_suffix(".name").read_text()): path for path in paths}
-
-    def discard(self, import_id: str) -> None:
-        shutil.rmtree(self._root / import_id, ignore_errors=True)
 
 
 def _checked(name: str) -> str:

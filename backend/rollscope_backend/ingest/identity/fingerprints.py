@@ -1,8 +1,4 @@
-"""Deciding which episodes are already stored.
-
-An episode is (stream, hash of its first record, occurrence of that hash). So a repeated, renamed,
-grown or repaired file adds nothing twice, while identical rollouts all stay, in one file or many.
-"""
+"""Knowing a file by its records, and how it stands to a stream that is stored."""
 
 import posixpath
 from array import array
@@ -20,7 +16,6 @@ from rollscope.reading import File, ImportOptions, Line, Reader
 from rollscope_backend.files.tree import TreeFile
 from rollscope_backend.ids import key_of
 from rollscope_backend.readers import paths
-from rollscope_db.prepared import Prepared
 from rollscope_db.streams import RECORD_HASH_BYTES, Stream
 
 Relation = Literal["continues", "older_copy", "overlaps", "unrelated"]
@@ -100,25 +95,6 @@ def relation(file: Fingerprint, stream: Stream) -> Relation:
     if kept and before.total() - kept <= stream.problems:
         return "continues"  # No more records are gone than were bad, so it has been repaired.
     return "overlaps" if 2 * kept > before.total() else "unrelated"
-
-
-class Occurrences:
-    """Tells equal records of one file apart by counting them, at 8 bytes an episode."""
-
-    def __init__(self) -> None:
-        self._seen = np.empty(0, np.int64)
-
-    def number(self, batch: Sequence[Prepared]) -> None:
-        keys = np.array([item.summary.identity for item in batch], np.int64)
-        earlier = self._seen.searchsorted(keys, "right") - self._seen.searchsorted(keys, "left")
-        in_batch: Counter[int] = Counter()
-        for item, count in zip(batch, earlier.tolist(), strict=True):
-            key = item.summary.identity
-            if occurrence := count + in_batch[key]:
-                item.summary.identity = key_of(f"{key}/{occurrence}")
-            in_batch[key] += 1
-        keys.sort()
-        self._seen = np.insert(self._seen, self._seen.searchsorted(keys), keys)
 
 
 def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:

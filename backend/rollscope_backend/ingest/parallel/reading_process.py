@@ -17,7 +17,7 @@ from rollscope.reading import ImportOptions, Reader
 from rollscope_backend.files.slices import FileSlice, Slice
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.batching import Batch, batches_of
-from rollscope_backend.priority import give_way
+from rollscope_backend.processes.children import give_way, take_standard_output
 from rollscope_db.prepared import Packed
 
 _BATCHES_AHEAD = 3
@@ -67,8 +67,7 @@ def _send(outbox: "Queue[object]", answers: IO[bytes]) -> None:
 
 
 def main() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A plug-in may print.
+    answers = take_standard_output()
     give_way()
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)

@@ -1,14 +1,10 @@
-"""Turning token ids back into text, with the tokenizer that a run was given."""
+"""Turning token ids back into text."""
 
 import hashlib
 from collections.abc import Sequence
 
 from rollscope.errors import BadInputError
 from rollscope.wire import printable
-from rollscope_backend.catalog.recent import Recent
-from rollscope_db.runs import RunRow
-from rollscope_db.store import Store
-from rollscope_db.tokenizers import find_tokenizer, tokenizer_json
 
 UNKNOWN = "\ufffd"
 """Stands for an id that the tokenizer lacks, which the library would drop unseen."""
@@ -89,14 +85,3 @@ class RunTokenizer:
         if pieces:
             pieces[-1] += whole[at:]
         return pieces
-
-
-_loaded = Recent[RunTokenizer](4)
-
-
-def tokenizer_of(store: Store, run: RunRow) -> RunTokenizer | None:
-    with store.reading() as connection:
-        row = find_tokenizer(connection, run.id)
-        if row is None:
-            return None
-        return _loaded.get(row, lambda: RunTokenizer(row.name, tokenizer_json(connection, run.id)))

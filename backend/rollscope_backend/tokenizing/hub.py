@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rollscope.errors import InvalidRequestError, UnavailableError
 from rollscope_backend.settings import MB, Settings
-from rollscope_backend.tokenizing import RunTokenizer
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 
 _MODEL = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 

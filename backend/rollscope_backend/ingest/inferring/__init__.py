@@ -1,0 +1,1 @@
+"""What is inferred from an episode's content, by the same rules for every format."""

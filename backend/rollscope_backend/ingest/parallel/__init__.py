@@ -1,0 +1,1 @@
+"""Reading a large import's files on several cores."""

@@ -1,0 +1,1 @@
+"""Starting our own child processes, and what each does first."""

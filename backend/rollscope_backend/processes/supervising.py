@@ -1,0 +1,59 @@
+"""A child process that lives as long as its server, and no longer."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rollscope_backend.processes.children import python
+from rollscope_backend.settings import Settings
+
+
+@contextmanager
+def supervised(settings: Settings, module: str, *arguments: str) -> Iterator[None]:
+    """Keep a module running for as long as the block, and start it again if it dies."""
+    environment = os.environ | {
+        f"ROLLSCOPE_{name.upper()}": "" if value is None else str(value) for name, value in settings
+    }
+
+    def start() -> subprocess.Popen[bytes]:
+        command = python("-m", module, *arguments)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
+
+    process = start()
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        nonlocal process
+        while not stopping.wait(1):
+            if process.poll() is not None:
+                process.communicate()
+                process = start()
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join()
+        try:
+            process.communicate(timeout=2)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def stop_with_parent() -> None:
+    """Standard input closes when the server stops, even if it was killed."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    threading.Thread(target=wait, daemon=True).start()

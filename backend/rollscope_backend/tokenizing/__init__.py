@@ -1,0 +1,1 @@
+"""Tokenizers: using one, fetching one, and keeping one with a run."""
