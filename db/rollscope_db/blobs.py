@@ -1,17 +1,17 @@
 """Media, addressed by the SHA-256 of their bytes."""
 
-import os
 import re
 import secrets
 import shutil
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, Protocol
+from typing import Protocol
 from urllib.parse import unquote
 
 from rollscope.errors import NotFoundError, UnavailableError
+from rollscope_db.durable_files import drafting, sync_folder
 
 OWNER = "rollscope-owner"
 """The file that says which database a place belongs to."""
@@ -173,30 +173,3 @@ def notes_among(names: Iterable[str]) -> list[str]:
 def blobs_in(note: bytes) -> list[str]:
     """A full disk can cut a note short."""
     return _BLOB.findall(note.decode(errors="replace"))
-
-
-def sync_folder(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is on disk too."""
-    with suppress(PermissionError, FileNotFoundError):  # Windows opens no folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # Nor can every network file system do it.
-                os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
-def drafting(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
-    """Writes under another name first, so that the file is whole or absent."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft or path.with_name(f".{secrets.token_hex(8)}")
-    try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise

@@ -1,13 +1,20 @@
-"""Reading rows of `blocks`."""
+"""Rows of `blocks`, with those that say which blobs each block uses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, insert, select
 
 from rollscope_db.blocks import Block
-from rollscope_db.dialects import in_chunks
+from rollscope_db.dialects import in_chunks, insert_many, insert_new
+from rollscope_db.prepared import Packed
+from rollscope_db.runs import RunRow
 from rollscope_db.store import Store
-from rollscope_db.tables import blocks
+from rollscope_db.tables import (
+    blob_uses,
+    blocks,
+    episodes,
+    tasks,
+)
 
 _SCAN_BLOCKS = 64
 
@@ -26,3 +33,48 @@ def scan_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[t
             rows = connection.execute(query.where(blocks.c.number.in_(chunk))).all()
         for number, data in rows:
             yield number, Block(data)
+
+
+def insert_bodies(connection: Connection, run: RunRow, packed: list[Packed]) -> None:
+    """As the run's next blocks, along with the tasks that they name."""
+    numbered = list(enumerate(packed, run.next_block))
+    connection.execute(
+        insert(blocks),
+        [{"run_id": run.id, "number": number, "data": group.data} for number, group in numbered],
+    )
+    uses = {
+        (run.id, number, blob)
+        for number, group in numbered
+        for item in group.items
+        for blob in item.blobs
+    }
+    insert_many(connection, blob_uses, sorted(uses))
+    named = {item.summary.task_key: item.task for group in packed for item in group.items}
+    rows = [
+        {"run_id": run.id, "key": key, "name": task.name, "text": task.text}
+        for key, task in named.items()
+        if task is not None
+    ]
+    if rows:
+        connection.execute(insert_new(connection, tasks), rows)
+
+
+def drop_unused_blocks(
+    connection: Connection, run_id: int, candidates: Collection[int], stream: int | None = None
+) -> set[str]:
+    """Delete those of the blocks that no episode is in. Returns the blobs that they used."""
+    if not candidates:
+        return set()
+    in_use = select(episodes.c.block).where(episodes.c.run_id == run_id).distinct()
+    if stream is not None:
+        # A block holds episodes of one stream only, which spares a scan of the run.
+        in_stream = (episodes.c.run_id == run_id) & (episodes.c.stream == stream)
+        in_use = in_use.where(episodes.c.number.in_(select(episodes.c.number).where(in_stream)))
+    blobs: set[str] = set()
+    for chunk in in_chunks(set(candidates) - set(connection.scalars(in_use))):
+        connection.execute(
+            delete(blocks).where(blocks.c.run_id == run_id, blocks.c.number.in_(chunk))
+        )
+        uses = delete(blob_uses).where(blob_uses.c.run_id == run_id, blob_uses.c.block.in_(chunk))
+        blobs.update(connection.scalars(uses.returning(blob_uses.c.blob)))
+    return blobs

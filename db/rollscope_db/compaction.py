@@ -11,7 +11,8 @@ from rollscope_db.dialects import in_chunks, insert_many
 from rollscope_db.runs import lock_run, save_run
 from rollscope_db.segments import drop_segments
 from rollscope_db.store import Store
-from rollscope_db.tables import blob_uses, blocks, episodes, streams
+from rollscope_db.streams import count_write
+from rollscope_db.tables import blob_uses, blocks, episodes
 
 _SMALL_BYTES = TARGET_BYTES // 4
 _WORTH_MERGING = 8
@@ -40,8 +41,7 @@ def compact_stream(store: Store, run_id: int, stream: int) -> None:
             bodies = [opened[block].body(slot) for block, slot, _ in kept]
             connection.execute(insert(blocks).values(run_id=run_id, number=new, data=pack(bodies)))
             _move(connection, run_id, old, new, [number for _, _, number in kept])
-        this = (streams.c.run_id == run_id) & (streams.c.number == stream)
-        connection.execute(update(streams).where(this).values(writes=streams.c.writes + 1))
+        count_write(connection, run_id, stream)
         save_run(
             connection,
             replace(run, version=run.version + 1, next_block=run.next_block + len(merges)),

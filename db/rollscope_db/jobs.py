@@ -57,42 +57,16 @@ _JOBS = select(
 def create_job(
     connection: Connection, run_name: str, source: str, options: ImportOptions, *, uploaded: bool
 ) -> Job:
-    job_id, now = new_key(), time.time()
-    connection.execute(
-        insert(imports).values(
-            id=job_id,
-            run_name=run_name,
-            source=source,
-            status="uploading" if uploaded else "running",
-            uploaded=uploaded,
-            received=0,
-            attempt=0,
-            created_at=now,
-            seen_at=now,
-            options=asdict(options),
-            report=wire.encode(ImportReport()),
-        )
-    )
+    job_id, status = new_key(), "uploading" if uploaded else "running"
+    row = _new_row(run_name, source, options) | {"status": status, "uploaded": uploaded}
+    connection.execute(insert(imports).values(id=job_id, **row))
     return get_job(connection, job_id)
 
 
 def job_of_logger(connection: Connection, logger_id: str, run_name: str, source: str) -> Job:
     """A logger's batches share one row. Each is stored before it is answered, so it is `done`."""
-    now = time.time()
-    row = {
-        "id": logger_id,
-        "run_name": run_name,
-        "source": source,
-        "status": "done",
-        "uploaded": False,
-        "received": 0,
-        "attempt": 0,
-        "created_at": now,
-        "seen_at": now,
-        "options": asdict(ImportOptions()),
-        "report": wire.encode(ImportReport()),
-    }
-    connection.execute(insert_new(connection, imports), row)
+    row = _new_row(run_name, source, ImportOptions()) | {"status": "done", "uploaded": False}
+    connection.execute(insert_new(connection, imports).values(id=logger_id, **row))
     return get_job(connection, logger_id)
 
 
@@ -213,6 +187,20 @@ def save_report(
         values["attempt"] = _NEXT_SERIES
     change = update(imports).where(mine, imports.c.status == job.status).values(values)
     return bool(connection.execute(change).rowcount)
+
+
+def _new_row(run_name: str, source: str, options: ImportOptions) -> dict[str, object]:
+    now = time.time()
+    return {
+        "run_name": run_name,
+        "source": source,
+        "received": 0,
+        "attempt": 0,
+        "created_at": now,
+        "seen_at": now,
+        "options": asdict(options),
+        "report": wire.encode(ImportReport()),
+    }
 
 
 def _update(connection: Connection, job_id: str, **values: object) -> None:

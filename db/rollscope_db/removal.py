@@ -1,29 +1,18 @@
-"""Deleting a run, undoing an import, and freeing what nothing uses any more."""
+"""Deleting a run, or some of its episodes."""
 
-import time
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from sqlalchemy import Connection, delete, select, update
 
-import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, select, update
-
-from rollscope.errors import ConflictError
-from rollscope.imports import Undone
 from rollscope_db import tables
-from rollscope_db.dialects import Lock, hold_lock, in_chunks
-from rollscope_db.jobs import get_job, set_status
-from rollscope_db.runs import RunRow, lock_run, save_run
-from rollscope_db.segments import drop_segments, fill_segments
+from rollscope_db.dialects import in_chunks
+from rollscope_db.runs import RunRow, lock_run
+from rollscope_db.segments import drop_segments
+from rollscope_db.spares import free_blobs
 from rollscope_db.store import Store
-from rollscope_db.streams import RECORD_HASH_BYTES, Supply, find_supplies
 from rollscope_db.tables import (
     blob_uses,
-    blocks,
     episodes,
     imports,
     notes,
-    streams,
-    supplies,
     tasks,
 )
 
@@ -35,116 +24,36 @@ def delete_run(store: Store, run_id: int) -> None:
     store.settle()
 
 
-def undo_import(store: Store, import_id: str) -> Undone:
-    """Remove the episodes that no other import supplied, and the run if that empties it."""
-    with store.writing() as connection:
-        job = get_job(connection, import_id)
-        if job.status in ("queued", "running"):
-            raise ConflictError("This import is still running. Undo it once it has finished.")
-        if job.status == "undone":
-            raise ConflictError("This import has been undone already.")
-        undone, unused = Undone(0, 0, run_deleted=False), set[str]()
-        if job.run_id is not None:
-            run = lock_run(connection, job.run_id)
-            undone, unused = _withdraw(connection, run, lambda one: one.import_id == import_id)
-        set_status(connection, import_id, "undone")
-    free_blobs(store, unused)
-    if job.run_id is not None:
-        fill_segments(store, job.run_id)
-    store.settle()
-    return undone
+def delete_empty_run(connection: Connection, run: RunRow) -> set[str]:
+    """The history of imports outlives a run that they leave empty."""
+    connection.execute(update(imports).where(imports.c.run_id == run.id).values(run_id=None))
+    return _delete_run(connection, run)
 
 
-def withdraw_supplies(store: Store, run_id: int, goes: Callable[[Supply], bool]) -> None:
-    """Undo some files of an import, as long as others keep the run alive."""
-    with store.reading() as connection:
-        if {goes(supply) for supply in find_supplies(connection, run_id)} != {True, False}:
-            return
-    with store.writing() as connection:
-        _, unused = _withdraw(connection, lock_run(connection, run_id), goes)
-    free_blobs(store, unused)
-
-
-def forget_unused_file(store: Store, supply: Supply) -> None:
-    """Leave no trace of a file that gave no episode: neither a stream nor an empty run."""
-    with store.writing() as connection:
-        run = lock_run(connection, supply.run_id)
-        for own in find_supplies(connection, run.id, supply.stream):
-            if (own.import_id, own.file_key) == (supply.import_id, supply.file_key) and own.ranges:
-                return  # It gave some in an earlier round of this import.
+def delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
+    """With their notes. Returns the blocks that they were in."""
+    for chunk in in_chunks(numbers):
         connection.execute(
-            delete(supplies).where(
-                supplies.c.run_id == run.id,
-                supplies.c.import_id == supply.import_id,
-                supplies.c.file_key == supply.file_key,
-            )
+            delete(notes).where(notes.c.run_id == run_id, notes.c.episode.in_(chunk))
         )
-        others = find_supplies(connection, run.id, supply.stream)
-        _shorten_streams(connection, run.id, [supply], others)
-        any_stream = select(streams.c.number).where(streams.c.run_id == run.id).limit(1)
-        if connection.scalar(any_stream) is None:
-            _delete_empty_run(connection, run)
+    return delete_rows(connection, run_id, numbers)
 
 
-def drop_earlier_reading(store: Store, supply: Supply) -> int:
-    """Remove the stream's episodes that this reading of its file did not give, and count them.
-
-    Earlier imports then lose their claim to the file, or an undo would leave a mix of readings.
-    """
-    with store.writing() as connection:
-        run = lock_run(connection, supply.run_id)
-        supplied = _covered([supply], run)
-        in_stream = select(episodes.c.number).where(
-            episodes.c.run_id == run.id, episodes.c.stream == supply.stream
-        )
-        doomed = [number for number in connection.scalars(in_stream) if not supplied[number]]
-        if not doomed:
-            return 0
-        touched = _delete_episodes(connection, run.id, doomed)
-        connection.execute(
-            delete(supplies).where(
-                supplies.c.run_id == run.id,
-                supplies.c.stream == supply.stream,
-                supplies.c.import_id != supply.import_id,
-            )
-        )
-        this = (streams.c.run_id == run.id) & (streams.c.number == supply.stream)
-        change = update(streams).values(writes=streams.c.writes + 1, digest=None)
-        connection.execute(change.where(this))
-        save_run(connection, replace(run, version=run.version + 1, updated_at=time.time()))
-        unused = drop_unused_blocks(connection, run.id, touched, supply.stream)
-    free_blobs(store, unused)
-    return len(doomed)
+def delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
+    """Of `episodes` alone, as before a revision. Returns the blocks that they were in."""
+    touched: set[int] = set()
+    drop_segments(connection, run_id, numbers)
+    for chunk in in_chunks(numbers):
+        gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
+        touched.update(connection.scalars(gone.returning(episodes.c.block)))
+    return touched
 
 
-def drop_unused_blocks(
-    connection: Connection, run_id: int, candidates: Collection[int], stream: int | None = None
-) -> set[str]:
-    """Delete those of the blocks that no episode is in. Returns the blobs that they used."""
-    if not candidates:
-        return set()
-    in_use = select(episodes.c.block).where(episodes.c.run_id == run_id).distinct()
-    if stream is not None:
-        # A block holds episodes of one stream only, which spares a scan of the run.
-        in_stream = (episodes.c.run_id == run_id) & (episodes.c.stream == stream)
-        in_use = in_use.where(episodes.c.number.in_(select(episodes.c.number).where(in_stream)))
-    blobs: set[str] = set()
-    for chunk in in_chunks(set(candidates) - set(connection.scalars(in_use))):
-        connection.execute(
-            delete(blocks).where(blocks.c.run_id == run_id, blocks.c.number.in_(chunk))
-        )
-        uses = delete(blob_uses).where(blob_uses.c.run_id == run_id, blob_uses.c.block.in_(chunk))
-        blobs.update(connection.scalars(uses.returning(blob_uses.c.blob)))
-    return blobs
-
-
-def free_blobs(store: Store, candidates: Collection[str]) -> None:
-    """After the rows are gone for good, so that a crash can leave a spare blob but no lost one."""
-    for chunk in in_chunks(candidates, 500):
-        with store.writing() as connection:
-            hold_lock(connection, Lock.BLOBS)
-            used = select(blob_uses.c.blob).where(blob_uses.c.blob.in_(chunk)).distinct()
-            store.blobs.delete(set(chunk) - set(connection.scalars(used)))
+def drop_unused_tasks(connection: Connection, run_id: int) -> None:
+    used = select(episodes.c.task_key).where(episodes.c.run_id == run_id).distinct()
+    known = select(tasks.c.key).where(tasks.c.run_id == run_id)
+    for chunk in in_chunks(set(connection.scalars(known)) - set(connection.scalars(used))):
+        connection.execute(delete(tasks).where(tasks.c.run_id == run_id, tasks.c.key.in_(chunk)))
 
 
 def _delete_run(connection: Connection, run: RunRow) -> set[str]:
@@ -153,90 +62,3 @@ def _delete_run(connection: Connection, run: RunRow) -> set[str]:
         connection.execute(delete(table).where(table.c.run_id == run.id))
     connection.execute(delete(tables.runs).where(tables.runs.c.id == run.id))
     return blobs
-
-
-def _delete_empty_run(connection: Connection, run: RunRow) -> set[str]:
-    """The history of imports outlives a run that they leave empty."""
-    connection.execute(update(imports).where(imports.c.run_id == run.id).values(run_id=None))
-    return _delete_run(connection, run)
-
-
-def _withdraw(
-    connection: Connection, run: RunRow, goes: Callable[[Supply], bool]
-) -> tuple[Undone, set[str]]:
-    everyone = find_supplies(connection, run.id)
-    own_supplies = [supply for supply in everyone if goes(supply)]
-    others = [supply for supply in everyone if not goes(supply)]
-    supplied = _covered(others, run)
-    # From the streams, not from its own ranges, which a second attempt at the job starts afresh.
-    in_run = select(episodes.c.number).where(episodes.c.run_id == run.id)
-    doomed = [
-        number
-        for stream in {supply.stream for supply in own_supplies}
-        for number in connection.scalars(in_run.where(episodes.c.stream == stream))
-        if not supplied[number]
-    ]
-    kept = int((_covered(own_supplies, run) & supplied).sum())
-    undone = Undone(len(doomed), kept, run_deleted=not others)
-    if not others:
-        return undone, _delete_empty_run(connection, run)
-
-    touched = _delete_episodes(connection, run.id, doomed)
-    in_import = (supplies.c.run_id == run.id) & (supplies.c.import_id == bindparam("job"))
-    if keys := [{"job": one.import_id, "file": one.file_key} for one in own_supplies]:
-        this = in_import & (supplies.c.file_key == bindparam("file"))
-        connection.execute(delete(supplies).where(this), keys)
-    _shorten_streams(connection, run.id, own_supplies, others)
-    _drop_unused_tasks(connection, run.id)
-    left = set(connection.scalars(select(streams.c.format).where(streams.c.run_id == run.id)))
-    formats = {title: estimator for title, estimator in run.formats.items() if title in left}
-    changed = replace(run, version=run.version + 1, updated_at=time.time(), formats=formats)
-    save_run(connection, changed)
-    return undone, drop_unused_blocks(connection, run.id, touched)
-
-
-def _delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
-    """Returns the blocks that they were in."""
-    touched: set[int] = set()
-    drop_segments(connection, run_id, numbers)
-    for chunk in in_chunks(numbers):
-        gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
-        touched.update(connection.scalars(gone.returning(episodes.c.block)))
-        connection.execute(
-            delete(notes).where(notes.c.run_id == run_id, notes.c.episode.in_(chunk))
-        )
-    return touched
-
-
-def _covered(found: list[Supply], run: RunRow) -> np.typing.NDArray[np.bool_]:
-    covered = np.zeros(run.next_episode, bool)
-    for supply in found:
-        for start, end in supply.ranges:
-            covered[start:end] = True
-    return covered
-
-
-def _shorten_streams(
-    connection: Connection, run_id: int, withdrawn: list[Supply], others: list[Supply]
-) -> None:
-    """Cut each stream back to the records that another import had, or delete it."""
-    lengths: dict[int, int] = {}
-    for supply in others:
-        lengths[supply.stream] = max(supply.records, lengths.get(supply.stream, 0))
-    for number in {supply.stream for supply in withdrawn}:
-        this = (streams.c.run_id == run_id) & (streams.c.number == number)
-        if number in lengths:
-            records = func.substr(streams.c.records, 1, lengths[number] * RECORD_HASH_BYTES)
-            change = update(streams).values(
-                records=records, writes=streams.c.writes + 1, digest=None
-            )
-            connection.execute(change.where(this))
-        else:
-            connection.execute(delete(streams).where(this))
-
-
-def _drop_unused_tasks(connection: Connection, run_id: int) -> None:
-    used = select(episodes.c.task_key).where(episodes.c.run_id == run_id).distinct()
-    known = select(tasks.c.key).where(tasks.c.run_id == run_id)
-    for chunk in in_chunks(set(connection.scalars(known)) - set(connection.scalars(used))):
-        connection.execute(delete(tasks).where(tasks.c.run_id == run_id, tasks.c.key.in_(chunk)))

@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 
 from rollscope.errors import NotFoundError
-from rollscope_db.blobs import OWNER, PENDING, blob_key, blobs_in, drafting, new_note, notes_among
+from rollscope_db.blobs import OWNER, PENDING, blob_key, blobs_in, new_note, notes_among
 from rollscope_db.bucket import Bucket, concurrently
+from rollscope_db.durable_files import drafting
 
 # Long enough for whichever process asked for a file to open it. Once open, it survives deletion.
 _GRACE_SECONDS = 5

@@ -1,24 +1,31 @@
-"""Freeing the blobs that a kill or a failure has left without a row.
+"""Freeing the blobs that a removal, a kill or a failure has left without a row.
 
 Blobs are stored before their rows and deleted after them, and noted as pending meanwhile. Only
 noted blobs are looked at: a pass over all would be slow, and in the wrong place a disaster.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from rollscope_db.blobs import noted_at
-from rollscope_db.dialects import in_chunks
+from rollscope_db.dialects import Lock, hold_lock, in_chunks
 from rollscope_db.jobs import STALE_SECONDS, running_jobs
-from rollscope_db.removal import free_blobs
 from rollscope_db.store import Store
 from rollscope_db.tables import blob_uses
 
 # Longer than it takes to store one batch's blobs and commit its rows.
 _SETTLED_SECONDS = 3600
+
+
+def free_blobs(store: Store, candidates: Collection[str]) -> None:
+    """After the rows are gone for good, so that a crash can leave a spare blob but no lost one."""
+    for chunk in in_chunks(candidates, 500):
+        with store.writing() as connection:
+            hold_lock(connection, Lock.BLOBS)
+            store.blobs.delete(_unused(connection, chunk))
 
 
 def free_spare_blobs(store: Store) -> None:
@@ -31,7 +38,9 @@ def free_spare_blobs(store: Store) -> None:
         is_settled = time.time() - noted_at(note) > _SETTLED_SECONDS
         if is_importing and not is_settled:
             continue  # The importer would have to store them again.
-        spare = _unused(store, store.blobs.read_pending(note))
+        noted = store.blobs.read_pending(note)
+        with store.reading() as connection:
+            spare = _unused(connection, noted)
         free_blobs(store, spare)
         if is_settled or not spare:  # Else its writer may yet store the rest of them.
             store.blobs.drop_pending(note)
@@ -52,10 +61,9 @@ def freeing(store: Store, run_id: int | None) -> Iterator[None]:
     free_spare_blobs(store)
 
 
-def _unused(store: Store, blobs: list[str]) -> set[str]:
+def _unused(connection: Connection, blobs: Collection[str]) -> set[str]:
     unused = set(blobs)
     for chunk in in_chunks(blobs):
-        with store.reading() as connection:
-            used = select(blob_uses.c.blob).where(blob_uses.c.blob.in_(chunk)).distinct()
-            unused.difference_update(connection.scalars(used))
+        used = select(blob_uses.c.blob).where(blob_uses.c.blob.in_(chunk)).distinct()
+        unused.difference_update(connection.scalars(used))
     return unused

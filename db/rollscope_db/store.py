@@ -2,7 +2,6 @@
 
 import copy
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,23 +10,18 @@ from typing import Any
 from sqlalchemy import (
     URL,
     Connection,
-    Engine,
-    NullPool,
-    create_engine,
-    event,
     exc,
     func,
-    make_url,
     select,
 )
 
 from rollscope.errors import UnavailableError
 from rollscope_db import blob_home
 from rollscope_db.blobs import Blobs, FolderBlobs
+from rollscope_db.engines import BUSY_SECONDS, engine_for, read_only_engine, set_up_file, url_of
 from rollscope_db.outages import OutageError
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
-_BUSY_SECONDS = 120
 _PASSING = (
     exc.OperationalError,
     exc.InterfaceError,
@@ -35,8 +29,6 @@ _PASSING = (
     exc.TimeoutError,
     sqlite3.OperationalError,
 )
-# Without them, a connection to a machine that has vanished hangs for hours.
-_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 
 
 class Store:
@@ -53,7 +45,7 @@ class Store:
                 "Choose another with ROLLSCOPE_DATA."
             ) from None
         self.blobs: Blobs = blobs or FolderBlobs(data / "blobs")
-        self._engine = _engine(_url(data, database_url))
+        self._engine = engine_for(url_of(data, database_url))
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         self._label: str | None = None
         self._before_commit: Callable[[Connection], None] | None = None
@@ -114,7 +106,7 @@ class Store:
                 with suppress(sqlite3.OperationalError):
                     driver.executescript("PRAGMA incremental_vacuum")
                     driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-                driver.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+                driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -122,14 +114,14 @@ class Store:
     def _prepare(self) -> None:
         if self._is_sqlite and Path(f"{self.url.database}-wal").exists():
             # Closing a connection that can write would fold a newer release's log into its file.
-            with self._explained(), _read_only(self.url).connect() as connection:
+            with self._explained(), read_only_engine(self.url).connect() as connection:
                 is_up_to_date(connection)
         with self.reading() as connection:
             if is_up_to_date(connection):
                 return
         if self._is_sqlite:
             with self._explained(), self._engine.connect() as connection:
-                _set_up_file(connection.connection.driver_connection)
+                set_up_file(connection.connection.driver_connection)
         with self.writing() as connection:
             bring_up_to_date(connection)
 
@@ -156,58 +148,3 @@ class Store:
             place = url.database if self._is_sqlite else url.set(query={}).render_as_string()
             kind = OutageError if isinstance(error, _PASSING) else UnavailableError
             raise kind(f"The store at {place} cannot be used: {cause}") from error
-
-
-def _url(data: Path, database_url: str | None) -> URL:
-    if database_url is None:
-        return URL.create("sqlite", database=str(data / "rollscope.db"))
-    with suppress(exc.ArgumentError, ValueError):
-        url = make_url(database_url)
-        if url.get_backend_name() in ("postgres", "postgresql"):
-            return url.set(drivername="postgresql+psycopg")
-        if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
-            return url
-    raise UnavailableError(
-        "ROLLSCOPE_DATABASE_URL should look like postgresql://user:password@host/database "
-        "or sqlite:///path/to/file.db."
-    )
-
-
-def _engine(url: URL) -> Engine:
-    if url.drivername != "sqlite":
-        arguments = {"connect_timeout": 10, "client_encoding": "utf8", **_KEEPALIVES}
-        return create_engine(url, pool_pre_ping=True, max_overflow=20, connect_args=arguments)
-    engine = create_engine(url, max_overflow=-1, connect_args={"timeout": _BUSY_SECONDS})
-
-    @event.listens_for(engine, "connect")
-    def configure(driver: sqlite3.Connection, _record: object) -> None:
-        driver.isolation_level = None  # Transactions are begun by `reading` and `writing`.
-        driver.execute("PRAGMA cache_size = -16000")
-        driver.execute("PRAGMA journal_size_limit = 64000000")
-
-    return engine
-
-
-def _read_only(url: URL) -> Engine:
-    address = f"{Path(str(url.database)).absolute().as_uri()}?mode=ro"
-    return create_engine(
-        "sqlite://",
-        creator=lambda: sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True),
-        poolclass=NullPool,
-    )
-
-
-def _set_up_file(driver: Any) -> None:
-    """Settings that stay with the file. Changing the journal ignores the busy timeout."""
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            driver.execute("PRAGMA page_size = 8192")
-            driver.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            driver.execute("PRAGMA journal_mode = WAL").fetchall()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
-        else:
-            return

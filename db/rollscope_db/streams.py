@@ -109,6 +109,12 @@ def update_stream(
     connection.execute(_UPDATE, {"run": stream.run_id, "stream": stream.number, **values})
 
 
+def count_write(connection: Connection, run_id: int, number: int, **values: object) -> None:
+    """For a change to its episodes that no import's batch made."""
+    change = _UPDATE.values(writes=streams.c.writes + 1, **values)
+    connection.execute(change, {"run": run_id, "stream": number})
+
+
 def stream_writes(connection: Connection, run_id: int, number: int) -> int | None:
     writes: int | None = connection.scalar(_WRITES, {"run": run_id, "stream": number})
     return writes

@@ -6,21 +6,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec.structs import astuple
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from rollscope.errors import ConflictError
 from rollscope.model import Estimator
 from rollscope_db import tables
-from rollscope_db.blocks import Body
-from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many, insert_new
-from rollscope_db.episodes import EpisodeRow, episodes_numbered
+from rollscope_db.block_rows import drop_unused_blocks, insert_bodies
+from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many
 from rollscope_db.notes import add_new_notes, imported_note
-from rollscope_db.prepared import Packed, Prepared, items_in, pack_all
-from rollscope_db.removal import drop_unused_blocks, free_blobs
+from rollscope_db.prepared import Packed, Prepared, items_in
+from rollscope_db.removal import delete_rows
 from rollscope_db.runs import RunRow, lock_run, save_run
-from rollscope_db.segments import add_segment, drop_segments
+from rollscope_db.segments import add_segment
+from rollscope_db.spares import free_blobs
 from rollscope_db.store import Store
-from rollscope_db.streams import Stream, Supply, save_supply, stream_writes, update_stream
+from rollscope_db.streams import (
+    Stream,
+    Supply,
+    save_supply,
+    stream_writes,
+    update_stream,
+)
 
 
 @dataclass(frozen=True)
@@ -145,11 +151,11 @@ class StreamWriter:
                 rows.append(
                     (run.id, number, self._stream.number, block, slot, *astuple(item.summary))
                 )
-        _delete_rows(connection, run.id, revised)
+        delete_rows(connection, run.id, revised)
         insert_many(connection, tables.episodes, rows)
         new_rows = [row for row in rows if row[1] >= run.next_episode] if revised else rows
         add_segment(connection, run.id, new_rows)
-        _insert_bodies(connection, run, packed)
+        insert_bodies(connection, run, packed)
         components = (name for group in packed for item in group.items for name in item.components)
         changed_run = replace(
             run,
@@ -166,14 +172,6 @@ class StreamWriter:
         return numbers
 
 
-def _delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> None:
-    column = tables.episodes.c
-    for chunk in in_chunks(numbers):
-        in_chunk = (column.run_id == run_id) & column.number.in_(chunk)
-        connection.execute(delete(tables.episodes).where(in_chunk))
-    drop_segments(connection, run_id, numbers)
-
-
 def _move_lines(
     connection: Connection, run_id: int, batch: Sequence[Prepared], stored: dict[int, _Stored]
 ) -> None:
@@ -188,65 +186,3 @@ def _move_lines(
         this = (column.run_id == run_id) & (column.number == bindparam("episode"))
         move = update(tables.episodes).where(this).values(line=bindparam("new_line"))
         connection.execute(move, moves)
-
-
-def _insert_bodies(connection: Connection, run: RunRow, packed: list[Packed]) -> None:
-    numbered = list(enumerate(packed, run.next_block))
-    connection.execute(
-        insert(tables.blocks),
-        [{"run_id": run.id, "number": number, "data": group.data} for number, group in numbered],
-    )
-    uses = {
-        (run.id, number, blob)
-        for number, group in numbered
-        for item in group.items
-        for blob in item.blobs
-    }
-    insert_many(connection, tables.blob_uses, sorted(uses))
-    tasks = {item.summary.task_key: item.task for group in packed for item in group.items}
-    rows = [
-        {"run_id": run.id, "key": key, "name": task.name, "text": task.text}
-        for key, task in tasks.items()
-        if task is not None
-    ]
-    if rows:
-        connection.execute(insert_new(connection, tables.tasks), rows)
-
-
-def revise_episodes(
-    store: Store, run_id: int, revisions: Sequence[tuple[EpisodeRow, Prepared, Body]]
-) -> None:
-    """Rewrite stored episodes of one stream, which keep their numbers, places and groups.
-
-    One that was revised or deleted since it was read is left alone. They must need no new blob.
-    """
-    stream = revisions[0][0].stream
-    read_as = {row.summary.identity: row for row, _, _ in revisions}
-    for row, item, _ in revisions:
-        item.summary.identity, item.summary.line = row.summary.identity, row.summary.line
-        item.summary.group_key = row.summary.group_key
-    packed = pack_all(
-        (item, body) for row, item, body in revisions if item.summary.digest != row.summary.digest
-    )
-    if not packed:
-        return
-    with store.writing() as connection:
-        run = lock_run(connection, run_id)
-        now = episodes_numbered(connection, run_id, (row.number for row in read_as.values()))
-        rows = [
-            (run_id, row.number, stream, block, slot, *astuple(item.summary))
-            for block, group in enumerate(packed, run.next_block)
-            for slot, item in enumerate(group.items)
-            if now.get((row := read_as[item.summary.identity]).number) == row
-        ]
-        _delete_rows(connection, run_id, [values[1] for values in rows])
-        insert_many(connection, tables.episodes, rows)
-        _insert_bodies(connection, run, packed)
-        streams = tables.streams
-        this = (streams.c.run_id == run_id) & (streams.c.number == stream)
-        connection.execute(update(streams).where(this).values(writes=streams.c.writes + 1))
-        next_block = run.next_block + len(packed)
-        save_run(connection, replace(run, version=run.version + 1, next_block=next_block))
-        touched = {row.block for row in read_as.values()} | set(range(run.next_block, next_block))
-        unused = drop_unused_blocks(connection, run_id, touched, stream)
-    free_blobs(store, unused)

@@ -27,8 +27,8 @@ from rollscope_backend.ingest.recognition import Recognised
 from rollscope_backend.ingest.reporting import Reporter
 from rollscope_db.jobs import Job
 from rollscope_db.prepared import items_in
-from rollscope_db.removal import drop_earlier_reading, forget_unused_file
 from rollscope_db.store import Store
+from rollscope_db.withdrawal import drop_earlier_reading, forget_unused_file
 from rollscope_db.writing import StreamWriter
 
 

@@ -10,7 +10,7 @@ from rollscope_backend.ingest.options import check_options
 from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.media.expiry import clear_deleted_runs
 from rollscope_backend.settings import Settings
-from rollscope_db import jobs, removal, spares
+from rollscope_db import jobs, spares, withdrawal
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
 
@@ -54,7 +54,7 @@ def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
         if job.status == "queued" and job.report.error:  # It may be waiting for room in vain.
             jobs.set_status(connection, job.id, "interrupted")
     with spares.freeing(store, job.run_id):
-        undone = removal.undo_import(store, import_id)
+        undone = withdrawal.undo_import(store, import_id)
     uploads_of(store, settings).discard(import_id)
     clear_deleted_runs(store, settings)
     return undone

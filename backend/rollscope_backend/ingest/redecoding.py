@@ -21,11 +21,11 @@ from rollscope_db.blocks import Body, Section
 from rollscope_db.dialects import in_chunks
 from rollscope_db.episodes import EpisodeRow, episodes_numbered
 from rollscope_db.prepared import Prepared
+from rollscope_db.revising import revise_episodes
 from rollscope_db.runs import RunRow
 from rollscope_db.segments import fill_segments
 from rollscope_db.store import Store
 from rollscope_db.tokenizers import episodes_of_format
-from rollscope_db.writing import revise_episodes
 
 _CHECKS_PER_FILE = 2
 """Of samples that need no decoding, and serve only to tell a wrong tokenizer."""

@@ -6,9 +6,9 @@ An import that goes on in rounds would then hold it twice, so the later reading 
 from collections.abc import Iterable
 
 from rollscope_backend.ids import key_of
-from rollscope_db.removal import withdraw_supplies
 from rollscope_db.store import Store
 from rollscope_db.streams import Supply
+from rollscope_db.withdrawal import withdraw_supplies
 
 
 class Superseded:

@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from rollscope_db.blobs import drafting, sync_folder
+from rollscope_db.durable_files import drafting, sync_folder
 
 
 class FolderUploads:
