@@ -5,27 +5,21 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from msgspec.structs import replace
-
-from rollscope.errors import BadInputError, ForbiddenError, InvalidRequestError, NotFoundError
+from rollscope.errors import ForbiddenError, InvalidRequestError, NotFoundError
 from rollscope.notes import NewNote, Note, NotePage, NoteQuery
 from rollscope.team import Caller
 from rollscope.wire import printable
 from rollscope_backend import ids
+from rollscope_backend.catalog.note_limits import MAX_TEXT, checked_tags
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_db import notes
 from rollscope_db.episodes import episodes_numbered
 from rollscope_db.notes import NoteRow
 from rollscope_db.runs import RunRow, lock_run, run_keyed
 
-MAX_TEXT = 10_000
-MAX_TAG = 60
-MAX_TAGS = 20
-MAX_AUTHOR = 200
-
 
 def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -> Note:
-    text, tags = printable(note.text.strip()), _tags(note.tags)
+    text, tags = printable(note.text.strip()), checked_tags(note.tags)
     if not (text or tags) or len(text) > MAX_TEXT:
         raise InvalidRequestError(
             f"A note needs a tag, or a text of up to {MAX_TEXT:,} characters."
@@ -43,27 +37,6 @@ def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -
         added = NoteRow(key, run.id, number, note.turn, author.name, time.time(), text, tags)
         notes.add_note(connection, added)
     return describe_note(run, added)
-
-
-def checked_import(note: Note) -> Note:
-    """A note from a file is held to the limits of one that is typed."""
-    text, author = printable(note.text), printable(note.author)
-    try:
-        tags = _tags(note.tags)
-    except InvalidRequestError as error:
-        raise BadInputError(f"a note is not valid. {error}") from None
-    if not (text or tags) or len(text) > MAX_TEXT or len(author) > MAX_AUTHOR:
-        raise BadInputError(
-            f"a note needs a tag or a text of up to {MAX_TEXT:,} characters, and an author of up "
-            f"to {MAX_AUTHOR}"
-        )
-    # Not held to the episode's turns: a note outlasts frames that an export leaves out.
-    if not 0 <= (note.turn or 0) < 2**31:
-        raise BadInputError(f"a note is on turn {note.turn}, which is out of range")
-    when = note.created_at.replace(tzinfo=note.created_at.tzinfo or UTC)
-    if not 1970 <= when.year < 9999:
-        raise BadInputError(f"a note is dated in the year {when.year}")
-    return replace(note, text=text, author=author, tags=tags, created_at=when)
 
 
 def delete_note(catalog: Catalog, caller: Caller, note_id: str) -> None:
@@ -107,12 +80,3 @@ def describe_note(run: RunRow, note: NoteRow) -> Note:
         text=note.text,
         tags=note.tags,
     )
-
-
-def _tags(given: Iterable[str]) -> list[str]:
-    """In lower case, so that one person's `Hack` is found by another's `hack`."""
-    tidy = (printable(" ".join(tag.lower().split())) for tag in given)
-    tags = list(dict.fromkeys(filter(None, tidy)))
-    if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG for tag in tags):
-        raise InvalidRequestError(f"A note has at most {MAX_TAGS} tags of {MAX_TAG} characters.")
-    return tags

@@ -15,7 +15,7 @@ from rollscope.errors import BadInputError
 from rollscope.reading import Problem
 from rollscope.wire import printable
 from rollscope_backend.files.tree import TreeFile
-from rollscope_backend.files.zips import ZIP_DAMAGE, first_member_name, member_chunks
+from rollscope_backend.files.zips import ZIP_DAMAGE, ZIP_MAGIC, first_member_name, member_chunks
 from rollscope_backend.settings import MB, Settings
 
 _DAMAGE = (*ZIP_DAMAGE, tarfile.TarError)
@@ -53,7 +53,7 @@ def is_archive(file: TreeFile) -> bool:
     """A container of other files, as opposed to a format that merely uses zip."""
     if file.head[257:265] in (b"ustar\x0000", b"ustar  \x00"):
         return True
-    if not file.head.startswith(b"PK\x03\x04"):
+    if not file.head.startswith(ZIP_MAGIC):
         return False
     try:
         with _open_zip(file) as stream, zipfile.ZipFile(stream) as archive:
@@ -87,7 +87,7 @@ class Unpacker:
         Members are saved under names of ours, so theirs never touch the file system.
         """
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        members = _zip_members if archive.head.startswith(b"PK\x03\x04") else _tar_members
+        members = _zip_members if archive.head.startswith(ZIP_MAGIC) else _tar_members
         try:
             for member in members(archive):
                 self._count(member)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 import h5py
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rollscope.errors import BadInputError
 from rollscope.reading import File
+from rollscope_backend.files.access import seekable
 
 _DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError)
 _MAX_MEMBERS = 10_000
@@ -18,11 +19,7 @@ _BEST_COMPRESSION = 1100  # Deflate's is 1,032.
 
 @contextmanager
 def open_hdf5(file: File) -> Iterator[h5py.File]:
-    stream: IO[bytes] = file.open()
-    if not stream.seekable():
-        stream.close()
-        stream = file.open_whole()
-    with stream, _as_bad_input(), h5py.File(stream, "r") as root:
+    with seekable(file) as stream, _as_bad_input(), h5py.File(stream, "r") as root:
         yield root
 
 

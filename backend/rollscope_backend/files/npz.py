@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from rollscope.errors import BadInputError
 from rollscope.reading import File
+from rollscope_backend.files.access import seekable
 from rollscope_backend.files.zips import ZIP_DAMAGE, first_member_name, member_chunks
 
 NPY_MAGIC = b"\x93NUMPY"
@@ -86,11 +87,7 @@ def npz_names(file: File) -> list[str]:
     """
     if not first_member_name(file.head).endswith(".npy"):
         return []
-    stream: IO[bytes] = file.open()
-    if not stream.seekable():
-        stream.close()
-        stream = file.open_whole()
-    with stream, _naming("the npz"), zipfile.ZipFile(stream) as archive:
+    with seekable(file) as stream, _naming("the npz"), zipfile.ZipFile(stream) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 

@@ -5,10 +5,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import IO, Any
+from typing import Any
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.files.access import seekable
 from rollscope_backend.settings import MB, Settings
 
 MAGIC = b"PAR1"
@@ -55,7 +56,7 @@ def _table(file: File) -> Iterator[Any]:
 
     if not file.head.startswith(MAGIC):
         raise BadInputError("it is not a Parquet file")
-    with _seekable(file) as stream:
+    with seekable(file) as stream:
         size = stream.seek(0, 2)
         stream.seek(max(size - len(MAGIC), 0))
         if size < 3 * len(MAGIC) or stream.read(len(MAGIC)) != MAGIC:
@@ -65,15 +66,6 @@ def _table(file: File) -> Iterator[Any]:
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             detail = " ".join(str(error).split())[:200]
             raise BadInputError(f"the Parquet file is damaged ({detail})") from None
-
-
-def _seekable(file: File) -> IO[bytes]:
-    """A file that lies on disk as it is needs no copy, and so no limit on its size."""
-    stream = file.open()
-    if stream.seekable() and stream.tell() == 0:
-        return stream
-    stream.close()
-    return file.open_whole()
 
 
 def _batches(table: Any, columns: list[str] | None, settings: Settings) -> Iterator[Any]:

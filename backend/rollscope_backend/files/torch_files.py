@@ -9,7 +9,7 @@ import numpy as np
 from rollscope.errors import BadInputError
 from rollscope_backend.files.pickled_arrays import ALLOWED, ElementType, Storage
 from rollscope_backend.files.unpickling import unpickle
-from rollscope_backend.files.zips import ZIP_DAMAGE, member_chunks
+from rollscope_backend.files.zips import ZIP_DAMAGE, ZIP_MAGIC, member_chunks
 
 _LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 
@@ -22,7 +22,7 @@ def load_torch(stream: IO[bytes], also_allowed: Mapping[str, Any] | None = None)
         raise BadInputError(
             "it is in torch's legacy format, a raw pickle. Save it again with torch 1.6 or later."
         )
-    if not start.startswith(b"PK\x03\x04"):
+    if not start.startswith(ZIP_MAGIC):
         found = "a raw pickle" if start.startswith(b"\x80") else "not a zip"
         raise BadInputError(f"it is {found}, which is never loaded. Save it with torch.save.")
     try:

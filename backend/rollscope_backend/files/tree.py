@@ -16,7 +16,7 @@ from rollscope_backend.files.decoding import open_decoded, read_some
 from rollscope_backend.files.flax import looks_like_flax
 from rollscope_backend.files.records import parse_record
 from rollscope_backend.files.splitting import layout_of, split_lines, split_values
-from rollscope_backend.files.zips import unpacked_size
+from rollscope_backend.files.zips import ZIP_MAGIC, unpacked_size
 from rollscope_backend.settings import MB, Settings
 
 _HEAD = 1 << 16
@@ -25,7 +25,7 @@ _SAMPLE_BYTES = 1 << 18
 _HUGE_SAMPLE_BYTES = 1 << 24
 # A log may open with a banner, so records are looked for some way in.
 _SAMPLE_LINES = 200
-_CONTAINERS = (b"PK\x03\x04", b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+_CONTAINERS = (ZIP_MAGIC, b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class Tree:

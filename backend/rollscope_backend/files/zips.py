@@ -10,6 +10,7 @@ from typing import IO, cast
 
 import zstandard
 
+ZIP_MAGIC = b"PK\x03\x04"
 ZIP_DAMAGE = (
     EOFError,
     NotImplementedError,  # an unknown compression method
@@ -31,7 +32,7 @@ _SIPS = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 
 def first_member_name(head: bytes) -> str:
     """Known even where a zip is cut off and has lost its index. Empty for other files."""
-    if not head.startswith(b"PK\x03\x04"):
+    if not head.startswith(ZIP_MAGIC):
         return ""
     return head[30 : 30 + int.from_bytes(head[26:28], "little")].decode("latin-1")
 
@@ -70,7 +71,7 @@ def _zstd_chunks(
 def unpacked_size(stream: IO[bytes]) -> int:
     """What a zip's members add up to. 0 for any other stream, and for a damaged zip."""
     try:
-        if stream.read(4) != b"PK\x03\x04":
+        if stream.read(4) != ZIP_MAGIC:
             return 0
         with zipfile.ZipFile(stream) as archive:
             return sum(member.file_size for member in archive.infolist())

@@ -8,13 +8,14 @@ from rollscope.errors import RollscopeError
 from rollscope.imports import SkippedFile
 from rollscope.reading import ImportOptions, Problem, Reader
 from rollscope_backend.files.gathering import cause_of
+from rollscope_backend.files.npz import NPY_MAGIC
 from rollscope_backend.files.parquet import parquet_columns
 from rollscope_backend.files.tree import Tree, TreeFile
+from rollscope_backend.files.zips import ZIP_MAGIC
 from rollscope_backend.readers.homemade.plan import usual_paths
 from rollscope_backend.readers.homemade.reader import HomemadeReader, plan_of
 from rollscope_backend.readers.registry import reader_named, readers
 
-_ZIP = b"PK\x03\x04"
 _KINDS = (
     (b"\x89PNG", "a PNG picture"),
     (b"\xff\xd8\xff", "a JPEG picture"),
@@ -24,8 +25,8 @@ _KINDS = (
     (b"<html", "a web page"),
     (b"PAR1", "a Parquet file"),
     (b"SQLite format 3", "a SQLite database"),
-    (b"\x93NUMPY", "a numpy array"),
-    (_ZIP, "a zip-based file"),
+    (NPY_MAGIC, "a numpy array"),
+    (ZIP_MAGIC, "a zip-based file"),
 )
 _PICKLES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
 _OLD_PICKLES = (b"(lp0\n", b"(dp0\n", b"]q\x00", b"}q\x00")
@@ -132,7 +133,7 @@ def _forced(tree: Tree, verdicts: dict[str, Verdict], reader: Reader) -> Iterato
     for name, verdict in verdicts.items():
         if isinstance(verdict, SkippedFile):
             file = tree.file(name)
-            is_dump = file.head.startswith((_ZIP, *_PICKLES))
+            is_dump = file.head.startswith((ZIP_MAGIC, *_PICKLES))
             if file.sample or (is_dump and not verdict.reason.endswith(_NOT_ASKED_FOR)):
                 data.add(name)
             elif file.head.strip() and not file.is_binary:

@@ -1,36 +1,25 @@
 """Messages out of chat-style lists: OpenAI's chat and Responses shapes, and Anthropic's."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-from msgspec.structs import replace
-
-from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.model import (
     POLICY_ROLE,
-    Action,
-    Json,
     Message,
-    Part,
     Reasoning,
     Text,
     ToolCall,
-    ToolResult,
 )
 from rollscope_backend.readers import fields, flat_text
+from rollscope_backend.readers.chat_parts import (
+    content_of,
+    picture_place,
+    thought_of,
+    tool_calls_of,
+)
 from rollscope_backend.readers.pictures import Pictures
 
-_TYPED: dict[str, type[Part]] = {
-    "text": Text,
-    "reasoning": Reasoning,
-    "tool_call": ToolCall,
-    "tool_result": ToolResult,
-    "action": Action,
-    "json": Json,
-}
 _POLICY_NAMES = (POLICY_ROLE, "ai", "gpt", "model", "agent")
 _ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
     "human": "user",
@@ -38,8 +27,6 @@ _ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
     "function": "tool",
     "observation": "tool",
 }
-_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
-_THOUGHT_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
 
 
 def messages(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
@@ -112,7 +99,7 @@ def picture_paths(items: Any) -> Iterator[Any]:
         message = fields.as_mapping(item)
         parts = message.get("parts") or message.get("content")
         for part in parts if isinstance(parts, list) else ():
-            if isinstance(part, dict) and (place := _picture_place(part)):
+            if isinstance(part, dict) and (place := picture_place(part)):
                 yield place[0][place[1]]
 
 
@@ -121,13 +108,13 @@ def _message(item: dict[str, Any], pictures: Pictures) -> Message:
         item = item | {"role": item["from"], "content": item.get("value")}
     role = fields.text(item, "role").lower()
     role = _ROLES.get(role, role)
-    message = Message(role, _content(item, role, pictures))
+    message = Message(role, content_of(item, role, pictures))
     # Anthropic sends tool results as the user, who did not write them.
     if role == "user" and _holds_only_results(item.get("content")):
         message.role = "tool"
     if role == POLICY_ROLE:
         thought = fields.as_text(item.get("reasoning_content") or item.get("reasoning"))
-        calls = _tool_calls(item)
+        calls = tool_calls_of(item)
         if isinstance(refusal := item.get("refusal"), str) and not message.parts:
             message.parts = [Text(refusal)]
         if thought or calls:
@@ -157,133 +144,11 @@ def _is_bare_item(item: dict[str, Any]) -> bool:
 def _bare_item(item: dict[str, Any], pictures: Pictures) -> Message:
     kind, call_id = item["type"], fields.as_text(item.get("call_id") or item.get("id"))
     if kind == "reasoning":
-        return Message(POLICY_ROLE, _thought(item))
+        return Message(POLICY_ROLE, thought_of(item))
     if kind.endswith("_output"):
         result = {"content": item.get("output"), "tool_call_id": call_id}
-        return Message("tool", _content(result, "tool", pictures))
+        return Message("tool", content_of(result, "tool", pictures))
     name = fields.as_text(item.get("name")) or kind.removesuffix("_call")
     given = (item.get(key) for key in ("arguments", "input", "action", "code", "queries"))
     arguments = fields.as_text(next((one for one in given if one is not None), ""))
     return Message(POLICY_ROLE, [ToolCall(name, arguments or "", call_id)])
-
-
-def _thought(block: dict[str, Any]) -> list[Part]:
-    """The reasoning itself, else its summary. Encrypted reasoning is only said to be there."""
-    names = ("summary",) if block.get("redacted") else ("thinking", "reasoning", "text", "content")
-    for given in map(block.get, (*names, "summary")):
-        pieces = given if isinstance(given, list) else [given]
-        texts = [one.get("text") if isinstance(one, dict) else one for one in pieces]
-        if text := "\n\n".join(one for one in texts if isinstance(one, str) and one):
-            return [Reasoning(text)]
-    return [Json("null", "reasoning, not disclosed")]
-
-
-def _content(item: dict[str, Any], role: str, pictures: Pictures) -> list[Part]:
-    if item.get("parts"):
-        return [part for one in fields.objects(item, "parts") for part in _typed(one, pictures)]
-    content = item.get("content")
-    parts: list[Part] = []
-    for block in content if isinstance(content, list) else [content]:
-        parts += _block(block, role, pictures)
-    if role != "tool":
-        return parts
-    name = fields.as_text(item.get("name") or item.get("function"))
-    call_id = fields.as_text(item.get("tool_call_id") or item.get("tool_use_id"))
-    failed = bool(fields.as_flag(item.get("is_error")))
-    if error := fields.as_mapping(item.get("error")):  # Inspect
-        parts, failed = [*parts, Text(fields.as_text(error.get("message", error)) or "")], True
-    return [
-        ToolResult(part.text, name, call_id, failed) if isinstance(part, Text | Json) else part
-        for part in parts or [Text("")]
-    ]
-
-
-def _block(block: Any, role: str, pictures: Pictures) -> list[Part]:
-    if block is None or block == "":
-        return []
-    if isinstance(block, str):
-        return flat_text.policy_message(block).parts if role == POLICY_ROLE else [Text(block)]
-    if isinstance(block, dict):
-        kind = block.get("type")
-        if kind in ("text", "input_text", "output_text"):
-            return _block(fields.text(block, "text"), role, pictures)
-        if kind == "refusal":
-            return [Text(fields.text(block, "refusal"))]
-        if kind in _THOUGHT_BLOCKS:
-            return _thought(block)
-        if kind in _CALL_BLOCKS and "input" in block:
-            name, arguments = (fields.as_text(block.get(key)) or "" for key in ("name", "input"))
-            return [ToolCall(name, arguments, fields.as_text(block.get("id")))]
-        if kind == "tool_result":
-            return _content(block, "tool", pictures)
-        if _picture_place(block):
-            return _picture(block, pictures)
-    return [Json(fields.as_text(block) or "")]
-
-
-def _typed(part: dict[str, Any], pictures: Pictures) -> list[Part]:
-    kind = fields.text(part, "type")
-    if kind == "image":
-        fields.text(part, "source")
-        return _picture(part, pictures)
-    if kind not in _TYPED:
-        raise fields.wrong("type", f"one of {', '.join(_TYPED)}, image", kind)
-    if kind == "json" and "value" in part:
-        part = part | {"text": fields.as_source(part["value"]).decode()}
-    if kind == "tool_call":
-        part = part | {"arguments": fields.as_text(part.get("arguments")) or ""}
-    try:
-        typed = msgspec.convert(part, _TYPED[kind])
-    except (msgspec.ValidationError, ValueError, OverflowError) as error:
-        raise BadInputError(f"a part of type {kind} is malformed ({error})") from None
-    if not isinstance(typed, Action):
-        return [typed]
-    if not all(0 < size < math.inf for size in typed.viewport or ()):
-        raise fields.wrong("viewport", "a width and a height", part["viewport"])
-    return [replace(typed, kind=typed.kind.lower())]
-
-
-def _picture_place(part: dict[str, Any]) -> tuple[dict[str, Any], str] | None:
-    if part.get("type") not in ("image", "image_url", "input_image", "computer_screenshot"):
-        return None
-    places = [(part, "source"), (part, "image"), (part, "image_url")]
-    places.append((fields.as_mapping(part.get("image_url")), "url"))
-    places += [(fields.as_mapping(part.get("source")), key) for key in ("data", "url", "path")]
-    return next(((holder, key) for holder, key in places if isinstance(holder.get(key), str)), None)
-
-
-def _picture(part: dict[str, Any], pictures: Pictures) -> list[Part]:
-    """A picture on the web or on the trainer's own disk is named, and never fetched."""
-    place = _picture_place(part)
-    if place is None:
-        return []
-    where = place[0][place[1]]
-    if where == "<base64-data-removed>":  # Inspect, with --no-log-images
-        return [Json("null", "picture, not saved")]
-    if "://" in where[:10] or (where.startswith("/") and not where.startswith("/9j/")):
-        return [Json(fields.as_source(where).decode(), "picture, not fetched")]
-    image = pictures.embedded_or_named(*place, "a picture in a message")
-    return [image or Json("null", "picture, not readable")]
-
-
-def _tool_calls(item: dict[str, Any]) -> list[Part]:
-    given = item.get("tool_calls") or ([item["function_call"]] if item.get("function_call") else [])
-    listed = {"tool_calls": list(map(_unpacked, given)) if isinstance(given, list) else given}
-    calls: list[Part] = []
-    for call in fields.objects(listed, "tool_calls"):
-        if isinstance(call.get("function"), str):  # Inspect
-            function = call | {"name": call["function"]}
-        else:
-            function = fields.mapping(call, "function") or fields.mapping(call, "custom") or call
-        arguments = fields.as_text(function.get("arguments", function.get("input")))
-        name = fields.as_text(function.get("name"))
-        calls.append(ToolCall(name or "", arguments or "", fields.as_text(call.get("id"))))
-    return calls
-
-
-def _unpacked(call: Any) -> Any:
-    """verifiers writes each call as JSON text."""
-    try:
-        return wire.parse(call.encode("utf-8", "surrogatepass")) if isinstance(call, str) else call
-    except (ValueError, RecursionError):
-        return call

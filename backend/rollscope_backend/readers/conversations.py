@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rollscope.errors import BadInputError
-from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
+from rollscope.model import Episode, Message, Outcome
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers import chat, fields, flat_text, paths, positions
+from rollscope_backend.readers.completions import add_log_probs, first_choice
 from rollscope_backend.readers.native import OTHER_NAMES
 from rollscope_backend.readers.pictures import Pictures, convert_with_pictures, named_files
-from rollscope_backend.readers.token_traces import add_trace, trace_of
 
 _LISTS = ("messages", "traj", "conversation", "conversations", "trajectory", "input")
 _NAMES = {
@@ -52,18 +52,18 @@ class ChatReader(Reader):
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = positions.by_size(options.group_size) if options.group_size else None
+        blocks = positions.by_size(options.group_size)
         step, split = paths.step_of(file.name), paths.split_of(file.name)
 
         def convert(record: Record, pictures: Pictures) -> Entry:
             flat = _flat(record.fields)
             episode = _episode(record.fields, flat, pictures, options)
-            if _name(flat, "train_step") is None and step is not None:
-                episode.train_step, episode.inferred["train_step"] = step, paths.STEP_RULE
+            if _name(flat, "train_step") is None:
+                paths.infer_step(episode, step)
             if stated := fields.as_text(flat.get("split")):
                 episode.split = "eval" if stated == "test" else paths.split_of(stated)
-            elif split == "eval":
-                episode.split, episode.inferred["split"] = split, paths.SPLIT_RULE
+            else:
+                paths.infer_split(episode, split)
             entry, name = Entry(episode, record.raw), _name(flat, "group")
             if blocks and (episode.group is None or name == "task_id"):
                 blocks.place(entry, f"{episode.split} {episode.train_step} {episode.group}")
@@ -73,16 +73,7 @@ class ChatReader(Reader):
                     episode.inferred["group"] = entry.grouping
             return entry
 
-        return convert_with_pictures(file, convert, blocks.hold_place if blocks else None)
-
-
-def add_log_probs(episode: Episode, choice: dict[str, Any]) -> None:
-    """The last reply's tokens, from a choice of a chat completion."""
-    given = fields.as_mapping(choice.get("logprobs")).get("content")
-    tokens = list(map(fields.as_mapping, given)) if isinstance(given, list) else []
-    last = sum(message.role == POLICY_ROLE for message in episode.messages) - 1
-    texts, log_probs = ([token.get(key) for token in tokens] for key in ("token", "logprob"))
-    add_trace(episode, trace_of(texts=texts, log_probs=log_probs, turn=last))
+        return convert_with_pictures(file, convert, blocks)
 
 
 def _request(row: dict[str, Any]) -> dict[str, Any]:
@@ -163,10 +154,9 @@ def _episode(
     reward, components = fields.reward(flat, reward_name or "reward", options.reward_key)
     inferred = {}
     if reward_name is None and (reward := fields.total(m.reward for m in messages)) is not None:
-        inferred["reward"] = "the sum of the turns' rewards"
+        inferred["reward"] = fields.SUM_RULE
     response = _response(row)
-    choices = response.get("choices")
-    choice = fields.as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
+    choice = first_choice(response)
     outcome, stop_reason = _ending(flat | response | choice)
     metrics = fields.numbers(flat, {*_NOT_METRICS, reward_name})
     metrics |= fields.numbers(fields.as_mapping(response.get("usage")))

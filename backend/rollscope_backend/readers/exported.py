@@ -12,7 +12,7 @@ from rollscope.exports import VERSION, ExportedEpisode
 from rollscope.model import Episode, Estimator
 from rollscope.notes import Note
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, Restored
-from rollscope_backend.catalog.notes import checked_import
+from rollscope_backend.catalog.note_limits import checked_import
 from rollscope_backend.readers.exported_media import CarriedMedia, media_files
 
 MARKER = "rollscope_export"

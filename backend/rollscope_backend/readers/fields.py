@@ -8,6 +8,10 @@ from typing import Any
 
 from rollscope.errors import BadInputError
 
+SUM_RULE = "the sum of the turns' rewards"
+ANSWER_FIELDS = frozenset(
+    ("pred", "prediction", "gt", "gts", "ground_truth", "answer", "label", "extracted_answer")
+)
 _TRUTH = {"true": True, "false": False}
 _NOTHING = ("", "null", "none")
 _LARGEST_INTEGER = 2**53
@@ -160,11 +164,6 @@ def texts(fields: Mapping[str, Any]) -> dict[str, str]:
 def as_source(value: Any) -> bytes:
     """A record that had to be written anew. NaN and lone surrogates stay as they were."""
     return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")
-
-
-ANSWER_FIELDS = frozenset(
-    ("pred", "prediction", "gt", "gts", "ground_truth", "answer", "label", "extracted_answer")
-)
 
 
 def is_nothing(value: Any) -> bool:

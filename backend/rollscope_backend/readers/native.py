@@ -53,7 +53,7 @@ class NativeReader(Reader):
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = positions.by_size(options.group_size) if options.group_size else None
+        blocks = positions.by_size(options.group_size)
         step, split = paths.step_of(file.name), paths.split_of(file.name)
 
         def convert(record: Record, pictures: Pictures) -> Entry:
@@ -61,10 +61,10 @@ class NativeReader(Reader):
             episode = _episode(row, pictures, options)
             if "tokens" in row:
                 _add_tokens(episode, row["tokens"])
-            if "train_step" not in row and step is not None:
-                episode.train_step, episode.inferred["train_step"] = step, paths.STEP_RULE
-            if row.get("split") is None and split == "eval":
-                episode.split, episode.inferred["split"] = split, paths.SPLIT_RULE
+            if "train_step" not in row:
+                paths.infer_step(episode, step)
+            if split == "eval" and row.get("split") is None:
+                paths.infer_split(episode, split)
             if episode.group is not None:
                 return Entry(episode, record.raw, grouping="by `group`, within each step")
             entry = Entry(episode, record.raw)
@@ -72,7 +72,7 @@ class NativeReader(Reader):
                 blocks.place(entry, f"{episode.split} {episode.train_step}")
             return entry
 
-        return convert_with_pictures(file, convert, blocks.hold_place if blocks else None)
+        return convert_with_pictures(file, convert, blocks)
 
 
 def _has_transcript(row: dict[str, Any]) -> bool:
@@ -109,7 +109,7 @@ def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) ->
     reward, components = fields.reward(row, "reward", options.reward_key)
     inferred = {}
     if "reward" not in row and (reward := fields.total(turn.reward for turn in turns)) is not None:
-        inferred["reward"] = "the sum of the turns' rewards"
+        inferred["reward"] = fields.SUM_RULE
     if len(turns) > 1 and isinstance(row.get("response"), str) and not row.get("messages"):
         inferred["turns"] = flat_text.SPLIT_RULE
     metrics = _numbers(row, "metrics")

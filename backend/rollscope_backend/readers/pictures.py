@@ -9,6 +9,7 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.model import FrameStream, Image
 from rollscope.reading import Entry, File, Problem, Record, convert_each
 from rollscope_backend.readers import fields
+from rollscope_backend.readers.positions import Blocks
 
 # How PNG, JPEG, GIF, WebP and BMP begin in base64, then a data URL and Python's `repr` of bytes.
 _EMBEDDED = re.compile(r"iVBOR|/9j/|R0lGOD|UklGR|Qk[\w+/]{40}|data:|b['\"]")
@@ -82,7 +83,7 @@ def frames_of(images: list[Image | None]) -> list[FrameStream]:
 def convert_with_pictures(
     file: File,
     convert: Callable[[Record, Pictures], Entry],
-    on_bad_record: Callable[[], None] | None = None,
+    blocks: Blocks | None = None,
 ) -> Iterator[Entry | Problem]:
     """As `convert_each`, with each episode followed by the problems of its pictures."""
     problems: list[Problem] = []
@@ -96,8 +97,8 @@ def convert_with_pictures(
         return entry
 
     for item in convert_each(file, convert_one):
-        if on_bad_record and isinstance(item, Problem):
-            on_bad_record()
+        if blocks and isinstance(item, Problem):
+            blocks.hold_place()
         yield item
         yield from problems
         problems.clear()

@@ -34,5 +34,7 @@ class Blocks:
         self._filled, self._key = 0, None
 
 
-def by_size(size: int) -> Blocks:
-    return Blocks(size, f"blocks of {size} consecutive records, as --group-size says")
+def by_size(size: int | None) -> Blocks | None:
+    """None unless the user gave a size."""
+    rule = f"blocks of {size} consecutive records, as --group-size says"
+    return Blocks(size, rule) if size else None

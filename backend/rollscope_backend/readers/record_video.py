@@ -28,12 +28,10 @@ class RecordVideoReader(Reader):
         video, parts = file.video(), _parts(file)
         episode = Episode(
             turns=video.frames - 1,
-            split=paths.split_of(file.name),
             frames=[FrameStream(camera="default", clip=Clip(video, video.frames), fps=video.fps)],
             inferred={"turns": "one frame for the reset state, and one after each action"},
         )
-        if episode.split == "eval":
-            episode.inferred["split"] = paths.SPLIT_RULE
+        paths.infer_split(episode, paths.split_of(file.name))
         if parts and parts["trigger"] == "step":
             episode.info["first_env_step"] = parts["number"]
             episode.partial = True

@@ -16,7 +16,7 @@ _BUILT_IN = (
     "minari.reader:MinariReader",
     "record_video:RecordVideoReader",
     "inspect_ai.reader:InspectReader",
-    "atif:AtifReader",
+    "atif.reader:AtifReader",
     "trl.reader:TrlReader",
     "verifiers.traces:TracesReader",
     "nemo.gym:NemoGymReader",

@@ -13,6 +13,7 @@ import xxhash
 from rollscope import __version__, wire
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, ImportOptions, Line, Reader
+from rollscope_backend.files.access import ends_in_newline
 from rollscope_backend.files.tree import TreeFile
 from rollscope_backend.ids import key_of
 from rollscope_backend.readers import paths
@@ -109,22 +110,12 @@ def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:
         keys.append(key_of(b""))  # The reader will meet the same fault, and report it.
         return keys, True
     if not last.startswith(b"{"):
-        return keys, not last or not _ends_in_newline(file)
+        return keys, not last or not ends_in_newline(file)
     try:
         wire.parse(last)
     except (ValueError, RecursionError):
         return keys, True
     return keys, False
-
-
-def _ends_in_newline(file: TreeFile) -> bool:
-    with file.open() as stream:
-        if stream.seekable():
-            stream.seek(-1, 2)
-        tail = b""
-        while chunk := stream.read(_CHUNK):
-            tail = chunk
-    return tail.endswith(b"\n")
 
 
 def _content_key(file: File) -> int:

@@ -32,7 +32,7 @@ class HomemadeReader(Reader):
         if objection := plan.objection():
             yield Problem(objection, plan.rows.sample[0].line if plan.rows.sample else None)
             return
-        blocks = positions.by_size(options.group_size) if options.group_size else None
+        blocks = positions.by_size(options.group_size)
         said: list[dict[str, str]] = []
         for record in plan.rows:
             pictures = Pictures(file, record.line)
@@ -68,10 +68,10 @@ def plan_of(file: File, options: ImportOptions | None = None) -> Plan:
 def _fill_from_path(entry: Entry, row: Row, name: str) -> None:
     episode = entry.episode
     stated = {*row.paths, *row.given}
-    if "train_step" not in stated and (step := paths.step_of(name)) is not None:
-        episode.train_step, episode.inferred["train_step"] = step, paths.STEP_RULE
-    if "split" not in stated and paths.split_of(name) == "eval":
-        episode.split, episode.inferred["split"] = "eval", paths.SPLIT_RULE
+    if "train_step" not in stated:
+        paths.infer_step(episode, paths.step_of(name))
+    if "split" not in stated:
+        paths.infer_split(episode, paths.split_of(name))
 
 
 def _group(entry: Entry, row: Row, name: str, *, is_whole_group: bool) -> None:

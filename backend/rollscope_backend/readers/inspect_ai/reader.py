@@ -6,6 +6,7 @@ from typing import Any
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.files.access import first_record
 from rollscope_backend.readers import fields, paths
 from rollscope_backend.readers.inspect_ai.samples import entry_of
 from rollscope_backend.readers.pictures import Pictures
@@ -46,9 +47,8 @@ class InspectReader(Reader):
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         step = paths.named_step_of(file.name)
         for item in _read(file, options):
-            if isinstance(item, Entry) and step is not None:
-                item.episode.train_step = step
-                item.episode.inferred["train_step"] = paths.STEP_RULE
+            if isinstance(item, Entry):
+                paths.infer_step(item.episode, step)
             yield item
 
 
@@ -96,12 +96,8 @@ def _read(file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
 def _read_member(
     member: File, log: dict[str, Any], options: ImportOptions
 ) -> Iterator[Entry | Problem]:
-    try:
-        record = next(member.records(), Problem("it is empty", 1))
-    except (BadInputError, LimitError) as error:
-        record = Problem(str(error))
-    if isinstance(record, Problem):
-        yield Problem(record.cause, record.line, member.name)
+    if isinstance(record := first_record(member), Problem):
+        yield record
     else:
         yield from _convert(member, record, log, options)
 

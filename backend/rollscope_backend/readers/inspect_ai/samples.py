@@ -6,7 +6,7 @@ from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
 from rollscope.reading import Entry, ImportOptions, Record
 from rollscope_backend.readers import chat, fields
-from rollscope_backend.readers.conversations import add_log_probs
+from rollscope_backend.readers.completions import add_log_probs, first_choice
 from rollscope_backend.readers.inspect_ai.scores import add_scores
 from rollscope_backend.readers.pictures import Pictures
 
@@ -23,8 +23,7 @@ def entry_of(
     if name is None:
         raise BadInputError("the sample has no `id`")
     messages = _transcript(sample, pictures)
-    choices = fields.as_mapping(sample.get("output")).get("choices")
-    choice = fields.as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
+    choice = first_choice(fields.as_mapping(sample.get("output")))
     outcome, stop_reason = _ending(sample, choice)
     usage = fields.as_mapping(sample.get("model_usage")).get(str(spec.get("model")))
     times = {key: sample.get(key) for key in ("total_time", "working_time")}

@@ -52,10 +52,6 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
     metrics |= fields.numbers(fields.as_mapping(response.get("usage")))
     index = fields.label(row, _TASK_INDEX)
     inferred = {} if index else {"group": _BY_INPUT}
-    if (step := paths.named_step_of(path)) is not None:
-        inferred["train_step"] = paths.STEP_RULE
-    if (split := paths.split_of(path)) == "eval":
-        inferred["split"] = paths.SPLIT_RULE
     outcome, stop_reason = _ending(row, response)
     about = {
         "model": response.get("model"),
@@ -65,8 +61,6 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
     }
     episode = Episode(
         messages=asked + replies,
-        train_step=step,
-        split=split,
         task=task,
         task_text=flat_text.question_of(asked),
         reference=fields.as_text(row.get("expected_answer")),
@@ -79,6 +73,8 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
         info=fields.texts(about),
         inferred=inferred,
     )
+    paths.infer_step(episode, paths.named_step_of(path))
+    paths.infer_split(episode, paths.split_of(path))
     _add_traces(episode, fields.objects(response, "output"))
     grouping = f"by `{_TASK_INDEX}`, within each file" if index else _BY_INPUT
     return Entry(episode, record.raw, grouping=grouping, local_group=True)

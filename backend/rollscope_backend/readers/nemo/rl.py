@@ -35,7 +35,7 @@ class NemoRlReader(Reader):
         return str(paths.named_step_of(file.name))
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = positions.by_size(options.group_size) if options.group_size else None
+        blocks = positions.by_size(options.group_size)
 
         def convert(record: Record, pictures: Pictures) -> Entry:
             entry = _entry(record, pictures, file.name)
@@ -43,7 +43,7 @@ class NemoRlReader(Reader):
                 blocks.place(entry)
             return entry
 
-        return convert_with_pictures(file, convert, blocks.hold_place if blocks else None)
+        return convert_with_pictures(file, convert, blocks)
 
 
 def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
@@ -65,14 +65,8 @@ def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
     else:
         prompt, asked, rest = _with_roles(row, pictures)
     task = prompts.digest("".join(prompt) or _prompt_ids(row, mask) or record.line)
-    if (step := paths.named_step_of(path)) is not None:
-        inferred["train_step"] = paths.STEP_RULE
-    if (split := paths.split_of(posixpath.basename(path))) == "eval":
-        inferred["split"] = paths.SPLIT_RULE
     episode = Episode(
         messages=asked + rest,
-        train_step=step,
-        split=split,
         task=task,
         task_text=flat_text.question_of(asked),
         group=task,
@@ -80,6 +74,8 @@ def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
         metrics=fields.numbers(row, skip=_OWN_FIELDS),
         inferred=inferred,
     )
+    paths.infer_step(episode, step := paths.named_step_of(path))
+    paths.infer_split(episode, paths.split_of(posixpath.basename(path)))
     _add_tokens(episode, row, mask)
     return Entry(episode, record.raw, grouping=prompts.GROUP_RULE, local_group=step is None)
 

@@ -51,16 +51,14 @@ class RolloutReader(Reader):
 
         def convert(record: Record, pictures: Pictures) -> Entry:
             entry = Entry(_episode(record.fields, file, pictures), record.raw)
-            if step is not None:
-                entry.episode.train_step = step
-                entry.episode.inferred["train_step"] = paths.STEP_RULE
+            paths.infer_step(entry.episode, step)
             if record.fields.get("rollout_index") == 0:
                 blocks.end()
             # Tasks are cycled, so a task's id comes back in later groups.
             blocks.place(entry, entry.episode.task)
             return entry
 
-        return convert_with_pictures(file, convert, blocks.hold_place)
+        return convert_with_pictures(file, convert, blocks)
 
 
 def _loose_steps(row: dict[str, Any]) -> list[_Step]:

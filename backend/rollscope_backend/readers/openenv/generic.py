@@ -128,7 +128,7 @@ class _Rollout(sessions.Session):
         has_gap = self._has_gap or not all(step.is_answered for step in steps)
         reward = None if has_gap else fields.total(step.reward for step in steps)
         if has_gap or reward is not None:
-            self._inferred["reward"] = sessions.GAP_RULE if has_gap else sessions.SUM_RULE
+            self._inferred["reward"] = sessions.GAP_RULE if has_gap else fields.SUM_RULE
         success = None
         is_openadapt = fields.as_mapping(reset.observation).keys() >= _OPENADAPT
         if is_openadapt and self.is_over and reward is not None:

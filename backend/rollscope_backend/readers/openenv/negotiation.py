@@ -125,7 +125,7 @@ class _Negotiation(sessions.Session):
         if facts.get("deal_type") == "timeout":
             episode.outcome, episode.stop_reason = "truncated", "turn_limit"
         if self._has_gap or reward is not None:
-            episode.inferred["reward"] = sessions.GAP_RULE if self._has_gap else sessions.SUM_RULE
+            episode.inferred["reward"] = sessions.GAP_RULE if self._has_gap else fields.SUM_RULE
         return episode
 
 

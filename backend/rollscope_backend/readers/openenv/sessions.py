@@ -10,7 +10,6 @@ from rollscope_backend.readers import fields
 from rollscope_backend.readers.openenv.traffic import MAX_SESSIONS, Call, calls
 from rollscope_backend.readers.pictures import Pictures
 
-SUM_RULE = "the sum of the turns' rewards"
 GAP_RULE = "unscored, since some of its turns are missing from the log"
 
 _MAX_OPEN_BYTES = 1 << 28

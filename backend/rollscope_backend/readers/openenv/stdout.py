@@ -10,6 +10,7 @@ from typing import Any
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import POLICY_ROLE, Action, Episode, Json, Message, Part, Text
 from rollscope.reading import Entry, File, ImportOptions, Line, Problem, Reader
+from rollscope_backend.files.access import ends_in_newline
 from rollscope_backend.readers import fields
 from rollscope_backend.readers.openenv import offers, sessions, tagged_lines
 from rollscope_backend.readers.openenv.tagged_lines import USUAL_KEYS, Tagged
@@ -99,16 +100,8 @@ def _whole_lines(file: File) -> Iterator[Tagged | Problem]:
     if held:
         found, usual = tuple(held.pairs), keys[held.tag]
         is_short = held.tag == "START" or (found != usual and found == usual[: len(found)])
-        is_cut = is_short and not _ends_with_newline(file)
+        is_cut = is_short and not ends_in_newline(file)
         yield Problem("the line is cut off before its end", held.line.number) if is_cut else held
-
-
-def _ends_with_newline(file: File) -> bool:
-    last = b""
-    with file.open() as stream:
-        while chunk := stream.read(1 << 20):
-            last = chunk
-    return last.endswith(b"\n")
 
 
 def _step(pairs: dict[str, str]) -> _Step:
@@ -157,7 +150,7 @@ def _episode(run: _Run) -> Episode:
         info=fields.texts({k: v for k, v in run.start.items() if k not in ("task", "task_id")}),
     )
     if not is_whole or episode.reward is not None:
-        episode.inferred["reward"] = sessions.SUM_RULE if is_whole else sessions.GAP_RULE
+        episode.inferred["reward"] = fields.SUM_RULE if is_whole else sessions.GAP_RULE
     if any(
         None not in (turn.reward, listed) and abs(turn.reward - listed) > _ROUNDING
         for turn, listed in zip(turns, end.get("rewards", []), strict=False)

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from rollscope.errors import BadInputError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
 from rollscope_backend.files.flax import load_flax, looks_like_flax
-from rollscope_backend.files.npz import load_npy, npz_names, open_npz
+from rollscope_backend.files.npz import NPY_MAGIC, load_npy, npz_names, open_npz
+from rollscope_backend.files.zips import ZIP_MAGIC
 from rollscope_backend.readers import paths
 from rollscope_backend.readers.qdax import saved
 from rollscope_backend.readers.qdax.episodes import entries_of
@@ -15,7 +16,6 @@ from rollscope_backend.readers.qdax.lines import is_transition, steps_of_lines
 from rollscope_backend.readers.qdax.matrix import Sizes, is_buffer_matrix, steps_of_matrix
 from rollscope_backend.readers.qdax.steps import Array
 
-_ZIP, _NPY = b"PK\x03\x04", b"\x93NUMPY"
 _FLOAT_MATRIX = re.compile(rb"'descr': '.f[248]'.*'shape': \(\d+, \d+\)")
 _KEYS = re.compile(rb"\xa8next_obs|\xa9centroids|\xb0current_position")
 _LONGEST_KEY = 32
@@ -33,10 +33,10 @@ class QdaxReader(Reader):
 
     def recognises(self, file: File) -> bool:
         head = file.head
-        if head.startswith(_ZIP):
+        if head.startswith(ZIP_MAGIC):
             objects = saved.objects_among(npz_names(file))
             return bool(saved.paths_with_steps(objects)) or saved.is_repertoire(objects)
-        if head.startswith(_NPY):
+        if head.startswith(NPY_MAGIC):
             if _rest_of_repertoire(file):
                 return True
             return bool(_FLOAT_MATRIX.search(head[:256])) and is_buffer_matrix(load_npy(file))
@@ -54,21 +54,18 @@ class QdaxReader(Reader):
         step, split = paths.named_step_of(file.name), paths.split_of(file.name)
         for item in _read(file, options):
             if isinstance(item, Entry):
-                item.episode.train_step, item.episode.split = step, split
-                if step is not None:
-                    item.episode.inferred["train_step"] = paths.STEP_RULE
-                if split == "eval":
-                    item.episode.inferred["split"] = paths.SPLIT_RULE
+                paths.infer_step(item.episode, step)
+                paths.infer_split(item.episode, split)
             yield item
 
 
 def _read(file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-    if file.head.startswith(_ZIP):
+    if file.head.startswith(ZIP_MAGIC):
         with open_npz(file) as arrays:
             yield from _read_arrays(arrays, options)
     elif looks_like_flax(file.head):
         yield from _read_arrays(load_flax(file), options)
-    elif file.head.startswith(_NPY):
+    elif file.head.startswith(NPY_MAGIC):
         if not _rest_of_repertoire(file):
             yield from entries_of(steps_of_matrix(load_npy(file), Sizes(), options), "", options)
     elif steps := (yield from steps_of_lines(file)):

@@ -39,16 +39,15 @@ class SlimeReader(Reader):
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = positions.by_size(options.group_size) if options.group_size else None
+        blocks = positions.by_size(options.group_size)
         split, step_in_path = paths.split_of(file.name), paths.step_of(file.name)
 
         def convert(record: Record, pictures: Pictures, step: int | None = None) -> Entry:
             episode = episode_of(record.fields, pictures, options.reward_key)
-            episode.split, episode.train_step = split, step
-            if step is None and step_in_path is not None:
-                episode.train_step, episode.inferred["train_step"] = step_in_path, paths.STEP_RULE
-            if split == "eval":
-                episode.inferred["split"] = paths.SPLIT_RULE
+            episode.train_step = step
+            if step is None:
+                paths.infer_step(episode, step_in_path)
+            paths.infer_split(episode, split)
             entry = Entry(episode, record.raw)
             if episode.group is not None:
                 entry.grouping = "by `group_index`, within each step"
@@ -56,10 +55,9 @@ class SlimeReader(Reader):
                 blocks.place(entry)
             return entry
 
-        on_bad_record = blocks.hold_place if blocks else lambda: None
         if _is_pickled(file):
-            return _read_torch(file, convert, on_bad_record)
-        return convert_with_pictures(file, convert, on_bad_record)
+            return _read_torch(file, convert, blocks)
+        return convert_with_pictures(file, convert, blocks)
 
 
 def _is_pickled(file: File) -> bool:
@@ -80,7 +78,7 @@ def _start_of_pickle(head: bytes) -> bytes:
 def _read_torch(
     file: File,
     convert: Callable[[Record, Pictures, int | None], Entry],
-    on_bad_record: Callable[[], None],
+    blocks: positions.Blocks | None,
 ) -> Iterator[Entry | Problem]:
     # numpy is slow to load, and only these files need it.
     from rollscope_backend.files.plain_values import as_plain
@@ -99,7 +97,8 @@ def _read_torch(
                 raise fields.wrong(place, "a dict", sample)
             entry = convert(Record(0, fields.as_source(sample), sample), pictures, step)
         except BadInputError as error:
-            on_bad_record()
+            if blocks:
+                blocks.hold_place()
             yield Problem(f"{place}: {error}")
             continue
         # Evaluation numbers its samples afresh, so two steps can hold the very same one.

@@ -57,13 +57,10 @@ def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> En
     given = {name: one for name, one in scores.items() if one is not None and not math.isnan(one)}
     if layout.reward_rule:
         inferred["reward"] = layout.reward_rule
-    if (split := paths.split_of(file.name)) == "eval":
-        inferred["split"] = paths.SPLIT_RULE
     extras = {k: v for k, v in row.items() if k not in OWN_COLUMNS and isinstance(v, str)}
     episode = Episode(
         messages=asked + replies,
         train_step=fields.integer(row, "step"),
-        split=split,
         task=task,
         task_text=flat_text.question_of(asked),
         reference=next((fields.as_text(row[name]) for name in REFERENCES if name in row), None),
@@ -75,6 +72,7 @@ def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> En
         info={name: text for name, text in extras.items() if text and name not in REFERENCES},
         inferred=inferred,
     )
+    paths.infer_split(episode, paths.split_of(file.name))
     return Entry(
         episode,
         record.raw,

@@ -68,10 +68,6 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
     key = next((name for name in ("example_id", "id") if fields.label(row, name)), None)
     inferred = {} if key else {"group": prompts.GROUP_RULE}
     step = fields.integer(row, "step")
-    if step is None and (step := paths.named_step_of(path)) is not None:
-        inferred["train_step"] = paths.STEP_RULE
-    if (split := paths.split_of(path)) == "eval":
-        inferred["split"] = paths.SPLIT_RULE
     outcome, stop_reason = _ending(row)
     about = {"environment": environment, "stop_condition": row.get("stop_condition")}
     # Each environment numbers its examples from 0.
@@ -79,7 +75,6 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
     episode = Episode(
         messages=asked + replies,
         train_step=step,
-        split=split,
         # Games give every example the same prompt.
         task=prompts.digest([group, digest]),
         task_text=flat_text.question_of(asked),
@@ -94,9 +89,12 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
         info=fields.texts(about | {"error": error_text(row.get("error") or None)}),
         inferred=inferred,
     )
+    if step is None:
+        paths.infer_step(episode, paths.named_step_of(path))
+    paths.infer_split(episode, paths.split_of(path))
     _add_traces(episode, row.get("trajectory"))
     grouping = f"by `{key}`, within each environment" if key else prompts.GROUP_RULE
-    return Entry(episode, record.raw, grouping=grouping, local_group=step is None)
+    return Entry(episode, record.raw, grouping=grouping, local_group=episode.train_step is None)
 
 
 def _transcript(row: dict[str, Any], pictures: Pictures) -> tuple[list[Message], list[Message]]:

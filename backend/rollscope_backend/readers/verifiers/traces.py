@@ -209,13 +209,13 @@ def _work(row: _Json) -> _Json:
 def _place(episode: Episode, row: _Json, path: str) -> None:
     work = _work(row)
     episode.train_step = fields.integer(work, "step")
-    if episode.train_step is None and (step := paths.named_step_of(path)) is not None:
-        episode.train_step, episode.inferred["train_step"] = step, paths.STEP_RULE
+    if episode.train_step is None:
+        paths.infer_step(episode, paths.named_step_of(path))
     splits: dict[str, Split] = {"train": "train", "eval": "eval"}
-    stated = splits.get(str(work.get("type")))
-    episode.split = stated or paths.split_of(path)
-    if episode.split == "eval" and not stated:
-        episode.inferred["split"] = paths.SPLIT_RULE
+    if stated := splits.get(str(work.get("type"))):
+        episode.split = stated
+    else:
+        paths.infer_split(episode, paths.split_of(path))
     episode.group = fields.label(fields.mapping(row, "group"), "id")
     if episode.group is None and episode.task:
         episode.group, episode.inferred["group"] = episode.task, _BY_TASK
