@@ -1,17 +1,20 @@
 """Counting arguments: pass@k, and which of many changes in a rate chance does not explain."""
 
+import math
+
 import numpy as np
 
 from rollscope_db.columns import Floats, Integers, Mask
 
 FALSE_DISCOVERIES = 0.05
 
+_SIGNIFICANCE = 0.001
 _DIGITS = 9
 
 
 def pass_at_k(n: Integers, solved: Integers, k: int) -> Floats:
     """1 - C(n - solved, k) / C(n, k), and NaN where n < k."""
-    log = _log_factorials(max(int(n.max(initial=0)), k))
+    log = log_factorials(max(int(n.max(initial=0)), k))
     failed = n - solved
     # The brackets make it exactly 0 where nothing is solved.
     none = (log[failed] - log[n]) + (log[np.maximum(n - k, 0)] - log[np.maximum(failed - k, 0)])
@@ -31,7 +34,7 @@ def rises(
     if not len(early):
         return np.empty(0), np.empty(0, bool)
     hits = early_hits + late_hits
-    log = _log_factorials(int((early + late).max()))
+    log = log_factorials(int((early + late).max()))
     order = np.lexsort((hits, late, early))
     margins = np.stack([early, late, hits])[:, order]
     p = np.empty(len(early))
@@ -57,5 +60,16 @@ def rises(
     return p, p <= cuts[expected <= allowed].max(initial=-1)
 
 
-def _log_factorials(top: int) -> Floats:
+def surprise(hits: int, trials: int, rate: float) -> float:
+    """The log of the likelihood ratio of the rate seen against this one."""
+    cells = ((hits, trials * rate), (trials - hits, trials * (1 - rate)))
+    return sum(seen * math.log(seen / max(expected, 1e-300)) for seen, expected in cells if seen)
+
+
+def is_beyond_chance(log_ratio: float) -> bool:
+    """By Chernoff's bound, chance reaches a surprise of s with probability at most exp(-s)."""
+    return log_ratio > -math.log(_SIGNIFICANCE)
+
+
+def log_factorials(top: int) -> Floats:
     return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, top + 1)))])

@@ -27,16 +27,18 @@ def t_quantile(freedom: int) -> float:
     )
 
 
+def mean_interval(values: Floats) -> tuple[float, float | None, float | None]:
+    """The mean of one or more values, and the ends of its 95% interval if there are several."""
+    n, mean = len(values), float(values.mean())
+    if n == 1:
+        return mean, None, None
+    margin = t_quantile(n - 1) * float(values.std(ddof=1)) / math.sqrt(n)
+    return mean, mean - margin, mean + margin
+
+
 def within_groups(rewards: Floats, group_of: Integers, size: int, has: Mask) -> Effect | None:
     """Rollouts of one group are not independent, so each group gives one difference."""
     _, with_it = means(rewards, np.where(has, group_of, -1), size)
     _, without = means(rewards, np.where(has, -1, group_of), size)
     differences = (with_it - without)[~np.isnan(with_it - without)]
-    n = len(differences)
-    if not n:
-        return None
-    mean = float(differences.mean())
-    if n == 1:
-        return Effect(mean, None, None, n)
-    margin = t_quantile(n - 1) * float(differences.std(ddof=1)) / math.sqrt(n)
-    return Effect(mean, mean - margin, mean + margin, n)
+    return Effect(*mean_interval(differences), len(differences)) if len(differences) else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from rollscope.tasks import PassAtK, Span, Tally, TaskKind
 from rollscope_backend.analysis import chance
-from rollscope_backend.analysis.moments import means, moments, or_none
+from rollscope_backend.analysis.moments import means, moments, or_none, whole_or_none
 from rollscope_backend.analysis.visits import Visits
 from rollscope_db.columns import Floats, Integers, Mask
 
@@ -69,8 +69,8 @@ class Learning:
         is_flat = len({value for _, value in known}) == 1
         pooled = sum(n * value for n, value in known) / sum(scored) if known else None
         return Tally(
-            first_step=whole(self.visits.step[start]),
-            last_step=whole(self.visits.step[end - 1]),
+            first_step=whole_or_none(self.visits.step[start]),
+            last_step=whole_or_none(self.visits.step[end - 1]),
             episodes=sum(self._episodes[start:end].tolist()),
             mean_reward=known[0][1] if is_flat else pooled,
             judged=sum(self._judged[start:end].tolist()),
@@ -113,10 +113,6 @@ class Learning:
         curve = means(estimates, self._span, len(self.spans))[1]
         latest = float(known.mean()) if len(known) else None
         return PassAtK(k, len(known), latest, [or_none(value) for value in curve])
-
-
-def whole(step: float) -> int | None:
-    return None if step != step else int(step)
 
 
 def _solved(visits: Visits, chosen: float | None) -> tuple[Floats, Mask, str]:

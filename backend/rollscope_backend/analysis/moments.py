@@ -47,6 +47,10 @@ def or_none(value: float) -> float | None:
     return None if value != value else float(value)
 
 
+def whole_or_none(value: float) -> int | None:
+    return None if value != value else int(value)
+
+
 def _present(values: Floats, sets: Integers) -> tuple[Floats, Integers]:
     present = (sets >= 0) & ~np.isnan(values)
     return (values, sets) if present.all() else (values[present], sets[present])

@@ -11,10 +11,9 @@ from rollscope_backend.analysis import conduct
 from rollscope_backend.analysis.descriptors import dimensions
 from rollscope_backend.analysis.groups import Groups
 from rollscope_backend.analysis.moments import means, moments, or_none
+from rollscope_backend.analysis.splits import SPLITS
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
 from rollscope_db.prepared import Task
-
-SPLITS: tuple[Split, ...] = ("train", "eval")
 
 _BINS = 24
 _TOP_TASKS = 50

@@ -1,12 +1,10 @@
 """Where each task ended up in a run, and how that differs between two runs."""
 
-import math
-
 import numpy as np
 
 from rollscope.tasks import Measure, Standing
-from rollscope_backend.analysis.effects import t_quantile
-from rollscope_backend.analysis.learning import whole
+from rollscope_backend.analysis.effects import mean_interval
+from rollscope_backend.analysis.moments import whole_or_none
 from rollscope_backend.analysis.visits import Visits
 
 _ROUNDING = 1e-12
@@ -26,7 +24,7 @@ class Standings:
         own = self.visits.of_task(task)
         steps = self.visits.step[own[self._chosen[own]]]
         value, count = float(self.value[task]), int(self._count[task])
-        return Standing(value, count, whole(steps[0]), whole(steps[-1]))
+        return Standing(value, count, whole_or_none(steps[0]), whole_or_none(steps[-1]))
 
 
 class Changes:
@@ -46,9 +44,4 @@ class Changes:
 
     def interval(self) -> tuple[float | None, float | None, float | None]:
         """The mean change, and the ends of its 95% interval."""
-        n = len(self.change)
-        mean = float(self.change.mean()) if n else None
-        if mean is None or n == 1:
-            return mean, None, None
-        margin = t_quantile(n - 1) * float(self.change.std(ddof=1)) / math.sqrt(n)
-        return mean, mean - margin, mean + margin
+        return mean_interval(self.change) if len(self.change) else (None, None, None)

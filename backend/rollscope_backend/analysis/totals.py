@@ -6,6 +6,7 @@ import numpy as np
 
 from rollscope.model import Split
 from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.analysis.splits import main_split
 from rollscope_db.columns import NO_KEY, Columns, Floats
 
 
@@ -27,9 +28,8 @@ class Totals:
 
 
 def totals(columns: Columns) -> Totals:
-    numbers, splits = columns.numbers, columns.labels["split"]
-    split: Split = "eval" if splits.names == ("eval",) else "train"
-    here = splits.equals(split)
+    numbers, split = columns.numbers, main_split(columns)
+    here = columns.labels["split"].equals(split)
     first, last = _range(numbers["train_step"][here])
     keys = np.sort(columns.keys["group_key"])
     return Totals(

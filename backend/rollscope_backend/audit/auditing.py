@@ -6,7 +6,7 @@ import numpy as np
 
 from rollscope.audit import Audit, AuditFinding, AuditUnit
 from rollscope.model import Split
-from rollscope_backend.analysis.overview import SPLITS
+from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
 from rollscope_backend.audit import bookkeeping, flaws, outputs, rankings
 from rollscope_backend.audit.subject import Flagged, Subject
 from rollscope_backend.catalog.run_data import Catalog, RunData
@@ -38,10 +38,9 @@ RULES = {rule.__name__: rule for rule in (*_ON_LEARNING, *_ON_RECORDS)}
 
 def audit(catalog: Catalog, run: RunRow, split: Split | None) -> Audit:
     data = catalog.data(run)
-    present = [name for name in SPLITS if data.columns.labels["split"].equals(name).any()]
-    split = split or next(iter(present), "train")
+    split = split or main_split(data.columns)
     subject = _subject(run, data, split)
-    where = [f"split={split}"] if len(present) > 1 else []
+    where = [f"split={split}"] if len(splits_of(data.columns)) > 1 else []
     findings = [
         AuditFinding(
             rule=name,

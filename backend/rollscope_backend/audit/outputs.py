@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from rollscope_backend.analysis.chance import is_beyond_chance, surprise
 from rollscope_backend.analysis.moments import moments
-from rollscope_backend.audit.subject import (
-    Flagged,
-    Subject,
-    is_beyond_chance,
-    percent,
-    share,
-    starts_of,
-    surprise,
-)
+from rollscope_backend.audit.subject import Flagged, Subject, percent, share, starts_of
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
 
 _GRADER_NOISE = 0.01

@@ -4,16 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rollscope_backend.analysis.chance import is_beyond_chance, log_factorials, surprise
 from rollscope_backend.analysis.moments import moments
-from rollscope_backend.audit.subject import (
-    Flagged,
-    Subject,
-    is_beyond_chance,
-    percent,
-    share,
-    starts_of,
-    surprise,
-)
+from rollscope_backend.audit.subject import Flagged, Subject, percent, share, starts_of
 from rollscope_db.columns import Floats, Integers, Mask
 
 _LENGTH_WORDS = {"metrics.response_tokens": "tokens", "chars": "characters", "turns": "turns"}
@@ -119,7 +112,7 @@ def _orders(run: Subject, among: Mask, length: Floats) -> _Orders:
         return among & unbroken
 
     scored, tied = run.groups.rewards.count, np.diff(starts, append=len(rows))
-    log_factorial = np.append(0, np.cumsum(np.log(np.arange(1, scored.max() + 1))))
+    log_factorial = log_factorials(int(scored.max()))
     return _Orders(
         levels=np.bincount(group, minlength=size),
         chance=np.exp(np.bincount(group, log_factorial[tied], size) - log_factorial[scored]),

@@ -12,8 +12,6 @@ from rollscope_backend.analysis.groups import Groups
 from rollscope_backend.analysis.overview import usual_length
 from rollscope_db.columns import Columns, Floats, Integers, Mask
 
-_SIGNIFICANCE = 0.001
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -95,17 +93,6 @@ def percent(value: float) -> str:
     if 0 < value < 0.01 or 0.99 < value < 1:
         return "under 1%" if value < 0.5 else "over 99%"
     return f"{value:.0%}"
-
-
-def surprise(hits: int, trials: int, rate: float) -> float:
-    """The log of the likelihood ratio of the rate seen against this one."""
-    cells = ((hits, trials * rate), (trials - hits, trials * (1 - rate)))
-    return sum(seen * math.log(seen / max(expected, 1e-300)) for seen, expected in cells if seen)
-
-
-def is_beyond_chance(log_ratio: float) -> bool:
-    """By Chernoff's bound, chance reaches a surprise of s with probability at most exp(-s)."""
-    return log_ratio > -math.log(_SIGNIFICANCE)
 
 
 def starts_of(*sorted_keys: Integers | Floats) -> Integers:

@@ -10,9 +10,10 @@ from msgspec.structs import asdict
 from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind
 from rollscope.model import Split
 from rollscope_backend.analysis.search import Search
+from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.behaviours.phrases import find_phrases
 from rollscope_backend.behaviours.sampling import draw_sample
-from rollscope_backend.behaviours.tracking import describe, main_split
+from rollscope_backend.behaviours.tracking import describe
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.block_rows import scan_blocks
 from rollscope_db.blocks import Section
@@ -27,7 +28,7 @@ _PATTERN_MEMORY = 256 << 20
 
 def discover(catalog: Catalog, run: RunRow, split: Split | None) -> Discovery:
     data = catalog.data(run)
-    chosen = main_split(data, split)
+    chosen = split or main_split(data.columns)
     key = (chosen, run.estimator, run.name)
     return data.discoveries.get(key, lambda: _discover(catalog, run, data, chosen))
 

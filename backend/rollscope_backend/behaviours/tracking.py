@@ -7,6 +7,7 @@ from rollscope.errors import InvalidRequestError
 from rollscope.model import Split
 from rollscope_backend.analysis.effects import within_groups
 from rollscope_backend.analysis.search import Search
+from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.catalog.episodes import summaries_of
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Floats, Integers, Mask
@@ -23,17 +24,15 @@ def search_for(query: TrackQuery) -> Search:
     return search
 
 
-def main_split(data: RunData, split: Split | None) -> Split:
-    return split or ("eval" if data.columns.labels["split"].names == ("eval",) else "train")
-
-
 def track(
     catalog: Catalog, run: RunRow, query: TrackQuery, split: Split | None, seconds: float | None
 ) -> Behaviour:
     """With `seconds`, the scan stops after about that long, and the next call carries on."""
     search, data = search_for(query), catalog.data(run)
     found, scanned = catalog.scan(run, data, search, seconds)
-    return describe(catalog, run, data, search, main_split(data, split), found, scanned, _EXAMPLES)
+    return describe(
+        catalog, run, data, search, split or main_split(data.columns), found, scanned, _EXAMPLES
+    )
 
 
 def describe(

@@ -8,7 +8,7 @@ from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.groups import SIGNALS
-from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.analysis.moments import or_none, whole_or_none
 from rollscope_backend.analysis.selection import matching, page_of
 from rollscope_backend.catalog.episodes import (
     best_first,
@@ -75,13 +75,12 @@ def _summaries(catalog: Catalog, run: RunRow, data: RunData, page: Integers) -> 
     split, spread = columns.labels["split"], groups.rewards.std()
     summaries = []
     for index, first, task_key in zip(page.tolist(), firsts, task_keys, strict=True):
-        step = or_none(columns.numbers["train_step"][first])
         rewards = -np.sort(-columns.numbers["reward"][groups.members_of(index)])
         task = tasks.get(task_key)
         summaries.append(
             GroupSummary(
                 id=ids.group_id(run.key, int(groups.keys[index])),
-                train_step=None if step is None else int(step),
+                train_step=whole_or_none(columns.numbers["train_step"][first]),
                 split="eval" if split.names[split.codes[first]] == "eval" else "train",
                 task=task.name if task else None,
                 task_text=task.text if task else None,

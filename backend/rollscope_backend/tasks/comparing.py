@@ -13,12 +13,12 @@ from rollscope.tasks import (
     Difference,
     TaskChange,
 )
-from rollscope_backend.analysis.overview import SPLITS
+from rollscope_backend.analysis.splits import SPLITS, splits_of
 from rollscope_backend.analysis.standings import Changes, Standings
 from rollscope_backend.catalog.episodes import check_page
 from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.catalog.runs import run_overview
-from rollscope_backend.tasks.mapping import named, splits_of
+from rollscope_backend.tasks.mapping import named
 from rollscope_db.runs import RunRow
 
 _Side = tuple[RunRow, Standings]
@@ -30,7 +30,7 @@ def compare_runs(catalog: Catalog, query: ComparisonQuery) -> Comparison:
     if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
         raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
     held = [catalog.data(run) for run in runs]
-    common = [split for split in SPLITS if all(split in splits_of(data) for data in held)]
+    common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in held)]
     curves = [_curves(catalog, run, query.split or next(iter(common), None)) for run in runs]
     baseline, *others = (
         (run, data.standings(shown.split, query.by))

@@ -12,9 +12,9 @@ from rollscope.tasks import TaskDetail, TaskMap, TaskQuery, TaskSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.learning import KINDS, Learning
 from rollscope_backend.analysis.moments import or_none
-from rollscope_backend.analysis.overview import SPLITS
 from rollscope_backend.analysis.search import Search
 from rollscope_backend.analysis.selection import Fields, page_of
+from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
 from rollscope_backend.catalog.episodes import check_page, summaries_of
 from rollscope_backend.catalog.run_data import Catalog, RunData
 from rollscope_db.columns import Integers
@@ -28,8 +28,8 @@ _ROLLOUTS_SHOWN = 16
 def task_map(catalog: Catalog, run: RunRow, query: TaskQuery) -> TaskMap:
     check_page(query.offset, query.limit)
     data = catalog.data(run)
-    splits = splits_of(data)
-    split = query.split or next(iter(splits), "train")
+    splits = splits_of(data.columns)
+    split = query.split or main_split(data.columns)
     found = _learning(data, split, query.solved_above)
     rows = found.order
     if query.kind:
@@ -95,10 +95,6 @@ def task_detail(
         first_rollouts=rollouts(first),
         last_rollouts=rollouts(last),
     )
-
-
-def splits_of(data: RunData) -> list[Split]:
-    return [split for split in SPLITS if split in data.columns.labels["split"].names]
 
 
 def named(catalog: Catalog, run: RunRow, keys: Integers) -> list[Task | None]:
