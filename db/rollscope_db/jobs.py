@@ -17,7 +17,7 @@ from rollscope_db.tables import imports, runs
 STALE_SECONDS = 30.0
 """A running import that has been silent this long has lost its process."""
 
-# `attempt` only ever rises. Its last digit counts those since the job was last queued.
+# `attempt` only ever rises. Its last digit counts those since the last that did not die.
 _SERIES = 10
 _NEXT_SERIES = (imports.c.attempt // _SERIES + 1) * _SERIES
 
@@ -43,7 +43,7 @@ class Job:
 
     @property
     def deaths(self) -> int:
-        """How many workers in a row fell silent on it before the one that has it."""
+        """How many attempts in a row lost a process, before the one that has it."""
         return self.attempt % _SERIES - 1
 
 
@@ -174,16 +174,24 @@ def lock_run_of(connection: Connection, job: Job) -> RunRow:
 
 
 def save_report(
-    connection: Connection, job: Job, report: ImportReport, status: ImportStatus = "running"
+    connection: Connection,
+    job: Job,
+    report: ImportReport,
+    status: ImportStatus = "running",
+    *,
+    has_died: bool = False,
 ) -> bool:
-    """False if the job is no longer this attempt's to report on."""
+    """False if the job is no longer this attempt's to report on.
+
+    Going back to the queue clears its `deaths`, unless it does so because a process died.
+    """
     mine = (imports.c.id == job.id) & (imports.c.attempt == job.attempt)
     values: dict[str, object] = {
         "report": wire.encode(report),
         "status": status,
         "seen_at": time.time(),
     }
-    if status == "queued":
+    if status == "queued" and not has_died:
         values["attempt"] = _NEXT_SERIES
     change = update(imports).where(mine, imports.c.status == job.status).values(values)
     return bool(connection.execute(change).rowcount)

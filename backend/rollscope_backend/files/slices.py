@@ -47,6 +47,10 @@ class FileSlice(TreeFile):
     def sample(self) -> list[dict[str, Any]]:
         return self._tree.file(self.name).sample
 
+    @property
+    def position(self) -> int:
+        return max(super().position, self._part.offset)
+
     def pieces(self) -> Iterator[Line | Problem]:
         last = self._part.last_line
         with self.open() as stream:

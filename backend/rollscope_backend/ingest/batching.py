@@ -53,7 +53,7 @@ def batches_of(
     except _GaveUpError as stop:
         batch.problems.append(Problem(str(stop)))
         batch.gave_up = True
-    batch.blocks = packer.take()
+    batch.blocks, batch.position = packer.take(), file.position
     file.media.clear()
     if batch.blocks or batch.problems:
         yield batch

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from rollscope.errors import RollscopeError
 from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
 from rollscope_backend.files.gathering import cause_of
@@ -70,7 +69,7 @@ class FileImport:
         ):
             return []
         parts: list[Slice | None] = []
-        with suppress(RollscopeError, OSError):  # Reading it meets the same fault, and reports it.
+        with suppress(Exception):  # Reading it whole meets the same fault, and reports it.
             if self._reader.reads_records_alone(self._file, self._job.options):
                 parts = list(slices_of(self._file))
         return [Task(type(self._reader), self._file.name, part) for part in parts or [None]]

@@ -13,6 +13,7 @@ from rollscope.imports import ImportStatus
 from rollscope.reading import Problem
 from rollscope.service import Progress
 from rollscope_backend.ingest.report_building import ReportBuilder
+from rollscope_backend.processes.children import ProcessDiedError
 from rollscope_db.fencing import labelled
 from rollscope_db.jobs import Job, save_report
 from rollscope_db.outages import OutageError, is_outage
@@ -33,7 +34,7 @@ class Reporter(ReportBuilder):
         self._job = job
         self._progress = progress
         self._finished = threading.Event()
-        self._withdrawn = False
+        self._withdrawn = self._has_died = False
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
 
     def problem(self, problem: Problem) -> None:
@@ -59,9 +60,10 @@ class Reporter(ReportBuilder):
         self._finished.set()
         self._saver.join()
         status: ImportStatus = "done"
+        self._has_died = isinstance(error, ProcessDiedError)
         if isinstance(error, KeyboardInterrupt | SystemExit):
             status = "queued" if self._job.uploaded else "interrupted"
-        elif self._job.uploaded and is_outage(error):
+        elif self._job.uploaded and (self._has_died or is_outage(error)):
             status, self.report.error = "queued", f"{WAITING} {error}"
         elif error is not None:
             cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
@@ -97,4 +99,6 @@ class Reporter(ReportBuilder):
 
     def _save(self, status: ImportStatus) -> None:
         with self._store.writing() as connection:
-            self._withdrawn = not save_report(connection, self._job, self.report, status)
+            self._withdrawn = not save_report(
+                connection, self._job, self.report, status, has_died=self._has_died
+            )

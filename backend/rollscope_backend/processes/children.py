@@ -4,6 +4,12 @@ import os
 import sys
 from typing import IO
 
+from rollscope.errors import UnavailableError
+
+
+class ProcessDiedError(UnavailableError):
+    """It ended without an answer, as when it is killed for lack of memory."""
+
 
 def python(*arguments: str) -> list[str]:
     """The command for this interpreter. -P keeps the user's working folder off the module path."""

@@ -1,16 +1,24 @@
+import fcntl
 import gzip
 import json
 import os
 import signal
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 
 import pytest
 
 from rollscope import EpisodeQuery, NewImport
 from rollscope_backend.files import slices
+from rollscope_backend.ingest import imports
 from rollscope_backend.ingest.parallel import read_ahead
+from rollscope_backend.ingest.reporting import Reporter
+from rollscope_backend.ingest.uploads import receiving
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
+from rollscope_db.outages import OutageError
+from tests.backend.site import Site
 from tests.reading import SAMPLES
 
 
@@ -57,20 +65,78 @@ def test_several_processes_store_exactly_what_one_does(tmp_path, folder):
     assert blobs
 
 
-def test_death_of_a_reading_process_is_explained_and_a_rerun_completes(
-    tmp_path, folder, monkeypatch
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path, None, import_processes=2)
+    yield site
+    site.service.close()
+
+
+@contextmanager
+def dying_readers():
+    start = read_ahead._start
+
+    def start_and_die():
+        process = start()
+        os.kill(process.pid, signal.SIGKILL)
+        return process
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(read_ahead, "_start", start_and_die)
+        yield
+
+
+def queued(site, path):
+    job = imports.create_import(site.store, NewImport("run"), uploaded=True)
+    receiver = receiving.Receiver(site.store, site.settings, job.id, path.name, 0, 0)
+    receiver.write(path.read_bytes())
+    receiver.close()
+    return receiving.start_import(site.store, job.id).id
+
+
+def test_death_of_a_reading_process_is_explained_and_a_rerun_completes(site, folder):
+    with dying_readers():
+        failed = site.add_path(folder / "1.jsonl")
+    assert failed.status == "failed"
+    assert "reading in/1.jsonl died" in failed.report.error
+    assert site.add_path(folder / "1.jsonl").report.new == 597
+
+
+@pytest.mark.parametrize(("deaths", "status", "new"), [(4, "done", 597), (5, "failed", 0)])
+def test_upload_whose_reading_process_dies_gets_five_attempts(site, folder, deaths, status, new):
+    job = queued(site, folder / "1.jsonl")
+    for _ in range(deaths):
+        with dying_readers(), pytest.raises(OutageError, match=r"reading 1\.jsonl died"):
+            site.work()
+        assert site.service.get_import(job).status == "queued"
+    assert site.work()
+    ended = site.service.get_import(job)
+    assert (ended.status, ended.report.new) == (status, new)
+    assert ("keeps dying" in (ended.report.error or "")) == (status == "failed")
+    assert site.files_in("uploads") == []
+
+
+def test_progress_moves_through_a_sliced_file_even_where_pipes_cannot_grow(
+    site, folder, monkeypatch
 ):
-    begin = read_ahead._Process.begin
+    def refuse(*_):
+        raise PermissionError
 
-    def begin_and_die(self, task):
-        batches = begin(self, task)
-        os.kill(self._process.pid, signal.SIGKILL)
-        return batches
+    path, shown = folder / "1.jsonl", []
+    monkeypatch.setattr(fcntl, "fcntl", refuse)
+    monkeypatch.setattr(
+        Reporter, "check_still_wanted", lambda self: shown.append(self.report.bytes_read)
+    )
+    assert site.add_path(path).report.new == 597
+    assert shown == sorted(shown)
+    assert len(set(shown)) > 10
+    assert shown[-1] < path.stat().st_size
 
-    with closing(LocalService(Settings(data=tmp_path / "data", import_processes=2))) as service:
-        with monkeypatch.context() as patch:
-            patch.setattr(read_ahead._Process, "begin", begin_and_die)
-            failed = service.import_paths([folder / "1.jsonl"], NewImport("run"))
-        assert failed.status == "failed"
-        assert "reading in/1.jsonl died" in failed.report.error
-        assert service.import_paths([folder / "1.jsonl"], NewImport("run")).report.new == 597
+
+def test_reading_process_loads_no_sql_with_any_built_in_reader():
+    script = (
+        f"import sys, {read_ahead.Task.__module__}; "
+        "from rollscope_backend.readers.registry import readers; "
+        "print(len(readers()) > 20, 'sqlalchemy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"True", b"False"]

@@ -13,12 +13,11 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Generic, TypeVar
 
-from rollscope.errors import UnavailableError
 from rollscope.reading import ImportOptions
 from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.batching import Batch
 from rollscope_backend.ingest.parallel.reading_process import Task, receive
-from rollscope_backend.processes.children import python
+from rollscope_backend.processes.children import ProcessDiedError, python
 
 T = TypeVar("T")
 
@@ -90,15 +89,7 @@ class _Process:
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, task: Task) -> Iterator[Batch]:
-        # In a group of its own, it is spared Ctrl-C, which is the importer's to handle.
-        self._process = self._process or subprocess.Popen(
-            python("-c", _START),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            process_group=0,
-            pipesize=_PIPE_BYTES,
-        )
+        self._process = self._process or _start()
         assert self._process.stdin
         with suppress(BrokenPipeError):  # Asking for its batches tells that it died.
             for message in (*self._unsent, task):
@@ -118,7 +109,26 @@ class _Process:
         try:
             yield from receive(process.stdout)
         except (EOFError, pickle.UnpicklingError):
-            raise UnavailableError(
+            raise ProcessDiedError(
                 f"The process that was reading {task.file} died. If memory ran out, set "
                 "ROLLSCOPE_IMPORT_PROCESSES=1. The same import adds the rest."
             ) from None
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    # In a group of its own, it is spared Ctrl-C, which is the importer's to handle.
+    process = subprocess.Popen(
+        python("-c", _START),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        process_group=0,
+    )
+    if sys.platform == "linux":
+        import fcntl
+
+        # Not Popen's `pipesize`, which fails once the user's processes hold 64 MB of pipes.
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return process
