@@ -11,7 +11,8 @@ from rollscope_backend.api.bodies import AnyNewImport, TheFindings, TheImportOpt
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest import imports
-from rollscope_backend.ingest.uploads import uploads_of
+from rollscope_backend.ingest.uploads import receiving
+from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.readers.registry import readers
 
 router = APIRouter(tags=["imports"])
@@ -57,7 +58,7 @@ async def put_file(
 ) -> Reply:
     """Send a file, or the piece of it that starts at `offset`. The body is streamed to disk."""
     receiver = await run_in_threadpool(
-        imports.Receiver, catalog.store, settings, import_id, path, offset, content_length
+        receiving.Receiver, catalog.store, settings, import_id, path, offset, content_length
     )
     try:
         async for data in request.stream():
@@ -70,7 +71,7 @@ async def put_file(
 @router.get("/imports/{import_id}/files", responses=returns(Upload))
 def get_upload(catalog: TheCatalog, settings: TheSettings, import_id: str, path: FileName) -> Reply:
     """How much of a file has arrived, which is where a dropped upload resumes."""
-    return Reply(imports.received_so_far(catalog.store, settings, import_id, path))
+    return Reply(receiving.received_so_far(catalog.store, settings, import_id, path))
 
 
 @router.post("/imports/{import_id}/preview", responses=returns(Preview))
@@ -84,7 +85,7 @@ def preview_import(
 ) -> Reply:
     """What the files that have arrived would give with these options. Nothing is stored."""
     return Reply(
-        imports.preview_upload(
+        receiving.preview_upload(
             catalog.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
         )
     )
@@ -93,13 +94,13 @@ def preview_import(
 @router.delete("/imports/{import_id}", status_code=204)
 def discard_import(catalog: TheCatalog, settings: TheSettings, import_id: str) -> None:
     """Forget an import that has not been started, with its files."""
-    imports.discard_upload(catalog.store, settings, import_id)
+    receiving.discard_upload(catalog.store, settings, import_id)
 
 
 @router.post("/imports/{import_id}/start", responses=returns(Import))
 def start_import(catalog: TheCatalog, import_id: str, request: AnyNewImport = None) -> Reply:
     """A body replaces the run and the options that the import was created with."""
-    return Reply(imports.start_import(catalog.store, import_id, request))
+    return Reply(receiving.start_import(catalog.store, import_id, request))
 
 
 @router.post("/imports/{import_id}/summary", responses=returns(Import))

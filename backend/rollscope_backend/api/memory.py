@@ -10,10 +10,11 @@ from rollscope_backend.api.dependencies import TheCatalog, TheRun, TheSettings
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.catalog import memory
-from rollscope_backend.hub import hub_tokenizer
-from rollscope_backend.ingest.redecoding import describe_tokenizer, give_tokenizer
+from rollscope_backend.ingest.redecoding import give_tokenizer
 from rollscope_backend.settings import MB
-from rollscope_backend.tokenizing import RunTokenizer
+from rollscope_backend.tokenizing.hub import hub_tokenizer
+from rollscope_backend.tokenizing.kept import describe_tokenizer
+from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 
 router = APIRouter(tags=["memory"])
 
