@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import delete, select
 
+from rollscope_backend.analysis.search import Search
 from rollscope_backend.catalog import run_data
 from rollscope_db import jobs, segments, tables
 from rollscope_db.compaction import compact_stream
@@ -76,6 +77,16 @@ def test_merging_blocks_leaves_no_stale_place(site):
     compact_stream(site.store, run_row(site).id, 0)
     assert before and not spans(site)
     assert_equal_to_rows(site)
+
+
+def test_search_finds_episodes_whose_blocks_are_merged_under_it(site):
+    for size in range(1, 13):
+        site.add(rows(size))
+    catalog, run = run_data.Catalog(site.store), run_row(site)
+    data = catalog.data(run)
+    compact_stream(site.store, run.id, 0)
+    found = catalog.matches(run, data, Search("text 1", False, False, "all"))
+    assert np.flatnonzero(found).tolist() == [1, 10, 11]
 
 
 def test_store_without_segments_answers_alike_and_gets_them_back(site):

@@ -7,8 +7,9 @@ import time
 import numpy as np
 
 from rollscope_backend.analysis.search import Search
-from rollscope_db.block_rows import scan_blocks
+from rollscope_db.block_rows import load_block, scan_blocks
 from rollscope_db.columns import Columns, Integers, Mask
+from rollscope_db.episodes import episodes_numbered
 from rollscope_db.store import Store
 
 _SLOT_BITS = 24
@@ -22,23 +23,40 @@ class Hits:
         self._lock = threading.Lock()
         self._next_block = 0
         self._places: Integers = np.empty(0, np.int64)
+        self._gone: Integers = np.empty(0, np.int64)
+        """Blocks that had been deleted when their turn came."""
 
     def among(self, columns: Columns, seconds: float | None) -> tuple[Mask, Mask]:
         """The episodes that match, and those scanned, after scanning on for about `seconds`."""
         blocks = columns.keys["block"]
         with self._lock:
             self._scan(int(blocks.max(initial=-1)) + 1, math.inf if seconds is None else seconds)
-            places, reached = np.append(self._places, -1), self._next_block
+            places, reached, gone = np.append(self._places, -1), self._next_block, self._gone
         wanted = blocks << _SLOT_BITS | columns.keys["slot"]
-        return places[places[:-1].searchsorted(wanted)] == wanted, blocks < reached
+        found: Mask = places[places[:-1].searchsorted(wanted)] == wanted
+        if len(gone) and (moved := np.isin(blocks, gone)).any():
+            found[moved] = self._follow(columns.keys["number"][moved].tolist())
+        return found, blocks < reached
+
+    def _follow(self, numbers: list[int]) -> list[bool]:
+        """For episodes that a merge or a revision has moved since the columns were loaded."""
+        with self._store.reading() as connection:
+            rows = episodes_numbered(connection, self._run_id, numbers)
+            slots = {
+                block: self._search.slots_in(load_block(connection, self._run_id, block))
+                for block in {row.block for row in rows.values()}
+            }
+        return [n in rows and rows[n].slot in slots[rows[n].block] for n in numbers]
 
     def _scan(self, end: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        places, reached = list[int](), max(end, self._next_block)
+        places, seen, reached = list[int](), list[int](), max(end, self._next_block)
         for number, block in scan_blocks(self._store, self._run_id, range(self._next_block, end)):
+            seen.append(number)
             places += [number << _SLOT_BITS | slot for slot in sorted(self._search.slots_in(block))]
             if time.monotonic() >= deadline:
                 reached = number + 1
                 break
         self._places = np.concatenate([self._places, np.array(places, np.int64)])
-        self._next_block = reached
+        gone = np.setdiff1d(np.arange(self._next_block, reached), np.array(seen, np.int64))
+        self._gone, self._next_block = np.concatenate([self._gone, gone]), reached
