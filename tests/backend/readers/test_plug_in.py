@@ -1,0 +1,63 @@
+"""The reader in docs/architecture.md, found through its entry point as an installed one is."""
+
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from rollscope_backend.files import slices
+from rollscope_backend.readers.registry import readers
+from tests.backend.site import Site
+
+PAGE = Path(__file__).parents[3] / "docs" / "architecture.md"
+
+
+def example(language):
+    section = PAGE.read_text().partition("## Adding a reader")[2]
+    return re.search(rf"```{language}\n(.*?)```", section, re.DOTALL)[1]
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    ((group, points),) = tomllib.loads(example("toml"))["project"]["entry-points"].items()
+    info = tmp_path / "packages" / "quiz-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: quiz\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[{group}]\nquiz = {points['quiz']}\n")
+    (info.parent / "quiz_reader.py").write_text(example("python"))
+    monkeypatch.syspath_prepend(info.parent)
+    readers.cache_clear()
+    yield
+    readers.cache_clear()
+    sys.modules.pop("quiz_reader", None)
+
+
+@pytest.mark.parametrize("processes", ["1", "2"])
+def test_documented_reader_imports_a_file_as_a_plug_in(installed, tmp_path, monkeypatch, processes):
+    monkeypatch.setenv("ROLLSCOPE_IMPORT_PROCESSES", processes)
+    monkeypatch.setattr(slices, "_SLICE_BYTES", 200)
+    row = json.loads(example("json"))
+    rows = [row | {"update": n // 2, "points": n % 2} for n in range(10)]
+    site = Site(tmp_path, None)
+    report = site.add([*rows, {"quiz_version": 1}]).report
+    assert site.settings.import_processes == int(processes)
+    assert [(one.name, one.episodes) for one in report.formats] == [("quiz", 10)]
+    assert list(map(str, report.problems)) == ["in/a.jsonl line 11: no `update` field"]
+    assert [(one["train_step"], one["rewards"]) for one in site.groups()] == [
+        (step, [1, 0]) for step in range(5)
+    ]
+    assert set(site.values("ending")) == {"4"}
+    site.service.close()
+
+
+def test_documented_reader_needs_only_the_public_names():
+    assert set(re.findall(r"(?m)^(?:from|import) (\S+)", example("python"))) == {"rollscope"}
+
+
+def test_every_package_of_the_backend_is_on_the_page():
+    backend = PAGE.parents[1] / "backend" / "rollscope_backend"
+    listed = re.findall(r"(?m)^\| `(\w+)/`", PAGE.read_text().partition("## Backend")[2])
+    assert sorted(listed) == sorted(path.parent.name for path in backend.glob("*/__init__.py"))
