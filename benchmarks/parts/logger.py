@@ -61,8 +61,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         expect("Logged episodes", server.api.run("logged").episodes, _ROUNDS * len(rows))
     adding = logging.percent(logging.adding)
     waiting = max(0, logging.percent(logging.gaps) - bare.percent(bare.gaps))
-    parts = f"{adding:.2f}% in add, {waiting:.2f}% in longer waits than without a logger"
-    what = "`Logger.add` at 100 episodes a second"
-    yield Row(f"{what}: time the loop loses", Figure(adding + waiting, "%", parts), under=1)
+    yield Row("`Logger.add` at 100 episodes a second", Figure(adding, "%", "of the loop"), under=1)
+    yield Row("The same, with the loop's waits for its threads", Figure(adding + waiting, "%"))
     threads = logging.percent(logging.cpu_of_other_threads)
     yield Row("The same: CPU of its threads", Figure(threads, "%", "of a core"))

@@ -8,6 +8,8 @@ from rollscope.model import Split
 from rollscope.reading import Problem
 
 MANIFEST = "batch.json"
+JOINED = "joined.txt"
+"""Small files, end to end. Each member of a zip costs the training loop the interpreter's lock."""
 
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-z]{16}\Z")]
 
@@ -36,6 +38,8 @@ class Batch(Struct, kw_only=True):
     run: str
     source: str
     items: list[Item]
+    joined: dict[str, int] = {}
+    """The name and the size of each file in `JOINED`, in order."""
 
 
 class Receipt(Struct):

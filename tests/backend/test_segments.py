@@ -111,3 +111,14 @@ def test_large_run_lags_only_while_it_is_being_imported(site, monkeypatch):
             jobs.set_status(connection, job.id, status)
         run = site.get("runs/run")
         assert (run["episodes"], run["arrived"], len(site.values("id"))) == (shown,) * 3
+
+
+def test_group_page_is_whole_while_its_run_lags(site, monkeypatch):
+    monkeypatch.setattr(run_data, "_LAG_PER_EPISODE", 1e6)
+    job = site.add(rows(3), "a.jsonl")
+    growing = site.values("group")[2]
+    site.add(rows(3, 3), "b.jsonl")
+    with site.store.writing() as connection:
+        jobs.set_status(connection, job.id, "running")
+    group = site.get(f"groups/{growing}")
+    assert (group["size"], group["rewards"], len(group["episodes"])) == (2, [3, 2], 2)

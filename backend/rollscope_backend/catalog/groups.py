@@ -41,14 +41,17 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
         run = run_keyed(connection, run_key)
     if run is None:
         raise NotFoundError(f"There is no group {group_id}. Its run may have been deleted.")
-    data = catalog.data(run, latest=True)
-    found = _summaries(catalog, run, data, np.flatnonzero(data.groups.keys == group_key))
-    with catalog.store.reading() as connection:
-        rows = (
-            episodes_in_group(connection, run.id, found[0].train_step, group_key) if found else []
-        )
-        tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
-        tags = tags_by_episode(notes_of(connection, run.id, [row.number for row in rows]))
+    # Waiting for the latest state of a run under import pays only if the group has changed.
+    for latest in (False, True):
+        data = catalog.data(run, latest=latest)
+        found = _summaries(catalog, run, data, np.flatnonzero(data.groups.keys == group_key))
+        with catalog.store.reading() as connection:
+            step = found[0].train_step if found else None
+            rows = episodes_in_group(connection, run.id, step, group_key) if found else []
+            tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
+            tags = tags_by_episode(notes_of(connection, run.id, [row.number for row in rows]))
+        if found and found[0].size == len(rows):
+            break
     if not rows:
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
     episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]

@@ -28,8 +28,8 @@ from rollscope_db.store import Store
 
 _RUNS_HELD = 8
 _SEARCHES_HELD = 128
-_LAG_PER_EPISODE = 5e-6
-"""Seconds. About five times what it takes to derive a run's figures anew."""
+_LAG_PER_EPISODE = 1e-5
+"""Seconds. About ten times what it takes to derive a run's figures anew."""
 
 
 class RunData:

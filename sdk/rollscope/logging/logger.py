@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rollscope import wire
-from rollscope.batches import MANIFEST, Batch, Item
+from rollscope.batches import JOINED, MANIFEST, Batch, Item
 from rollscope.errors import RollscopeError
 from rollscope.logging.delivery import log, send_batch, send_waiting
 from rollscope.logging.snapshots import Snapshot, snapshot
@@ -23,6 +23,7 @@ from rollscope.model import Split
 from rollscope.transport import Transport, connection_from_environment
 
 _BATCH_SECONDS = 1.0
+_SMALL_BYTES = 100_000
 _BATCH_BYTES = 6_000_000
 _LONGEST_PAUSE = 15.0
 _MAX_QUEUED = 100_000
@@ -76,9 +77,8 @@ class Logger:
         calls and ranks. `frames` is one episode's (time, height, width, 3), or a dict by camera.
         """
         try:
-            if (
-                self._pid != os.getpid()
-            ):  # A forked child has no threads, and must not share sockets.
+            # A forked child has no threads, and must not share sockets.
+            if self._pid != os.getpid():
                 self._transport = Transport(*self._connection)
                 self._start()
             if self._closing.is_set() or len(self._queue) >= _MAX_QUEUED:
@@ -155,7 +155,7 @@ class Logger:
         try:
             source = f"logged by process {self._pid} on {socket.gethostname()}"
             batch = Batch(logger=self._id, number=number, run=self.run, source=source, items=items)
-            content = _zipped({MANIFEST: wire.encode(batch), **files})
+            content = _zipped(batch, files)
             try:
                 self._spool.put(self._id, number, content)
             except OSError as error:
@@ -217,9 +217,13 @@ class Logger:
             log.warning(message, error)
 
 
-def _zipped(files: dict[str, bytes]) -> bytes:
+def _zipped(batch: Batch, files: dict[str, bytes]) -> bytes:
+    small = {name: content for name, content in files.items() if len(content) < _SMALL_BYTES}
+    batch.joined = {name: len(content) for name, content in small.items()}
+    large = {name: content for name, content in files.items() if name not in small}
+    members = {MANIFEST: wire.encode(batch), JOINED: b"".join(small.values()), **large}
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
+        for name, content in members.items():
             archive.writestr(name, content)
     return out.getvalue()

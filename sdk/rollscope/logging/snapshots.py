@@ -10,7 +10,6 @@ import enum
 import io
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -19,11 +18,9 @@ from rollscope.batches import Item
 from rollscope.model import Episode
 
 _PLAIN = frozenset((str, int, float, bool, bytes, type(None)))
-_REWARDS = ("rewards", "reward")
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(msgspec.Struct, frozen=True):
     item: Item
     content: Any
     frames: dict[str, Any]
@@ -35,18 +32,18 @@ class Snapshot:
         if self.item.kind == "arrays":
             name, content = f"{stem}.npz", _saved("savez", **self.content)
         else:
-            lines = (json.dumps(record, default=_as_json) + "\n" for record in self.content)
-            name, content = f"{stem}.jsonl", "".join(lines).encode()
+            name, content = f"{stem}.jsonl", "\n".join([*map(_encode, self.content), ""]).encode()
         return msgspec.structs.replace(self.item, file=name, frames=names), files | {name: content}
 
 
 def snapshot(rollouts: Any, frames: Any, **fields: Any) -> Snapshot:
     """Later changes to the caller's objects do not reach it."""
-    cameras = frames if isinstance(frames, Mapping) or frames is None else {"default": frames}
-    pictures = {str(camera): _array(one) for camera, one in (cameras or {}).items()}
-    whole = _members(rollouts)
-    if rollouts is None or (whole and any(_is_array(whole.get(name)) for name in _REWARDS)):
+    pictures = {} if frames is None else _pictures(frames)
+    whole = rollouts if type(rollouts) is dict else _members(rollouts)
+    if rollouts is None or (whole and _has_reward_array(whole)):
         return Snapshot(Item(kind="arrays", **fields), _arrays(whole or {}), pictures)
+    if whole is rollouts:  # One record, as most calls give.
+        return Snapshot(Item(kind="records", **fields), [_copy(rollouts)], pictures)
     if whole is None and (isinstance(rollouts, str | bytes) or not isinstance(rollouts, Iterable)):
         raise TypeError(f"a {type(rollouts).__name__} is neither a rollout nor a list of them")
     each = [rollouts] if whole is not None else _flat(rollouts)
@@ -55,6 +52,11 @@ def snapshot(rollouts: Any, frames: Any, **fields: Any) -> Snapshot:
             Item(kind="episodes", **fields), msgspec.to_builtins(each, enc_hook=_copy), pictures
         )
     return Snapshot(Item(kind="records", **fields), [_copy(one) for one in each], pictures)
+
+
+def _pictures(frames: Any) -> dict[str, Any]:
+    cameras = frames if isinstance(frames, Mapping) else {"default": frames}
+    return {str(camera): _array(one) for camera, one in cameras.items()}
 
 
 def _flat(rollouts: Iterable[Any]) -> list[Any]:
@@ -92,7 +94,10 @@ def _copy(value: Any) -> Any:
     if kind in _PLAIN:
         return value
     if kind is dict:
-        return {k if type(k) is str else str(k): _copy(v) for k, v in value.items()}
+        return {
+            k if type(k) is str else str(k): v if type(v) in _PLAIN else _copy(v)
+            for k, v in value.items()
+        }
     if kind is list or kind is tuple:
         # Token ids come by the thousand, and this check runs in C.
         return list(value) if _PLAIN.issuperset(map(type, value)) else [_copy(v) for v in value]
@@ -117,8 +122,12 @@ def _as_json(value: Any) -> str:
     return f"data:image/png;base64,{_as_json(picture.getvalue())}"
 
 
-def _is_array(value: Any) -> bool:
-    return len(getattr(value, "shape", ())) > 0
+_encode = json.JSONEncoder(default=_as_json).encode
+
+
+def _has_reward_array(members: Mapping[Any, Any]) -> bool:
+    one, many = members.get("reward"), members.get("rewards")
+    return len(getattr(one, "shape", ())) + len(getattr(many, "shape", ())) > 0
 
 
 def _array(value: Any) -> Any:

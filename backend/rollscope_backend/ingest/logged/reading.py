@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rollscope import wire
-from rollscope.batches import MANIFEST, Batch, Item
+from rollscope.batches import JOINED, MANIFEST, Batch, Item
 from rollscope.errors import BadInputError
 from rollscope.imports import SkippedFile
 from rollscope.model import FrameStream
@@ -22,13 +22,29 @@ _BY_ARGUMENT = "by the logger's `group`, within each step"
 
 
 def manifest_of(tree: Tree) -> Batch:
+    """It also puts the batch's joined files in the tree, each by itself."""
     try:
         if tree.problems:
             raise BadInputError(tree.problems[0].cause)
         with _file(tree, MANIFEST).open_whole() as stream:
-            return wire.decode(stream.read(), Batch)
+            batch = wire.decode(stream.read(), Batch)
+        if batch.joined:
+            _separate(tree, batch.joined)
+        return batch
     except (BadInputError, ValueError) as error:
         raise BadInputError(f"This is not a logger's batch: {error}") from None
+
+
+def _separate(tree: Tree, sizes: dict[str, int]) -> None:
+    path = _file(tree, JOINED).path
+    if min(sizes.values()) < 0 or sum(sizes.values()) != path.stat().st_size:
+        raise BadInputError(f"{JOINED} is not as long as its files")
+    if len(sizes) > tree.settings.max_archive_files:
+        raise tree.settings.past_limit("The number of packed files", "max_archive_files")
+    with path.open("rb") as joined:
+        for number, (name, size) in enumerate(sizes.items()):
+            own = tree.paths[f"{ARCHIVE}/{name}"] = path.with_name(f"{path.name}-{number}")
+            own.write_bytes(joined.read(size))
 
 
 def reader_of(tree: Tree, item: Item) -> Reader | None:
