@@ -3,6 +3,8 @@
 import { button, h } from "./dom.js";
 import { parameter } from "./navigation.js";
 
+const PLACE = ["turn", "view", "find", "colour", "clicks"];
+
 async function copyText(text, button) {
   const label = (button.dataset.label ??= button.textContent);
   if (await write(text)) {
@@ -37,12 +39,19 @@ async function write(text) {
   }
 }
 
+/** The link, with what the reader is looking at on this page. */
+function withPlace(href) {
+  const link = new URL(href, document.baseURI);
+  for (const name of PLACE) if (parameter(name) != null) link.searchParams.set(name, parameter(name));
+  return link.href;
+}
+
+/** A guest's page has no permanent link, so its own address stands in. */
+export function copyPlace(button) {
+  copyText(withPlace(document.querySelector("[data-copy]")?.dataset.copy ?? location.href), button);
+}
+
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-copy]");
-  if (!button) return;
-  const link = new URL(button.dataset.copy, document.baseURI);
-  for (const name of ["turn", "view", "find"]) {
-    if (parameter(name) != null) link.searchParams.set(name, parameter(name));
-  }
-  copyText(link.href, button);
+  if (button) copyText(withPlace(button.dataset.copy), button);
 });

@@ -12,6 +12,11 @@ export function svg(tag, attributes = {}, ...children) {
   return fill((name) => document.createElementNS(SVG, name), tag, attributes, children);
 }
 
+/** `at` are its attributes of position, and `anchor` is start, middle or end. */
+export function svgText(words, at, anchor) {
+  return svg("text", { ...at, "text-anchor": anchor }, words);
+}
+
 export function mathml(tag, attributes = {}, ...children) {
   return fill((name) => document.createElementNS(MATHML, name), tag, attributes, children);
 }
@@ -34,11 +39,18 @@ export function select(attributes, choices) {
   return h("select", attributes, choices.map(([value, words]) => h("option", { value }, words)));
 }
 
-/** A button that opens a panel below it, until a click elsewhere. */
+/** A button that opens a panel below it, until Escape, or until the pointer or the focus goes elsewhere. */
 export function menu(label, panel, signal) {
   const node = h("details.menu", {}, h("summary.button", {}, label), panel);
   const close = (event) => event.composedPath().includes(node) || (node.open = false);
+  const escape = ({ key }) => {
+    if (key !== "Escape" || !node.open) return;
+    node.open = false;
+    node.firstChild.focus();
+  };
   addEventListener("pointerdown", close, { signal });
+  addEventListener("focusin", close, { signal });
+  addEventListener("keydown", escape, { signal });
   return node;
 }
 

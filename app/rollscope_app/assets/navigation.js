@@ -6,6 +6,12 @@ const HOME = new URL(".", document.baseURI);
 let unwritten = null;
 let timer = null;
 
+/** As links.py writes them. A parameter is a value, a list of values, or null to leave it out. */
+export function pageLink(page, parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one]));
+  return `${page}?${new URLSearchParams(pairs)}`;
+}
+
 export function go(href) {
   write();
   const target = new URL(href, document.baseURI);
@@ -68,7 +74,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-sign-in]")) signIn();
 });
 
-export function signIn() {
+function signIn() {
   write();
   location.href = `sign-in?${new URLSearchParams({ next: location.href.slice(HOME.href.length) })}`;
 }

@@ -2,13 +2,17 @@
 
 import { h } from "./dom.js";
 
+// Python rounds a number's exact digits, and a tie to the even one. toPrecision rounds a tie up.
+const FOUR_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4, roundingMode: "halfEven", useGrouping: false });
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+
 export function figure(value, { signed = false } = {}) {
   if (value == null) return "–";
   const size = Math.abs(value);
-  const rounded = Number(size.toPrecision(4));
+  const rounded = Number(FOUR_DIGITS.format(size.toPrecision(100)));
   let digits = String(rounded);
-  if (size >= 1e12 || (size && size < 1e-4)) digits = rounded.toExponential();
-  else if (size >= 999.95) digits = count(Math.round(size));
+  if (size >= 1e12 || (size && rounded < 1e-4)) digits = rounded.toExponential();
+  else if (size >= 999.95) digits = WHOLE.format(size);
   return (value < 0 ? "−" : signed && value > 0 ? "+" : "") + digits;
 }
 
@@ -37,4 +41,9 @@ export function signedNumber(value) {
 export function moment(iso) {
   const words = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return h("time", { datetime: iso }, words);
+}
+
+/** A source's snake_case name, as words. */
+export function spaced(name) {
+  return name.replaceAll("_", " ");
 }

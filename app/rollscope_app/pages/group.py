@@ -7,7 +7,8 @@ from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import disagreement, marks
 from rollscope_app.parts.click_map import click_map
-from rollscope_app.parts.episode_table import episode_columns, task_words
+from rollscope_app.parts.episode_details import rule
+from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
 from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share, top_bar
 from rollscope_app.parts.memory import memory_strip
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
@@ -42,16 +43,19 @@ def page(api: Client) -> None:
             if reader.is_a("editor")
             else None,
         ),
-        el("p.muted", f"This group is inferred: {group.inferred}.") if group.inferred else None,
+        el("p.muted", "This group is inferred: ", rule(group.inferred)) if group.inferred else None,
     )
 
 
 def _best_beside_worst(group: GroupDetail) -> Element | None:
-    scored = [episode.id for episode in group.episodes if episode.reward is not None]
+    scored = [episode for episode in group.episodes if episode.reward is not None]
     if len(scored) < 2:
         return None
+    # Of equally bad ones, a rollout that never got a turn would leave nothing to compare.
+    equally_bad = [one for one in scored[1:] if one.reward == scored[-1].reward]
+    worst = ([one for one in equally_bad if one.turns] or equally_bad)[-1]
     words = "Best beside worst" if group.signal == "mixed" else "First beside last"
-    return link(links.compare(scored[0], scored[-1]), words, kind="button.primary")
+    return link(links.compare(scored[0].id, worst.id), words, kind="button.primary")
 
 
 def _as_a_grid(group: GroupDetail) -> Element | None:
@@ -100,17 +104,12 @@ def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
             (marks.tags(episode.tags), episode.ending),
         )
 
-    def is_known(name: str) -> bool:
-        if name == "outcome" and any(episode.stop_reason for episode in group.episodes):
-            return True
-        return any(getattr(episode, name) not in (None, "unknown") for episode in group.episodes)
-
     optional = ("logged_advantage", "success", "outcome", "turns", "chars")
     names = [
         "reward",
         *(f"metrics.{name}" for name in group.components),
         "advantage",
-        *filter(is_known, optional),
+        *known_fields(group.episodes, optional),
     ]
     columns = [Column("Best first", rollout, "wide"), *episode_columns(names, scale)]
     return table(columns, group.episodes[page_offset() :][:PAGE_SIZE])

@@ -8,10 +8,13 @@ from rollscope.episodes import EpisodeDetail, EpisodeSummary
 from rollscope.errors import InvalidRequestError
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
-from rollscope_app.parts import episode_facts, marks
-from rollscope_app.parts.episode_table import episode_columns, task_words
+from rollscope_app.parts import marks
+from rollscope_app.parts.episode_menus import compare_menu, download_menu
+from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
 from rollscope_app.parts.frame import copy_link, heading, top_bar
+from rollscope_app.parts.siblings import sibling_chips
 from rollscope_app.parts.tables import Column, table
+from rollscope_app.words import field_label, figure
 
 
 def page(api: Client) -> None:
@@ -20,7 +23,7 @@ def page(api: Client) -> None:
         raise InvalidRequestError(f"This address should name 2 to {links.MOST_COMPARED} episodes.")
     episodes = [api.episode(episode_id) for episode_id in ids]
     first = episodes[0]
-    top_bar("Compare", reader.run_if_visible(api, first.run_id), tab="Episodes")
+    top_bar("Side by side", reader.run_if_visible(api, first.run_id), tab="Episodes")
     is_one_task = len({episode.task for episode in episodes}) == 1
     title = task_words(first.task_text, first.task, "") if is_one_task else ""
     names = _names(episodes)
@@ -28,11 +31,10 @@ def page(api: Client) -> None:
         "compare",
         heading(
             el("span.task", title or "Side by side"),
-            view("compare_menu", ids=ids, choices=[], label="Add an episode")
-            if reader.is_a("viewer")
-            else None,
-            episode_facts.download(*episodes),
+            compare_menu(*episodes),
+            download_menu(*episodes),
             copy_link(links.compare(*ids)),
+            detail=_margin(episodes, names),
         ),
         el("div.compared", _figures(episodes, names)),
         view("side_by_side", episodes=episodes, names=names),
@@ -47,27 +49,47 @@ def _names(episodes: Sequence[EpisodeDetail]) -> list[str]:
     return [f"Episode {chr(65 + n) if n < 26 else n + 1}" for n in range(len(episodes))]
 
 
+def _margin(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Node:
+    """By how much the better of two won, and in which parts of the reward they differ."""
+    scored = [
+        (e.reward, n, e) for e, n in zip(episodes, names, strict=True) if e.reward is not None
+    ]
+    if len(episodes) != 2 or len(scored) != 2 or scored[0][0] == scored[1][0]:
+        return None
+    (low, loser, worse), (high, winner, better) = sorted(scored, key=lambda one: one[0])
+    parts = [
+        f"{field_label(f'metrics.{name}')} {figure(ahead)} against {figure(behind)}"
+        for name in _components(episodes)
+        if (ahead := better.metrics.get(name)) != (behind := worse.metrics.get(name))
+    ]
+    lead = el("strong", f"{winner} earned {figure(high - low)} more than {loser}.")
+    return lead, f" {'; '.join(parts)}." if parts else None
+
+
+def _components(episodes: Sequence[EpisodeDetail]) -> list[str]:
+    """One that is 0 in all of them explains nothing."""
+    names = dict.fromkeys(name for episode in episodes for name in episode.components)
+    return [name for name in names if any(episode.metrics.get(name) for episode in episodes)]
+
+
 def _figures(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element:
     ids = [episode.id for episode in episodes]
 
     def name(episode: EpisodeSummary) -> Node:
         place = ids.index(episode.id)
-        others = episode_facts.sibling_chips(episodes[place], partial(_replacing, ids, place))
+        others = sibling_chips(episodes[place], partial(_replacing, ids, place))
         lead = link(links.episode(episode.id), names[place], kind=f"lead.keyed.s{place % 8}")
         return el("div.row", lead, others if len(ids) == 2 else None)
 
     def differs(field: str) -> bool:
         return len({getattr(episode, field) for episode in episodes}) > 1
 
-    def is_known(field: str) -> bool:
-        return any(getattr(episode, field) not in (None, "unknown") for episode in episodes)
-
     tokens = ["response_tokens"] if any("response_tokens" in e.metrics for e in episodes) else []
     fields = [
         *filter(differs, ("train_step", "split")),
         "reward",
-        *(f"metrics.{part}" for episode in episodes for part in episode.components),
-        *filter(is_known, ("advantage", "success", "outcome", "turns", "chars")),
+        *(f"metrics.{part}" for part in _components(episodes)),
+        *known_fields(episodes, ("advantage", "success", "outcome", "turns", "chars")),
         *(f"metrics.{length}" for length in tokens),
     ]
     scale = marks.Scale.over(*(episode.reward for episode in episodes))

@@ -21,10 +21,15 @@ def task_words(task_text: str | None, task: str | None, otherwise: str) -> str:
     return (task_text or "").strip() or task or otherwise
 
 
+def episode_title(episode: EpisodeSummary) -> str:
+    """One with no task goes by its number in its run, which ends its id."""
+    return task_words(episode.task_text, episode.task, f"Episode {episode.id.rpartition('-')[2]}")
+
+
 def episode_lead(episode: EpisodeSummary) -> Node:
     found = episode.snippet
     detail = (found.before, el("mark", found.match), found.after) if found else episode.ending
-    title = task_words(episode.task_text, episode.task, f"Episode {episode.id}")
+    title = episode_title(episode)
     cell = lead(
         links.episode(episode.id, find=found.match[:200] if found else None),
         title,

@@ -2,21 +2,25 @@
 
 from urllib.parse import urlencode
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import RedirectResponse
 
 router = APIRouter(include_in_schema=False)
 
+PLACE = ("turn", "view", "find", "colour", "clicks")
+
 
 @router.api_route("/e/{episode_id}", methods=["GET", "HEAD"])
-async def open_episode(
-    episode_id: str, turn: str | None = None, view: str | None = None, find: str | None = None
-) -> RedirectResponse:
-    given = {"id": episode_id, "turn": turn, "view": view, "find": find}
-    query = {name: value for name, value in given.items() if value is not None}
-    return RedirectResponse(f"../episode?{urlencode(query)}")
+async def open_episode(episode_id: str, request: Request) -> RedirectResponse:
+    return _redirect("episode", episode_id, request)
 
 
 @router.api_route("/g/{group_id}", methods=["GET", "HEAD"])
-async def open_group(group_id: str) -> RedirectResponse:
-    return RedirectResponse(f"../group?{urlencode({'id': group_id})}")
+async def open_group(group_id: str, request: Request) -> RedirectResponse:
+    return _redirect("group", group_id, request)
+
+
+def _redirect(page: str, target: str, request: Request) -> RedirectResponse:
+    place = {name: request.query_params[name] for name in PLACE if name in request.query_params}
+    query = urlencode({"id": target, **place})
+    return RedirectResponse(f"../{page}?{query}")

@@ -3,13 +3,9 @@
 
 import { address } from "../api.js";
 import { h } from "../dom.js";
-import { lastTurn } from "../replay/turns.js";
+import { frameRate, lastTurn } from "../replay/turns.js";
 
 const LARGEST_CANVAS = 1600;
-
-export function frameRate(stream) {
-  return stream.fps ?? stream.clip?.video.fps ?? 2;
-}
 
 export function cameras(episode, cursor, signal) {
   const all = episode.frame_streams.map((stream) => new Camera(episode, stream, signal));

@@ -2,20 +2,20 @@
 
 import { request } from "../api.js";
 import { button, h } from "../dom.js";
+import { paceOf } from "../replay/kinds.js";
 import { transport } from "../replay/transport.js";
 import { lastTurn } from "../replay/turns.js";
-import { cameras, frameRate } from "./cameras.js";
+import { cameras } from "./cameras.js";
 import { descriptorPath } from "./path.js";
 import { COLUMNS, plot } from "./plot.js";
 import { Span } from "./span.js";
 
 const ORDER = ["reward", "action", "observation", "descriptor", "other"];
-const PLAIN_FPS = 20;
 
-export function control(episode, cursor, signal) {
+export default function control(episode, cursor, signal) {
   const last = lastTurn(episode);
   const streams = episode.frame_streams;
-  const controls = transport(cursor, last, streams.length ? frameRate(streams[0]) : PLAIN_FPS, signal);
+  const controls = transport(cursor, last, paceOf(episode), signal);
   const span = new Span(last, cursor);
   const ordered = ORDER.flatMap((kind) => episode.series.filter((series) => series.kind === kind));
   const loaders = new Map(ordered.map((series) => [series, loader(episode, series, signal)]));
@@ -30,19 +30,24 @@ export function control(episode, cursor, signal) {
     streams.length > 0 && cameras(episode, cursor, signal),
     descriptor && descriptorPath(loaders.get(descriptor), cursor),
   ].filter(Boolean);
-  const zoom = h(
-    "div.row",
-    {},
-    h("span.muted.grow", {}, "Click or drag on a plot to go to that turn."),
-    button(".button", "Zoom in", () => span.zoom(1 / 4)),
-    button(".button", "Zoom out", () => span.zoom(4)),
-  );
   return h(
     pictures.length && plots.length ? "div.control.split" : "div.control",
     {},
     h("div.viewer", {}, pictures, controls),
-    plots.length > 0 && h("div.plots", {}, plots, zoom),
+    plots.length > 0 && h("div.plots", {}, plots, zoomButtons(span)),
   );
+}
+
+function zoomButtons(span) {
+  const [closer, farther] = [button(".button", "Zoom in", () => span.zoom(1 / 4)), button(".button", "Zoom out", () => span.zoom(4))];
+  const update = () => {
+    closer.ariaDisabled = span.isNarrowest || null;
+    farther.ariaDisabled = span.isWhole || null;
+  };
+  span.watch(update);
+  update();
+  const zoom = !(span.isNarrowest && span.isWhole) && [closer, farther];
+  return h("div.row", {}, h("span.muted.grow", {}, "Click or drag on a plot to go to that turn."), zoom);
 }
 
 /** Gives a page of the series' columns, with NaN for what is missing. The first is fetched once. */

@@ -1,6 +1,6 @@
 // An episode's path through the first two dimensions of descriptor space.
 
-import { h, replace, svg } from "../dom.js";
+import { h, replace, svg, svgText } from "../dom.js";
 import { figure } from "../words.js";
 import { range, thinned } from "./thinning.js";
 
@@ -24,17 +24,16 @@ function draw(picture, { columns: [xs, ys], labels, first_turn }, cursor) {
   const kept = new Set([xs, ys].flatMap((values) => thinned(values, 0, values.length, 500)));
   const rows = [...kept].sort((a, b) => a - b).filter(isKnown);
   if (!rows.length) return;
-  const text = (words, at, anchor) => svg("text", { ...at, "text-anchor": anchor }, words);
   const here = svg("circle.here", { r: 6 });
   replace(
     picture,
     svg("rect.space", { x: left, y: top, width: right - left, height: bottom - top }),
-    text(figure(across[0]), { x: left, y: bottom + 16 }, "start"),
-    text(figure(across[1]), { x: right, y: bottom + 16 }, "end"),
-    text(`descriptor ${labels[0]}`, { x: (left + right) / 2, y: bottom + 20 }, "middle"),
-    text(figure(up[0]), { x: left - 6, y: bottom - 6 }, "end"),
-    text(figure(up[1]), { x: left - 6, y: top + 14 }, "end"),
-    text(`descriptor ${labels[1]}`, { transform: `translate(${left - 14} ${(top + bottom) / 2}) rotate(-90)` }, "middle"),
+    svgText(figure(across[0]), { x: left, y: bottom + 16 }, "start"),
+    svgText(figure(across[1]), { x: right, y: bottom + 16 }, "end"),
+    svgText(`descriptor ${labels[0]}`, { x: (left + right) / 2, y: bottom + 20 }, "middle"),
+    svgText(figure(up[0]), { x: left - 6, y: bottom - 6 }, "end"),
+    svgText(figure(up[1]), { x: left - 6, y: top + 14 }, "end"),
+    svgText(`descriptor ${labels[1]}`, { transform: `translate(${left - 14} ${(top + bottom) / 2}) rotate(-90)` }, "middle"),
     svg("polyline", { points: rows.map((row) => `${x(row)},${y(row)}`).join(" ") }),
     svg("circle.start", { cx: x(rows[0]), cy: y(rows[0]), r: 5 }),
     svg("rect.finish", { x: x(rows.at(-1)) - 5, y: y(rows.at(-1)) - 5, width: 10, height: 10 }),

@@ -1,7 +1,7 @@
 // One series over the turns. The curves are drawn once; only the cursor and the figures move.
 
 import { button, h, replace, select, svg } from "../dom.js";
-import { count, figure } from "../words.js";
+import { count, figure, spaced } from "../words.js";
 import { range, thinned } from "./thinning.js";
 
 export const COLUMNS = 8;
@@ -17,7 +17,7 @@ export function plot(series, load, span, cursor, signal) {
   const root = h(
     "figure.plot",
     { "data-name": series.name },
-    h("header", {}, h("h2", {}, series.name), readout, series.width > COLUMNS && columnChoice()),
+    h("header", {}, h("h2", {}, spaced(series.name)), readout, series.width > COLUMNS && columnChoice()),
     scale,
     area,
     turns,

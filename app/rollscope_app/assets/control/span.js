@@ -17,6 +17,14 @@ export class Span {
     this.#watchers.push(watcher);
   }
 
+  get isWhole() {
+    return this.length >= this.last;
+  }
+
+  get isNarrowest() {
+    return this.length <= NARROWEST;
+  }
+
   zoom(factor) {
     this.length = Math.min(Math.max(Math.round(this.length * factor), NARROWEST), this.last || 1);
     this.#centre();

@@ -2,9 +2,9 @@
 
 import { imageAddress } from "../api.js";
 import { button, h, replace } from "../dom.js";
-import { parameter, remember } from "../navigation.js";
-import { actionsOf, turnsOf } from "../replay/turns.js";
-import { counted, figure } from "../words.js";
+import { pageLink, parameter, remember } from "../navigation.js";
+import { actionsOf, screensOf, turnsOf } from "../replay/turns.js";
+import { counted, figure, spaced } from "../words.js";
 
 const POINTING = /(click|tap|long_press|drag)$/;
 const ALL = "all";
@@ -49,7 +49,7 @@ export function clickMap(members, mean) {
 }
 
 function clicksOf({ episode, place, reward }, mean) {
-  const images = episode.frame_streams[0]?.images ?? [];
+  const images = screensOf(episode);
   const gap = reward == null || mean == null ? 0 : reward - mean;
   // The mean of 0.1, 0.2 and 0.3 is not quite 0.2.
   const standing = Math.abs(gap) <= 1e-12 * Math.abs(mean) ? "level" : gap > 0 ? "high" : "low";
@@ -114,7 +114,7 @@ function pin(click) {
 }
 
 function leading({ episode, place, reward, turn, action }) {
-  const what = `${action.kind.replaceAll("_", " ")} (${figure(action.x)}, ${figure(action.y)})`;
+  const what = `${spaced(action.kind)} (${figure(action.x)}, ${figure(action.y)})`;
   const title = `Rollout ${place}, reward ${figure(reward)}, turn ${turn}: ${what}`;
-  return { href: `episode?${new URLSearchParams({ id: episode.id, turn })}`, title };
+  return { href: pageLink("episode", { id: episode.id, turn }), title };
 }

@@ -1,6 +1,7 @@
 // Exact text, with its changes and the accepted answers marked.
 
 import { h } from "../dom.js";
+import { literal } from "../replay/ranges.js";
 
 // The edges of analysis/facts.py: not within a word or a number, unless the script has no spaces.
 const LETTER = "(?![\\u0e00-\\u0eff\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af])[\\p{L}\\p{N}]";
@@ -11,7 +12,7 @@ export function answerPattern(answers) {
     .map((answer) => answer.replace(/^[\s.]+|[\s.]+$/g, ""))
     .filter(Boolean)
     .sort((a, b) => b.length - a.length)
-    .map((form) => form.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+").replace(/['’]/g, "['’]"));
+    .map((form) => literal(form).replace(/['’]/g, "['’]"));
   return forms.length ? new RegExp(`${EDGE}(?:${forms.join("|")})${EDGE}`, "giu") : null;
 }
 

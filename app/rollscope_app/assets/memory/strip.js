@@ -1,7 +1,7 @@
 // One row for each rollout: the chunks after which its memory held the answer.
 
 import { h } from "../dom.js";
-import { go } from "../navigation.js";
+import { go, pageLink } from "../navigation.js";
 import { count, figure, signedNumber } from "../words.js";
 
 const FEW_CHUNKS = 40;
@@ -21,7 +21,7 @@ export function fateWords({ fate, captured_at, lost_at, in_memory, outcome }) {
 }
 
 /** With `own`, a click on that rollout's row moves the cursor. Any other opens its episode. */
-export function strip(tracks, own = null) {
+export function strip(tracks, { own, names } = {}) {
   const chunks = Math.max(...tracks.map((track) => track.in_memory.length));
   const share = (amount) => `${(100 * amount) / (chunks + 1)}%`;
   const box = (kind, from, to = from + 1, words) => h(`i.${kind}`, { style: `left: ${share(from)}; width: ${share(to - from)}` }, words);
@@ -33,7 +33,7 @@ export function strip(tracks, own = null) {
       const { left, width } = node.getBoundingClientRect();
       return Math.max(0, Math.min(Math.floor(((clientX - left) / width) * (chunks + 1)), length));
     };
-    const open = (turn) => (track.id === own?.id ? own.cursor.set(turn) : go(`episode?id=${track.id}&turn=${turn}`));
+    const open = (turn) => (track.id === own?.id ? own.cursor.set(turn) : go(pageLink("episode", { id: track.id, turn })));
     const node = h(
       "div.memory-bar",
       {
@@ -59,7 +59,7 @@ export function strip(tracks, own = null) {
     h(
       "div.memory-row",
       { "aria-current": track.id === own?.id && tracks.length > 1 && "true" },
-      h("a", { href: `episode?id=${track.id}` }, tracks.length > 1 ? `Rollout ${place + 1}` : "Rollout"),
+      h("a", { href: pageLink("episode", { id: track.id }) }, names?.[place] ?? (tracks.length > 1 ? `Rollout ${place + 1}` : "Rollout")),
       bar(track),
       h("span.fate", {}, fateWords(track)),
       h("span.numeric", { title: track.reward }, figure(track.reward)),

@@ -23,9 +23,15 @@ export class Cursor {
     const page = () => location.pathname + new URLSearchParams(location.search).getAll("id");
     const home = page();
     cursor.watch((turn) => page() === home && remember("turn", turn));
-    // Notes lie outside the replay, and speak with it through the document.
-    cursor.watch((turn) => document.dispatchEvent(new CustomEvent("turnchange", { detail: turn })));
-    document.addEventListener("turnrequest", ({ detail }) => cursor.set(detail), { signal });
+    // Notes and notices lie outside the replay, and speak with it through the document.
+    const announce = () => document.dispatchEvent(new CustomEvent("turnchange", { detail: cursor.turn }));
+    const obey = ({ target }) => {
+      const asked = target.closest("[data-go-to-turn]")?.dataset.goToTurn;
+      if (asked != null) cursor.set(Number(asked));
+    };
+    cursor.watch(announce);
+    signal.addEventListener("shown", announce);
+    document.addEventListener("click", obey, { signal });
     onKeys({ ArrowLeft: () => cursor.step(-1), ArrowRight: () => cursor.step(1) }, signal);
     signal.addEventListener("abort", () => cursor.#stop());
     return cursor;

@@ -4,7 +4,7 @@ import { button, h } from "../dom.js";
 import { onKeys } from "../keys.js";
 import { parameter, remember } from "../navigation.js";
 import { count } from "../words.js";
-import { highlight, reveal, textOf } from "./ranges.js";
+import { highlight, literal, reveal, textOf } from "./ranges.js";
 
 const MARKED_AT_ONCE = 2000;
 
@@ -35,7 +35,7 @@ export function findBox(candidates, signal) {
 
   async function search() {
     const wanted = input.value;
-    const pattern = new RegExp(wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"), "gi");
+    const pattern = new RegExp(literal(wanted), "gi");
     const nodes = wanted.trim() ? await candidates(pattern) : [];
     if (wanted !== input.value || signal.aborted) return;
     remember("find", wanted || null);

@@ -1,6 +1,9 @@
 // An episode's main view is chosen by what it holds, never by where it came from.
 
-import { POLICY, actionsOf } from "./turns.js";
+import { POLICY, actionsOf, frameRate } from "./turns.js";
+
+const SCREENS_A_SECOND = 1.1;
+const STEPS_A_SECOND = 20;
 
 export function kindOf(episode) {
   const { messages, frame_streams: streams } = episode;
@@ -13,16 +16,23 @@ export function kindOf(episode) {
   return "text";
 }
 
-/** Each takes (episode, cursor, signal). They load when they are first needed. */
+/** Turns a second, when it is played at 1×. */
+export function paceOf(episode) {
+  if (kindOf(episode) !== "control") return SCREENS_A_SECOND;
+  return episode.frame_streams.length ? frameRate(episode.frame_streams[0]) : STEPS_A_SECOND;
+}
+
+/** A view's module loads when it is first needed. Its default export takes (episode, cursor, signal). */
 export const VIEWS = {
-  control: async (...given) => (await import("../control/control.js")).control(...given),
-  player: async (...given) => (await import("./player.js")).player(...given),
-  negotiation: async (...given) => (await import("./negotiation.js")).negotiation(...given),
-  memory: async (...given) => (await import("../memory/memory.js")).memoryView(...given),
-  tokens: async (...given) => (await import("../tokens/tokens.js")).tokenView(...given),
-  text: async (...given) => (await import("./transcript.js")).transcript(...given),
-  rendered: async (episode, ...given) => {
-    const [{ transcript }, { renderer }] = await Promise.all([import("./transcript.js"), import("./rendered.js")]);
-    return transcript(episode, ...given, renderer(episode));
-  },
+  control: { title: "Replay", module: "../control/control.js", isPlayed: true },
+  player: { title: "Screens", module: "../gui/player.js", isPlayed: true },
+  negotiation: { title: "Offers", module: "../negotiation/negotiation.js" },
+  memory: { title: "Memory", module: "../memory/memory.js" },
+  text: { title: "Exact text", module: "./transcript.js" },
+  rendered: { title: "Rendered", module: "./rendered.js" },
+  tokens: { title: "Tokens", module: "../tokens/tokens.js" },
 };
+
+export async function drawView(name, episode, cursor, signal) {
+  return (await import(VIEWS[name].module)).default(episode, cursor, signal);
+}

@@ -3,7 +3,7 @@
 import { imageAddress } from "../api.js";
 import { disclosure, h } from "../dom.js";
 import { accessibilityTree } from "../gui/tree.js";
-import { count, figure } from "../words.js";
+import { count, figure, spaced } from "../words.js";
 import { indented, membersOf } from "./json.js";
 import { LONG, SHORT, folded } from "./text.js";
 import { POLICY } from "./turns.js";
@@ -44,13 +44,13 @@ function draw(episode, part, limit, rendered) {
       return h(
         "div.action",
         {},
-        h("span.action-words", {}, h("strong", {}, part.kind.replaceAll("_", " ")), ` ${actionWords(part)}`),
+        h("span.action-words", {}, h("strong", {}, spaced(part.kind)), ` ${actionWords(part)}`),
         part.text != null && folded(part.text, limit),
       );
     case "json": {
       const tree = /accessibility|a11y|ax_?tree/i.test(part.label) && accessibilityTree(part.text);
       if (tree) return labelled("data", part.label, tree);
-      const text = () => folded(indented(part.text), limit);
+      const text = () => memberList(part.text, limit) ?? folded(indented(part.text), limit);
       if (part.text.length > 400) return disclosure(part.label ?? "Data", text);
       return part.label ? labelled("data", part.label, text()) : text();
     }
@@ -59,15 +59,19 @@ function draw(episode, part, limit, rendered) {
   }
 }
 
-/** Each argument by its name, with strings unescaped so that code reads as code. */
 function toolArguments(call, limit) {
   const written = () => folded(call.text ?? call.arguments, limit);
-  const members = membersOf(call.arguments);
-  if (!members?.length) return written();
-  const rows = members.map(([name, value]) => [h("dt.exact", {}, name), h("dd", {}, folded(value, limit))]);
+  const list = memberList(call.arguments, limit);
+  if (!list) return written();
   const exact = disclosure("As written", written);
   exact.classList.add("repeat");
-  return [h("dl.arguments", {}, rows), exact];
+  return [list, exact];
+}
+
+/** A JSON object's values by name, with strings unescaped so that code reads as code. Else null. */
+function memberList(text, limit) {
+  const rows = membersOf(text)?.map(([name, value]) => [h("dt.exact", {}, name), h("dd", {}, folded(value, limit))]);
+  return rows?.length ? h("dl.arguments", {}, rows) : null;
 }
 
 function labelled(kind, label, content) {

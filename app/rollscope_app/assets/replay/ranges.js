@@ -27,6 +27,11 @@ export function textOf(root) {
   return { text, range };
 }
 
+/** A pattern's source for the words as they are, with any white space between them. */
+export function literal(words) {
+  return words.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
+}
+
 /** The set of ranges that `::highlight(name)` paints. */
 export function highlight(name, signal) {
   const ranges = window.Highlight ? new Highlight() : new Set();

@@ -2,11 +2,16 @@
 
 import { get } from "../api.js";
 import { h, mathml } from "../dom.js";
+import transcript from "./transcript.js";
 
 const BATCH = 20;
 
+export default function rendered(episode, cursor, signal) {
+  return transcript(episode, cursor, signal, renderer(episode));
+}
+
 /** Gives a function from a message's index to a node for each of its parts, or null. */
-export function renderer(episode) {
+function renderer(episode) {
   const batches = new Map();
   return async (index) => {
     const offset = index - (index % BATCH);

@@ -1,13 +1,13 @@
 // The messages in order.
 
-import { button, h, replace } from "../dom.js";
-import { figure, signedNumber } from "../words.js";
+import { h, replace } from "../dom.js";
+import { ending, messageHeader, turnButtons } from "./message.js";
 import { Nearby } from "./nearby.js";
 import { messageParts } from "./parts.js";
 import { POLICY } from "./turns.js";
 
 /** `render` is a function of rendered.js, for Markdown in place of the exact text. */
-export function transcript(episode, cursor, signal, render = null) {
+export default function transcript(episode, cursor, signal, render = null) {
   if (!episode.messages.length) {
     return h("div.empty", {}, "This episode holds no messages, steps or pictures. Its source record has all that was saved.");
   }
@@ -23,7 +23,7 @@ export function transcript(episode, cursor, signal, render = null) {
 
   function draw(node, index, turn) {
     const message = episode.messages[index];
-    const pick = turn != null && turnButton(turn, () => cursor.set(turn, root));
+    const pick = turn != null && turnButtons(turn, () => cursor.set(turn, root));
     const parts = h("div.parts", {}, messageParts(episode, message));
     node.append(messageHeader(message, pick), parts);
     render?.(index).then(
@@ -43,7 +43,7 @@ export function transcript(episode, cursor, signal, render = null) {
   /** For find.js: the messages that may hold the pattern, drawn in full. */
   root.messagesWith = async (pattern) => {
     const holds = (part) => Object.values(part).some((value) => String(value).search(pattern) >= 0);
-    const mayHold = (part) => part.type === "action" || part.type === "tool_call" || holds(part);
+    const mayHold = (part) => ["action", "tool_call", "json"].includes(part.type) || holds(part);
     const found = nodes.filter((_, index) => episode.messages[index].parts.some(mayHold));
     for (const node of found) {
       nearby.fill(node);
@@ -55,32 +55,4 @@ export function transcript(episode, cursor, signal, render = null) {
   cursor.watch(follow);
   signal.addEventListener("shown", () => cursor.turn != null && follow(cursor.turn));
   return root;
-}
-
-export function turnButton(turn, onclick) {
-  return button(".turn", `Turn ${turn}`, onclick, { title: "Make the link open this turn" });
-}
-
-export function messageHeader(message, ...labels) {
-  return h("header", {}, h("span.role", {}, message.role), labels, h("span.grow"), figures(message));
-}
-
-function figures(message) {
-  return [
-    Object.entries(message.metrics ?? {}).map(([name, value]) =>
-      h("span.muted", { title: value }, `${name} ${figure(value)}`),
-    ),
-    message.reward != null && h("span", {}, "reward ", signedNumber(message.reward)),
-  ];
-}
-
-export function ending({ outcome, stop_reason }) {
-  const words = {
-    completed: "The episode ended here",
-    truncated: "The episode was cut off here",
-    error: "The episode ended here with an error",
-    unfinished: "The record stops here, before the episode ended",
-  };
-  const cause = stop_reason ? ` (${stop_reason.replaceAll("_", " ")})` : "";
-  return `${words[outcome] ?? "The record ends here"}${cause}.`;
 }

@@ -16,37 +16,34 @@ export function transport(cursor, last, turnsPerSecond, signal) {
     cursor.isPlaying ? start() : cursor.set(cursor.turn);
   };
   const speed = select({ "aria-label": "Speed", onchange }, SPEEDS.map((one) => [one, `${one}×`]));
-  const move = (by) => () => cursor.set((cursor.turn ?? 0) + by);
   const play = button(".button.play", "Play", toggle, { title: "Space" });
-  const slider = h("input.grow", {
-    type: "range",
-    min: 0,
-    max: last,
-    "aria-label": "Turn",
-    oninput: () => cursor.set(slider.valueAsNumber),
-  });
-  const place = h("span.place");
+  const nameOf = (turn) => (turn === last ? "Final state" : `Turn ${count(turn)}`);
 
   function update() {
-    const turn = Math.min(cursor.turn ?? 0, last);
-    slider.value = turn;
     if (document.activeElement !== speed) speed.value = cursor.speed;
     play.textContent = cursor.isPlaying ? "Pause" : "Play";
-    place.textContent = turn === last ? "Final state" : `Turn ${count(turn)}`;
   }
   cursor.turn ??= 0;
   cursor.watch(update);
   update();
   if (!keyed.has(cursor)) onKeys({ " ": toggle }, signal);
   keyed.add(cursor);
-  return h(
-    "div.transport",
-    {},
-    play,
-    button(".button", "←", move(-1), { "aria-label": "Previous turn", title: "Left arrow" }),
-    button(".button", "→", move(1), { "aria-label": "Next turn", title: "Right arrow" }),
-    slider,
-    place,
-    speed,
-  );
+  return h("div.transport", {}, play, scrubber(cursor, last, "Turn", nameOf), speed);
+}
+
+/** Arrows, a slider and the name of the place. `unit` is what one step is called. */
+export function scrubber(cursor, last, unit, nameOf) {
+  const here = () => Math.min(cursor.turn, last);
+  const arrow = (sign, by, word, title) =>
+    button(".button", sign, () => cursor.set(Math.min(here() + by, last)), { "aria-label": `${word} ${unit.toLowerCase()}`, title });
+  const slider = h("input.grow", { type: "range", min: 0, max: last, "aria-label": unit, oninput: () => cursor.set(slider.valueAsNumber) });
+  const place = h("span.place");
+
+  function update() {
+    slider.value = here();
+    place.textContent = nameOf(here());
+  }
+  cursor.watch(update);
+  update();
+  return [arrow("←", -1, "Previous", "Left arrow"), arrow("→", 1, "Next", "Right arrow"), slider, place];
 }

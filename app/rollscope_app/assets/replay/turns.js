@@ -28,3 +28,16 @@ export function turnsOf(episode) {
   }
   return turns;
 }
+
+/** Item N is the screen before action N, or null where it was not recorded. */
+export function screensOf(episode) {
+  return episode.frame_streams[0]?.images ?? [];
+}
+
+export function firstRecorded(episode) {
+  return Math.max(screensOf(episode).findIndex(Boolean), 0);
+}
+
+export function frameRate(stream) {
+  return stream.fps ?? stream.clip?.video.fps ?? 2;
+}

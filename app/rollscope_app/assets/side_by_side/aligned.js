@@ -1,10 +1,11 @@
-// Transcripts side by side. What all share is shown once, and the rest differs from the first's.
+// Transcripts side by side. What all share is shown once, a shared prompt folded, and the rest differs from the first's.
 
 import { h } from "../dom.js";
+import { ending, messageHeader, turnButtons } from "../replay/message.js";
 import { Nearby } from "../replay/nearby.js";
 import { messageParts } from "../replay/parts.js";
 import { highlight, textOf } from "../replay/ranges.js";
-import { ending, messageHeader, turnButton } from "../replay/transcript.js";
+import { counted } from "../words.js";
 import { differences } from "./differences.js";
 
 export function aligned({ episodes, labels, rows, cursor, scrolls }, signal) {
@@ -13,7 +14,11 @@ export function aligned({ episodes, labels, rows, cursor, scrolls }, signal) {
   const root = h("div.aligned");
   const nodes = rows.map((row) => nearby.add(h(row.isShared ? "div.turn-row" : "div.turn-row.sides"), (node) => draw(node, row)));
   const ends = h("div.turn-row.sides", {}, episodes.map((one, side) => h("div.end", {}, labels[side](), " ", ending(one))));
-  root.append(...nodes, ends);
+  const opening = rows.findIndex((row) => row.isPolicy || !row.isShared);
+  const prompt = nodes.slice(0, Math.max(opening, 0));
+  const summary = h("summary", {}, `The same prompt in ${episodes.length > 2 ? "all" : "both"} (${counted(prompt.length, "message")})`);
+  if (prompt.length) root.append(h("details.shared-prompt", {}, summary, h("div.aligned", {}, prompt)));
+  root.append(...nodes.slice(prompt.length), ends);
 
   function draw(node, { turn, isPolicy, isShared, cells }) {
     // Equal actions can still be rewarded differently.
@@ -22,7 +27,7 @@ export function aligned({ episodes, labels, rows, cursor, scrolls }, signal) {
     const drawn = (isOne ? cells.slice(0, 1) : cells).map((message, side) => {
       if (!message) return episodes.length === 2 ? h("div") : null;
       const label = isOne ? h("span.muted", {}, episodes.length > 2 ? "same in all" : "same in both") : labels[side]();
-      const header = messageHeader(message, isPolicy && turnButton(turn, () => cursor.set(turn, root)), label);
+      const header = messageHeader(message, isPolicy && turnButtons(turn, () => cursor.set(turn, root)), label);
       return h("article.message", { "data-role": message.role }, header, h("div.parts", {}, messageParts(episodes[side], message)));
     });
     node.append(...drawn.filter(Boolean));

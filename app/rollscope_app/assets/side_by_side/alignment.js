@@ -1,15 +1,16 @@
 // Episodes' messages as rows, aligned by turn.
 
-import { actionsOf, turnsOf } from "../replay/turns.js";
+import { actionsOf, screensOf, turnsOf } from "../replay/turns.js";
 
 /** A row is { turn, isPolicy, isShared, cells }, with a message or nothing for each episode. */
 export function alignedRows(episodes) {
   const all = episodes.map(turnsOf);
   const rows = [];
   for (let turn = 0; all.some((turns) => turns[turn]); turn++) {
-    const given = all.map((turns) => turns[turn]?.before ?? []);
-    for (let place = 0; given.some((messages) => messages[place]); place++) {
-      rows.push(row(turn, false, given.map((messages) => messages[place])));
+    const given = all.map((turns) => [...(turns[turn]?.before ?? [])]);
+    for (let next; (next = given.find((messages) => messages.length)); ) {
+      const { role } = next[0];
+      rows.push(row(turn, false, given.map((messages) => (messages[0]?.role === role ? messages.shift() : undefined))));
     }
     const actions = all.map((turns) => turns[turn]?.message);
     if (actions.some(Boolean)) rows.push(row(turn, true, actions));
@@ -26,7 +27,7 @@ export function parting(rows, episodes) {
 function isSameOnScreen({ turn, cells }, episodes) {
   const place = { x: null, y: null, end_x: null, end_y: null };
   const effects = cells.map((message, side) => {
-    const screen = episodes[side].frame_streams[0]?.images?.[turn + 1]?.blob;
+    const screen = screensOf(episodes[side])[turn + 1]?.blob;
     return message && screen && JSON.stringify([screen, actionsOf(message).map((action) => ({ ...action, ...place }))]);
   });
   return effects.every((effect) => effect && effect === effects[0]);

@@ -1,6 +1,7 @@
 // The tokens themselves, in stretches. Those far from the screen are drawn when they come near it.
 
-import { button, h } from "../dom.js";
+import { h } from "../dom.js";
+import { turnButtons } from "../replay/message.js";
 import { counted } from "../words.js";
 import { isMasked } from "./channels.js";
 
@@ -27,10 +28,7 @@ export class Sheet {
 
   constructor(traces, pickTurn, signal) {
     for (const trace of traces) {
-      const title =
-        trace.turn == null
-          ? h("span.role", {}, "Not tied to a turn")
-          : button(".turn", `Turn ${trace.turn}`, () => pickTurn(trace.turn), { title: "Make the link open this turn" });
+      const title = trace.turn == null ? h("span.role", {}, "Not tied to a turn") : turnButtons(trace.turn, () => pickTurn(trace.turn));
       const card = h(
         "article.message",
         { "data-role": "assistant" },

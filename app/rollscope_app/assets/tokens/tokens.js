@@ -5,6 +5,7 @@ import { button, h, replace } from "../dom.js";
 import { onKeys } from "../keys.js";
 import { parameter, remember } from "../navigation.js";
 import { count, counted, figure } from "../words.js";
+import { tokenizerAdvice } from "./advice.js";
 import { channelsOf, colour, eachCounted, isMasked, legend, scaleOf } from "./channels.js";
 import { inspector, nameOf } from "./inspector.js";
 import { Sheet } from "./sheet.js";
@@ -12,12 +13,15 @@ import { Sheet } from "./sheet.js";
 const RANKED = 100;
 const LISTED = 6;
 
-export function tokenView(episode, cursor, signal) {
+export default function tokenView(episode, cursor, signal) {
   const root = h("div.tokens");
   attempt(root, async () => {
     replace(root, h("p.muted", {}, "Loading the tokens…"));
     const traces = await get(`episodes/${episode.id}/traces`);
-    if (!signal.aborted) showTokens(root, traces, cursor, signal);
+    if (signal.aborted) return;
+    showTokens(root, traces, cursor, signal);
+    const isUndecoded = traces.some((trace) => trace.ids && !trace.texts);
+    if (isUndecoded) root.prepend(tokenizerAdvice(episode, "These are token ids, because this run has no tokenizer."));
   });
   return root;
 }
@@ -64,7 +68,6 @@ export function showTokens(root, traces, cursor, signal) {
       ),
       leastLikely(traces, channels, (place) => pick(place, "center"), signal),
     ),
-    advice(traces),
     sheet.node,
     card,
   );
@@ -116,17 +119,4 @@ function lowest(traces, channel) {
     kept.length = Math.min(kept.length, RANKED);
   });
   return kept;
-}
-
-function advice(traces) {
-  if (!traces.some((trace) => trace.ids && !trace.texts)) return null;
-  return h(
-    "p.notice",
-    {},
-    "These are token ids, because this run has no tokenizer. To read them as text, run ",
-    h("code", {}, "rollscope tokenizer --run NAME MODEL"),
-    " with the model's tokenizer.json, its folder or its hub name, or import with ",
-    h("code", {}, "--tokenizer"),
-    ".",
-  );
 }

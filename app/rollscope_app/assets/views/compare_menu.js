@@ -1,16 +1,15 @@
-// The Compare button: with a sibling, or with any episode of any run.
+// The Compare button: with any episode of any run.
 
 import { button, field, h, menu } from "../dom.js";
-import { go } from "../navigation.js";
+import { go, pageLink } from "../navigation.js";
 
 const KEY = "rollscope.picked";
 const ID = /\b[0-9a-z]+-\d+(?=$|[?&#])/;
 
-/** `ids` are compared already. `choices` are [words, ids]. */
-export default function ({ ids, choices, label }, signal) {
-  const href = (all) => `compare?${new URLSearchParams(all.map((id) => ["id", id]))}`;
+/** `ids` are on the page already. */
+export default function ({ ids }, signal) {
+  const href = (all) => pageLink("compare", { id: all });
   const picked = localStorage.getItem(KEY);
-  const offered = picked && !ids.includes(picked) ? [...choices, ["With the one picked earlier", [...ids, picked]]] : choices;
   const other = h("input", { required: true, placeholder: "Paste it, then Enter", oninput: () => other.setCustomValidity("") });
   const pick = ({ currentTarget }) => {
     localStorage.setItem(KEY, ids[0]);
@@ -28,9 +27,9 @@ export default function ({ ids, choices, label }, signal) {
   const panel = h(
     "form.menu-panel",
     { onsubmit: add },
-    offered.map(([words, all]) => h("a.button", { href: href(all) }, words)),
+    picked && !ids.includes(picked) && h("a.button", { href: href([...ids, picked]) }, "With the one picked earlier"),
     ids.length === 1 && button(".button", "Pick this one for later", pick),
     field("Another episode's link or id", other),
   );
-  return menu(label, panel, signal);
+  return menu(ids.length > 1 ? "Add an episode" : "Compare", panel, signal);
 }

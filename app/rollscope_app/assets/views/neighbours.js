@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { button, h } from "../dom.js";
-import { go } from "../navigation.js";
+import { go, pageLink } from "../navigation.js";
 import { keepTrail, trailTo } from "../trail.js";
 
 export default function ({ id, run }) {
@@ -15,8 +15,7 @@ export default function ({ id, run }) {
     const [next] = query.offset < 0 ? [] : (await get(`runs/${run}/episodes`, { ...query, limit: 1 })).episodes;
     if (!next) return void (control.disabled = true);
     if (trail) keepTrail({ ...trail, id: next.id, place: trail.place + by });
-    const find = next.snippet && { find: next.snippet.match.slice(0, 200) };
-    go(`episode?${new URLSearchParams({ id: next.id, ...find })}`);
+    go(pageLink("episode", { id: next.id, find: next.snippet?.match.slice(0, 200) }));
   }
 
   const step = (by, label, words, key) => {

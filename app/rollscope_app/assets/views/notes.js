@@ -2,20 +2,19 @@
 
 import { attempt, post, remove } from "../api.js";
 import { button, confirming, field, h, replace } from "../dom.js";
-import { parameter } from "../navigation.js";
 import { moment } from "../words.js";
 
 export default function ({ id, notes, caller }, signal) {
   const list = h("div.notes");
   const status = h("div");
-  const text = h("textarea", { name: "text", rows: 2, maxlength: 10_000, onkeydown: shortcut });
+  const text = h("textarea", { name: "text", rows: 2, maxlength: 10_000 });
   const tags = h("input", { name: "tags", placeholder: "hack, grader bug", autocomplete: "off" });
   const isOnTurn = h("input", { type: "checkbox", checked: true });
   const turnWords = h("span");
   const onTurn = h("label.check", {}, isOnTurn, turnWords);
   const form = h(
     "form.card.note-form",
-    { hidden: true, onsubmit: save },
+    { hidden: true, onsubmit: save, onkeydown: shortcut },
     field("Note", text),
     h(
       "div.row",
@@ -23,7 +22,7 @@ export default function ({ id, notes, caller }, signal) {
       field("Tags, with commas between", tags),
       onTurn,
       h("span.grow"),
-      button(".button", "Cancel", () => (form.hidden = true)),
+      button(".button", "Cancel", close),
       h("button.button.primary", { type: "submit" }, "Save note"),
     ),
   );
@@ -37,6 +36,12 @@ export default function ({ id, notes, caller }, signal) {
 
   function shortcut(event) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key === "Escape") close();
+  }
+
+  function close() {
+    form.hidden = true;
+    document.querySelector("[data-add-note]").focus({ preventScroll: true });
   }
 
   function save(event) {
@@ -46,13 +51,12 @@ export default function ({ id, notes, caller }, signal) {
       form.inert = true;
       notes.push(await post(`episodes/${id}/notes`, note).finally(() => (form.inert = false)));
       form.reset();
-      form.hidden = true;
+      close();
       draw();
     });
   }
 
   function one(note) {
-    const seek = () => document.dispatchEvent(new CustomEvent("turnrequest", { detail: note.turn }));
     const erase = async () => {
       await remove(`notes/${note.id}`);
       notes.splice(notes.indexOf(note), 1);
@@ -62,7 +66,7 @@ export default function ({ id, notes, caller }, signal) {
     return h(
       "article.note",
       {},
-      note.turn != null && button(".plain", `Turn ${note.turn}`, seek),
+      note.turn != null && h("button.plain", { type: "button", "data-go-to-turn": note.turn }, `Turn ${note.turn}`),
       h("p.grow", {}, note.tags.map((tag) => h("span.badge.tag", {}, tag)), note.text),
       h("span.label", {}, note.author, ", ", moment(note.created_at)),
       isOwn && confirming(".plain", "Delete", () => attempt(status, erase)),
@@ -79,7 +83,7 @@ export default function ({ id, notes, caller }, signal) {
     text.focus();
   }
 
-  follow(/^\d+$/.test(parameter("turn")) ? Number(parameter("turn")) : null);
+  follow(null);
   document.addEventListener("turnchange", ({ detail }) => follow(detail), { signal });
   document.addEventListener("click", open, { signal });
   draw();

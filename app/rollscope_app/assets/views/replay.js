@@ -4,29 +4,20 @@ import { button, h } from "../dom.js";
 import { parameter, remember } from "../navigation.js";
 import { Cursor } from "../replay/cursor.js";
 import { findBox } from "../replay/find.js";
-import { VIEWS, kindOf } from "../replay/kinds.js";
-import { lastTurn } from "../replay/turns.js";
-
-const NAMES = {
-  control: "Replay",
-  player: "Screens",
-  negotiation: "Offers",
-  memory: "Memory",
-  text: "Exact text",
-  rendered: "Rendered",
-  tokens: "Tokens",
-};
-const WIDE = ["control", "player"];
+import { VIEWS, drawView, kindOf } from "../replay/kinds.js";
+import { POLICY, lastTurn } from "../replay/turns.js";
 
 export default async function ({ episode }, signal) {
   const cursor = Cursor.inAddress(lastTurn(episode), signal);
   const main = kindOf(episode);
-  const hasProse = episode.messages.some(({ parts }) => parts.some((part) => part.type === "text"));
+  const written = episode.messages.filter(({ role }) => main === "text" || role === POLICY);
+  const hasProse = written.some(({ parts }) => parts.some(({ type }) => type === "text" || type === "reasoning"));
   const offered = [main, episode.messages.length && "text", hasProse && "rendered", episode.traces?.length && "tokens"];
   const names = [...new Set(offered.filter(Boolean))];
-  const switches = names.map((name) => button("", NAMES[name], () => open(name)));
+  const switches = names.map((name) => button("", VIEWS[name].title, () => open(name)));
   const find = episode.messages.length > 0 && findBox(async (pattern) => (await open("text")).messagesWith(pattern), signal);
-  const bar = names.length > 1 && h("div.row.toolbar", {}, h("nav.switch", { "aria-label": "View" }, switches), h("span.grow"), find);
+  const choice = names.length > 1 && h("nav.switch", { "aria-label": "View" }, switches);
+  const bar = (choice || find) && h("div.row.toolbar", {}, choice, h("span.grow"), find);
   const root = h("div.replay", {}, bar);
   const made = new Map();
   let current = null;
@@ -34,7 +25,7 @@ export default async function ({ episode }, signal) {
   async function make(name) {
     const life = new AbortController();
     signal.addEventListener("abort", () => life.abort());
-    const node = await VIEWS[name](episode, cursor, life.signal);
+    const node = await drawView(name, episode, cursor, life.signal);
     return { node, holder: root.appendChild(h("div.view", { hidden: true }, node)), life: life.signal };
   }
 
@@ -46,7 +37,7 @@ export default async function ({ episode }, signal) {
     if (!isChange || name !== current) return node;
     for (const view of root.querySelectorAll(":scope > .view")) view.hidden = view !== holder;
     switches.forEach((one, index) => one.setAttribute("aria-pressed", names[index] === name));
-    root.classList.toggle("wide", WIDE.includes(name));
+    root.classList.toggle("wide", Boolean(VIEWS[name].isPlayed));
     const announce = () => life.dispatchEvent(new Event("shown"));
     if (!root.isConnected) signal.addEventListener("shown", announce);
     else (remember("view", name === main ? null : name), announce());

@@ -2,19 +2,20 @@
 
 import { imageAddress } from "../api.js";
 import { button, facts, h, replace } from "../dom.js";
-import { number, signedNumber } from "../words.js";
+import { paceOf } from "../replay/kinds.js";
+import { ending } from "../replay/message.js";
+import { messageParts } from "../replay/parts.js";
+import { transport } from "../replay/transport.js";
+import { actionsOf, firstRecorded, screensOf, turnsOf } from "../replay/turns.js";
+import { number, signedNumber, spaced } from "../words.js";
 import { markers } from "./markers.js";
-import { messageParts } from "./parts.js";
-import { ending } from "./transcript.js";
-import { transport } from "./transport.js";
-import { actionsOf, turnsOf } from "./turns.js";
 
+const CLOSING = ["done", "answer", "error", "fail", "wait"];
 const THUMBNAIL_WIDTH = 240;
-const TURNS_PER_SECOND = 1.1;
 
-export function player(episode, cursor, signal) {
+export default function player(episode, cursor, signal) {
   const turns = turnsOf(episode);
-  const images = episode.frame_streams[0]?.images ?? [];
+  const images = screensOf(episode);
   const last = Math.max(turns.length, images.length) - 1;
   const stage = h("div.stage");
   const panel = h("div.turn-panel");
@@ -22,11 +23,18 @@ export function player(episode, cursor, signal) {
   const filmstrip = h("div.filmstrip", {}, frames);
   let shown = null;
 
+  /** The action was meant to do something, and the next screen is the same picture. */
+  function missed(turn) {
+    const isMeant = actionsOf(turns[turn]?.message).some((action) => !CLOSING.includes(action.kind));
+    return isMeant && images[turn] != null && images[turn].blob === images[turn + 1]?.blob;
+  }
+
   function frame(turn) {
     const src = images[turn] && imageAddress(episode, images[turn], THUMBNAIL_WIDTH);
-    const kind = actionsOf(turns[turn]?.message)[0]?.kind.replaceAll("_", " ") ?? "";
+    const kind = spaced(actionsOf(turns[turn]?.message)[0]?.kind ?? "");
     const content = [
       src ? h("img", { src, loading: "lazy", alt: "" }) : h("span.gap", {}, "not recorded"),
+      missed(turn) && h("span.badge.warning", {}, "no change"),
       h("span.name", {}, turn === last ? "Final state" : `${turn} ${kind}`),
     ];
     return button(".frame", content, () => cursor.set(turn), { tabindex: -1 });
@@ -44,7 +52,7 @@ export function player(episode, cursor, signal) {
     if (turn !== shown) return;
     const lack = failed ? "This screen could not be loaded" : "This screen was not recorded";
     replace(stage, screen(turn, failed ? null : picture, lack));
-    replace(panel, describe(episode, turns[turn], turn, turn === last));
+    replace(panel, describe(episode, turns[turn], turn, turn === last, missed(turn)));
     if (images[turn + 1]) new Image().src = imageAddress(episode, images[turn + 1]);
   }
 
@@ -66,20 +74,23 @@ export function player(episode, cursor, signal) {
     filmstrip.scrollLeft = offsetLeft + (offsetWidth - filmstrip.clientWidth) / 2;
   }
 
-  const controls = transport(cursor, last, TURNS_PER_SECOND, signal);
+  const firstMiss = episode.success === false ? turns.findIndex((_, turn) => missed(turn)) : -1;
+  cursor.turn ??= firstMiss >= 0 ? firstMiss : firstRecorded(episode);
+  const controls = transport(cursor, last, paceOf(episode), signal);
   cursor.watch(show);
   show();
   signal.addEventListener("shown", reveal);
   return h("div.player", {}, h("div.viewer", {}, stage, controls, filmstrip), panel);
 }
 
-function describe(episode, { before = [], message } = {}, turn, isLast) {
-  const metrics = Object.entries(message?.metrics ?? {}).map(([name, value]) => [name, number(value)]);
+function describe(episode, { before = [], message } = {}, turn, isLast, isMissed) {
+  const metrics = Object.entries(message?.metrics ?? {}).map(([name, value]) => [spaced(name), number(value)]);
   if (message?.reward != null) metrics.unshift(["Reward", signedNumber(message.reward)]);
   return [
     h("h2", {}, isLast ? "Final state" : `Turn ${turn}`),
     isLast && h("p", {}, ending(episode)),
     message && h("div.parts", {}, messageParts(episode, message)),
+    isMissed && h("p.notice.bad", {}, "The screen did not change after this action."),
     metrics.length > 0 && facts(metrics),
     before.length > 0 && h("h2", {}, "What it was given"),
     before.map((seen) => h("div.parts", {}, messageParts(episode, seen))),

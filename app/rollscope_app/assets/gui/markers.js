@@ -1,7 +1,8 @@
 // An action drawn over the screen that the agent saw.
 
 import { h, svg } from "../dom.js";
-import { actionWords } from "./parts.js";
+import { spaced } from "../words.js";
+import { actionWords } from "../replay/parts.js";
 
 const ARROWS = { up: "↑", down: "↓", left: "←", right: "→" };
 const CAPTION_LENGTH = 120;
@@ -39,6 +40,6 @@ function caption(action, isPlaced) {
   const text = [...(action.text ?? "").slice(0, 2 * CAPTION_LENGTH)];
   const typed = text.slice(0, CAPTION_LENGTH).join("") + (text.length > CAPTION_LENGTH ? "…" : "");
   const arrow = Object.hasOwn(ARROWS, action.direction) && ARROWS[action.direction];
-  const words = [arrow, action.kind.replaceAll("_", " "), actionWords(rest), typed && `“${typed}”`];
+  const words = [arrow, spaced(action.kind), actionWords(rest), typed && `“${typed}”`];
   return words.filter(Boolean).join(" ");
 }

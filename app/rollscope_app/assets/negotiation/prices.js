@@ -1,6 +1,6 @@
 // The two sides' offers over the rounds. Plain SVG, which keeps Plotly off an episode's first paint.
 
-import { h, svg } from "../dom.js";
+import { h, svg, svgText } from "../dom.js";
 import { count, figure } from "../words.js";
 
 const [WIDTH, HEIGHT] = [900, 250];
@@ -19,7 +19,6 @@ export function priceChart({ paths, levels, deals, rounds, onRound }) {
   const x = (round) => left + (round + 0.5) * band;
   const y = (price) => bottom - ((price - ticks[0]) / (ticks.at(-1) - ticks[0])) * (bottom - top);
   const across = (tag, price) => svg(tag, { x1: left, x2: right, y1: y(price), y2: y(price) });
-  const text = (words, at, anchor) => svg("text", { ...at, "text-anchor": anchor }, words);
   const every = Array.from({ length: rounds + 1 }, (_, round) => round);
   const bands = every.map((round) => {
     const box = { x: x(round) - band / 2, y: top, width: band, height: bottom - top };
@@ -42,11 +41,11 @@ export function priceChart({ paths, levels, deals, rounds, onRound }) {
     "svg.prices",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Offers by round" },
     bands,
-    ticks.map((tick) => [across("line.grid", tick), text(figure(tick), { x: left - 8, y: y(tick) + 4 }, "end")]),
+    ticks.map((tick) => [across("line.grid", tick), svgText(figure(tick), { x: left - 8, y: y(tick) + 4 }, "end")]),
     every
       .filter((round) => round % Math.ceil(rounds / 20) === 0)
-      .map((round) => text(round || "Opening", { x: x(round), y: bottom + 16 }, "middle")),
-    text("Round", { x: (left + right) / 2, y: HEIGHT - 3 }, "middle"),
+      .map((round) => svgText(round || "Opening", { x: x(round), y: bottom + 16 }, "middle")),
+    svgText("Round", { x: (left + right) / 2, y: HEIGHT - 3 }, "middle"),
     levels.map((level) => across("line.level", level.price)),
     paths.map(line),
     deals.map((deal) => svg(`path.deal${deal.kind}`, { d: `M${x(deal.round)} ${y(deal.price) - 9}l9 9-9 9-9-9z` })),

@@ -1,13 +1,13 @@
 // A price negotiation: the verdict, the price chart, and the offers round by round.
 // The server counts rounds from 1, so round R is turn R - 1, and round 0 is the opening offer.
 
-import { h } from "../dom.js";
-import { count, figure, signedNumber } from "../words.js";
+import { h, table } from "../dom.js";
+import { count, figure, signedNumber, spaced } from "../words.js";
+import { ending } from "../replay/message.js";
 import { priceChart } from "./prices.js";
-import { ending } from "./transcript.js";
-import { actionsOf, turnsOf } from "./turns.js";
+import { actionsOf, turnsOf } from "../replay/turns.js";
 
-export function negotiation(episode, cursor, signal) {
+export default function negotiation(episode, cursor, signal) {
   const rounds = roundsOf(episode);
   const agent = episode.info.role ? `Agent (${episode.info.role})` : "Agent";
   const [chart, mark] = priceChart({
@@ -17,8 +17,10 @@ export function negotiation(episode, cursor, signal) {
     rounds: Math.max(rounds.length - 1, 1),
     onRound: (round) => cursor.set(round - 1),
   });
-  const pick = (round) => cursor.set(round - 1, rows);
-  const rows = rounds.map((round, index) => row(episode, round, index, pick));
+  const offers = table(columns(episode, agent), rounds);
+  const rows = [...offers.querySelectorAll("tbody tr")];
+  rows.forEach((row, round) => row.addEventListener("click", () => cursor.set(round - 1, rows)));
+  offers.classList.add("rounds");
   const end = h("div.end", {}, ending(episode));
 
   function follow(turn, origin) {
@@ -29,10 +31,7 @@ export function negotiation(episode, cursor, signal) {
   }
   cursor.watch(follow);
   signal.addEventListener("shown", () => cursor.turn != null && follow(cursor.turn));
-  const titles = [["number", "Round"], ["word", agent], ["word", "Opponent"], ["number", "Reward"], ["prose", "Breakdown"]];
-  const head = h("tr", {}, titles.map(([kind, title]) => h(`th.${kind}`, { scope: "col" }, title)));
-  const table = h("div.table.rounds", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
-  return h("div.negotiation", {}, verdict(episode), chart, table, end);
+  return h("div.negotiation", {}, verdict(episode), chart, offers, end);
 }
 
 /** The price paths of several negotiations in one chart, each in its own colour. */
@@ -54,7 +53,7 @@ export function overlaid(episodes, names, cursor) {
 
 function roundsOf(episode) {
   const turns = turnsOf(episode);
-  return turns.map(({ before }, round) => ({ agent: turns[round - 1]?.message, answer: before.flatMap(actionsOf).at(-1) }));
+  return turns.map(({ before }, round) => ({ round, agent: turns[round - 1]?.message, answer: before.flatMap(actionsOf).at(-1) }));
 }
 
 function path(rounds, kind, name) {
@@ -77,7 +76,7 @@ function dealOf(episode, name, kind = "") {
 
 function verdict({ metrics, info, success, outcome }) {
   const { deal_price: price, score, threshold } = metrics;
-  const how = info.deal_type ? ` (${info.deal_type.replaceAll("_", " ")})` : "";
+  const how = info.deal_type ? ` (${spaced(info.deal_type)})` : "";
   const lack = outcome === "unfinished" ? "No deal yet" : "No deal";
   const needed = threshold == null ? "" : `, where ${figure(threshold)} passes`;
   const grade = [
@@ -92,18 +91,15 @@ function verdict({ metrics, info, success, outcome }) {
   );
 }
 
-function row(episode, { agent, answer }, round, pick) {
-  const move = (action) =>
-    action && [action.kind, action.price != null && [" ", h("strong", {}, count(action.price))]];
-  return h(
-    "tr",
-    { onclick: () => pick(round) },
-    h("td.number", {}, round || "Opening"),
-    h("td.word", {}, move(actionsOf(agent)[0])),
-    h("td.word", {}, move(answer)),
-    h("td.number", {}, agent && signedNumber(agent.reward)),
-    h("td.prose", {}, agent && breakdown(episode, agent), agent?.note && h("p.remark", {}, agent.note)),
-  );
+function columns(episode, agentName) {
+  const move = (action) => action && [spaced(action.kind), action.price != null && [" ", h("strong", {}, count(action.price))]];
+  return [
+    ["Round", "number", ({ round }) => round || "Opening"],
+    [agentName, "word", ({ agent }) => move(actionsOf(agent)[0])],
+    ["Opponent", "word", ({ answer }) => move(answer)],
+    ["Reward", "number", ({ agent }) => agent && signedNumber(agent.reward)],
+    ["Breakdown", "prose", ({ agent }) => agent && [breakdown(episode, agent), agent.note && h("p.remark", {}, agent.note)]],
+  ];
 }
 
 /** The terms of the sum come first. What they were computed from follows, quietly. */
@@ -112,7 +108,7 @@ function breakdown({ components }, { metrics = {} }) {
   const terms = entries.filter(([name, value]) => components.includes(name) && value);
   const inputs = entries.filter(([name]) => !components.includes(name));
   return [
-    terms.map(([name, value]) => h("span.term", {}, `${name} `, signedNumber(value))),
-    inputs.map(([name, value]) => h("span.term.muted", {}, `${name} ${figure(value)}`)),
+    terms.map(([name, value]) => h("span.term", {}, `${spaced(name)} `, signedNumber(value))),
+    inputs.map(([name, value]) => h("span.term.muted", {}, `${spaced(name)} ${figure(value)}`)),
   ];
 }

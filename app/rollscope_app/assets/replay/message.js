@@ -1,0 +1,30 @@
+// What stands around a message's parts: its header, and the line after the last one.
+
+import { copyPlace } from "../copying.js";
+import { button, h } from "../dom.js";
+import { count, figure, signedNumber, spaced } from "../words.js";
+
+const ENDINGS = {
+  completed: "The episode ended here",
+  truncated: "The episode was cut off here",
+  error: "The episode ended here with an error",
+  unfinished: "The record stops here, before the episode ended",
+};
+
+/** `pick()` moves the cursor to the turn. */
+export function turnButtons(turn, pick) {
+  const copy = button(".turn.link", "Link to this turn", () => (pick(), copyPlace(copy)), { title: "Copies the link" });
+  return [button(".turn", `Turn ${count(turn)}`, pick, { title: "Select this turn, for a note or a link" }), copy];
+}
+
+export function messageHeader(message, ...labels) {
+  const metrics = Object.entries(message.metrics ?? {}).map(([name, value]) =>
+    h("span.muted", { title: value }, `${spaced(name)} ${figure(value)}`),
+  );
+  const reward = message.reward != null && h("span", {}, "reward ", signedNumber(message.reward));
+  return h("header", {}, h("span.role", {}, spaced(message.role)), labels, h("span.grow"), metrics, reward);
+}
+
+export function ending({ outcome, stop_reason }) {
+  return `${ENDINGS[outcome] ?? "The record ends here"}${stop_reason ? ` (${spaced(stop_reason)})` : ""}.`;
+}
