@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 from sqlalchemy import Connection, delete, insert, select
 
 from rollscope_db.blocks import Block
+from rollscope_db.columns import Columns, Integers
 from rollscope_db.dialects import in_chunks, insert_many, insert_new
+from rollscope_db.episodes import episodes_numbered
 from rollscope_db.prepared import Packed
 from rollscope_db.runs import RunRow
 from rollscope_db.store import Store
@@ -33,6 +36,31 @@ def scan_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[t
             rows = connection.execute(query.where(blocks.c.number.in_(chunk))).all()
         for number, data in rows:
             yield number, Block(data)
+
+
+def blocks_holding(
+    store: Store, run_id: int, columns: Columns, rows: Integers
+) -> Iterator[tuple[Block, list[int], list[int]]]:
+    """The blocks of these episodes, each with its episodes' indexes in `rows` and their slots.
+
+    One that a merge or a revision has moved since the columns were loaded is followed. One that
+    has been deleted is left out.
+    """
+    numbers, homes, slots = (columns.keys[name][rows] for name in ("number", "block", "slot"))
+    unread = np.arange(len(rows))
+    while len(unread):
+        unread = unread[np.argsort(homes[unread], kind="stable")]
+        distinct, starts = np.unique(homes[unread], return_index=True)
+        waiting = dict(zip(distinct.tolist(), np.split(unread, starts[1:]), strict=True))
+        for number, block in scan_blocks(store, run_id, list(waiting)):
+            here = waiting.pop(number)
+            yield block, here.tolist(), slots[here].tolist()
+        lost = {int(numbers[index]): index for some in waiting.values() for index in some}
+        with store.reading() as connection:
+            found = episodes_numbered(connection, run_id, lost).values()
+        moved = [row for row in found if row.block not in waiting]
+        unread = np.array([lost[row.number] for row in moved], np.int64)
+        homes[unread], slots[unread] = [row.block for row in moved], [row.slot for row in moved]
 
 
 def insert_bodies(connection: Connection, run: RunRow, packed: list[Packed]) -> None:

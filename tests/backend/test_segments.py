@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import delete, select
 
 from rollscope_backend.analysis.search import Search
+from rollscope_backend.behaviours.sampling import draw_sample
 from rollscope_backend.catalog import run_data
 from rollscope_db import jobs, segments, tables
 from rollscope_db.compaction import compact_stream
@@ -79,7 +80,7 @@ def test_merging_blocks_leaves_no_stale_place(site):
     assert_equal_to_rows(site)
 
 
-def test_search_finds_episodes_whose_blocks_are_merged_under_it(site):
+def test_scans_follow_episodes_whose_blocks_are_merged_under_them(site):
     for size in range(1, 13):
         site.add(rows(size))
     catalog, run = run_data.Catalog(site.store), run_row(site)
@@ -87,6 +88,10 @@ def test_search_finds_episodes_whose_blocks_are_merged_under_it(site):
     compact_stream(site.store, run.id, 0)
     found = catalog.matches(run, data, Search("text 1", False, False, "all"))
     assert np.flatnonzero(found).tolist() == [1, 10, 11]
+    sample = draw_sample(site.store, run.id, data, np.ones(12, bool))
+    assert sorted(sample.texts) == sorted(b"text %d\n" % n for n in range(12))
+    site.service.delete_run("run")
+    assert not any(draw_sample(site.store, run.id, data, np.ones(12, bool)).texts)
 
 
 def test_store_without_segments_answers_alike_and_gets_them_back(site):

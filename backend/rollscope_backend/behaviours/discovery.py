@@ -15,7 +15,7 @@ from rollscope_backend.behaviours.phrases import find_phrases
 from rollscope_backend.behaviours.sampling import draw_sample
 from rollscope_backend.behaviours.tracking import describe
 from rollscope_backend.catalog.run_data import Catalog, RunData
-from rollscope_db.block_rows import scan_blocks
+from rollscope_db.block_rows import blocks_holding
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Columns, Mask
 from rollscope_db.runs import RunRow
@@ -96,14 +96,9 @@ def _count(store: Store, run_id: int, columns: Columns, phrases: Sequence[str]) 
         patterns.Add(phrase.encode())
     patterns.Compile()
     found = np.zeros((len(phrases), len(columns)), bool)
-    blocks, slots = columns.keys["block"], columns.keys["slot"]
-    order = np.argsort(blocks, kind="stable")
-    numbers, starts = np.unique(blocks[order], return_index=True)
-    rows_of = dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))
-    for number, block in scan_blocks(store, run_id, list(rows_of)):
+    for block, rows, slots in blocks_holding(store, run_id, columns, np.arange(len(columns))):
         text, bounds = block.section(Section.POLICY_TEXT), block.starts(Section.POLICY_TEXT)
-        rows = rows_of[number]
-        for row, slot in zip(rows.tolist(), slots[rows].tolist(), strict=True):
+        for row, slot in zip(rows, slots, strict=True):
             for index in patterns.Match(text[bounds[slot] : bounds[slot + 1]]) or ():
                 found[index, row] = True
     return list(found)

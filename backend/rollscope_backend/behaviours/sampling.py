@@ -1,6 +1,5 @@
 """The episodes in which phrases are sought: whole groups, as many as fit in a budget."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import msgspec
@@ -8,7 +7,7 @@ import numpy as np
 
 from rollscope import wire
 from rollscope_backend.catalog.run_data import RunData
-from rollscope_db.block_rows import scan_blocks
+from rollscope_db.block_rows import blocks_holding
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
 from rollscope_db.store import Store
@@ -49,12 +48,9 @@ def draw_sample(store: Store, run_id: int, data: RunData, wanted: Mask) -> Sampl
     order = np.lexsort((group, task))
     rows, group, task = rows[order], _numbered(group[order]), _numbered(task[order])
 
-    places = defaultdict(list)
-    for index, row in enumerate(rows.tolist()):
-        places[int(columns.keys["block"][row])].append((index, int(columns.keys["slot"][row])))
     texts, references = [b""] * len(rows), dict[int, str]()
-    for number, block in scan_blocks(store, run_id, sorted(places)):
-        for index, slot in places[number]:
+    for block, indexes, slots in blocks_holding(store, run_id, columns, rows):
+        for index, slot in zip(indexes, slots, strict=True):
             texts[index] = block.piece(Section.POLICY_TEXT, slot)[-_MAX_TEXT_BYTES:]
             if task[index] not in references:
                 found = wire.decode(block.piece(Section.EPISODE, slot), _Reference).reference

@@ -7,9 +7,8 @@ import time
 import numpy as np
 
 from rollscope_backend.analysis.search import Search
-from rollscope_db.block_rows import load_block, scan_blocks
+from rollscope_db.block_rows import blocks_holding, scan_blocks
 from rollscope_db.columns import Columns, Integers, Mask
-from rollscope_db.episodes import episodes_numbered
 from rollscope_db.store import Store
 
 _SLOT_BITS = 24
@@ -34,19 +33,10 @@ class Hits:
             places, reached, gone = np.append(self._places, -1), self._next_block, self._gone
         wanted = blocks << _SLOT_BITS | columns.keys["slot"]
         found: Mask = places[places[:-1].searchsorted(wanted)] == wanted
-        if len(gone) and (moved := np.isin(blocks, gone)).any():
-            found[moved] = self._follow(columns.keys["number"][moved].tolist())
+        if len(gone) and len(moved := np.flatnonzero(np.isin(blocks, gone))):
+            for block, indexes, slots in blocks_holding(self._store, self._run_id, columns, moved):
+                found[moved[indexes]] = np.isin(slots, list(self._search.slots_in(block)))
         return found, blocks < reached
-
-    def _follow(self, numbers: list[int]) -> list[bool]:
-        """For episodes that a merge or a revision has moved since the columns were loaded."""
-        with self._store.reading() as connection:
-            rows = episodes_numbered(connection, self._run_id, numbers)
-            slots = {
-                block: self._search.slots_in(load_block(connection, self._run_id, block))
-                for block in {row.block for row in rows.values()}
-            }
-        return [n in rows and rows[n].slot in slots[rows[n].block] for n in numbers]
 
     def _scan(self, end: int, seconds: float) -> None:
         deadline = time.monotonic() + seconds
