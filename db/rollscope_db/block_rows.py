@@ -12,12 +12,7 @@ from rollscope_db.episodes import episodes_numbered
 from rollscope_db.prepared import Packed
 from rollscope_db.runs import RunRow
 from rollscope_db.store import Store
-from rollscope_db.tables import (
-    blob_uses,
-    blocks,
-    episodes,
-    tasks,
-)
+from rollscope_db.tables import blob_uses, blocks, episodes, tasks
 
 _SCAN_BLOCKS = 64
 

@@ -6,15 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    Engine,
-    NullPool,
-    create_engine,
-    event,
-    exc,
-    make_url,
-)
+from sqlalchemy import URL, Engine, NullPool, create_engine, event, exc, make_url
 
 from rollscope.errors import UnavailableError
 

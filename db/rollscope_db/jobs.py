@@ -17,7 +17,7 @@ from rollscope_db.tables import imports, runs
 STALE_SECONDS = 30.0
 """A running import that has been silent this long has lost its process."""
 
-# `attempt` only ever rises. Its last digit counts those since the last that did not die.
+# `attempt` only ever rises. Its last digit counts this one, and the deaths just before it.
 _SERIES = 10
 _NEXT_SERIES = (imports.c.attempt // _SERIES + 1) * _SERIES
 

@@ -8,13 +8,7 @@ from rollscope_db.runs import RunRow, lock_run
 from rollscope_db.segments import drop_segments
 from rollscope_db.spares import free_blobs
 from rollscope_db.store import Store
-from rollscope_db.tables import (
-    blob_uses,
-    episodes,
-    imports,
-    notes,
-    tasks,
-)
+from rollscope_db.tables import blob_uses, episodes, imports, notes, tasks
 
 
 def delete_run(store: Store, run_id: int) -> None:

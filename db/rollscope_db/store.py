@@ -7,13 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    exc,
-    func,
-    select,
-)
+from sqlalchemy import URL, Connection, exc, func, select
 
 from rollscope.errors import UnavailableError
 from rollscope_db import blob_home

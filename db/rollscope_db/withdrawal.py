@@ -16,12 +16,9 @@ from rollscope_db.runs import RunRow, lock_run, save_run
 from rollscope_db.segments import fill_segments
 from rollscope_db.spares import free_blobs
 from rollscope_db.store import Store
-from rollscope_db.streams import RECORD_HASH_BYTES, Supply, count_write, find_supplies
-from rollscope_db.tables import (
-    episodes,
-    streams,
-    supplies,
-)
+from rollscope_db.streams import RECORD_HASH_BYTES, count_write
+from rollscope_db.supplies import Supply, find_supplies
+from rollscope_db.tables import episodes, streams, supplies
 
 
 def undo_import(store: Store, import_id: str) -> Undone:

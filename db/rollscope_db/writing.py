@@ -20,13 +20,8 @@ from rollscope_db.runs import RunRow, lock_run, save_run
 from rollscope_db.segments import add_segment
 from rollscope_db.spares import free_blobs
 from rollscope_db.store import Store
-from rollscope_db.streams import (
-    Stream,
-    Supply,
-    save_supply,
-    stream_writes,
-    update_stream,
-)
+from rollscope_db.streams import Stream, stream_writes, update_stream
+from rollscope_db.supplies import Supply, save_supply
 
 
 @dataclass(frozen=True)

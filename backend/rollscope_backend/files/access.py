@@ -4,8 +4,15 @@ from typing import IO
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.files.tree import TreeFile
+from rollscope_backend.settings import Settings
 
 _CHUNK = 1 << 20
+
+
+def settings_of(file: File) -> Settings:
+    """The limits of its import, which the reader protocol does not show."""
+    return file.settings if isinstance(file, TreeFile) else Settings()
 
 
 def seekable(file: File) -> IO[bytes]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, Problem, Record
-from rollscope_backend.files.access import seekable
+from rollscope_backend.files.access import seekable, settings_of
 from rollscope_backend.settings import MB, Settings
 
 MAGIC = b"PAR1"
@@ -32,7 +32,7 @@ def parquet_columns(file: File) -> list[str]:
 
 def parquet_records(file: File, columns: list[str] | None = None) -> Iterator[Record | Problem]:
     """A record's line is its row number, and its raw form is the row as JSON."""
-    settings: Settings = getattr(file, "settings", None) or Settings()
+    settings = settings_of(file)
     limit = settings.max_record_mb * MB
     number = 0
     try:

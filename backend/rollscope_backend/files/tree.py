@@ -51,12 +51,8 @@ class TreeFile:
         self.name = name
         self.path = tree.paths[name]
         self._tree = tree
-        self._settings = tree.settings
+        self.settings = tree.settings
         self._disk: IO[bytes] | None = None
-
-    @property
-    def settings(self) -> Settings:
-        return self._settings
 
     @property
     def media(self) -> dict[str, bytes | Path]:
@@ -106,19 +102,19 @@ class TreeFile:
         return 0 if self._disk is None or self._disk.closed else self._disk.tell()
 
     def open(self) -> IO[bytes]:
-        stream, self._disk = open_decoded(self.path, self._settings)
+        stream, self._disk = open_decoded(self.path, self.settings)
         return stream
 
     def open_whole(self) -> IO[bytes]:
         stream = self.open_seekable()
-        if unpacked_size(stream) > self._settings.max_document_mb * MB:
+        if unpacked_size(stream) > self.settings.max_document_mb * MB:
             stream.close()
-            raise self._settings.past_limit("the unpacked file", "max_document_mb")
+            raise self.settings.past_limit("the unpacked file", "max_document_mb")
         return stream
 
     def open_seekable(self) -> IO[bytes]:
-        limit = self._settings.max_document_mb * MB
-        refusal = self._settings.past_limit("the file", "max_document_mb")
+        limit = self.settings.max_document_mb * MB
+        refusal = self.settings.past_limit("the file", "max_document_mb")
         if self.path.stat().st_size > limit:
             raise refusal
         stream = self.open()
@@ -136,17 +132,17 @@ class TreeFile:
 
     def lines(self) -> Iterator[Line | Problem]:
         with self._open_text() as stream:
-            yield from split_lines(stream, self._settings)
+            yield from split_lines(stream, self.settings)
 
     def pieces(self) -> Iterator[Line | Problem]:
         """The records, unparsed."""
         split = split_lines if layout_of(self.head) == "lines" else split_values
         with self._open_text() as stream:
-            yield from split(stream, self._settings)
+            yield from split(stream, self.settings)
 
     def records(self) -> Iterator[Record | Problem]:
         for piece in self.pieces():
-            yield piece if isinstance(piece, Problem) else parse_record(piece, self._settings)
+            yield piece if isinstance(piece, Problem) else parse_record(piece, self.settings)
 
     def sibling(self, path: str) -> "TreeFile | None":
         folder = posixpath.dirname(self.name)
@@ -162,9 +158,9 @@ class TreeFile:
         from rollscope_renderers.images import probe  # Pillow is slow to load, and seldom needed.
 
         picture = probe(data)
-        if picture.width * picture.height > self._settings.max_image_megapixels * 1e6:
+        if picture.width * picture.height > self.settings.max_image_megapixels * 1e6:
             what = f"a picture of {picture.width:,} x {picture.height:,}"
-            raise self._settings.past_limit(what, "max_image_megapixels")
+            raise self.settings.past_limit(what, "max_image_megapixels")
         blob = hashlib.sha256(data).hexdigest()
         self._tree.media[blob] = data
         return Image(blob, picture.media_type, picture.width, picture.height)

@@ -5,7 +5,7 @@ from rollscope.imports import FormatReport, ImportFindings, ImportReport, Skippe
 from rollscope.reading import ImportOptions, Problem
 from rollscope_backend.ingest.report_building import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
 from rollscope_backend.readers.registry import readers
-from rollscope_db import jobs, streams
+from rollscope_db import jobs, supplies
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
 
@@ -34,21 +34,21 @@ def sum_up(store: Store, import_id: str, findings: ImportFindings) -> None:
     del report.problems[MAX_PROBLEMS:]
     with store.reading() as connection:
         job = jobs.get_job(connection, import_id)
-        supplied = streams.supplied_by(connection, job.run_id, job.id) if job.run_id else []
+        supplied = supplies.supplied_by(connection, job.run_id, job.id) if job.run_id else []
     names = {reader.title: reader.name for reader in readers().values()}
     formats: dict[str, FormatReport] = {}
-    for title, supplies in supplied:
+    for title, files in supplied:
         # A file that was renamed as it grew supplied its stream under each name.
-        size = max(supply.size for supply in supplies)
-        added = min(size, sum(supply.added for supply in supplies))
-        revised = min(size - added, sum(supply.revised for supply in supplies))
+        size = max(supply.size for supply in files)
+        added = min(size, sum(supply.added for supply in files))
+        revised = min(size - added, sum(supply.revised for supply in files))
         report.new += added
         report.updated += revised
         report.existing += size - added - revised
         found = formats.setdefault(title, FormatReport(names.get(title, title), title))
         found.files += 1
         found.episodes += size
-        rules = (rule for supply in supplies for rule in supply.grouping)
+        rules = (rule for supply in files for rule in supply.grouping)
         found.grouping = list(dict.fromkeys([*found.grouping, *rules]))
     report.formats = list(formats.values())
     with store.writing() as connection:

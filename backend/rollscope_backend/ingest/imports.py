@@ -16,13 +16,13 @@ from rollscope_db.store import Store
 
 _HISTORY = 100
 _PROBLEMS_IN_HISTORY = 20
-_MAX_SOURCE = 300
+MAX_SOURCE = 300
 
 
 def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
     options = request.options
     check_options(options)
-    name, source = checked_name(request.run), printable(request.source[:_MAX_SOURCE])
+    name, source = checked_name(request.run), printable(request.source[:MAX_SOURCE])
     if request.continues is not None:
         return continuing.reopen(store, request.continues, options, uploaded=uploaded)
     with store.writing() as connection:

@@ -20,9 +20,7 @@ from rollscope_backend.files.tree import Tree
 from rollscope_backend.ingest.batching import INVALID_REWARDS, guarded
 from rollscope_backend.ingest.preparing import prepare
 from rollscope_backend.ingest.recognition import Recognised, recognise, unread
-from rollscope_backend.ingest.report_building import (
-    ReportBuilder,
-)
+from rollscope_backend.ingest.report_building import ReportBuilder
 from rollscope_backend.readers import fields
 from rollscope_backend.readers.homemade.names import TARGETS, flattened
 from rollscope_backend.readers.homemade.reader import HomemadeReader, plan_of

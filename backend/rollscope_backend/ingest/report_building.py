@@ -2,7 +2,7 @@
 
 from rollscope.imports import FormatReport, ImportReport, SkippedFile
 from rollscope.reading import Problem, Reader
-from rollscope_db.streams import Supply
+from rollscope_db.supplies import Supply
 
 MAX_PROBLEMS = 10_000
 MAX_SKIPPED = 500

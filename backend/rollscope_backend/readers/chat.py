@@ -4,13 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rollscope.errors import BadInputError
-from rollscope.model import (
-    POLICY_ROLE,
-    Message,
-    Reasoning,
-    Text,
-    ToolCall,
-)
+from rollscope.model import POLICY_ROLE, Message, Reasoning, Text, ToolCall
 from rollscope_backend.readers import fields, flat_text
 from rollscope_backend.readers.chat_parts import (
     content_of,

@@ -8,16 +8,7 @@ from msgspec.structs import replace
 
 from rollscope import wire
 from rollscope.errors import BadInputError
-from rollscope.model import (
-    POLICY_ROLE,
-    Action,
-    Json,
-    Part,
-    Reasoning,
-    Text,
-    ToolCall,
-    ToolResult,
-)
+from rollscope.model import POLICY_ROLE, Action, Json, Part, Reasoning, Text, ToolCall, ToolResult
 from rollscope_backend.readers import fields, flat_text
 from rollscope_backend.readers.pictures import Pictures
 

@@ -7,10 +7,11 @@ from rollscope.reading import Reader
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.ids import key_of
 from rollscope_backend.ingest.identity.fingerprints import Fingerprint, Relation, relation
-from rollscope_db import jobs, runs, streams
+from rollscope_db import jobs, runs, streams, supplies
 from rollscope_db.jobs import Job
 from rollscope_db.store import Store
-from rollscope_db.streams import Stream, Supply
+from rollscope_db.streams import Stream
+from rollscope_db.supplies import Supply
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def place_file(
             stream = replace(stream, format=reader.title)
             streams.update_stream(connection, stream, format=stream.format)
         earlier = (
-            [] if kind == "unrelated" else streams.find_supplies(connection, run.id, stream.number)
+            [] if kind == "unrelated" else supplies.find_supplies(connection, run.id, stream.number)
         )
         # A followed file can be overwritten, and so supply one stream after another.
         file_key = key_of(name) ^ stream.number
@@ -64,9 +65,9 @@ def place_file(
         twin = next((one for one in earlier if one.digest == marks.digest == stream.digest), None)
         if twin:
             supply = replace(supply, digest=twin.digest, grouping=twin.grouping, ranges=twin.ranges)
-            streams.save_supply(connection, supply)
+            supplies.save_supply(connection, supply)
         elif not any(_is_same_file(one, supply) for one in earlier):
-            streams.save_supply(connection, supply)
+            supplies.save_supply(connection, supply)
     if run.formats and run.chosen_estimator is None and estimator != run.estimator:
         notes.append(
             f"The run keeps its advantage formula, {formula(run.estimator)}, although the "
@@ -95,7 +96,7 @@ def finish_file(store: Store, placement: Placement, marks: Fingerprint, problems
         if problems:
             streams.update_stream(connection, stream, problems=max(problems, stream.problems))
         else:
-            streams.save_supply(connection, replace(supply, digest=marks.digest))
+            supplies.save_supply(connection, replace(supply, digest=marks.digest))
             streams.update_stream(connection, stream, digest=marks.digest)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rollscope_backend.ids import key_of
 from rollscope_db.store import Store
-from rollscope_db.streams import Supply
+from rollscope_db.supplies import Supply
 from rollscope_db.withdrawal import withdraw_supplies
 
 

@@ -18,18 +18,20 @@ from rollscope_backend.files.tree import Tree
 from rollscope_backend.ids import key_of
 from rollscope_backend.ingest.batching import holds_token_ids
 from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
+from rollscope_backend.ingest.imports import MAX_SOURCE
 from rollscope_backend.ingest.logged.reading import ARCHIVE, entries_of, manifest_of, reader_of
 from rollscope_backend.ingest.preparing import key_local_groups, prepare
 from rollscope_backend.ingest.report_building import ReportBuilder
 from rollscope_backend.settings import Settings
-from rollscope_db import jobs, streams
+from rollscope_db import jobs, streams, supplies
 from rollscope_db.blocks import Body
 from rollscope_db.compaction import compact_stream
 from rollscope_db.jobs import Job, lock_run_of
 from rollscope_db.prepared import Prepared, pack_all
 from rollscope_db.segments import fill_segments
 from rollscope_db.store import Store
-from rollscope_db.streams import Stream, Supply
+from rollscope_db.streams import Stream
+from rollscope_db.supplies import Supply
 from rollscope_db.writing import StreamWriter
 
 _BATCHES_PER_STREAM = 512
@@ -42,7 +44,7 @@ _Read = tuple[list[tuple[Prepared, Body]], list[str]]
 def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path) -> Receipt:
     tree = gather(Listing({ARCHIVE: archive}), scratch, settings)
     batch = manifest_of(tree)
-    name, source = checked_name(batch.run), printable(batch.source[:300])
+    name, source = checked_name(batch.run), printable(batch.source[:MAX_SOURCE])
     with store.writing() as connection:
         job = jobs.job_of_logger(connection, batch.logger, name, source)
     reporter = ReportBuilder()
@@ -114,8 +116,8 @@ def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream
         if stream is None:
             new = Stream(run.id, 0, job.source, reader.title, key, key, b"")
             stream = streams.add_stream(connection, run, new)
-            streams.save_supply(connection, Supply(run.id, job.id, key, stream.number, 0))
-        return stream, streams.find_supplies(connection, run.id, stream.number)[0]
+            supplies.save_supply(connection, Supply(run.id, job.id, key, stream.number, 0))
+        return stream, supplies.find_supplies(connection, run.id, stream.number)[0]
 
 
 def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[Reader]) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.files.access import settings_of
 from rollscope_backend.files.delimited import delimited_records, dialect_of
+from rollscope_backend.files.parquet import parquet_records
 from rollscope_backend.files.tree import TreeFile
 from rollscope_backend.readers import fields
 from rollscope_backend.readers.homemade import cells
 from rollscope_backend.readers.homemade.names import USUAL, plain
-from rollscope_backend.settings import Settings
 
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 1 << 20
@@ -34,11 +35,8 @@ class Rows:
 
     def __iter__(self) -> Iterator[Record | Problem]:
         if self.dialect:
-            settings = self.file.settings if isinstance(self.file, TreeFile) else Settings()
-            yield from delimited_records(self.file, self.dialect, settings)
+            yield from delimited_records(self.file, self.dialect, settings_of(self.file))
         elif self._is_parquet:
-            from rollscope_backend.files.parquet import parquet_records  # pyarrow is slow to load.
-
             for record in parquet_records(self.file):
                 yield from _unwrapped(record)
         elif self.file.sample:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 
 from rollscope.errors import BadInputError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.files.plain_values import as_plain
+from rollscope_backend.files.torch_files import load_torch
 from rollscope_backend.readers import fields, paths, positions
 from rollscope_backend.readers.pictures import Pictures, convert_with_pictures
 from rollscope_backend.readers.slime.samples import episode_of
@@ -80,10 +82,6 @@ def _read_torch(
     convert: Callable[[Record, Pictures, int | None], Entry],
     blocks: positions.Blocks | None,
 ) -> Iterator[Entry | Problem]:
-    # numpy is slow to load, and only these files need it.
-    from rollscope_backend.files.plain_values import as_plain
-    from rollscope_backend.files.torch_files import load_torch
-
     with file.open_whole() as stream:
         dump, size = load_torch(stream)
     if not isinstance(dump, dict) or not isinstance(dump.get("samples"), list):
