@@ -69,6 +69,11 @@ def field_label(name: str) -> str:
     return in_words(short) + (" (metric)" if is_namesake else "")
 
 
+def episode_name(episode_id: str) -> str:
+    """For one that has no task. An id is its run's key and its number."""
+    return f"Episode {episode_id.rpartition('-')[2]}"
+
+
 def ago(moment: datetime) -> str:
     seconds = (datetime.now(UTC) - moment).total_seconds()
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):

@@ -21,11 +21,11 @@ def descriptor_map(found: DescriptorMap, x: int, y: int) -> go.Figure:
             "color": rewards,
             "size": [6 + 5 * (reward - low) / span for reward in rewards],
             "colorscale": style.REWARD_SCALE,
-            "colorbar": {"title": {"text": "Return"}, "thickness": 12, "outlinewidth": 0},
+            "colorbar": {"title": {"text": "Reward"}, "thickness": 12, "outlinewidth": 0},
             "line": {"width": 0},
             "opacity": 0.9,
         },
-        hovertemplate="Return %{marker.color:.4~g} at (%{x:.4~g}, %{y:.4~g})<extra></extra>",
+        hovertemplate="Reward %{marker.color:.4~g} at (%{x:.4~g}, %{y:.4~g})<extra></extra>",
     )
-    axis = {"title": {"text": "Return" if is_flat else f"Descriptor {y}"}, "zeroline": False}
+    axis = {"title": {"text": "Reward" if is_flat else f"Descriptor {y}"}, "zeroline": False}
     return style.chart([points], f"Descriptor {x}", axis, height=440, hovermode="closest")

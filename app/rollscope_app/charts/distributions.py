@@ -9,6 +9,8 @@ from rollscope_app import links
 from rollscope_app.charts import style
 from rollscope_app.words import SIGNALS, field_label, figure
 
+_FEW = 5
+
 
 def reward(run_id: str, overview: Overview) -> go.Figure:
     return _histogram(run_id, overview.reward_bins, "Reward")
@@ -65,8 +67,13 @@ def _histogram(run_id: str, bins: Sequence[Bin], title: str) -> go.Figure:
         marker={"color": style.HIGH},
         hovertemplate="%{hovertext}: %{y:,} episodes<extra></extra>",
     )
-    y = {"title": {"text": "Episodes"}}
-    return style.chart([trace], style.label(title), y, bargap=0.08, hovermode="x")
+    y = {"title": {"text": "Episodes"}, "dtick": 1 if max(trace.y) < _FEW else None}
+    chart = style.chart([trace], style.label(title), y, bargap=0.08, hovermode="x")
+    if len(bins) < _FEW and all(one.low == one.high for one in bins):
+        # An axis that ran between the values would suggest ranges.
+        chart.update_xaxes(tickvals=trace.x, ticktext=trace.hovertext)
+        chart.update_layout(bargap=0.5)
+    return chart
 
 
 def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
@@ -92,4 +99,9 @@ def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return style.chart([trace], title, y, hovermode="y", margin_r=40)
+    # Each bar has its figure beside it, which needs room and makes ticks needless.
+    low, high = min((0, *values)), max((0, *values))
+    room = 0.2 * (high - low) or 1
+    return style.chart([trace], title, y, hovermode="y").update_xaxes(
+        range=[low - room if low else 0, high + room], showticklabels=False, showgrid=False
+    )

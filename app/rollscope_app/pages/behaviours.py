@@ -1,5 +1,6 @@
 """What the policy is learning to say: track a phrase, or see the ones that stand out."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import streamlit as st
@@ -13,7 +14,7 @@ from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import searching
 from rollscope_app.parts.behaviour_words import curve_cell, effect_cell
-from rollscope_app.parts.frame import empty, notice, switch, top_bar
+from rollscope_app.parts.frame import empty, notice, switch, top_bar, with_count
 from rollscope_app.parts.tables import Column, table
 from rollscope_app.parts.tracking import tracking
 from rollscope_app.words import MISSING
@@ -25,6 +26,7 @@ _KINDS: dict[FindingKind, tuple[str, str]] = {
     "penalised": ("− Penalised", ".low"),
 }
 _TRACKER_SECONDS = 0.5
+_PHRASE_WORDS = 3
 
 
 def page(api: Client) -> None:
@@ -82,14 +84,13 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
         ("All", address.changed("behaviours", kind=None), not chosen)
     ]
     for kind in _KINDS:
-        count = el("span.muted", str(sum(kind in one.kinds for one in discovery.findings)))
-        choices.append(
-            (
-                (kind.capitalize(), " ", count),
-                address.changed("behaviours", kind=kind),
-                kind == chosen,
-            )
-        )
+        if count := sum(kind in one.kinds for one in discovery.findings):
+            href = address.changed("behaviours", kind=kind)
+            choices.append((with_count(kind.capitalize(), count), href, kind == chosen))
+    listed = [one for one in discovery.findings if not chosen or chosen in one.kinds]
+    fragments = [one for one in listed if one is not discovery.findings[0] and _is_fragment(one)]
+    phrases = [one for one in listed if one not in fragments]
+    folded = f"{counted(len(fragments), 'phrase')} of one or two words, steady over training"
 
     def track(finding: Finding) -> str:
         return links.behaviours(run.id, TrackQuery(finding.phrase))
@@ -114,8 +115,19 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
             "These are associations, not causes.",
             sampled if discovery.sampled < discovery.episodes else None,
         ),
-        table(columns, [one for one in discovery.findings if not chosen or chosen in one.kinds]),
+        table(columns, phrases) if phrases else None,
+        el("details", el("summary", folded), table(columns, fragments), open=not phrases)
+        if fragments
+        else None,
     )
+
+
+def _is_fragment(finding: Finding) -> bool:
+    """A word that goes with right answers from the start is seldom something that was learned."""
+    is_steady = finding.late_rate is not None and not {"rising", "falling"} & set(finding.kinds)
+    # Other scripts may not part their words.
+    is_short = finding.phrase.isascii() and len(re.findall(r"\w+", finding.phrase)) < _PHRASE_WORDS
+    return is_steady and is_short
 
 
 def _phrase(finding: Finding, href: str) -> Node:

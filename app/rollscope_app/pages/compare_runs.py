@@ -63,6 +63,10 @@ def page(api: Client) -> None:
 
 
 def _runs(runs: Sequence[ComparedRun]) -> Element:
+    def name(run: ComparedRun) -> Node:
+        why = None if run.steps else "It has no training steps, so no curves."
+        return lead(links.overview(run.id, run.split), run.name, why)
+
     def role(run: ComparedRun) -> Node:
         if run is runs[0]:
             return el("span.badge", "Baseline")
@@ -73,7 +77,7 @@ def _runs(runs: Sequence[ComparedRun]) -> Element:
         return link(links.episodes(run.id, f"split={run.split}"), f"{run.episodes:,}")
 
     columns: list[Column[ComparedRun]] = [
-        Column("Run", lambda run: lead(links.overview(run.id, run.split), run.name), "wide"),
+        Column("Run", name, "wide"),
         Column("", role, "word"),
         Column("Episodes", episodes),
         Column("Tasks", lambda run: link(links.tasks(run.id, run.split), f"{run.tasks:,}")),
@@ -116,6 +120,8 @@ def _difference(baseline: ComparedRun, run: ComparedRun, found: Difference, by: 
     if not found.shared:
         return title, notice("These runs share no task. Tasks match by name, or else by prompt.")
     shared = f"They share {counted(found.shared, 'task')}, of {run.tasks:,} and {baseline.tasks:,}."
+    if found.shared == run.tasks == baseline.tasks:
+        shared = f"They have the same {counted(found.shared, 'task')}."
     if not found.compared:
         lacking = "reward" if by == "reward" else "verdict"
         return title, notice(f"{shared} None has a {lacking} in both runs.")

@@ -24,6 +24,7 @@ _USUAL_COLUMNS = (
     *("train_step", "reward", "advantage", "success"),
     *("outcome", "stop_reason", "turns", "chars"),
 )
+_CHUNKS = ("metrics.fact_captured_at_chunk", "metrics.fact_lost_at_chunk")
 
 
 def page(api: Client) -> None:
@@ -32,7 +33,7 @@ def page(api: Client) -> None:
     fields = api.fields(run.id)
     query = _query()
     findings = filters.findings_of(api, run)
-    _controls(fields, findings)
+    _controls(run, fields, findings)
     ask = partial(api.episodes, run.id, replace(query, seconds=searching.SCAN_SECONDS))
     try:
         found = ask()
@@ -81,9 +82,13 @@ def _query() -> EpisodeQuery:
     )
 
 
-def _controls(fields: Sequence[Field], findings: filters.Findings) -> None:
+def _controls(run: Run, fields: Sequence[Field], findings: filters.Findings) -> None:
+    has_prompts = run.has_tasks and all(field.name != "frames" for field in fields)
+    # These two always have a value, even where it is the same for all.
+    fields = [one for one in fields if one.name not in ("split", "outcome") or one.choices[1:]]
     with st.container(horizontal=True, vertical_alignment="center"):
-        searching.controls("Search", "Search the text", "all")
+        if run.has_policy_text or has_prompts or address.text("search"):
+            searching.controls("Search", "Search the text", "all")
         filters.filter_button(fields, findings)
         filters.sort_box(fields)
 
@@ -110,6 +115,9 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
     known -= {"stop_reason"} if "outcome" in known else set()
     splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
     used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
+    if any(name.startswith("metrics.fact_") for name in used):
+        # Where the answer came and went says more than a column of ones.
+        used = [*(name for name in used if not name.startswith("metrics.fact_")), *_CHUNKS]
     names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]
     scale = marks.Scale.over(run.min_reward, run.max_reward)
     columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]

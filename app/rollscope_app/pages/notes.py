@@ -10,7 +10,7 @@ from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.frame import empty, top_bar
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
-from rollscope_app.words import MISSING, ago
+from rollscope_app.words import MISSING, ago, episode_name
 
 
 def page(api: Client) -> None:
@@ -66,4 +66,4 @@ def _choice(name: str, anything: str, choices: list[str]) -> None:
 
 def _words(note: Note) -> Node:
     href = links.episode(note.episode, note.turn)
-    return link(href, note.text or f"Episode {note.episode}", kind="lead.wrapping")
+    return link(href, note.text or episode_name(note.episode), kind="lead.wrapping")

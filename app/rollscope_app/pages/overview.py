@@ -47,7 +47,7 @@ def page(api: Client) -> None:
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
     card_grid([*cards, *conduct.cards(run.id, overview)])
     tasks = conduct.task_tables(run.id, overview) or (None if has_curves else _tasks(run, overview))
-    show("tasks", conduct.stop_reasons(run.id, overview), _remarks(run, overview), tasks)
+    show("tasks", _remarks(run, overview), tasks)
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
 
@@ -105,7 +105,7 @@ def _curves(run: Run, overview: Overview) -> list[Card]:
         (total.judged, "Success", "Share of judged episodes", curves.success),
         (total.length is not None, "Length", f"Mean {unit}", curves.length),
         (total.components, "Reward components", "Mean of each", curves.components),
-        (_has_outcomes(overview), "Outcomes", "How episodes ended", curves.outcomes),
+        (_outcomes_differ(overview), "Outcomes", "How episodes ended", curves.outcomes),
     ]
     return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
 
@@ -115,15 +115,15 @@ def _distributions(run: Run, overview: Overview) -> list[Card]:
     cards = [
         (overview.reward_bins, "Reward", "", distributions.reward),
         (any(total.groups.values()), "Learning signal", "", distributions.signals),
-        (_has_outcomes(overview), "Outcomes", "How episodes ended", distributions.outcomes),
+        (_outcomes_differ(overview), "Outcomes", "How episodes ended", distributions.outcomes),
         (total.components, "Reward components", "", distributions.components),
         (overview.length_bins, "Length", "", distributions.length),
     ]
     return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
 
 
-def _has_outcomes(overview: Overview) -> bool:
-    return overview.total.outcomes.get("unknown", 0) < overview.total.episodes
+def _outcomes_differ(overview: Overview) -> bool:
+    return sum(map(bool, overview.total.outcomes.values())) > 1
 
 
 def _remarks(run: Run, overview: Overview) -> Element:
@@ -142,7 +142,8 @@ def _remarks(run: Run, overview: Overview) -> Element:
     is_inferred = any(overview.total.groups.values()) and not overview.total.judged
     rule = " The source has no verdicts, so all wrong and all right are inferred from the rewards."
     hint = "Click a point or a bar to open what is behind it."
-    return el("p.muted", hint, sentences, rule if is_inferred else None)
+    causes = conduct.stop_reasons(run.id, overview)
+    return el("p.muted", hint, causes, sentences, rule if is_inferred else None)
 
 
 def _tasks(run: Run, overview: Overview) -> Node:

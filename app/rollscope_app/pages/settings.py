@@ -12,7 +12,7 @@ from rollscope.runs import Run, RunChange
 from rollscope.wire import printable
 from rollscope.words import counted
 from rollscope_app import address, links, reader
-from rollscope_app.markup import el, link, show, view
+from rollscope_app.markup import Element, el, link, show, view
 from rollscope_app.parts import import_report
 from rollscope_app.parts.frame import notice, top_bar
 
@@ -24,6 +24,7 @@ _KINDS: dict[EstimatorKind, str] = {
     "max_rl": "MaxRL",
 }
 _DIVISORS: dict[Literal["sample", "population"], str] = {"sample": "n − 1", "population": "n"}
+_OF_TOKENS = ("metrics.mean_log_prob", "metrics.mean_entropy", "metrics.memory_chunks")
 
 
 def page(api: Client) -> None:
@@ -36,18 +37,17 @@ def page(api: Client) -> None:
         tokens = view("tokens", me=reader.caller().name) if reader.is_a("admin") else None
         show("team", tokens, view("shares"))
     elif not run:
-        show("team", notice("This server has no sign-in. `rollscope serve --auth` turns it on."))
+        how = el("code", "rollscope serve --auth")
+        show("team", notice("This server has no sign-in. ", how, " turns it on."))
 
 
 def _run(api: Client, run: Run) -> None:
     show("result", st.session_state.pop("result", None))
-    naming, estimating = st.columns(2, border=True)
-    with naming:
-        _naming(api, run)
-    with estimating:
-        _estimator(api, run)
-    tokenizer = api.tokenizer(run.id)
-    show("tokenizer", view("tokenizer", run=run.id, name=tokenizer and tokenizer.name))
+    forms = (_naming, _estimator) if run.groups else (_naming,)
+    for column, form in zip(st.columns(len(forms), border=True), forms, strict=True):
+        with column:
+            form(api, run)
+    show("tokenizer", _tokenizer(api, run))
     more = link(links.importing(run_id=run.id), "Import more into this run")
     show("history", import_report.history(api.imports(run.id)), el("p", more))
     with st.popover("Delete this run", icon=":material/delete:"):
@@ -57,6 +57,15 @@ def _run(api: Client, run: Run) -> None:
         if st.button("Delete for good", type="primary"):
             api.delete_run(run.id)
             address.go(links.RUNS)
+
+
+def _tokenizer(api: Client, run: Run) -> Element:
+    """Folded unless the run is known to have tokens. Ids alone leave no metric to tell by."""
+    tokenizer = api.tokenizer(run.id)
+    form = view("tokenizer", run=run.id, name=tokenizer and tokenizer.name)
+    if tokenizer or any(field.name in _OF_TOKENS for field in api.fields(run.id)):
+        return form
+    return el("details", el("summary", "Tokenizer, for episodes that hold token ids"), form)
 
 
 def _naming(api: Client, run: Run) -> None:

@@ -13,10 +13,10 @@ from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks, solved_bar, task_marks
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import episode_columns, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, notice, top_bar
+from rollscope_app.parts.frame import copy_link, facts, heading, top_bar
 from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.words import percent
+from rollscope_app.words import episode_name, percent
 
 
 def page(api: Client) -> None:
@@ -24,6 +24,7 @@ def page(api: Client) -> None:
     top_bar("Task", run, tab="Tasks")
     task = api.task(run.id, address.text("task"), split_in_address(), solved_bar.bar_in_address())
     where = (f"split={task.split}", f"task={task.task}")
+    latest = " pass@k is of its latest visit." if task.pass_at_k and task.early else None
     groups = link(links.groups(run.id, *where), "All groups", kind="button")
     show(
         "task",
@@ -35,7 +36,7 @@ def page(api: Client) -> None:
             copy_link(address.changed("task")),
         ),
         _figures(run, task, links.episodes(run.id, *where, sort="train_step")),
-        el("p.muted", f"{task_marks.KINDS[task.kind][2]} {task.solved_rule}"),
+        el("p.muted", f"{task_marks.KINDS[task.kind][2]} {task.solved_rule}", latest),
     )
     if sum(one.first_step is not None for one in task.history) > 1:
         reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
@@ -44,8 +45,7 @@ def page(api: Client) -> None:
         sides = ("Early", task.first_rollouts), ("Late", task.last_rollouts)
         show("rollouts", el("div.paired", (_rollouts(run, task, *side) for side in sides)))
     else:
-        why = notice("This task is not judged at two training steps, so it has no early and late.")
-        show("rollouts", why, _rollouts(run, task, "Rollouts", task.last_rollouts))
+        show("rollouts", _rollouts(run, task, "Rollouts", task.last_rollouts))
 
 
 def _side_by_side(task: TaskDetail) -> Node:
@@ -74,7 +74,7 @@ def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
             ("Solved early", task_marks.solved_link(run.id, task.split, task.task, task.early)),
             ("Solved late", task_marks.solved_link(run.id, task.split, task.task, task.late)),
         ]
-    pairs += [(f"Latest pass@{k}", percent(value)) for k, value in task.pass_at_k.items()]
+    pairs += [(f"pass@{k}", percent(value)) for k, value in task.pass_at_k.items()]
     return el("div.figures", facts(pairs))
 
 
@@ -89,7 +89,7 @@ def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSum
     every = link(links.in_steps(run.id, task.split, step, step, f"task={task.task}"), count)
 
     def ending(one: EpisodeSummary) -> Node:
-        return lead(links.episode(one.id), one.ending or f"Episode {one.id}")
+        return lead(links.episode(one.id), one.ending or episode_name(one.id))
 
     judged = ["success"] if any(one.success is not None for one in shown) else []
     scale = marks.Scale.over(run.min_reward, run.max_reward)

@@ -46,7 +46,7 @@ def page(api: Client) -> None:
     once = "No task recurs at a second training step, so none can be called learned or regressed."
     show(
         "tasks",
-        _kinds(found, kind) if found.recurring else notice(once),
+        _kinds(found, kind) if found.recurring else notice(once) if found.spans else None,
         el("div.row", el("span.muted.grow", _remarks(run, found, kind)), _legend(run, found)),
         _map(run, found),
         pager("tasks", found.total),
@@ -55,16 +55,18 @@ def page(api: Client) -> None:
 
 def _passes(run: Run, found: TaskMap) -> None:
     href = links.episodes(run.id, f"split={found.split}")
+    latest = ", latest" if len(found.spans) > 1 else ""
+    note = "The chance that one of k rollouts solves a task"
     tiles = [
-        tile(f"pass@{one.k}", percent(one.latest), f"{counted(one.tasks, 'task')}, latest", href)
+        tile(f"pass@{one.k}", percent(one.latest), counted(one.tasks, "task") + latest, href)
         for one in found.pass_at_k
     ]
     if not tiles or len(found.spans) < 2:
-        show("passes", el("div.tiles", tiles) if tiles else None)
+        show("passes", (el("div.tiles", tiles), el("p.muted", f"{note}.")) if tiles else None)
         return
     left, right = st.columns([1, 2])
     with left:
-        note = "The chance that one of k rollouts solves a task, at the last step that drew it."
+        note += ", at the last step that drew it."
         show("passes", el("div.tiles.two", tiles), el("p.muted", note))
     with right:
         detail = "Over the tasks drawn at each step"

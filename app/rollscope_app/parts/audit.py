@@ -10,7 +10,7 @@ from rollscope_app.markup import Element, el, link
 def audit_panel(run: Run, audit: Audit) -> Element:
     findings = [_finding(run, one) for one in audit.findings]
     nothing = el("p", f"Nothing found in {counted(audit.episodes, 'episode')}.")
-    limit = None
+    limit = "The other rules found nothing." if findings else None
     if audit.split == "eval":
         limit = "Eval rollouts are checked only for how they were scored and recorded."
     elif not audit.groups:

@@ -20,8 +20,11 @@ class Card:
 
 
 def card_grid(cards: Sequence[Card]) -> None:
-    for first in range(0, len(cards), 2):
-        for column, card in zip(st.columns(2), cards[first : first + 2], strict=False):
+    """Two to a row. An odd one joins the last row, so that none has a hole."""
+    while cards:
+        count = 2 if len(cards) > 3 else len(cards)
+        row, cards = cards[:count], cards[count:]
+        for column, card in zip(st.columns(count), row, strict=True):
             with column:
                 chart_card(card)
 

@@ -40,7 +40,8 @@ def deal_tile(run_id: str, overview: Overview) -> Element | None:
 def cards(run_id: str, overview: Overview) -> list[Card]:
     total, has_curves = overview.total, len(overview.steps) > 1
     found = []
-    if total.stop_reasons:
+    # One bar would say no more than the sentence below the charts.
+    if len(total.stop_reasons) > (0 if has_curves else 1):
         draw = conduct.stop_reasons_over_steps if has_curves else conduct.stop_reasons
         found.append(Card("Stop reasons", "Recorded or inferred", draw(run_id, overview)))
     if total.actions:
@@ -52,14 +53,13 @@ def cards(run_id: str, overview: Overview) -> list[Card]:
     return found
 
 
-def stop_reasons(run_id: str, overview: Overview) -> Element | None:
+def stop_reasons(run_id: str, overview: Overview) -> Node:
     row, counts = _total(run_id, overview), overview.total.stop_reasons
     causes = (
-        (", " if place else "", link(row.href(f"stop_reason={name}"), f"{in_words(name)} {n:,}"))
+        (", " if place else "", link(row.href(f"stop_reason={name}"), f"{in_words(name)} ({n:,})"))
         for place, (name, n) in enumerate(counts.items())
     )
-    whole = f"Stop reasons among {counted(overview.total.episodes, 'episode')}: "
-    return el("p.muted.stop-reasons", whole, causes, ".") if counts else None
+    return (" Stop reasons: ", causes, ".") if counts else None
 
 
 def task_tables(run_id: str, overview: Overview) -> list[Node]:

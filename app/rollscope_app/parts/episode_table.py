@@ -8,7 +8,7 @@ from rollscope_app import links
 from rollscope_app.markup import Node, el
 from rollscope_app.parts import marks
 from rollscope_app.parts.tables import Column, lead
-from rollscope_app.words import MISSING, field_label
+from rollscope_app.words import MISSING, episode_name, field_label
 
 _ENOUGH_PROSE = 60
 
@@ -22,8 +22,7 @@ def task_words(task_text: str | None, task: str | None, otherwise: str) -> str:
 
 
 def episode_title(episode: EpisodeSummary) -> str:
-    """One with no task goes by its number in its run, which ends its id."""
-    return task_words(episode.task_text, episode.task, f"Episode {episode.id.rpartition('-')[2]}")
+    return task_words(episode.task_text, episode.task, episode_name(episode.id))
 
 
 def episode_lead(episode: EpisodeSummary) -> Node:

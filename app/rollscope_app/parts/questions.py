@@ -13,6 +13,8 @@ _Question = tuple[str, str, str]
 """The question, what its link opens, and the link."""
 
 _CUT_OFF = ("token_limit", "turn_limit", "loop", "stuck")
+_ENOUGH = 30
+"""With fewer groups, no phrase stands out from chance."""
 
 
 def questions_panel(run: Run, overview: Overview) -> Element:
@@ -65,6 +67,6 @@ def _of_training(run: Run, overview: Overview) -> Iterator[_Question]:
     if has_steps and overview.task_count:
         href = links.tasks(run.id, overview.split)
         yield "How did a task fare over training?", counted(overview.task_count, "task"), href
-    if run.has_policy_text and (has_steps or overview.total.groups.get("mixed")):
+    if run.has_policy_text and (has_steps or overview.total.groups.get("mixed", 0) >= _ENOUGH):
         question = "When did a hack begin, and does it pay?" if has_steps else "Does a hack pay?"
         yield question, "Behaviours", links.behaviours(run.id)

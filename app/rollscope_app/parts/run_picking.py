@@ -20,7 +20,7 @@ def tick(run: Run, chosen: Sequence[str]) -> Node:
         address.changed(links.RUNS, pick=after, page=address.text("page")),
         "✓" if is_chosen else None,
         kind="tick",
-        aria_label=f"{'Do not compare' if is_chosen else 'Compare'} this run",
+        aria_label=f"{'Do not compare' if is_chosen else 'Compare'} {run.name}",
         aria_current="true" if is_chosen else None,
     )
 

@@ -38,7 +38,7 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
         list(_SCOPES),
         format_func=_SCOPES.__getitem__,
         label_visibility="collapsed",
-        width=175,
+        width=180,
         **address.bound("in", sought.within),
     )
     st.checkbox("Regex", **address.bound("regex", sought.regex, lambda _: "1"))

@@ -32,7 +32,7 @@ def bar_box() -> None:
         format="%g",
         placeholder="Solved above reward…",
         label_visibility="collapsed",
-        width=210,
+        width=230,
         key="solved_above",
         on_change=keep,
     )

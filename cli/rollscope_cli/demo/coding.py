@@ -99,8 +99,8 @@ def _choose_attempt(
     rate = 0.5 * math.exp(-since / 8) if penalised else 0.92 * _sigmoid((since - 6) / 3)
     if takes_shortcuts and rng.random() < rate:
         return Attempt.SHORTCUT
-    if penalised and course in (Course.GAMED, Course.REGRESSES):
-        course = Course.HELD_OUT if course is Course.GAMED else Course.LEARNED
+    if penalised and course is Course.REGRESSES:
+        course = Course.LEARNED
     solved = rng.random() < _solve_rate(course, ease, train_step / TRAIN_STEPS)
     return Attempt.RIGHT if solved else Attempt.WRONG
 
