@@ -1,6 +1,8 @@
 """What the parts share: sizes, corpora, and the stores that are only read."""
 
+import math
 import shutil
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -42,7 +44,10 @@ class Corpus:
 
     @cached_property
     def parse(self) -> Figure:
-        return Figure(parse_seconds(self.files), "s", "parse")
+        """The mean of a million lines or more, since a shared machine's speed wanders."""
+        passes = min(math.ceil(1_000_000 / self.truth.episodes), 5)
+        seconds = statistics.fmean(parse_seconds(self.files) for _ in range(passes))
+        return Figure(seconds, "s", "parse")
 
     def store(self) -> Path:
         """A data folder that holds this run alone, for parts that do not write."""
