@@ -32,6 +32,8 @@ _FIELDS = {
     "metrics.fact_captured_at_chunk": "Captured at chunk",
     "metrics.fact_lost_at_chunk": "Lost at chunk",
 }
+_ABBREVIATION = 3
+"""`kl` would look wrong as "Kl"."""
 _SNAKE_CASE = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 
 
@@ -66,7 +68,8 @@ def field_label(name: str) -> str:
     short = name.removeprefix("metrics.")
     # A source's own `reward` or `success` need not agree with the field of that name.
     is_namesake = short != name and short.lower() in EpisodeSummary.__struct_fields__
-    return in_words(short) + (" (metric)" if is_namesake else "")
+    is_abbreviation = short != name and len(short) <= _ABBREVIATION
+    return (short if is_abbreviation else in_words(short)) + (" (metric)" if is_namesake else "")
 
 
 def episode_name(episode_id: str) -> str:

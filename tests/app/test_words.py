@@ -28,6 +28,7 @@ def test_figures_keep_four_digits_and_never_round_to_zero(value, words):
         ("metrics.response_tokens", "Response tokens"),
         ("metrics.actions.double_click", "Double click actions"),
         ("metrics.reward", "Reward (metric)"),
+        ("metrics.kl", "kl"),
         ("metrics.KL_div/mean", "KL_div/mean"),
     ],
 )

@@ -42,7 +42,7 @@ def page(api: Client) -> None:
             show("refused", notice(str(error), kind="bad"))
         return
     show("trackers", _trackers(api, run, api.trackers(run.id)))
-    with st.spinner("Looking for phrases that rise, fall or pay…"):
+    with st.spinner("Looking for phrases that rise, fall or pay…", show_time=True):
         discovery = api.discover(run.id)
     show("discovery", _discovery(run, discovery))
 

@@ -33,6 +33,7 @@ _MEASURES: tuple[Measure, ...] = ("reward", "success")
 
 def page(api: Client) -> None:
     top_bar("Compare runs", tab="Runs")
+    address.required("run")
     by: Measure = "success" if address.text("by") == "success" else "reward"
     limit = _MANY if address.text("more") else _FEW
     query = ComparisonQuery(address.texts("run"), split=split_in_address(), by=by, limit=limit)

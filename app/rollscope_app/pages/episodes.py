@@ -60,12 +60,10 @@ def page(api: Client) -> None:
     )
 
 
-def _searching(run: Run, query: EpisodeQuery, fields: Sequence[Field], found: EpisodePage) -> Node:
+def _searching(run: Run, query: EpisodeQuery, fields: Sequence[Field], found: EpisodePage) -> None:
     done, cancel = max(run.episodes - found.unsearched, 0), links.episodes(run.id, *query.where)
-    return (
-        searching.progress(found.total, done, run.episodes, cancel),
-        _list(found, run, fields) if found.episodes else None,
-    )
+    hits = _list(found, run, fields) if found.episodes else None
+    searching.show_progress(found.total, done, run.episodes, cancel, hits)
 
 
 def _query() -> EpisodeQuery:

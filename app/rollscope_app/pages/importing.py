@@ -47,13 +47,17 @@ def _report(api: Client, job: Import) -> None:
         def has_changed(now: Import) -> bool:
             return not now.is_active or _is_held_up(now) != _is_held_up(job)
 
-        show_until_done(partial(api.get_import, job.id), has_changed, import_report.progress, 0.5)
+        show_until_done(partial(api.get_import, job.id), has_changed, _progress, 0.5)
     else:
         show("report", st.session_state.pop("undone", None), import_report.report(job))
     if _is_held_up(job) or (is_there and job.status not in ("queued", "running")):
         with st.popover("Undo this import", icon=":material/undo:"):
             st.caption("Removes the episodes that no other import supplied, with their notes.")
             st.button("Remove them", type="primary", on_click=_undo, args=(api, job.id))
+
+
+def _progress(job: Import) -> None:
+    show("progress", import_report.progress(job))
 
 
 def _is_held_up(job: Import) -> bool:

@@ -6,13 +6,12 @@ from typing import TypeVar
 import streamlit as st
 
 from rollscope.errors import RollscopeError
-from rollscope_app.markup import Node, show
 
 T = TypeVar("T")
 
 
 def show_until_done(
-    ask: Callable[[], T], is_done: Callable[[T], bool], draw: Callable[[T], Node], every: float
+    ask: Callable[[], T], is_done: Callable[[T], bool], draw: Callable[[T], None], every: float
 ) -> None:
     """The server scans only while it is asked, so leaving the page cancels a search."""
 
@@ -24,6 +23,6 @@ def show_until_done(
             st.rerun()  # The page asks again, and explains.
         if is_done(found):
             st.rerun()
-        show("under_way", draw(found))
+        draw(found)
 
     look()

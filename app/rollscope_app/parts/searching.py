@@ -5,7 +5,7 @@ import streamlit as st
 from rollscope.behaviours import TrackQuery
 from rollscope.episodes import SearchScope
 from rollscope_app import address
-from rollscope_app.markup import Node, el, link
+from rollscope_app.markup import Node, el, link, show
 
 SCAN_SECONDS = 0.5
 PAUSE_SECONDS = 0.1
@@ -45,9 +45,9 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
     st.checkbox("Match case", **address.bound("case", sought.match_case, lambda _: "1"))
 
 
-def progress(found: int, scanned: int, episodes: int, cancel: str) -> Node:
+def show_progress(found: int, scanned: int, episodes: int, cancel: str, hits: Node) -> None:
+    """In separate blocks, since one that is redrawn loses the focus and any click under way."""
     words = f"{found:,} found in {scanned:,} of {episodes:,} episodes"
-    return (
-        el("progress", value=scanned, max=episodes, aria_label="Scanning"),
-        el("div.row", el("span.grow", words), link(cancel, "Cancel", kind="button")),
-    )
+    show("scanned", el("progress", value=scanned, max=episodes, aria_label="Scanning"), words)
+    show("cancel", el("div.row", link(cancel, "Cancel", kind="button")))
+    show("hits", hits)

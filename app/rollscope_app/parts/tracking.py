@@ -57,11 +57,9 @@ def _is_whole(found: Behaviour) -> bool:
     return found.scanned == found.episodes
 
 
-def _scanning(run: Run, found: Behaviour) -> Node:
-    return (
-        searching.progress(found.matches, found.scanned, found.episodes, links.behaviours(run.id)),
-        _examples(run, found),
-    )
+def _scanning(run: Run, found: Behaviour) -> None:
+    cancel, hits = links.behaviours(run.id), _examples(run, found)
+    searching.show_progress(found.matches, found.scanned, found.episodes, cancel, hits)
 
 
 def _tiles(found: Behaviour, every: str, first: str) -> Element:

@@ -126,7 +126,7 @@ def _solved(visits: Visits, chosen: float | None) -> tuple[Floats, Mask, str]:
     rewards = visits.reward[inferred[task_of] & ~np.isnan(visits.reward)]
     bar, why = _inferred_bar(rewards) if chosen is None else (chosen, "as chosen")
     by_reward = np.where(np.isnan(visits.reward), np.nan, visits.reward > bar)
-    rule = f"a reward above {bar:.12g}, {why}"
+    rule = f"a reward above {bar:.{6 if chosen is None else 12}g}, {why}"
     if chosen is not None:
         rule = f"Solved is {rule}."
     elif judged.any():
