@@ -12,7 +12,8 @@ from rollscope_app import address, links, reader
 from rollscope_app.configuration import STREAMLIT_OPTIONS
 from rollscope_app.markup import link, show
 from rollscope_app.pages import PAGES, Page
-from rollscope_app.parts.frame import begin_page, empty, sign_in, top_bar
+from rollscope_app.parts.frame import empty
+from rollscope_app.parts.top_bar import begin_page, sign_in, top_bar
 from rollscope_app.static import FOLDER
 
 _log = logging.getLogger(__name__)

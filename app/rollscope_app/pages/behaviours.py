@@ -14,8 +14,9 @@ from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import searching
 from rollscope_app.parts.behaviour_words import curve_cell, effect_cell
-from rollscope_app.parts.frame import empty, notice, switch, top_bar, with_count
+from rollscope_app.parts.frame import empty, notice, switch, with_count
 from rollscope_app.parts.tables import Column, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.parts.tracking import tracking
 from rollscope_app.words import MISSING
 

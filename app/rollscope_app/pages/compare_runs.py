@@ -20,10 +20,11 @@ from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import copy_link, heading, notice, switch, top_bar
+from rollscope_app.parts.frame import copy_link, heading, notice, switch
 from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
 from rollscope_app.parts.task_marks import step_words
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import field_label, figure, percent
 
 _AT = "comparison"

@@ -10,8 +10,9 @@ from rollscope_app.parts import disagreement, episode_facts
 from rollscope_app.parts.episode_details import details
 from rollscope_app.parts.episode_menus import compare_menu, download_menu
 from rollscope_app.parts.episode_table import episode_title
-from rollscope_app.parts.frame import copy_link, heading, share, top_bar
+from rollscope_app.parts.frame import copy_link, heading, share
 from rollscope_app.parts.siblings import siblings
+from rollscope_app.parts.top_bar import top_bar
 
 
 def page(api: Client) -> None:

@@ -16,9 +16,10 @@ from rollscope_app import address, links
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks, searching
 from rollscope_app.parts.episode_table import episode_columns, episode_lead
-from rollscope_app.parts.frame import empty, notice, top_bar
+from rollscope_app.parts.frame import empty, notice
 from rollscope_app.parts.polling import show_until_done
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 
 _USUAL_COLUMNS = (
     *("train_step", "reward", "advantage", "success"),

@@ -9,9 +9,10 @@ from rollscope_app.parts import disagreement, marks
 from rollscope_app.parts.click_map import click_map
 from rollscope_app.parts.episode_details import rule
 from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share, top_bar
+from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share
 from rollscope_app.parts.memory import memory_strip
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 
 
 def page(api: Client) -> None:
@@ -33,7 +34,7 @@ def page(api: Client) -> None:
         _no_signal(group),
         disagreement.of_group(group),
         memory_strip(group),
-        _rollouts(group, scale),
+        el("div.rollouts", _rollouts(group, scale)),
         pager("group", group.size),
         click_map(group),
         el(

@@ -12,8 +12,9 @@ from rollscope_app import address, links
 from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import exporting, filters, marks
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, top_bar, with_count
+from rollscope_app.parts.frame import empty, notice, switch, with_count
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import MISSING, SIGNALS
 
 _KINDS: dict[str, tuple[str, ...]] = {

@@ -11,8 +11,9 @@ from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import link, show, view
 from rollscope_app.parts import import_report
-from rollscope_app.parts.frame import heading, notice, top_bar
+from rollscope_app.parts.frame import heading, notice
 from rollscope_app.parts.polling import show_until_done
+from rollscope_app.parts.top_bar import top_bar
 
 
 def page(api: Client) -> None:

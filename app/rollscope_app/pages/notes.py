@@ -8,8 +8,9 @@ from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks
-from rollscope_app.parts.frame import empty, top_bar
+from rollscope_app.parts.frame import empty
 from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import MISSING, ago, episode_name
 
 

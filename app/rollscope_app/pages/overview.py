@@ -3,22 +3,22 @@
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.overview import Overview, TaskStatistics
+from rollscope.overview import Overview
 from rollscope.runs import Run
 from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import conduct, marks
+from rollscope_app.parts import conduct
 from rollscope_app.parts.audit import audit_panel
 from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
-from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, heading, switch, tile, top_bar
+from rollscope_app.parts.frame import empty, heading, switch, tile
 from rollscope_app.parts.memory import memory_counts
+from rollscope_app.parts.overview_tasks import task_tables
 from rollscope_app.parts.questions import questions_panel
 from rollscope_app.parts.splits import split_in_address, split_switch
-from rollscope_app.parts.tables import Column, lead, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import field_label, figure, percent
 
 
@@ -46,8 +46,7 @@ def page(api: Client) -> None:
     has_curves = len(overview.steps) > 1
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
     card_grid([*cards, *conduct.cards(run.id, overview)])
-    tasks = conduct.task_tables(run.id, overview) or (None if has_curves else _tasks(run, overview))
-    show("tasks", _remarks(run, overview), tasks)
+    show("tasks", _remarks(run, overview), task_tables(run.id, overview))
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
 
@@ -144,20 +143,3 @@ def _remarks(run: Run, overview: Overview) -> Element:
     hint = "Click a point or a bar to open what is behind it."
     causes = conduct.stop_reasons(run.id, overview)
     return el("p.muted", hint, causes, sentences, rule if is_inferred else None)
-
-
-def _tasks(run: Run, overview: Overview) -> Node:
-    def name(task: TaskStatistics) -> Node:
-        href = links.episodes(run.id, f"split={overview.split}", f"task={task.task}")
-        return lead(href, task_words(task.task_text, task.task, ""))
-
-    columns: list[Column[TaskStatistics]] = [
-        Column("Task", name, "wide"),
-        Column("Episodes", lambda task: f"{task.episodes:,}"),
-        Column("Mean reward", lambda task: marks.number(task.reward_mean)),
-    ]
-    if overview.total.judged:
-        columns.append(Column("Success", lambda task: percent(task.success_rate)))
-    shown = len(overview.tasks)
-    title = "Tasks" if shown == overview.task_count else f"The {shown} most frequent tasks"
-    return (el("h2", title), table(columns, overview.tasks)) if shown else None

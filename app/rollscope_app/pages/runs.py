@@ -6,8 +6,9 @@ from rollscope.words import counted
 from rollscope_app import links, reader
 from rollscope_app.markup import Node, el, link, show
 from rollscope_app.parts import marks, run_picking
-from rollscope_app.parts.frame import empty, heading, top_bar
+from rollscope_app.parts.frame import empty, heading
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import MISSING, ago, percent
 
 

@@ -14,7 +14,8 @@ from rollscope.words import counted
 from rollscope_app import address, links, reader
 from rollscope_app.markup import Element, el, link, show, view
 from rollscope_app.parts import import_report
-from rollscope_app.parts.frame import notice, top_bar
+from rollscope_app.parts.frame import notice
+from rollscope_app.parts.top_bar import top_bar
 
 _KINDS: dict[EstimatorKind, str] = {
     "grpo": "GRPO",

@@ -11,9 +11,10 @@ from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.parts import marks
 from rollscope_app.parts.episode_menus import compare_menu, download_menu
 from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
-from rollscope_app.parts.frame import copy_link, heading, top_bar
+from rollscope_app.parts.frame import copy_link, heading
 from rollscope_app.parts.siblings import sibling_chips
 from rollscope_app.parts.tables import Column, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import field_label, figure
 
 

@@ -13,9 +13,10 @@ from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks, solved_bar, task_marks
 from rollscope_app.parts.chart_cards import Card, card_grid
 from rollscope_app.parts.episode_table import episode_columns, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, top_bar
+from rollscope_app.parts.frame import copy_link, facts, heading
 from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import Column, lead, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import episode_name, percent
 
 

@@ -14,9 +14,10 @@ from rollscope_app.markup import Element, Node, el, link, show
 from rollscope_app.parts import marks, solved_bar, task_marks
 from rollscope_app.parts.chart_cards import Card, chart_card
 from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, tile, top_bar, with_count
+from rollscope_app.parts.frame import empty, notice, switch, tile, with_count
 from rollscope_app.parts.splits import split_in_address, split_switch
 from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.parts.top_bar import top_bar
 from rollscope_app.words import figure, percent
 
 
