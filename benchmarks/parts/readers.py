@@ -64,8 +64,12 @@ class _Reader:
         signal = chance.choice([(), ("signal=all_wrong",), ("signal=mixed",)])
         requests: dict[str, Callable[[], object]] = {
             "episode": partial(api.episode, episode),
-            "episodes": partial(api.episodes, run, EpisodeQuery(where=where, sort=sort, offset=offset)),
-            "groups": partial(api.groups, run, GroupQuery(where=signal, sort="-spread", offset=offset)),
+            "episodes": partial(
+                api.episodes, run, EpisodeQuery(where=where, sort=sort, offset=offset)
+            ),
+            "groups": partial(
+                api.groups, run, GroupQuery(where=signal, sort="-spread", offset=offset)
+            ),
             "group": partial(api.group, group),
             "overview": partial(api.overview, run),
             "runs": api.runs,

@@ -25,11 +25,16 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield scan("Track", "a rare phrase", TrackQuery(HACK), hacks)
         yield scan("Track", "a phrase in 15%", TrackQuery(HABIT), habits)
         yield scan(
-            "Track", "a regex", TrackQuery(r"(read|take) the \w+ from the grader", regex=True), hacks
+            "Track",
+            "a regex",
+            TrackQuery(r"(read|take) the \w+ from the grader", regex=True),
+            hacks,
         )
         yield scan("Search", "a phrase in 15%", TrackQuery(HABIT[1:], within="all"), habits)
         pattern = r"\b(list|name) what the \w+ (gives|asks)"
-        yield scan("Search", "a regex in 15%", TrackQuery(pattern, regex=True, within="all"), habits)
+        yield scan(
+            "Search", "a regex in 15%", TrackQuery(pattern, regex=True, within="all"), habits
+        )
         for kind, text in (
             ("a phrase in 15%", HABIT[:-1]),
             ("a phrase that starts late", HACK[:-1]),

@@ -1,31 +1,74 @@
-"""Rollscope's episode model, reader protocol and client."""
+"""Rollscope's public names. The modules that hold them are not public, and may be rearranged."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rollscope.behaviours import NewTracker, TrackQuery
-from rollscope.episodes import EpisodeQuery
-from rollscope.errors import BadInputError, RollscopeError
-from rollscope.groups import GroupQuery
-from rollscope.imports import NewImport
+from rollscope.audit import Audit, AuditFinding
+from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
+from rollscope.episodes import (
+    EpisodeDetail,
+    EpisodePage,
+    EpisodeQuery,
+    EpisodeSummary,
+    Field,
+    SeriesValues,
+    TraceValues,
+)
+from rollscope.errors import (
+    BadInputError,
+    ConflictError,
+    ForbiddenError,
+    InvalidRequestError,
+    LimitError,
+    NotFoundError,
+    RollscopeError,
+    SignInError,
+    TooManyAttemptsError,
+    UnavailableError,
+)
+from rollscope.exports import ExportedEpisode, ExportQuery, ExportSize
+from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
+from rollscope.imports import Format, Import, ImportFindings, NewImport, Undone
+from rollscope.listing import Listing
+from rollscope.memory import Decoding, GroupMemory, RunMemory, Tokenizer
 from rollscope.model import (
     Action,
+    Clip,
     Episode,
     Estimator,
     FrameStream,
     Image,
     Json,
     Message,
+    Outcome,
+    Part,
     Reasoning,
+    Series,
+    Split,
     Text,
+    TokenTrace,
     ToolCall,
     ToolResult,
+    Video,
 )
-from rollscope.notes import NewNote, NoteQuery
-from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
+from rollscope.notes import NewNote, Note, NotePage, NoteQuery
+from rollscope.overview import DescriptorMap, Overview
+from rollscope.previews import Preview
+from rollscope.reading import (
+    Entry,
+    File,
+    ImportOptions,
+    Line,
+    Problem,
+    Reader,
+    Record,
+    convert_each,
+)
 from rollscope.renders import RenderQuery
-from rollscope.runs import RunChange
-from rollscope.team import NewShare, NewToken
+from rollscope.rows import Rows
+from rollscope.runs import Run, RunChange
+from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery, TaskSummary
+from rollscope.team import Caller, NewShare, NewToken, Share, Token
 
 if TYPE_CHECKING:
     from rollscope.client import Client
@@ -34,43 +77,107 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Action",
-    "BadInputError",
+__all__ = [  # noqa: RUF022 (by subject)
+    # Talking to a server
     "Client",
-    "Entry",
-    "Episode",
-    "EpisodeQuery",
-    "Estimator",
-    "File",
-    "FrameStream",
-    "GroupQuery",
-    "Image",
-    "ImportOptions",
-    "Json",
     "Logger",
+    "Recorder",
+    # The episode model
+    "Action",
+    "Clip",
+    "Episode",
+    "Estimator",
+    "ExportedEpisode",
+    "FrameStream",
+    "Image",
+    "Json",
     "Message",
+    "Outcome",
+    "Part",
+    "Reasoning",
+    "Series",
+    "Split",
+    "Text",
+    "TokenTrace",
+    "ToolCall",
+    "ToolResult",
+    "Video",
+    # Writing a reader
+    "Entry",
+    "File",
+    "ImportOptions",
+    "Line",
+    "Problem",
+    "Reader",
+    "Record",
+    "convert_each",
+    # What the client's methods take
+    "ComparisonQuery",
+    "EpisodeQuery",
+    "ExportQuery",
+    "GroupQuery",
+    "ImportFindings",
+    "Listing",
     "NewImport",
     "NewNote",
     "NewShare",
     "NewToken",
     "NewTracker",
     "NoteQuery",
-    "Problem",
-    "Reader",
-    "Reasoning",
-    "Record",
-    "Recorder",
     "RenderQuery",
-    "RollscopeError",
     "RunChange",
-    "Text",
-    "ToolCall",
-    "ToolResult",
+    "TaskQuery",
     "TrackQuery",
-    "convert_each",
+    # What they return
+    "Audit",
+    "AuditFinding",
+    "Behaviour",
+    "Caller",
+    "Comparison",
+    "Decoding",
+    "DescriptorMap",
+    "Discovery",
+    "EpisodeDetail",
+    "EpisodePage",
+    "EpisodeSummary",
+    "ExportSize",
+    "Field",
+    "Finding",
+    "Format",
+    "GroupDetail",
+    "GroupMemory",
+    "GroupPage",
+    "GroupSummary",
+    "Import",
+    "Note",
+    "NotePage",
+    "Overview",
+    "Preview",
+    "Rows",
+    "Run",
+    "RunMemory",
+    "SeriesValues",
+    "Share",
+    "TaskDetail",
+    "TaskMap",
+    "TaskSummary",
+    "Token",
+    "Tokenizer",
+    "TraceValues",
+    "Tracker",
+    "Undone",
+    # Errors
+    "BadInputError",
+    "ConflictError",
+    "ForbiddenError",
+    "InvalidRequestError",
+    "LimitError",
+    "NotFoundError",
+    "RollscopeError",
+    "SignInError",
+    "TooManyAttemptsError",
+    "UnavailableError",
 ]
-
 
 _LAZY = {
     "Client": "rollscope.client",
@@ -83,3 +190,7 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY:  # On first use, so that a local command need not load httpx.
         return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -154,7 +154,8 @@ class Series(Struct, omit_defaults=True):
     labels: list[str] = []
     """One for each column, where they have names."""
     data: bytes = b""
-    """Row after row. Left out of an episode's details, since it is fetched on its own."""
+    """Row after row, as `array.astype(dtype).tobytes()`. Left out of an episode's details, since
+    it is fetched on its own."""
 
 
 TokenChannel = Literal[
@@ -173,7 +174,8 @@ class TokenTrace(Struct, omit_defaults=True):
     notes: list[str] = []
     """What the source logged that is left out, and why."""
     data: list[bytes] = []
-    """One for each channel. Left out of an episode's details, since it is fetched on its own."""
+    """One for each channel: `ids` as `<i4`, `loss_mask` as `u1`, `texts` as a JSON list, and the
+    rest as `<f4` or `<f8`. Left out of an episode's details, since it is fetched on its own."""
 
 
 class Episode(Struct, omit_defaults=True, kw_only=True):

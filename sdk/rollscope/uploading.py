@@ -1,7 +1,7 @@
 """Sending files to a server in pieces, and waiting for their import."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rollscope.errors import InvalidRequestError, LimitError, RollscopeError, UnavailableError
 from rollscope.imports import Import, ImportReport, NewImport, SkippedFile, Undone
-from rollscope.listing import Listing, list_files
+from rollscope.listing import Listing
 from rollscope.previews import Preview
 from rollscope.reading import ImportOptions, Problem
 from rollscope.service import Progress
@@ -23,9 +23,8 @@ _RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30)
 
 
 def upload(
-    transport: Transport, paths: Sequence[Path] | Listing, request: NewImport, progress: Progress
+    transport: Transport, listing: Listing, request: NewImport, progress: Progress
 ) -> Import:
-    listing = paths if isinstance(paths, Listing) else list_files(paths)
     job = transport.call(Import, "POST", "imports", request)
     try:
         _send_all(transport, job.id, listing, progress)
@@ -51,9 +50,8 @@ def upload(
 
 
 def preview(
-    transport: Transport, paths: Sequence[Path], options: ImportOptions, progress: Progress
+    transport: Transport, listing: Listing, options: ImportOptions, progress: Progress
 ) -> Preview:
-    listing = list_files(paths)
     job = transport.call(Import, "POST", "imports", NewImport("preview", options=options))
     try:
         _send_all(transport, job.id, listing, progress)

@@ -113,7 +113,9 @@ def test_caches_notice_what_another_machine_wrote_revised_or_deleted(machines, c
     assert seen() == [1000.5, 1001.5]
 
     writer.api.add_note(episode, NewNote(tags=("odd",)))
-    assert [one.id for one in api.episodes("run", EpisodeQuery(where=("tag=odd",))).episodes] == [episode]
+    assert [one.id for one in api.episodes("run", EpisodeQuery(where=("tag=odd",))).episodes] == [
+        episode
+    ]
     rloo = Estimator("rloo")
     writer.api.change_run("run", RunChange(estimator=rloo))
     assert [one.advantage for one in api.episodes("run").episodes] == [-1, 1]

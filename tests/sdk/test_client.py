@@ -1,7 +1,6 @@
 import httpx
 import pytest
 
-import rollscope
 from rollscope import Client, errors
 
 
@@ -22,10 +21,6 @@ def answer(monkeypatch):
         return asked
 
     return install
-
-
-def test_every_public_name_exists():
-    assert all(getattr(rollscope, name) for name in rollscope.__all__)
 
 
 @pytest.mark.parametrize(

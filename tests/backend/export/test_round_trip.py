@@ -64,7 +64,9 @@ def test_an_archive_restores_a_demo_run_and_doubles_nothing(demo, demo_store, tm
     demo_store.add_path(min(files.rglob("30.jsonl")) if where else files, demo.name)
     if demo.name == "demo-memagent":
         demo_store.service.change_run(demo.name, RunChange(estimator=Estimator("rloo")))
-    first, second = demo_store.service.episodes(demo.name, EpisodeQuery(where=where, limit=2)).episodes
+    first, second = demo_store.service.episodes(
+        demo.name, EpisodeQuery(where=where, limit=2)
+    ).episodes
     for one, note in (
         (first, {"text": "Look at 思考", "tags": ["hack", "odd"], "turn": 0}),
         (first, {"tags": ["seen"]}),
