@@ -21,11 +21,9 @@ from rollscope_backend.api import (
     imports,
     media,
     memory,
-    reading,
     runs,
     tasks,
     team,
-    traces,
 )
 from rollscope_backend.api.permissions import authorise
 from rollscope_backend.api.replying import Reply, reply_schemas, returns
@@ -65,7 +63,6 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         episodes,
         exports,
         control,
-        traces,
         media,
         memory,
         imports,
@@ -73,7 +70,6 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         behaviours,
         audit,
         tasks,
-        reading,
         team,
     ):
         api.include_router(module.router, prefix="/v1", dependencies=[Depends(authorise)])

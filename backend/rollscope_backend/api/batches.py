@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from rollscope.batches import Receipt
+from rollscope_backend.api.bodies import raw_body
 from rollscope_backend.api.dependencies import TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest.logged.receiving import receive_batch
@@ -14,10 +15,8 @@ from rollscope_backend.settings import MB
 
 router = APIRouter(tags=["imports"])
 
-_ZIP_BODY = {"requestBody": {"content": {"application/zip": {}}, "required": True}}
 
-
-@router.post("/batches", responses=returns(Receipt), openapi_extra=_ZIP_BODY)
+@router.post("/batches", responses=returns(Receipt), openapi_extra=raw_body("application/zip"))
 async def post_batch(request: Request, catalog: TheCatalog, settings: TheSettings) -> Reply:
     """Answers once the episodes are stored. Sending a batch again adds nothing."""
     with tempfile.TemporaryDirectory(prefix="rollscope-batch-") as folder:

@@ -1,23 +1,17 @@
 """Routes for tracking and discovering behaviours."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 
 from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
 from rollscope.episodes import SearchScope
 from rollscope.model import Split
 from rollscope_backend.api.bodies import TheNewTracker
-from rollscope_backend.api.dependencies import TheCatalog, TheRun
+from rollscope_backend.api.dependencies import Seconds, TheCatalog, TheRun
 from rollscope_backend.api.permissions import TheIdentity
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.behaviours import discovery, trackers, tracking
 
 router = APIRouter(tags=["behaviours"])
-
-Seconds = Annotated[
-    float | None, Query(ge=0, description="Answer after about this long. Ask again for the rest.")
-]
 
 
 @router.get("/runs/{run}/track", responses=returns(Behaviour))

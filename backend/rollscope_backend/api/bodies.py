@@ -15,6 +15,11 @@ from rollscope.runs import RunChange
 from rollscope.team import NewShare, NewToken
 
 
+def raw_body(media_type: str = "application/octet-stream") -> dict[str, object]:
+    """The `openapi_extra` of a route that streams its body."""
+    return {"requestBody": {"content": {media_type: {}}, "required": True}}
+
+
 def _without_unknown_fields(kind: object, given: object) -> object:
     if is_dataclass(kind) and isinstance(given, dict):
         known = get_type_hints(kind)
@@ -27,7 +32,9 @@ def _without_unknown_fields(kind: object, given: object) -> object:
 
 
 TheNewImport = Annotated[NewImport, BeforeValidator(partial(_without_unknown_fields, NewImport))]
-TheFindings = Annotated[ImportFindings, BeforeValidator(partial(_without_unknown_fields, ImportFindings))]
+TheFindings = Annotated[
+    ImportFindings, BeforeValidator(partial(_without_unknown_fields, ImportFindings))
+]
 AnyNewImport = Annotated[
     NewImport | None, BeforeValidator(partial(_without_unknown_fields, NewImport))
 ]

@@ -18,6 +18,10 @@ Where = Annotated[
 Sort = Annotated[str | None, Query(description="A field; `-reward` puts the highest first.")]
 Offset = Annotated[int, Query(ge=0)]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
+Width = Annotated[int | None, Query(ge=16, le=1024, description="For a thumbnail.")]
+Seconds = Annotated[
+    float | None, Query(ge=0, description="Answer after about this long. Ask again for the rest.")
+]
 
 
 async def _catalog(request: Request) -> Catalog:
@@ -63,9 +67,7 @@ async def _episode_query(
     filters: TheFilters,
     offset: Offset = 0,
     limit: Limit = 50,
-    seconds: Annotated[
-        float | None, Query(gt=0, description="Search for about so long; ask again to carry on.")
-    ] = None,
+    seconds: Seconds = None,
 ) -> EpisodeQuery:
     return EpisodeQuery(**vars(filters), offset=offset, limit=limit, seconds=seconds)
 

@@ -1,16 +1,17 @@
 """Routes for one episode or one group."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from rollscope.episodes import EpisodeDetail
+from rollscope.episodes import EpisodeDetail, TraceValues
 from rollscope.groups import GroupDetail
+from rollscope.model import Reasoning, Text
 from rollscope_backend.access.shares import episode_for, group_for
-from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.api.dependencies import Offset, TheCatalog, Width
 from rollscope_backend.api.permissions import TheIdentity, needs
 from rollscope_backend.api.replying import Reply, returns
-from rollscope_backend.catalog import episodes, groups
+from rollscope_backend.catalog import episodes, groups, traces
 from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["episodes"])
@@ -37,7 +38,7 @@ def get_image(
     catalog: TheCatalog,
     episode_id: str,
     blob: str,
-    width: Annotated[int | None, Query(ge=16, le=1024, description="For a thumbnail.")] = None,
+    width: Width = None,
 ) -> Response:
     image, data = episodes.episode_image(catalog, episode_id, blob)
     if width is None:
@@ -49,3 +50,32 @@ def get_image(
 @needs("guest")
 def get_group(catalog: TheCatalog, identity: TheIdentity, group_id: str) -> Reply:
     return Reply(group_for(identity.caller, groups.group_detail(catalog, group_id)))
+
+
+@router.get("/episodes/{episode_id}/traces", responses=returns(list[TraceValues]))
+@needs("guest")
+def get_traces(
+    catalog: TheCatalog, episode_id: str, turn: Annotated[int | None, Query(ge=0)] = None
+) -> Reply:
+    """Every token with its logged values: of the whole episode, or of one turn."""
+    return Reply(traces.trace_values(catalog, episode_id, turn))
+
+
+@router.get("/episodes/{episode_id}/rendered", responses=returns(list[list[Any]]))
+@needs("guest")
+def get_rendered(
+    catalog: TheCatalog,
+    episode_id: str,
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+) -> Reply:
+    """For each part of each message, its Markdown as `[tag, attributes, children]`, or null."""
+    from rollscope_renderers.markdown import render  # Its tables of symbols are slow to load.
+
+    messages = episodes.open_episode(catalog, episode_id).episode.messages[offset : offset + limit]
+    return Reply(
+        [
+            [render(part.text) if isinstance(part, Text | Reasoning) else None for part in m.parts]
+            for m in messages
+        ]
+    )

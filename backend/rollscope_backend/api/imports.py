@@ -7,7 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 
 from rollscope.imports import Format, Import, Undone, Upload
 from rollscope.previews import Preview
-from rollscope_backend.api.bodies import AnyNewImport, TheFindings, TheImportOptions, TheNewImport
+from rollscope_backend.api.bodies import (
+    AnyNewImport,
+    TheFindings,
+    TheImportOptions,
+    TheNewImport,
+    raw_body,
+)
 from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
 from rollscope_backend.api.replying import Reply, returns
 from rollscope_backend.ingest import imports
@@ -18,8 +24,6 @@ from rollscope_backend.readers.registry import readers
 router = APIRouter(tags=["imports"])
 
 FileName = Annotated[str, Query(description="Within the import, such as `rollouts/12.jsonl`.")]
-
-_RAW_BODY = {"requestBody": {"content": {"application/octet-stream": {}}, "required": True}}
 
 
 @router.get("/formats", responses=returns(list[Format]))
@@ -46,7 +50,7 @@ def get_import(catalog: TheCatalog, import_id: str) -> Reply:
     return Reply(imports.get_import(catalog.store, import_id))
 
 
-@router.put("/imports/{import_id}/files", responses=returns(Upload), openapi_extra=_RAW_BODY)
+@router.put("/imports/{import_id}/files", responses=returns(Upload), openapi_extra=raw_body())
 async def put_file(
     request: Request,
     catalog: TheCatalog,

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
-from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.api.dependencies import TheCatalog, Width
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.media import plans
 from rollscope_backend.media.studio import Studio
@@ -65,7 +65,7 @@ def get_frame(
     episode_id: str,
     number: int,
     camera: Camera = None,
-    width: Annotated[int | None, Query(ge=16, le=1024, description="For a thumbnail.")] = None,
+    width: Width = None,
 ) -> Response:
     """The state before action `number`."""
     plan = plans.plan_frame(catalog, episode_id, camera, number, width)

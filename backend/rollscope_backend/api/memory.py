@@ -5,7 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from rollscope.memory import Decoding, GroupMemory, RunMemory, Tokenizer
 from rollscope.model import Split
-from rollscope_backend.api.bodies import TheHubModel
+from rollscope_backend.api.bodies import TheHubModel, raw_body
 from rollscope_backend.api.dependencies import TheCatalog, TheRun, TheSettings
 from rollscope_backend.api.permissions import needs
 from rollscope_backend.api.replying import Reply, returns
@@ -18,15 +18,13 @@ from rollscope_backend.tokenizing.tokenizer import RunTokenizer
 
 router = APIRouter(tags=["memory"])
 
-_RAW_BODY = {"requestBody": {"content": {"application/octet-stream": {}}, "required": True}}
-
 
 @router.get("/runs/{run}/tokenizer", responses=returns(Tokenizer | None))
 def get_tokenizer(catalog: TheCatalog, run: TheRun) -> Reply:
     return Reply(describe_tokenizer(catalog.store, run))
 
 
-@router.put("/runs/{run}/tokenizer", responses=returns(Decoding), openapi_extra=_RAW_BODY)
+@router.put("/runs/{run}/tokenizer", responses=returns(Decoding), openapi_extra=raw_body())
 async def upload_tokenizer(
     request: Request,
     catalog: TheCatalog,
