@@ -1,30 +1,41 @@
-"""Options that commands share, and the store or server that they lead to."""
+"""The store or the server that a command works on."""
 
+import os
 from contextlib import closing
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
+from rollscope.errors import UnavailableError
 from rollscope.service import Service
 from rollscope_cli.loading import loading
 
-Server = Annotated[
-    str | None,
-    typer.Option(
-        envvar="ROLLSCOPE_SERVER", metavar="URL", help="Use a server in place of the local store."
-    ),
-]
-RunName = Annotated[str, typer.Option("--run", metavar="NAME", help="The run's name or id.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+if TYPE_CHECKING:
+    from rollscope_backend.local import LocalService
 
 
-def connect(server: str | None) -> closing[Service]:
+def connect(server: str | None, *, to_import: bool = False) -> closing[Service]:
     if server:
         from rollscope.client import Client
 
         return closing(Client(server))
+    return closing(open_local(to_import=to_import))
+
+
+def open_local(*, to_import: bool = False) -> "LocalService":
     with loading():
         from rollscope_backend.local import LocalService
         from rollscope_backend.settings import load_settings
 
-    return closing(LocalService(load_settings()))
+    settings = load_settings()
+    # The store may open without this, and then fail at the first picture or upload.
+    if to_import and os.access(settings.data, os.F_OK) and not os.access(settings.data, os.W_OK):
+        raise UnavailableError(
+            f"The data folder {settings.data} cannot be written to. "
+            "Choose another with ROLLSCOPE_DATA."
+        )
+    try:
+        return LocalService(settings)
+    except UnavailableError as error:
+        if not str(error).startswith("The store at"):
+            raise
+        setting = "ROLLSCOPE_DATABASE_URL" if settings.database_url else "ROLLSCOPE_DATA"
+        raise type(error)(f"{str(error).rstrip('.')}. Check {setting}.") from error

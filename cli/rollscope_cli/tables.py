@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 
 from rich.cells import cell_len, set_cell_size
 
@@ -10,6 +11,7 @@ from rollscope_cli.terminal import harmless
 
 Cell = str | int | float | bool | None
 
+_TABLE_ROWS = 50
 _WIDEST_PROSE = 60
 _NARROWEST_PROSE = 24
 _GAP = "  "
@@ -30,6 +32,15 @@ def cell(value: Cell, digits: int = 6) -> str:
         texts = (f"{value:.{precision}g}" for precision in range(digits, _NOISE))
         return next((text for text in texts if not float(text).is_integer()), f"{value:.{_NOISE}g}")
     return harmless(str(value)).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def moment(when: datetime) -> str:
+    return f"{when.astimezone():%Y-%m-%d %H:%M}"
+
+
+def row_limit(limit: int | None, as_json: bool) -> int:
+    """What `--limit` comes to."""
+    return (sys.maxsize if as_json else _TABLE_ROWS) if limit is None else limit
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]], *, prose: bool) -> None:

@@ -5,7 +5,8 @@ import pytest
 import typer.main
 
 from rollscope_backend.settings import Settings
-from rollscope_cli.main import app
+from rollscope_cli.command_table import app
+from tests.surface.describing import client_settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
 COMMANDS = {
@@ -38,5 +39,10 @@ def test_every_setting_is_documented_with_its_default(name):
 
 def test_nothing_is_documented_that_does_not_exist():
     assert set(re.findall(r"`rollscope ([a-z-]+)", PAGE)) <= {name.split()[0] for name in COMMANDS}
-    settings = {name.lower() for name in re.findall(r"ROLLSCOPE_([A-Z_]+)", PAGE)}
-    assert settings == {*Settings.model_fields, "server", "token"}
+    known = {f"ROLLSCOPE_{name.upper()}" for name in Settings.model_fields}
+    assert set(re.findall(r"ROLLSCOPE_[A-Z_]+", PAGE)) == {*known, *client_settings()}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_explains_every_argument_and_flag(name):
+    assert [one.name for one in COMMANDS[name].params if not one.help] == []

@@ -1,10 +1,13 @@
 """What only a process of its own can show."""
 
+import shutil
 import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
+import psutil
 import pytest
 
 from rollscope import Client
@@ -80,11 +83,14 @@ def test_serve_imports_each_path_as_a_run_and_stops_quietly(tmp_path, sums, writ
     assert "Traceback" not in (tmp_path / "server.log").read_text()
 
 
-def test_serve_names_the_flag_when_its_port_is_taken(local):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = local("serve", "--port", taken.getsockname()[1])
-    assert done.status == 2
-    assert "--port" in done.err
+def test_ctrl_c_while_serve_starts_its_processes_stops_them_all_quietly(start, sums):
+    with start("serve", "--port", 0, sums) as process:
+        assert "Rollscope is at" in process.stderr.readline()
+        children = psutil.Process(process.pid).children()
+        for one in (process, *children):  # As a terminal does.
+            one.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert len(children) == 2 and not any(child.is_running() for child in children)
 
 
 def test_serve_refuses_an_address_that_others_could_reach(local, monkeypatch):
@@ -99,3 +105,15 @@ def test_a_bad_setting_is_named(local, monkeypatch):
     done = local("runs")
     assert done.status == 2
     assert "ROLLSCOPE_MAX_RECORD_MB" in done.err
+
+
+def test_a_reader_that_another_package_registers_is_used(start, local, write):
+    points = "[rollscope.readers]\nduel = duel_reader:DuelReader"
+    installed = write("site/duels-1.dist-info/entry_points.txt", points).parents[1]
+    shutil.copy(Path(__file__).parents[2] / "examples" / "duel_reader.py", installed)
+    duel = {"round": 3, "riddle": "What has keys?", "riposte": "A piano"}
+    path = write("duels.jsonl", duel | {"points": 1}, duel, duel | {"points": 0.5})
+    _, err = start("import", path, PYTHONPATH=str(installed)).communicate()
+    assert "duels.jsonl line 2: a duel needs" in err
+    (group,) = local("groups", "--run", "duels", "--json").rows
+    assert (group["train_step"], group["rewards"]) == (3, [1, 0.5])

@@ -16,7 +16,7 @@ from tests.faults.corpus import EPISODES, blob
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *("rollscope_cli.main", "rollscope_backend.local", "rollscope_backend.api.app"),
+        *("rollscope_cli.command_table", "rollscope_backend.local", "rollscope_backend.api.app"),
         *("rollscope_backend.ingest.worker", "sqlalchemy.dialects.postgresql", "psycopg"),
         *("rollscope_db.s3_blobs", "uvicorn.protocols.http.auto", "pytest", "tests.faults.corpus"),
         *("sqlalchemy.dialects.sqlite", "rollscope.client", "alembic.command"),

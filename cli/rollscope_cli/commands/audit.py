@@ -3,8 +3,13 @@
 import shlex
 
 from rollscope.words import counted
-from rollscope_cli.commands.behaviours import OfSplit
-from rollscope_cli.connecting import AsJson, RunName, Server, connect
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    AsJson,
+    OfSplit,
+    RunName,
+    Server,
+)
 from rollscope_cli.tables import cell
 from rollscope_cli.terminal import print_json, say
 

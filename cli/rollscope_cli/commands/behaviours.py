@@ -5,24 +5,29 @@ from typing import Annotated
 import typer
 
 from rollscope.behaviours import Behaviour, Effect, TrackQuery
-from rollscope.episodes import SearchScope
-from rollscope.model import Split
 from rollscope.words import counted
-from rollscope_cli.connecting import AsJson, RunName, Server, connect
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    AsJson,
+    MatchCase,
+    OfSplit,
+    Regex,
+    RunName,
+    Server,
+    Within,
+)
 from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import harmless, print_json, progress_bar, say
-
-OfSplit = Annotated[Split | None, typer.Option(help="Train, unless the run has only eval.")]
 
 _SCAN_SECONDS = 0.5
 
 
 def track(
-    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The phrase to look for.")],
     run: RunName,
-    regex: Annotated[bool, typer.Option("--regex", help="TEXT is an RE2 pattern.")] = False,
-    match_case: Annotated[bool, typer.Option("--match-case")] = False,
-    within: Annotated[SearchScope, typer.Option(help="Whose text to look in.")] = "policy",
+    regex: Regex = False,
+    match_case: MatchCase = False,
+    within: Within = "policy",
     split: OfSplit = None,
     as_json: AsJson = False,
     server: Server = None,

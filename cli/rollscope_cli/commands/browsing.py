@@ -8,25 +8,27 @@ from typing import Annotated
 
 import typer
 
-from rollscope.episodes import EpisodeQuery, EpisodeSummary, SearchScope
+from rollscope.episodes import EpisodeQuery, EpisodeSummary
 from rollscope.groups import GroupQuery, GroupSummary
 from rollscope.paging import paged
 from rollscope.words import counted
-from rollscope_cli.connecting import AsJson, RunName, Server, connect
-from rollscope_cli.tables import Cell, print_table
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    AsJson,
+    Limit,
+    MatchCase,
+    Regex,
+    RunName,
+    Search,
+    Server,
+    Sort,
+    Where,
+    Within,
+)
+from rollscope_cli.tables import Cell, print_table, row_limit
 from rollscope_cli.terminal import harmless, print_json, say
 from rollscope_cli.transcript import episode_lines
 
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="CONDITION", help="Such as 'reward<0.5'. May be repeated."),
-]
-Sort = Annotated[str | None, typer.Option(metavar="FIELD", help="'-reward' is highest first.")]
-Limit = Annotated[
-    int | None, typer.Option(min=0, metavar="N", help="Default: 50 in a table, all with --json.")
-]
-
-_TABLE_ROWS = 50
 _RUN_COLUMNS = ("name", "id", "episodes", "groups", "last_step", "mean_reward", "success_rate")
 _EPISODE_COLUMNS = (
     "id",
@@ -60,16 +62,19 @@ def runs(as_json: AsJson = False, server: Server = None) -> None:
 def episodes(
     run: RunName,
     where: Where = None,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Only episodes with this text.")] = "",
-    regex: Annotated[bool, typer.Option("--regex", help="The search is an RE2 pattern.")] = False,
-    match_case: Annotated[bool, typer.Option("--match-case", help="Mind letter case.")] = False,
-    within: Annotated[SearchScope, typer.Option(help="Where to search.")] = "all",
+    search: Search = "",
+    regex: Regex = False,
+    match_case: MatchCase = False,
+    within: Within = "all",
     sort: Sort = None,
     limit: Limit = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """List a run's episodes."""
+    """List a run's episodes.
+
+    Filter and sort by the table's columns, by task, group, signal or tag, or by any metric.
+    """
     query = EpisodeQuery(
         where=tuple(where or ()),
         search=search,
@@ -86,7 +91,7 @@ def episodes(
             totals.append(page.total)
             return page.total, page.episodes
 
-        rows = paged(fetch, _limit(limit, as_json))
+        rows = paged(fetch, row_limit(limit, as_json))
         if as_json:
             print_json(rows)
             return
@@ -98,25 +103,34 @@ def episodes(
 
 def groups(
     run: RunName,
-    where: Where = None,
-    sort: Sort = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="Such as signal=all_wrong. May be repeated."),
+    ] = None,
+    sort: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Lowest first; -spread is highest first.")
+    ] = None,
     limit: Limit = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """List a run's groups.
+    """List a run's groups: the rollouts of a task that were normalised together.
 
     Filter and sort by train_step, split, task, size, mean, spread, signal and uneven.
+
+    The signals are mixed, all_wrong, all_right, tied and single.
     """
     with connect(server) as service:
         totals = []
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
-            page = service.groups(run, GroupQuery(where=tuple(where or ()), sort=sort, offset=offset, limit=size))
+            page = service.groups(
+                run, GroupQuery(where=tuple(where or ()), sort=sort, offset=offset, limit=size)
+            )
             totals.append(page.total)
             return page.total, page.groups
 
-        rows = paged(fetch, _limit(limit, as_json))
+        rows = paged(fetch, row_limit(limit, as_json))
         if as_json:
             print_json(rows)
             return
@@ -127,7 +141,9 @@ def groups(
 
 def show(
     episode_id: Annotated[str, typer.Argument(metavar="ID", help="As `episodes` lists it.")],
-    source: Annotated[bool, typer.Option("--source", help="Print its source record.")] = False,
+    source: Annotated[
+        bool, typer.Option("--source", metavar="", help="Print the record that it was read from.")
+    ] = False,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -142,10 +158,6 @@ def show(
             print_json([service.episode(episode_id)])
         else:
             print(harmless("\n".join(episode_lines(service.episode(episode_id)))))
-
-
-def _limit(limit: int | None, as_json: bool) -> int:
-    return (sys.maxsize if as_json else _TABLE_ROWS) if limit is None else limit
 
 
 def _say_count(shown: int, total: int, noun: str) -> None:

@@ -1,9 +1,7 @@
-"""`rename`, `estimator`, `delete` and `backup`."""
+"""`rename`, `estimator` and `delete`."""
 
 import math
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -11,12 +9,18 @@ import typer
 from rollscope.errors import InvalidRequestError
 from rollscope.runs import RunChange
 from rollscope.words import counted
-from rollscope_cli.connecting import RunName, Server, connect
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    RunName,
+    Server,
+)
 from rollscope_cli.terminal import harmless, say
 
 
 def rename(
-    name: Annotated[str, typer.Argument(metavar="NEW_NAME")], run: RunName, server: Server = None
+    name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="No other run may have it.")],
+    run: RunName,
+    server: Server = None,
 ) -> None:
     """Rename a run.
 
@@ -30,13 +34,17 @@ def estimator(
     run: RunName,
     kind: Annotated[
         Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl", "producer"] | None,
-        typer.Argument(help="'producer' goes back to the trainer's own formula."),
+        typer.Argument(
+            metavar="[KIND]",
+            help="grpo, dr_grpo, rloo, grpo_loo, max_rl, or producer for the trainer's own.",
+        ),
     ] = None,
     std: Annotated[
-        Literal["sample", "population"] | None, typer.Option(help="GRPO's divisor: n - 1 or n.")
+        Literal["sample", "population"] | None,
+        typer.Option(help="Whether GRPO's standard deviation divides by n - 1 or by n."),
     ] = None,
     epsilon: Annotated[
-        float | None, typer.Option(metavar="NUMBER", help="Added to GRPO's std.")
+        float | None, typer.Option(metavar="NUMBER", help="Added to GRPO's standard deviation.")
     ] = None,
     server: Server = None,
 ) -> None:
@@ -61,7 +69,7 @@ def estimator(
 
 def delete(
     run: RunName,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask first.")] = False,
     server: Server = None,
 ) -> None:
     """Delete a run from the store.
@@ -76,27 +84,6 @@ def delete(
             raise typer.Exit(1)
         service.delete_run(found.id)
     say(f"Deleted {what}.")
-
-
-def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
-    """Copy the store's database and blobs to a folder.
-
-    Servers and imports can go on meanwhile. A later backup to the same folder replaces the
-    database, and copies only the blobs that are new.
-    """
-    from rollscope_backend.opening import open_store
-    from rollscope_backend.settings import load_settings
-    from rollscope_db.backup import back_up
-
-    with closing(open_store(load_settings())) as store:
-        done = back_up(store, folder)
-    say(f"Wrote {done.database}. It uses {counted(done.blobs, 'blob')}, in {folder / 'blobs'}.")
-    if done.lost:
-        say(
-            f"The store itself lacks {counted(len(done.lost), 'blob')}, such as {done.lost[0]}. "
-            "All else is backed up."
-        )
-        raise typer.Exit(1)
 
 
 def _confirmed(question: str) -> bool:

@@ -1,7 +1,6 @@
 """`render`."""
 
 import re
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,14 @@ from zipfile import ZipFile
 
 import typer
 
-from rollscope.errors import ConflictError, InvalidRequestError
+from rollscope.errors import InvalidRequestError
 from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
-from rollscope_cli.connecting import Server, connect
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    Overwrite,
+    Server,
+)
+from rollscope_cli.out_files import check_free, draft_for
 from rollscope_cli.terminal import harmless
 
 _FORMATS: dict[str, RenderFormat] = {
@@ -27,7 +31,9 @@ _FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
 
 
 def render(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Several go side by side.")],
+    ids: Annotated[
+        list[str], typer.Argument(metavar="ID...", help="Episodes' ids. Several go side by side.")
+    ],
     out: Annotated[
         Path,
         typer.Option(
@@ -35,15 +41,15 @@ def render(
         ),
     ],
     fps: Annotated[
-        float | None, typer.Option(metavar="NUMBER", help="The default is the recorded rate.")
+        float | None, typer.Option(metavar="NUMBER", help="Frames a second. Default: as recorded.")
     ] = None,
     camera: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,...", help="The default is every camera.")
+        list[str] | None, typer.Option(metavar="NAME,...", help="Default: every camera.")
     ] = None,
     camera_layout: Annotated[
         CameraLayout, typer.Option(help="How cameras and episodes share the picture.")
     ] = "single",
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")] = False,
+    overwrite: Overwrite = False,
     server: Server = None,
 ) -> None:
     """Write episodes as video, frames, data or a notebook."""
@@ -53,7 +59,7 @@ def render(
             f"{out}: {suffix} names no format. Use .mp4, .gif, .npz, .jsonl, .ipynb, "
             "or for frames .zip or no suffix."
         )
-    _check_free(out, overwrite, as_folder=not suffix)
+    check_free(out, overwrite, as_folder=not suffix)
     query = RenderQuery(
         tuple(ids),
         format=_FORMATS[suffix],
@@ -61,10 +67,7 @@ def render(
         cameras=tuple(camera or ()),
         camera_layout=camera_layout,
     )
-    # On the same file system as the result, so that it arrives whole or not at all.
-    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:
-        draft = Path(scratch, "draft")
+    with draft_for(out) as draft:
         with connect(server) as service:
             is_zip = service.render(query, draft) == "application/zip"
         if not suffix:
@@ -77,16 +80,6 @@ def render(
             written = [draft.replace(out)]
     for path in written:
         print(harmless(str(path)))
-
-
-def _check_free(path: Path, overwrite: bool, as_folder: bool = False) -> None:
-    if not path.exists():
-        return
-    if path.is_dir() != as_folder:
-        kind = "a file, and frames need a folder" if as_folder else "a folder"
-        raise ConflictError(f"{path} is {kind}. Choose another --out.")
-    if not overwrite and (not as_folder or any(path.iterdir())):
-        raise ConflictError(f"{path} already exists. --overwrite replaces it.")
 
 
 def _place_frames(draft: Path, folder: Path) -> None:
@@ -106,7 +99,7 @@ def _place_beside(draft: Path, out: Path, overwrite: bool) -> list[Path]:
     with ZipFile(draft) as archive:
         places = {name: out.with_name(f"{out.stem}_{name}") for name in archive.namelist()}
         for path in places.values():
-            _check_free(path, overwrite)
+            check_free(path, overwrite)
         out.parent.mkdir(parents=True, exist_ok=True)
         return [
             Path(archive.extract(name, draft.parent)).replace(path) for name, path in places.items()

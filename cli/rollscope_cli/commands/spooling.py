@@ -1,13 +1,22 @@
 """`send-spool`."""
 
 import math
+from typing import Annotated
+
+import typer
 
 from rollscope.words import counted
-from rollscope_cli.connecting import Server
 from rollscope_cli.terminal import say
 
 
-def send_spool(server: Server = None) -> None:
+def send_spool(
+    server: Annotated[
+        str | None,
+        typer.Option(
+            envvar="ROLLSCOPE_SERVER", metavar="URL", help="Default: http://127.0.0.1:8501."
+        ),
+    ] = None,
+) -> None:
     """Send what loggers on this machine kept while their server was away."""
     from rollscope.logging.delivery import send_waiting
     from rollscope.logging.spool import Spool, default_folder

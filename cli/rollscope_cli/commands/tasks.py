@@ -1,9 +1,8 @@
 """`tasks` and `compare`."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -21,18 +20,19 @@ from rollscope.tasks import (
     TaskSummary,
 )
 from rollscope.words import counted
-from rollscope_cli.commands.behaviours import OfSplit
-from rollscope_cli.connecting import AsJson, RunName, Server, connect
-from rollscope_cli.tables import print_table
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server
+from rollscope_cli.tables import print_table, row_limit
 from rollscope_cli.terminal import harmless, print_json, say
-
-_TABLE_ROWS = 50
 
 
 def tasks(
     run: RunName,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="One task's history.")] = None,
-    kind: Annotated[TaskKind | None, typer.Option(help="Only the tasks of this kind.")] = None,
+    kind: Annotated[
+        TaskKind | None,
+        typer.Option(metavar="NAME", help=f"Only one of: {', '.join(get_args(TaskKind))}."),
+    ] = None,
     split: OfSplit = None,
     solved_above: Annotated[
         float | None, typer.Option(metavar="REWARD", help="Count a reward above this as solved.")
@@ -41,7 +41,7 @@ def tasks(
         str | None,
         typer.Option(metavar="FIELD", help="episodes, visits, mean_reward, solved_rate or change."),
     ] = None,
-    limit: Annotated[int | None, typer.Option(min=0, help="50 in a table; all as JSON.")] = None,
+    limit: Limit = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -57,7 +57,7 @@ def tasks(
             return page.total, page.rows
 
         found = service.tasks(run, query)
-        most = limit if limit is not None else sys.maxsize if as_json else _TABLE_ROWS
+        most = row_limit(limit, as_json)
         rows = paged(fetch, most, lambda row: row.task)
         if as_json:
             print_json(rows)
@@ -68,9 +68,16 @@ def tasks(
 
 def compare(
     runs: Annotated[list[str], typer.Argument(metavar="RUN RUN...", help="The baseline first.")],
-    split: Annotated[Split | None, typer.Option(help="Train, if every run has it.")] = None,
+    split: Annotated[
+        Split | None, typer.Option(help="Default: train, if every run has it.")
+    ] = None,
     by: Annotated[Measure, typer.Option(help="What tasks are compared by.")] = "reward",
-    limit: Annotated[int, typer.Option(min=0, max=MAX_PAGE, help="Tasks in each list.")] = 10,
+    limit: Annotated[
+        int,
+        typer.Option(
+            min=0, max=MAX_PAGE, metavar="N", help="How many improved and regressed tasks to list."
+        ),
+    ] = 10,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:

@@ -9,7 +9,11 @@ import typer
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
 from rollscope.words import counted
-from rollscope_cli.connecting import RunName, Server, connect
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    RunName,
+    Server,
+)
 from rollscope_cli.terminal import harmless, say
 
 
@@ -18,7 +22,7 @@ def tokenizer(
     given: Annotated[
         str | None,
         typer.Argument(
-            metavar="[PATH_OR_MODEL]", help="A tokenizer.json, its folder, or a hub model."
+            metavar="[PATH_OR_MODEL]", help="A tokenizer.json, its folder, or a Hugging Face model."
         ),
     ] = None,
     server: Server = None,

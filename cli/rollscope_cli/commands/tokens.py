@@ -5,8 +5,12 @@ from typing import Annotated
 import typer
 
 from rollscope.team import NewToken, Role
-from rollscope_cli.connecting import AsJson, Server, connect
-from rollscope_cli.tables import print_table
+from rollscope_cli.connecting import connect
+from rollscope_cli.options import (
+    AsJson,
+    Server,
+)
+from rollscope_cli.tables import moment, print_table
 from rollscope_cli.terminal import print_json, say
 
 app = typer.Typer(
@@ -20,7 +24,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose it is. Notes sh
 def create(
     name: Name,
     role: Annotated[
-        Role, typer.Option(help="Editors also write; admins manage tokens.")
+        Role, typer.Option(help="Viewers read, editors also write, admins also manage tokens.")
     ] = "viewer",
     server: Server = None,
 ) -> None:
@@ -37,7 +41,7 @@ def list_tokens(as_json: AsJson = False, server: Server = None) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [(one.name, one.role, f"{one.created_at.astimezone():%Y-%m-%d %H:%M}") for one in found]
+    rows = [(one.name, one.role, moment(one.created_at)) for one in found]
     print_table(("name", "role", "created"), rows, prose=False)
 
 

@@ -48,6 +48,7 @@ class Faults:
                 news.skipped += [] if one in skipped.get(name, ()) else [one]
         if report.problem_count > len(report.problems):
             again.update(busy)
+        news.problem_count, news.skipped_count = len(news.problems), len(news.skipped)
         news.notes = [note for note in report.notes if note not in self._notes]
         self._notes.update(dict.fromkeys(news.notes))
         return news, again

@@ -18,17 +18,16 @@ from rollscope.listing import Listing
 from rollscope.reading import ImportOptions
 from rollscope.service import Service
 from rollscope.wire import printable
-from rollscope.words import counted
 from rollscope_backend.settings import MB, Settings
 from rollscope_cli.following.belonging import Belonging
 from rollscope_cli.following.faults import Faults
 from rollscope_cli.following.snapshots import copy_whole_lines, is_plain_text
+from rollscope_cli.following.telling import Teller
 from rollscope_cli.following.watching import Watcher
-from rollscope_cli.terminal import print_json, say
+from rollscope_cli.terminal import say
 
 _REST = 4
 """A file rests this many times as long as it took to read, before it is read again."""
-_SKIPPED_SHOWN = 10
 _SOURCE = 280
 
 
@@ -49,7 +48,7 @@ class Follower:
         self.is_stopped = False
         self.scan_seconds = 0.0
         self._service, self._settings, self._options = service, settings, options
-        self._run, self._as_json = run, as_json
+        self._run, self._tell = run, Teller(as_json=as_json)
         self._source = f"{self.place[-_SOURCE:]} (followed)"
         self._patience = settings.follow_patience_seconds
         self._watcher = Watcher(paths, settings.data)
@@ -64,7 +63,6 @@ class Follower:
         self._failures = 0
         self._has_read = False
         self._retry_at = 0.0
-        self._said: set[str] = set()
 
     def step(self) -> None:
         """Look once, and import whatever is ready."""
@@ -73,7 +71,7 @@ class Follower:
         self.scan_seconds = time.monotonic() - started
         self._changed |= fresh
         for name, cause in self._watcher.listing.unreadable.items():
-            self._say_once(f"{name}: {cause}")
+            self._tell.once(f"{name}: {cause}")
         if self.is_stopped or started < self._retry_at or not (due := self._due(fresh)):
             return
         try:
@@ -138,9 +136,9 @@ class Follower:
         if done.status != "done" and not (done.report.error or "").startswith("No rollouts"):
             raise ConflictError(done.report.error or f"The import was {done.status}.")
         news, again = self._faults.sift(done.report, names, busy)
-        self._tell_faults(news)
+        self._tell.faults(news)
         self._import = self._service.sum_up_import(done.id, self._faults.findings())
-        self._tell_arrivals(before, self._import)
+        self._tell.arrivals(before, self._import)
         self._failures, self._has_read = 0, True
         self._unread -= names
         self._doubted = (self._doubted - names) | again | cut
@@ -198,7 +196,7 @@ class Follower:
             elif not tail.startswith(b"{") and name in self._belonging.formats:
                 # A writer's buffer can hold the rest for hours, and half a row reads as a row.
                 listing.paths[name] = copy
-                self._say_once(f"{name}: its last line has no line ending, and waits for one.")
+                self._tell.once(f"{name}: its last line has no line ending, and waits for one.")
         return listing, cut
 
     def _rest(self, names: set[str], seconds: float) -> None:
@@ -225,35 +223,6 @@ class Follower:
             say(f"{self.place}: {error} Trying again.")
         self._failures += 1
         self._retry_at = time.monotonic() + math.ldexp(0.5, min(self._failures, 6))
-
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            say(message)
-
-    def _tell_faults(self, news: ImportReport) -> None:
-        lines = [str(problem) for problem in news.problems]
-        lines += [f"Skipped {one.file}: {one.reason}" for one in news.skipped[:_SKIPPED_SHOWN]]
-        if len(news.skipped) > _SKIPPED_SHOWN:
-            lines.append(f"Skipped {counted(len(news.skipped) - _SKIPPED_SHOWN, 'more file')}")
-        if lines := lines + news.notes:
-            say("\n".join(lines))
-
-    def _tell_arrivals(self, before: Import | None, now: Import) -> None:
-        report, earlier = now.report, before.report if before else ImportReport()
-        for found in report.formats:
-            for rule in found.grouping:
-                self._say_once(f"{found.title} ({found.name}). Groups: {rule}")
-        new, updated = report.new - earlier.new, report.updated - earlier.updated
-        if report.episodes and (new > 0 or updated > 0 or now.id not in self._said):
-            revised = f", {updated:,} updated" if updated > 0 else ""
-            counts = f"{max(new, 0):,} new{revised}, {report.episodes:,} in all"
-            say(f'{time.strftime("%H:%M:%S")} Run "{now.run}": {counts}.')
-            if now.id not in self._said:
-                self._said.add(now.id)
-                say(f"To undo: rollscope undo {now.id}")
-            if self._as_json:
-                print_json([now])
 
 
 def follow(followers: Sequence[Follower], settings: Settings) -> None:

@@ -23,7 +23,7 @@ def watch_paths(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
     try:
-        with connect(server) as service:
+        with connect(server, to_import=True) as service:
             service.imports()  # A wrong address or token must not wait for the first file.
             follow([Follower(service, settings, paths, run, options, as_json=as_json)], settings)
     except KeyboardInterrupt:

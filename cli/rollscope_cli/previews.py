@@ -1,9 +1,8 @@
-"""`import --map` and `import --dry-run`."""
+"""What `import --dry-run` prints."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from rollscope.errors import InvalidRequestError
 from rollscope.imports import ImportReport
 from rollscope.reading import ImportOptions
 from rollscope.service import Service
@@ -14,17 +13,6 @@ from rollscope_cli.terminal import print_json, progress_bar, say
 
 _HEADER = ("line", "train_step", "split", "group", "reward", "metrics", "prompt", "response")
 _CELL = 24
-
-
-def parsed_map(pairs: Sequence[str] | None) -> dict[str, str] | None:
-    found: dict[str, str] = {}
-    for pair in pairs or ():
-        name, equals, path = pair.partition("=")
-        if not equals:
-            raise InvalidRequestError(f"--map takes NAME=FIELD, as in reward=pts, not {pair!r}.")
-        if found.setdefault(name.strip(), path) != path:
-            raise InvalidRequestError(f"--map names {name!r} twice.")
-    return found or None
 
 
 def show_preview(

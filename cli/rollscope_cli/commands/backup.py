@@ -1,0 +1,39 @@
+"""`backup`."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.words import counted
+from rollscope_cli.terminal import say
+
+
+def backup(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="A new folder, or an earlier backup of this store."),
+    ],
+) -> None:
+    """Copy the database, pictures and videos to a folder.
+
+    Servers and imports can go on meanwhile. A later backup to the same folder replaces the
+    database, and copies only the files that are new.
+    """
+    from rollscope_backend.opening import open_store
+    from rollscope_backend.settings import load_settings
+    from rollscope_db.backup import back_up
+
+    if os.environ.get("ROLLSCOPE_SERVER"):
+        say("This backs up the local store. For ROLLSCOPE_SERVER's, run it on that server.")
+    with closing(open_store(load_settings())) as store:
+        done = back_up(store, folder)
+    say(f"Wrote {done.database}. It uses {counted(done.blobs, 'blob')}, in {folder / 'blobs'}.")
+    if done.lost:
+        say(
+            f"The store itself lacks {counted(len(done.lost), 'blob')}, such as {done.lost[0]}. "
+            "All else is backed up."
+        )
+        raise typer.Exit(1)

@@ -1,0 +1,26 @@
+"""Writing to `--out`, so that a result arrives whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rollscope.errors import ConflictError
+
+
+@contextmanager
+def draft_for(out: Path) -> Iterator[Path]:
+    """A name on the same file system as `out`, so that renaming the draft is one step."""
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
+    with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:
+        yield Path(scratch, "draft")
+
+
+def check_free(out: Path, overwrite: bool, *, as_folder: bool = False) -> None:
+    if not out.exists():
+        return
+    if not (out.is_dir() if as_folder else out.is_file()):
+        kind = "a file, and frames need a folder" if as_folder else "a folder, pipe or device"
+        raise ConflictError(f"{out} is {kind}. Choose another --out.")
+    if not overwrite and (not as_folder or any(out.iterdir())):
+        raise ConflictError(f"{out} already exists. --overwrite replaces it.")
