@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-b
 EXTRAS := $(if $(filter-out 0,$(VIDEO)),$(VENV)/.installed-video)
 TOO_OLD := Rollscope needs Python 3.11 or newer. Name one like this: make $(MAKECMDGOALS) PYTHON=python3.12
 
-.PHONY: demo test bench lint format
+.PHONY: demo test wheel bench lint format
 
 demo: $(VENV)/.installed $(EXTRAS)
 	$(BIN)/rollscope demo $(ARGS)
@@ -19,6 +19,10 @@ demo: $(VENV)/.installed $(EXTRAS)
 # that leaves tests/browser and comes back has to start the server and the browser again.
 test: lint
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# Builds the wheel, installs it outside the checkout, and runs its demo in a browser.
+wheel: $(VENV)/.installed-dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest tests/installed/check_wheel.py $(ARGS)
 
 bench: $(VENV)/.installed-dev $(EXTRAS)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -23,13 +23,14 @@ def environment(data, **settings):
 
 
 @contextmanager
-def serving(data, *arguments, command="serve", port=None, **settings):
+def serving(data, *arguments, command="serve", port=None, program=ROLLSCOPE, cwd=None, **settings):
     """Yields the address of a running server. Its output goes to `server.log` beside `data`."""
     port = port or free_port()
     url, log = f"http://127.0.0.1:{port}", Path(data).with_name("server.log")
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [ROLLSCOPE, command, "--port", str(port), "--no-browser", *map(str, arguments)],
+            [program, command, "--port", str(port), "--no-browser", *map(str, arguments)],
+            cwd=cwd,
             env=environment(data, **settings),
             stdout=output,
             stderr=output,
