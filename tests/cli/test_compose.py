@@ -34,6 +34,11 @@ def test_image_has_the_pinned_torch_and_does_not_run_as_root():
     assert re.findall(r"^USER (.+)", dockerfile, re.MULTILINE)[-1] == "$MAMBA_USER"
 
 
+def test_image_can_dump_the_database_of_the_compose_file():
+    (major,) = re.findall(r"image: postgres:(\d+)", (ROOT / "docker-compose.yml").read_text())
+    assert f" postgresql={major} " in (ROOT / "Dockerfile").read_text()
+
+
 def test_s3_store_refuses_a_request_without_a_key(stack):
     url = f"{stack.settings('worker')['AWS_ENDPOINT_URL']}/rollscope"
     assert httpx.get(url, trust_env=False).status_code == 403
