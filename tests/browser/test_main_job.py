@@ -35,7 +35,8 @@ def test_upload_filter_compare_replay_share_and_go_back(new_page):
 
     page.locator("tbody tr").first.locator("td").last.click()
     expect(figure(page, "Turns")).to_have_text(str(longest))
-    page.keyboard.press("ArrowRight")
+    # This collector does not record the screen before the first action.
+    expect(page.locator(".screen")).to_have_attribute("data-turn", "1")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".screen")).to_have_attribute("data-turn", "2")
     link = copied_link(page)

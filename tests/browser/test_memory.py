@@ -22,6 +22,8 @@ def test_from_token_ids_to_the_chunk_where_the_answer_was_lost(page, api, import
     expect(page.locator(".memory del")).to_have_text(["- Born in ", "Pellam", "."])
     expect(page.locator(".memory-text ins")).to_have_text("- Snow 雪.")
     expect(page.locator(".memory-verdict")).to_contain_text("−0.125 = −0.5 / 4 turns")
+    expect(page.locator(".memory del mark")).to_be_in_viewport()
+    expect(page.locator(".details")).not_to_contain_text("fact_")
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("region", name="Section read").locator("mark")).to_have_text("Pellam")
     expect(page.locator(".memory-rows .fate")).to_have_text(

@@ -54,7 +54,7 @@ def test_each_action_is_drawn_on_the_screen_before_it(page, imported, api, tmp_p
         "screenshots": [None, "1.png", "2.png", "3.png", "4.png"],
     }
     write_jsonl(tmp_path / "gui.jsonl", [record])
-    page.goto(f"/e/{api.episodes(imported(tmp_path).id).episodes[0].id}")
+    page.goto(f"/e/{api.episodes(imported(tmp_path).id).episodes[0].id}?turn=0")
 
     def expect_screen(turn):
         source = page.locator(f".screen[data-turn='{turn}'] img").get_attribute("src")
@@ -89,7 +89,7 @@ def test_negotiation_shows_offers_rewards_and_the_verdict(page, imported, api):
     for number, (agent, opponent) in enumerate(offers, 1):
         cells = rows.nth(number).locator("td.word")
         expect(cells).to_have_text([f"offer {agent}", f"offer {opponent}"])
-    expect(rows.nth(2).locator("td.prose")).to_contain_text("progress_signal +0.16")
+    expect(rows.nth(2).locator("td.prose")).to_contain_text("progress signal +0.16")
     expect(page.locator(".rounds tr.current td").first).to_have_text("4")
     expect(page.locator(".negotiation .notice")).to_have_text(
         "Deal at 683 (agent accepted). ✓ The grader passed it. Score 0.2295, where 0.2 passes."
@@ -98,6 +98,14 @@ def test_negotiation_shows_offers_rewards_and_the_verdict(page, imported, api):
     expect(page.locator(".prices .agent circle")).to_have_count(len(known["agent_offers"]))
     page.locator(".prices .agent circle").nth(5).click()
     assert copied_link(page).endswith("?turn=5")
+
+
+def test_a_deal_whose_price_is_not_logged_is_still_a_deal(page, imported, tmp_path):
+    moves = [{"kind": "offer", "price": 5}, {"kind": "accept"}]
+    messages = [{"role": "assistant", "parts": [{"type": "action", **move}]} for move in moves]
+    write_jsonl(tmp_path / "a.jsonl", [{"rollscope": 1, "messages": messages}])
+    page.goto(f"/e/{imported(tmp_path).id}-0")
+    expect(page.locator(".negotiation .notice")).to_contain_text("Deal, at a price that the log")
 
 
 def test_transcript_is_exact_and_folds_only_in_the_middle(page, imported, api, tmp_path):

@@ -43,7 +43,7 @@ def test_a_long_trace_of_ids_is_drawn_only_where_it_is_read(page, api, imported,
     log_probs[43_210] = -8
     row = rollout(tokens={"ids": list(range(50_000)), "log_probs": log_probs})
     tokens = open_tokens(page, api, imported, tmp_path, row)
-    expect(page.locator(".tokens .notice")).to_contain_text("--tokenizer")
+    expect(page.locator(".tokens .notice")).to_contain_text("tokenizer in the run's settings")
     assert 0 < tokens.count() < 10_000
     page.keyboard.press("u")
     expect(page.locator(".token.picked")).to_have_text("43210")

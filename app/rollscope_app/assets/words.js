@@ -33,6 +33,11 @@ export function number(value) {
   return h("span", { title: value }, figure(value));
 }
 
+/** Without commas in its numbers, which would read as more coordinates. */
+export function point(x, y) {
+  return `(${[x, y].map((value) => figure(value).replaceAll(",", "")).join(", ")})`;
+}
+
 export function signedNumber(value) {
   const tone = value > 0 ? ".high" : value < 0 ? ".low" : "";
   return h(`span.advantage${tone}`, { title: value }, figure(value, { signed: true }));

@@ -13,7 +13,7 @@ from rollscope_app.words import field_label, in_words
 
 # The Memory view says all of these in words.
 _OF_MEMORY = ("fact_", "decoded_chunks", "accepted_answers", "untraceable")
-_NAMES_A_CHOICE = ("cut_off_by", "deal_type", "error_type")
+_NAMES_A_CHOICE = ("cut_off_by", "deal_type", "error_type", "stop_condition")
 
 
 def details(episode: EpisodeDetail) -> Element:

@@ -16,7 +16,8 @@ export default function control(episode, cursor, signal) {
   const last = lastTurn(episode);
   const streams = episode.frame_streams;
   const controls = transport(cursor, last, paceOf(episode), signal);
-  const span = new Span(last, cursor);
+  // Side by side, the longest episode sets the axis, so that a turn is at one place in all plots.
+  const span = new Span(cursor);
   const ordered = ORDER.flatMap((kind) => episode.series.filter((series) => series.kind === kind));
   const loaders = new Map(ordered.map((series) => [series, loader(episode, series, signal)]));
   const plots = ordered.flatMap((series) => {

@@ -89,7 +89,7 @@ export function plot(series, load, span, cursor, signal) {
   }
 
   function follow() {
-    const turn = Math.min(cursor.turn, span.last);
+    const { turn } = cursor;
     needle.style.left = `${span.place(turn) * 100}%`;
     page.columns.forEach((values, index) => {
       const value = values[turn - page.first_turn];

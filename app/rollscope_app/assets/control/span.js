@@ -5,11 +5,10 @@ const NARROWEST = 10;
 export class Span {
   #watchers = [];
 
-  constructor(last, cursor) {
-    Object.assign(this, { last, cursor, start: 0, length: Math.max(last, 1) });
+  constructor(cursor) {
+    Object.assign(this, { last: cursor.last, cursor, start: 0, length: Math.max(cursor.last, 1) });
     cursor.watch((turn) => {
-      const shown = Math.min(turn, last);
-      if (shown < this.start || shown > this.start + this.length) this.#centre();
+      if (turn < this.start || turn > this.start + this.length) this.#centre();
     });
   }
 

@@ -4,7 +4,7 @@ import { imageAddress } from "../api.js";
 import { button, h, replace } from "../dom.js";
 import { pageLink, parameter, remember } from "../navigation.js";
 import { actionsOf, screensOf, turnsOf } from "../replay/turns.js";
-import { counted, figure, spaced } from "../words.js";
+import { counted, figure, point, spaced } from "../words.js";
 
 const POINTING = /(click|tap|long_press|drag)$/;
 const ALL = "all";
@@ -114,7 +114,7 @@ function pin(click) {
 }
 
 function leading({ episode, place, reward, turn, action }) {
-  const what = `${spaced(action.kind)} (${figure(action.x)}, ${figure(action.y)})`;
+  const what = `${spaced(action.kind)} ${point(action.x, action.y)}`;
   const title = `Rollout ${place}, reward ${figure(reward)}, turn ${turn}: ${what}`;
   return { href: pageLink("episode", { id: episode.id, turn }), title };
 }

@@ -32,8 +32,9 @@ export default function memoryView(episode, cursor, signal) {
   }
 
   const source = track.in_section.indexOf(true) + 1;
-  // Where the answer was lost, or else found or missed, is what the reader came for.
-  cursor.turn ??= (track.lost_at ?? track.captured_at ?? (steps.isDecoded ? source || 1 : last + 1)) - 1;
+  // Where the answer was lost or cut off, or else found or missed, is what the reader came for.
+  const cutOffAt = episode.outcome === "truncated" ? last + 1 : null;
+  cursor.turn ??= (track.lost_at ?? cutOffAt ?? track.captured_at ?? (steps.isDecoded ? source || 1 : last + 1)) - 1;
   cursor.watch(update);
   update();
   signal.addEventListener("shown", () => revealAnswers(panes));

@@ -17,7 +17,8 @@ export default function negotiation(episode, cursor, signal) {
     rounds: Math.max(rounds.length - 1, 1),
     onRound: (round) => cursor.set(round - 1),
   });
-  const offers = table(columns(episode, agent), rounds);
+  const isFilled = ([, , cell]) => rounds.some((round) => [cell(round)].flat(Infinity).some(Boolean));
+  const offers = table(columns(episode, agent).filter(isFilled), rounds);
   const rows = [...offers.querySelectorAll("tbody tr")];
   rows.forEach((row, round) => row.addEventListener("click", () => cursor.set(round - 1, rows)));
   offers.classList.add("rounds");
@@ -77,7 +78,9 @@ function dealOf(episode, name, kind = "") {
 function verdict({ metrics, info, success, outcome }) {
   const { deal_price: price, score, threshold } = metrics;
   const how = info.deal_type ? ` (${spaced(info.deal_type)})` : "";
-  const lack = outcome === "unfinished" ? "No deal yet" : "No deal";
+  const noDeal = outcome === "unfinished" ? "No deal yet" : "No deal";
+  const unpriced = { 0: noDeal, 1: "Deal, at a price that the log does not hold" }[metrics.deal];
+  const lack = unpriced ?? (outcome === "unfinished" ? noDeal : "The log does not say whether they made a deal");
   const needed = threshold == null ? "" : `, where ${figure(threshold)} passes`;
   const grade = [
     success != null && (success ? "✓ The grader passed it. " : "✗ The grader failed it. "),

@@ -53,7 +53,7 @@ export function priceChart({ paths, levels, deals, rounds, onRound }) {
   const legend = h(
     "div.legend",
     {},
-    paths.map((path) => h(`span.${path.kind}`, {}, path.name)),
+    paths.filter((path) => path.points.length).map((path) => h(`span.${path.kind}`, {}, path.name)),
     levels.map((level) => h("span.level", {}, `${level.name} ${count(level.price)}`)),
     deals.map((deal) => h(`span.deal${deal.kind}`, {}, `${deal.name} at ${count(deal.price)}`)),
   );

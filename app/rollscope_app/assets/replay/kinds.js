@@ -16,6 +16,15 @@ export function kindOf(episode) {
   return "text";
 }
 
+/** The main view first, then the others that would show something. */
+export function viewsOf(episode) {
+  const main = kindOf(episode);
+  const written = episode.messages.filter(({ role }) => main === "text" || role === POLICY);
+  const hasProse = written.some(({ parts }) => parts.some(({ type }) => type === "text" || type === "reasoning"));
+  const others = [episode.messages.length && "text", hasProse && "rendered", episode.traces.length && "tokens"];
+  return [...new Set([main, ...others.filter(Boolean)])];
+}
+
 /** Turns a second, when it is played at 1×. */
 export function paceOf(episode) {
   if (kindOf(episode) !== "control") return SCREENS_A_SECOND;

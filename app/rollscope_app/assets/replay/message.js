@@ -2,7 +2,7 @@
 
 import { copyPlace } from "../copying.js";
 import { button, h } from "../dom.js";
-import { count, figure, signedNumber, spaced } from "../words.js";
+import { count, counted, figure, signedNumber, spaced } from "../words.js";
 
 const ENDINGS = {
   completed: "The episode ended here",
@@ -18,11 +18,14 @@ export function turnButtons(turn, pick) {
 }
 
 export function messageHeader(message, ...labels) {
-  const metrics = Object.entries(message.metrics ?? {}).map(([name, value]) =>
-    h("span.muted", { title: value }, `${spaced(name)} ${figure(value)}`),
-  );
+  const metrics = Object.entries(message.metrics ?? {}).map(([name, value]) => metric(name, value));
   const reward = message.reward != null && h("span", {}, "reward ", signedNumber(message.reward));
   return h("header", {}, h("span.role", {}, spaced(message.role)), labels, h("span.grow"), metrics, reward);
+}
+
+function metric(name, value) {
+  if (name === "has_answer") return value === 1 && h("span.badge.high", {}, "holds the answer");
+  return h("span.muted", { title: value }, name === "tokens" ? counted(value, "token") : `${spaced(name)} ${figure(value)}`);
 }
 
 export function ending({ outcome, stop_reason }) {

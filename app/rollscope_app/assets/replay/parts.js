@@ -3,7 +3,7 @@
 import { imageAddress } from "../api.js";
 import { disclosure, h } from "../dom.js";
 import { accessibilityTree } from "../gui/tree.js";
-import { count, figure, spaced } from "../words.js";
+import { count, point, spaced } from "../words.js";
 import { indented, membersOf } from "./json.js";
 import { LONG, SHORT, folded } from "./text.js";
 import { POLICY } from "./turns.js";
@@ -17,10 +17,10 @@ export function messageParts(episode, message, rendered = []) {
 }
 
 export function actionWords(action) {
-  const point = (x, y) => x != null && y != null && `(${figure(x)}, ${figure(y)})`;
-  const end = point(action.end_x, action.end_y);
+  const at = (x, y) => x != null && y != null && point(x, y);
+  const end = at(action.end_x, action.end_y);
   const numbers = [action.amount, action.price].filter((value) => value != null).map(count);
-  const words = [action.target, point(action.x, action.y), end && `to ${end}`, action.key];
+  const words = [action.target, at(action.x, action.y), end && `to ${end}`, action.key];
   return [...words, action.direction, ...numbers].filter(Boolean).join(" ");
 }
 

@@ -1,6 +1,6 @@
 // The Download button: what `rollscope render` writes, for the episodes on the page.
 
-import { request } from "../api.js";
+import { attempt, request } from "../api.js";
 import { field, h, menu, replace, select } from "../dom.js";
 
 const PICTURES = [["mp4", "Video (mp4)"], ["gif", "GIF"], ["frames", "Folder of frames (zip)"]];
@@ -37,19 +37,17 @@ export default function ({ ids, cameras }, signal) {
   async function save(event) {
     event.preventDefault();
     const given = [...new FormData(form)].filter(([, value]) => value);
-    const query = new URLSearchParams([...ids.map((id) => ["id", id]), ...given]);
+    const query = { id: ids, ...Object.fromEntries(given) };
     submit.disabled = true;
-    replace(status, h("p.muted", {}, "Rendering…"));
-    try {
-      const response = await request(`render?${query}`, {}, { signal });
+    await attempt(status, async () => {
+      replace(status, h("p.muted", {}, "Rendering…"));
+      const response = await request("render", query, { signal });
       const href = URL.createObjectURL(await response.blob());
       h("a", { href, download: fileName(response) }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
       replace(status);
       root.open = false;
-    } catch (error) {
-      replace(status, h("div.notice.bad", { role: "alert" }, error.message));
-    }
+    });
     submit.disabled = false;
   }
 

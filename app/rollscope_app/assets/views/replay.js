@@ -4,16 +4,13 @@ import { button, h } from "../dom.js";
 import { parameter, remember } from "../navigation.js";
 import { Cursor } from "../replay/cursor.js";
 import { findBox } from "../replay/find.js";
-import { VIEWS, drawView, kindOf } from "../replay/kinds.js";
-import { POLICY, lastTurn } from "../replay/turns.js";
+import { VIEWS, drawView, viewsOf } from "../replay/kinds.js";
+import { lastTurn } from "../replay/turns.js";
 
 export default async function ({ episode }, signal) {
   const cursor = Cursor.inAddress(lastTurn(episode), signal);
-  const main = kindOf(episode);
-  const written = episode.messages.filter(({ role }) => main === "text" || role === POLICY);
-  const hasProse = written.some(({ parts }) => parts.some(({ type }) => type === "text" || type === "reasoning"));
-  const offered = [main, episode.messages.length && "text", hasProse && "rendered", episode.traces?.length && "tokens"];
-  const names = [...new Set(offered.filter(Boolean))];
+  const names = viewsOf(episode);
+  const [main] = names;
   const switches = names.map((name) => button("", VIEWS[name].title, () => open(name)));
   const find = episode.messages.length > 0 && findBox(async (pattern) => (await open("text")).messagesWith(pattern), signal);
   const choice = names.length > 1 && h("nav.switch", { "aria-label": "View" }, switches);

@@ -16,11 +16,13 @@ export default async function ({ episodes, names }, signal) {
   const parted = parting(rows, episodes);
   const labels = episodes.map((one, side) => () => h(`span.keyed.s${side % 8}`, {}, `${names[side]} · reward ${figure(one.reward)}`));
   const root = h("div.comparison.marked", { "data-count": episodes.length > 2 ? "many" : "two" });
-  const bar = h("div.row.toolbar", {}, rows.length > 0 && partingButton(parted, cursor));
+  const bar = h("div.row.toolbar", {}, episodes.length > 1 && rows.length > 0 && partingButton(parted, cursor));
   root.append(bar);
 
-  if (kinds.some((kind) => VIEWS[kind].isPlayed)) {
-    cursor.turn ??= Math.max(parted ?? 0, firstRecorded(episodes[0]));
+  const isPlayed = kinds.map((kind) => VIEWS[kind].isPlayed);
+  if (isPlayed.some(Boolean)) {
+    // Beside a transcript, a later turn would scroll the figures away.
+    if (isPlayed.every(Boolean)) cursor.turn ??= Math.max(parted ?? 0, firstRecorded(episodes[0]));
     bar.append(transport(cursor, cursor.last, paceOf(episodes[0]), signal));
     const sides = episodes.map((one, side) => played(one, kinds[side], labels[side](), cursor, signal));
     root.append(h("div.sides", {}, await Promise.all(sides)));
@@ -31,7 +33,7 @@ export default async function ({ episodes, names }, signal) {
   if (kinds.every((kind) => kind === "memory")) root.prepend(await memories(episodes, names));
   const onchange = ({ target }) => root.classList.toggle("marked", target.checked);
   const what = episodes.length > 2 ? `Mark the words that ${names[0]} lacks` : "Mark the words that differ";
-  bar.append(h("label.check", {}, h("input", { type: "checkbox", checked: true, onchange }), what));
+  if (episodes.length > 1) bar.append(h("label.check", {}, h("input", { type: "checkbox", checked: true, onchange }), what));
   root.append(aligned({ episodes, labels, rows, cursor, scrolls: !isOffers }, signal));
   return root;
 }

@@ -1,13 +1,13 @@
 // The record that an episode was read from, fetched when it is asked for.
 
-import { address, request } from "../api.js";
+import { address, attempt, request } from "../api.js";
 import { button, h, replace } from "../dom.js";
 import { indented } from "../replay/json.js";
 import { folded } from "../replay/text.js";
 
 export default function ({ id }, signal) {
   const path = `episodes/${id}/source`;
-  const body = h("div.dialog-body", {}, "Loading…");
+  const body = h("div.dialog-body");
   const dialog = h(
     "dialog.source",
     { "aria-label": "Source record", onclick: (event) => event.target === dialog && dialog.close() },
@@ -21,14 +21,13 @@ export default function ({ id }, signal) {
     body,
   );
 
-  async function open() {
+  function open() {
     dialog.showModal();
-    try {
+    attempt(body, async () => {
+      replace(body, "Loading…");
       const text = await (await request(path, {}, { signal })).text();
       replace(body, folded(indented(text), { lines: 600, characters: 100_000 }));
-    } catch (error) {
-      replace(body, h("div.notice.bad", {}, error.message));
-    }
+    });
   }
   return h("div", {}, button(".button", "Source record", open), dialog);
 }
