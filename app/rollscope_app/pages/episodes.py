@@ -44,7 +44,7 @@ def page(api: Client) -> None:
         return
     if found.unsearched:
         draw = partial(_searching, run, query, fields)
-        show_until_done(ask, lambda one: not one.unsearched, draw, searching.PAUSE_SECONDS)
+        show_until_done(found, ask, lambda one: not one.unsearched, draw, searching.PAUSE_SECONDS)
         return
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(

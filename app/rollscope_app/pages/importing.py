@@ -48,7 +48,7 @@ def _report(api: Client, job: Import) -> None:
         def has_changed(now: Import) -> bool:
             return not now.is_active or _is_held_up(now) != _is_held_up(job)
 
-        show_until_done(partial(api.get_import, job.id), has_changed, _progress, 0.5)
+        show_until_done(job, partial(api.get_import, job.id), has_changed, _progress, 0.5)
     else:
         show("report", st.session_state.pop("undone", None), import_report.report(job))
     if _is_held_up(job) or (is_there and job.status not in ("queued", "running")):

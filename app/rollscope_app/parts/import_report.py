@@ -49,7 +49,7 @@ def report(job: Import) -> Node:
     ]
     return (
         notice(_UNFINISHED[job.status]) if job.status in _UNFINISHED else None,
-        notice(found.error, kind="bad") if found.error else None,
+        notice(found.error, kind="bad") if found.error and job.status != "undone" else None,
         el(
             "div.tiles",
             tile("New", f"{found.new:,}"),

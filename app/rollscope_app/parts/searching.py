@@ -48,6 +48,7 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
 def show_progress(found: int, scanned: int, episodes: int, cancel: str, hits: Node) -> None:
     """In separate blocks, since one that is redrawn loses the focus and any click under way."""
     words = f"{found:,} found in {scanned:,} of {episodes:,} episodes"
-    show("scanned", el("progress", value=scanned, max=episodes, aria_label="Scanning"), words)
-    show("cancel", el("div.row", link(cancel, "Cancel", kind="button")))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show("scanned", el("progress", value=scanned, max=episodes, aria_label="Scanning"), words)
+        show("cancel", link(cancel, "Cancel", kind="button"))
     show("hits", hits)

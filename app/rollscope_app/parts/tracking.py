@@ -26,7 +26,7 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
     ask = partial(api.track, run.id, query, seconds=searching.SCAN_SECONDS)
     found = ask()
     if not _is_whole(found):
-        show_until_done(ask, _is_whole, partial(_scanning, run), searching.PAUSE_SECONDS)
+        show_until_done(found, ask, _is_whole, partial(_scanning, run), searching.PAUSE_SECONDS)
         return
     matches = partial(links.matches, run.id, query, f"split={found.split}")
     if not found.matches:
