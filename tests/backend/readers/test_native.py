@@ -7,8 +7,9 @@ from rollscope.model import Action, Image, Json, Reasoning, Text, ToolCall, Tool
 from rollscope_backend.readers.registry import readers
 from tests.reading import png, png_base64, read, turns_of, write_jsonl
 
-PAGE = (Path(__file__).parents[3] / "docs" / "formats.md").read_text()
-EXAMPLES = re.findall(r"```jsonl?\n(.*?)```", PAGE, re.DOTALL)
+DOCS = Path(__file__).parents[3] / "docs"
+PAGE = (DOCS / "formats.md").read_text()
+EXAMPLES = re.findall(r"```jsonl?\n(.*?)```", (DOCS / "formats/jsonl.md").read_text(), re.DOTALL)
 ROW = {"prompt": "Hi", "response": "Hello", "reward": 1}
 
 
