@@ -38,7 +38,11 @@ def test_missing_values_sort_last_either_way_and_ties_keep_their_order(site):
     assert {sort: found(site, sort=sort) for sort in expected} == expected
     for sort, order in expected.items():
         assert "".join(found(site, sort=sort, offset=n, limit=1) for n in range(5)) == order
-    assert site.get("runs/run/episodes", limit=0, sort="reward") == {"total": 4, "episodes": [], "unsearched": 0}
+    assert site.get("runs/run/episodes", limit=0, sort="reward") == {
+        "total": 4,
+        "episodes": [],
+        "unsearched": 0,
+    }
 
 
 def test_any_name_can_be_filtered_by(site):
