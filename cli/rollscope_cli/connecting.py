@@ -1,6 +1,7 @@
 """The store or the server that a command works on."""
 
 import os
+import re
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,9 @@ def open_local(*, to_import: bool = False) -> "LocalService":
             f"The data folder {settings.data} cannot be written to. "
             "Choose another with ROLLSCOPE_DATA."
         )
+    # The rest of such a password would pass for the host, and be printed as that.
+    if re.search(r"://[^:/]*:[^@]*@[^/?]*@", settings.database_url or ""):
+        raise UnavailableError("In ROLLSCOPE_DATABASE_URL, write a password's @ as %40.")
     try:
         return LocalService(settings)
     except UnavailableError as error:

@@ -44,6 +44,7 @@ def test_a_read_only_data_folder_names_the_setting(local, command, tmp_path, mon
     [
         "mysql://ada:hunter2@127.0.0.1:{closed}/runs",
         "postgresql://ada:hunter2@127.0.0.1:{closed}/runs",
+        "postgresql://ada:my@hunter2@127.0.0.1:{closed}/runs",
         "postgresql://ada@127.0.0.1:{closed}/runs?password=hunter2",
         "postgresql://rollscope:hunter2@{open}/no_such_database",
     ],

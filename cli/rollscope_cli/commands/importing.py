@@ -34,7 +34,7 @@ def _qdax_option(meaning: str, least: int = 1) -> Any:
 
 def import_paths(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
+        list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")
     ],
     run: Annotated[
         str | None, typer.Option(metavar="NAME", help="The run to add to. Default: from the path.")

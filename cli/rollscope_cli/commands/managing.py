@@ -35,8 +35,8 @@ def estimator(
     kind: Annotated[
         Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl", "producer"] | None,
         typer.Argument(
-            metavar="[KIND]",
-            help="grpo, dr_grpo, rloo, grpo_loo, max_rl, or producer for the trainer's own.",
+            metavar="KIND",
+            help="producer goes back to the trainer's own formula.",
         ),
     ] = None,
     std: Annotated[

@@ -32,7 +32,7 @@ _FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
 
 def render(
     ids: Annotated[
-        list[str], typer.Argument(metavar="ID...", help="Episodes' ids. Several go side by side.")
+        list[str], typer.Argument(metavar="ID", help="Episodes' ids. Several go side by side.")
     ],
     out: Annotated[
         Path,

@@ -27,7 +27,7 @@ def serve(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[PATH...]", help="Files or folders to import and follow, each as a run."
+            metavar="PATH", help="Files or folders to import and follow, each as a run."
         ),
     ] = None,
     host: Annotated[

@@ -67,7 +67,9 @@ def tasks(
 
 
 def compare(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN RUN...", help="The baseline first.")],
+    runs: Annotated[
+        list[str], typer.Argument(metavar="RUN", help="Two or more, the baseline first.")
+    ],
     split: Annotated[
         Split | None, typer.Option(help="Default: train, if every run has it.")
     ] = None,

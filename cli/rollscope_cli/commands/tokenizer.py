@@ -22,7 +22,7 @@ def tokenizer(
     given: Annotated[
         str | None,
         typer.Argument(
-            metavar="[PATH_OR_MODEL]", help="A tokenizer.json, its folder, or a Hugging Face model."
+            metavar="PATH_OR_MODEL", help="A tokenizer.json, its folder, or a Hugging Face model."
         ),
     ] = None,
     server: Server = None,
