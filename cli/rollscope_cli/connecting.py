@@ -1,7 +1,6 @@
 """The store or the server that a command works on."""
 
 import os
-import re
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -33,13 +32,4 @@ def open_local(*, to_import: bool = False) -> "LocalService":
             f"The data folder {settings.data} cannot be written to. "
             "Choose another with ROLLSCOPE_DATA."
         )
-    # The rest of such a password would pass for the host, and be printed as that.
-    if re.search(r"://[^:/]*:[^@]*@[^/?]*@", settings.database_url or ""):
-        raise UnavailableError("In ROLLSCOPE_DATABASE_URL, write a password's @ as %40.")
-    try:
-        return LocalService(settings)
-    except UnavailableError as error:
-        if not str(error).startswith("The store at"):
-            raise
-        setting = "ROLLSCOPE_DATABASE_URL" if settings.database_url else "ROLLSCOPE_DATA"
-        raise type(error)(f"{str(error).rstrip('.')}. Check {setting}.") from error
+    return LocalService(settings)

@@ -1,5 +1,6 @@
 """Connecting to SQLite or PostgreSQL."""
 
+import re
 import sqlite3
 import time
 from contextlib import suppress
@@ -18,6 +19,9 @@ _KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_cou
 def url_of(data: Path, database_url: str | None) -> URL:
     if database_url is None:
         return URL.create("sqlite", database=str(data / "rollscope.db"))
+    # The rest of such a password would pass for the host, and be printed as that.
+    if re.search(r"://[^:/]*:[^@]*@[^/?]*@", database_url):
+        raise UnavailableError("In ROLLSCOPE_DATABASE_URL, write a password's @ as %40.")
     with suppress(exc.ArgumentError, ValueError):
         url = make_url(database_url)
         if url.get_backend_name() in ("postgres", "postgresql"):

@@ -43,12 +43,15 @@ class Store:
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         self._label: str | None = None
         self._before_commit: Callable[[Connection], None] | None = None
+        # Once it has opened, the setting is known to be right.
+        self._advice = f". Check ROLLSCOPE_{'DATABASE_URL' if database_url else 'DATA'}."
         try:
             self._prepare()
             self._check_blobs()
         except BaseException:
             self.close()
             raise
+        self._advice = ""
 
     @property
     def url(self) -> URL:
@@ -137,8 +140,8 @@ class Store:
         except (exc.DatabaseError, sqlite3.DatabaseError, *_PASSING) as error:
             if isinstance(error, exc.IntegrityError | exc.DataError):
                 raise
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
             url = self._engine.url
             place = url.database if self._is_sqlite else url.set(query={}).render_as_string()
             kind = OutageError if isinstance(error, _PASSING) else UnavailableError
-            raise kind(f"The store at {place} cannot be used: {cause}") from error
+            raise kind(f"The store at {place} cannot be used: {cause}{self._advice}") from error
