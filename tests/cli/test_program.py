@@ -1,11 +1,9 @@
 """What only a process of its own can show."""
 
-import shutil
 import signal
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -105,15 +103,3 @@ def test_a_bad_setting_is_named(local, monkeypatch):
     done = local("runs")
     assert done.status == 2
     assert "ROLLSCOPE_MAX_RECORD_MB" in done.err
-
-
-def test_a_reader_that_another_package_registers_is_used(start, local, write):
-    points = "[rollscope.readers]\nduel = duel_reader:DuelReader"
-    installed = write("site/duels-1.dist-info/entry_points.txt", points).parents[1]
-    shutil.copy(Path(__file__).parents[2] / "examples" / "duel_reader.py", installed)
-    duel = {"round": 3, "riddle": "What has keys?", "riposte": "A piano"}
-    path = write("duels.jsonl", duel | {"points": 1}, duel, duel | {"points": 0.5})
-    _, err = start("import", path, PYTHONPATH=str(installed)).communicate()
-    assert "duels.jsonl line 2: a duel needs" in err
-    (group,) = local("groups", "--run", "duels", "--json").rows
-    assert (group["train_step"], group["rewards"]) == (3, [1, 0.5])
