@@ -40,11 +40,12 @@ def supervised(settings: Settings, module: str, *arguments: str) -> Iterator[Non
     finally:
         stopping.set()
         supervisor.join()
-        try:
-            process.communicate(timeout=2)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
+        with process:
+            process.terminate()  # One that is still loading would not notice its input closing.
+            try:
+                process.wait(2)
+            except subprocess.TimeoutExpired:
+                process.kill()
 
 
 def stop_with_parent() -> None:
