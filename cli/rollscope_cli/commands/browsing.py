@@ -2,9 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -28,6 +28,8 @@ from rollscope_cli.options import (
 from rollscope_cli.tables import Cell, print_table, row_limit
 from rollscope_cli.terminal import harmless, print_json, say
 from rollscope_cli.transcript import episode_lines
+
+_Row = TypeVar("_Row", EpisodeSummary, GroupSummary)
 
 _RUN_COLUMNS = ("name", "id", "episodes", "groups", "last_step", "mean_reward", "success_rate")
 _EPISODE_COLUMNS = (
@@ -84,19 +86,14 @@ def episodes(
         sort=sort,
     )
     with connect(server) as service:
-        totals = []
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[EpisodeSummary]]:
             page = service.episodes(run, replace(query, offset=offset, limit=size))
-            totals.append(page.total)
             return page.total, page.episodes
 
-        rows = paged(fetch, row_limit(limit, as_json))
-        if as_json:
-            print_json(rows)
-            return
-        found = list(rows)
-    _say_count(len(found), totals[-1], "episode")
+        found = _for_table(fetch, limit, "episode", as_json=as_json)
+    if found is None:
+        return
     columns = [*_EPISODE_COLUMNS, *_asked_about(query, found), "match" if search else "task_text"]
     print_table(columns, [[_field(one, name) for name in columns] for one in found], prose=True)
 
@@ -120,23 +117,16 @@ def groups(
 
     The signals are mixed, all_wrong, all_right, tied and single.
     """
+    query = GroupQuery(where=tuple(where or ()), sort=sort)
     with connect(server) as service:
-        totals = []
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
-            page = service.groups(
-                run, GroupQuery(where=tuple(where or ()), sort=sort, offset=offset, limit=size)
-            )
-            totals.append(page.total)
+            page = service.groups(run, replace(query, offset=offset, limit=size))
             return page.total, page.groups
 
-        rows = paged(fetch, row_limit(limit, as_json))
-        if as_json:
-            print_json(rows)
-            return
-        found = list(rows)
-    _say_count(len(found), totals[-1], "group")
-    print_table(_GROUP_COLUMNS, _values(found, _GROUP_COLUMNS), prose=True)
+        found = _for_table(fetch, limit, "group", as_json=as_json)
+    if found is not None:
+        print_table(_GROUP_COLUMNS, _values(found, _GROUP_COLUMNS), prose=True)
 
 
 def show(
@@ -158,6 +148,30 @@ def show(
             print_json([service.episode(episode_id)])
         else:
             print(harmless("\n".join(episode_lines(service.episode(episode_id)))))
+
+
+def _for_table(
+    fetch: Callable[[int, int], tuple[int, Sequence[_Row]]],
+    limit: int | None,
+    noun: str,
+    *,
+    as_json: bool,
+) -> list[_Row] | None:
+    """The rows, after saying how many of all they are. None once it has printed them as JSON."""
+    totals = []
+
+    def counting(offset: int, size: int) -> tuple[int, Sequence[_Row]]:
+        total, page = fetch(offset, size)
+        totals.append(total)
+        return total, page
+
+    rows = paged(counting, row_limit(limit, as_json))
+    if as_json:
+        print_json(rows)
+        return None
+    found = list(rows)
+    _say_count(len(found), totals[-1], noun)
+    return found
 
 
 def _say_count(shown: int, total: int, noun: str) -> None:
