@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -15,6 +16,11 @@ MAX_PIXELS = 8192 * 8192
 
 # Playlists and concat scripts make FFmpeg open whatever they name. These containers name nothing.
 _SAFE = {"format_whitelist": "mov,matroska,avi,gif", "protocol_whitelist": "none"}
+# Before version 19, PyAV refuses a title that is not UTF-8 unless told otherwise. Version 19
+# accepts it, and has no such argument.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
             raise BadInputError("not an MP4, WebM, AVI or GIF video")
         file.seek(0)
         try:
-            container = av.open(file, "r", container_options=_SAFE, metadata_errors="replace")
+            container = av.open(file, "r", container_options=_SAFE, **_ANY_METADATA)
         except (av.FFmpegError, OSError):
             raise BadInputError(
                 "the video is cut off or damaged: its index is missing or cannot be read"

@@ -114,6 +114,14 @@ def test_a_playlist_is_not_followed(engine, tmp_path, text):
         next(engine.decode(playlist, 0, 1))
 
 
+def test_a_title_that_is_not_utf8_does_not_stop_a_video(tmp_path):
+    path = film(tmp_path / "a.mp4", FRAMES)
+    content = path.read_bytes()
+    assert b"VideoHandler" in content
+    path.write_bytes(content.replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert probe(path).frames == len(FRAMES)
+
+
 def test_gif_keeps_equal_frames_and_the_whole_length(tmp_path):
     write_gif((FRAMES[n // 2] for n in range(30)), 30, tmp_path / "a.gif")
     with Image.open(tmp_path / "a.gif") as gif:
