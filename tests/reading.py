@@ -13,8 +13,8 @@ from rollscope.errors import RollscopeError
 from rollscope.listing import list_files
 from rollscope.model import POLICY_ROLE
 from rollscope.reading import ImportOptions, Problem
-from rollscope_backend.files.gathering import gather
-from rollscope_backend.ingest.recognition import Recognised, recognise
+from rollscope_backend.readers.detect import Recognised, recognise
+from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.settings import Settings
 

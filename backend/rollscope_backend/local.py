@@ -21,22 +21,22 @@ from rollscope.runs import Run, RunChange
 from rollscope.service import Progress
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
 from rollscope.team import NewToken, Token
-from rollscope_backend.access import tokens
-from rollscope_backend.audit import auditing
-from rollscope_backend.behaviours import discovery, tracking
-from rollscope_backend.catalog import episodes, groups, runs
-from rollscope_backend.catalog.run_data import Catalog
-from rollscope_backend.export import exporting
-from rollscope_backend.ingest import deleting, imports, redecoding
-from rollscope_backend.ingest.importing import run_import
-from rollscope_backend.ingest.options import check_options
-from rollscope_backend.ingest.previewing import preview
-from rollscope_backend.opening import open_store
+from rollscope_backend.ingest.pipeline import run_import
+from rollscope_backend.ingest.preview import preview
+from rollscope_backend.ingest.tokenizers import redecode
+from rollscope_backend.ingest.tokenizers.hub import hub_tokenizer
+from rollscope_backend.ingest.tokenizers.stored import describe_tokenizer
+from rollscope_backend.readers.options import check_options
+from rollscope_backend.services import audit as auditing
+from rollscope_backend.services import episodes, groups, imports, run_comparison, runs
+from rollscope_backend.services import tasks as mapping
+from rollscope_backend.services.access import tokens
+from rollscope_backend.services.behaviours import discovery, phrase_tracking
+from rollscope_backend.services.export import download
+from rollscope_backend.services.run_cache import Catalog
 from rollscope_backend.settings import Settings
-from rollscope_backend.tasks import comparing, mapping
-from rollscope_backend.tokenizing.hub import hub_tokenizer
-from rollscope_backend.tokenizing.kept import describe_tokenizer
-from rollscope_backend.tokenizing.tokenizer import RunTokenizer
+from rollscope_backend.store import open_store
+from rollscope_backend.tokenizer import RunTokenizer
 
 
 class LocalService:
@@ -57,7 +57,7 @@ class LocalService:
         return runs.change_run(self._catalog, self._catalog.run(run), change)
 
     def delete_run(self, run: str) -> None:
-        deleting.delete_run(self.store, self._settings, self._catalog.run(run).id)
+        runs.delete_run(self.store, self._settings, self._catalog.run(run).id)
 
     def tokenizer(self, run: str) -> Tokenizer | None:
         return describe_tokenizer(self.store, self._catalog.run(run))
@@ -65,7 +65,7 @@ class LocalService:
     def set_tokenizer(self, run: str, name: str, json: bytes | None = None) -> Decoding:
         row = self._catalog.run(run)
         given = hub_tokenizer(name, self._settings) if json is None else RunTokenizer(name, json)
-        return redecoding.give_tokenizer(self.store, row, given)
+        return redecode.give_tokenizer(self.store, row, given)
 
     def episodes(self, run: str, query: EpisodeQuery) -> EpisodePage:
         return episodes.list_episodes(self._catalog, self._catalog.run(run), query)
@@ -77,19 +77,19 @@ class LocalService:
         return episodes.episode_source(self._catalog, episode_id)
 
     def render(self, query: RenderQuery, out: Path) -> str:
-        from rollscope_backend.media import plans, rendering
+        from rollscope_backend.services.media import plans, renderer
 
         plan = plans.plan_export(self._catalog, query)
-        rendering.Renderer(self.store.blobs, self._settings.video_engine).write(plan, out)
+        renderer.Renderer(self.store.blobs, self._settings.video_engine).write(plan, out)
         return plans.media_type(plan)
 
     def export(self, run: str, query: ExportQuery, out: Path) -> None:
-        found = exporting.export(self._catalog, self._catalog.run(run), query, self._settings.data)
+        found = download.export(self._catalog, self._catalog.run(run), query, self._settings.data)
         with out.open("wb") as file:
             file.writelines(found.chunks)
 
     def export_size(self, run: str, query: ExportQuery) -> ExportSize:
-        return exporting.export_size(self._catalog, self._catalog.run(run), query)
+        return download.export_size(self._catalog, self._catalog.run(run), query)
 
     def groups(self, run: str, query: GroupQuery) -> GroupPage:
         return groups.list_groups(self._catalog, self._catalog.run(run), query)
@@ -133,12 +133,12 @@ class LocalService:
         return mapping.task_detail(self._catalog, self._catalog.run(run), task, split, solved_above)
 
     def compare_runs(self, query: ComparisonQuery) -> Comparison:
-        return comparing.compare_runs(self._catalog, query)
+        return run_comparison.compare_runs(self._catalog, query)
 
     def track(
         self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
     ) -> Behaviour:
-        return tracking.track(self._catalog, self._catalog.run(run), query, split, seconds)
+        return phrase_tracking.track(self._catalog, self._catalog.run(run), query, split, seconds)
 
     def audit(self, run: str, split: Split | None = None) -> Audit:
         return auditing.audit(self._catalog, self._catalog.run(run), split)

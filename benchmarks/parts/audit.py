@@ -10,9 +10,9 @@ from benchmarks.table import Figure, Row
 from benchmarks.timing import cpu
 from rollscope.model import Estimator
 from rollscope_backend.analysis.advantages import advantages
+from rollscope_backend.analysis.audit.context import Subject
 from rollscope_backend.analysis.groups import find_groups
-from rollscope_backend.audit.auditing import RULES
-from rollscope_backend.audit.subject import Subject
+from rollscope_backend.services.audit import RULES
 from rollscope_db.columns import Columns, Floats, Labels, Sparse
 
 GROUP_SIZE = 8

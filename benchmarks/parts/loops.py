@@ -9,10 +9,10 @@ from benchmarks.bench import Bench
 from benchmarks.table import Figure, Row, expect
 from benchmarks.timing import cpu_of_each
 from rollscope.model import Episode
-from rollscope_backend.ingest.inferring.endings import name_ending
-from rollscope_backend.ingest.inferring.loops import find_loop
-from rollscope_backend.ingest.inferring.moves import count_moves
-from rollscope_backend.readers.flat_text import reply_messages
+from rollscope_backend.ingest.inference.action_metrics import count_moves
+from rollscope_backend.ingest.inference.loops import find_loop
+from rollscope_backend.ingest.inference.stop_reasons import name_ending
+from rollscope_backend.readers.toolkit.chat_templates import reply_messages
 
 _CUT_EVERY = 499
 _REPLY_CHARS = 8000

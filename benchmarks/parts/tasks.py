@@ -7,9 +7,13 @@ import numpy as np
 from benchmarks.bench import Bench
 from benchmarks.table import Figure, Row
 from benchmarks.timing import cpu
-from rollscope_backend.analysis.learning import KINDS, Learning
-from rollscope_backend.analysis.standings import Changes, Standings
-from rollscope_backend.analysis.visits import find_visits
+from rollscope_backend.analysis.task_progress import (
+    KINDS,
+    Changes,
+    Learning,
+    Standings,
+    find_visits,
+)
 from rollscope_db.columns import Columns, Labels
 
 

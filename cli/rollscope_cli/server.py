@@ -17,14 +17,14 @@ import uvicorn
 from rollscope.errors import RollscopeError
 from rollscope_app.front import create_front
 from rollscope_app.isolation import ignore_streamlit_files
-from rollscope_backend.access.tokens import list_tokens
 from rollscope_backend.api.app import create_api
-from rollscope_backend.ingest.worker import worker_process
-from rollscope_backend.media.expiry import keep_clearing
-from rollscope_backend.media.studio import Studio
-from rollscope_backend.opening import open_store
-from rollscope_backend.processes.supervising import supervised
+from rollscope_backend.jobs.worker import worker_process
+from rollscope_backend.processes import supervised
+from rollscope_backend.services.access.tokens import list_tokens
+from rollscope_backend.services.media.render_cache import keep_clearing
+from rollscope_backend.services.media.render_queue import Studio
 from rollscope_backend.settings import load_settings
+from rollscope_backend.store import open_store
 from rollscope_cli.site import create_site, guarded
 from rollscope_cli.terminal import say
 

@@ -8,15 +8,15 @@ from streamlit import App
 
 from rollscope_app.shell import shell_routes
 from rollscope_app.static import static_mounts
-from rollscope_backend.access.entrance import Entrance
-from rollscope_backend.access.gate import Gate
-from rollscope_backend.api import links
-from rollscope_backend.api.guard import Guard
+from rollscope_backend.api import permalinks
+from rollscope_backend.api.auth.host_check import Guard
+from rollscope_backend.api.auth.login import Entrance
+from rollscope_backend.api.auth.middleware import Gate
 
 
 def create_site(api: FastAPI, front: App) -> FastAPI:
     site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
-    site.include_router(links.router)
+    site.include_router(permalinks.router)
     site.mount("/api", _Under(urlsplit(api.state.settings.public_url or "").path, api))
     site.router.routes += shell_routes()
     if api.state.auth:

@@ -16,8 +16,9 @@ from typing import Any
 from sqlalchemy import URL, func, select
 
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
-from rollscope_db.blobs import Blobs, FolderBlobs
-from rollscope_db.durable_files import sync_folder
+from rollscope_db.atomic_files import sync_folder
+from rollscope_db.blobs.base import Blobs
+from rollscope_db.blobs.local import FolderBlobs
 from rollscope_db.store import Store
 from rollscope_db.tables import blob_uses
 

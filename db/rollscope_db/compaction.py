@@ -7,11 +7,11 @@ import zstandard
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from rollscope_db.blocks import TARGET_BYTES, Block, pack
+from rollscope_db.column_cache import drop_segments
 from rollscope_db.dialects import in_chunks, insert_many
-from rollscope_db.runs import lock_run, save_run
-from rollscope_db.segments import drop_segments
+from rollscope_db.queries.runs import lock_run, save_run
+from rollscope_db.queries.streams import count_write
 from rollscope_db.store import Store
-from rollscope_db.streams import count_write
 from rollscope_db.tables import blob_uses, blocks, episodes
 
 _SMALL_BYTES = TARGET_BYTES // 4

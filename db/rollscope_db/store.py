@@ -10,10 +10,11 @@ from typing import Any
 from sqlalchemy import URL, Connection, exc, func, select
 
 from rollscope.errors import UnavailableError
-from rollscope_db import blob_home
-from rollscope_db.blobs import Blobs, FolderBlobs
-from rollscope_db.engines import BUSY_SECONDS, engine_for, read_only_engine, set_up_file, url_of
-from rollscope_db.outages import OutageError
+from rollscope_db.blobs import ownership
+from rollscope_db.blobs.base import Blobs
+from rollscope_db.blobs.local import FolderBlobs
+from rollscope_db.engine import BUSY_SECONDS, engine_for, read_only_engine, set_up_file, url_of
+from rollscope_db.errors import OutageError
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
 _PASSING = (
@@ -124,14 +125,14 @@ class Store:
 
     def _check_blobs(self) -> None:
         with self.reading() as connection:
-            is_home = blob_home.is_home(connection, self.blobs)
+            is_home = ownership.is_home(connection, self.blobs)
         if not is_home:
             with self.writing() as connection:
-                blob_home.name_database(connection)
+                ownership.name_database(connection)
             with self.writing() as connection:
-                blob_home.move_in(connection, self.blobs)
+                ownership.move_in(connection, self.blobs)
         with self.reading() as connection:
-            self.blobs.database = blob_home.database_id(connection)
+            self.blobs.database = ownership.database_id(connection)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -5,9 +5,9 @@ from starlette.testclient import TestClient
 
 from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
-from rollscope_backend.api import links
+from rollscope_backend.api import permalinks
 from rollscope_backend.api.app import create_api
-from rollscope_backend.ingest.worker import work_once
+from rollscope_backend.jobs.worker import work_once
 from rollscope_backend.local import LocalService
 from rollscope_backend.settings import Settings
 from tests.migrated import sqlite_file
@@ -36,7 +36,7 @@ class Site:
         self.service = LocalService(self.settings)
         self.store = self.service.store
         app = FastAPI(openapi_url=None)
-        app.include_router(links.router)
+        app.include_router(permalinks.router)
         app.mount("/api", create_api(self.store, self.settings))
         self.http = TestClient(app, base_url="http://localhost/api/v1")
 

@@ -11,11 +11,11 @@ import pytest
 from sqlalchemy import text
 
 from rollscope.errors import NotFoundError, UnavailableError
-from rollscope_backend.ingest import worker
-from rollscope_backend.ingest.uploads import receiving
 from rollscope_backend.ingest.uploads.staging import uploads_of
-from rollscope_db import bucket
-from rollscope_db.blobs import blob_key
+from rollscope_backend.jobs import worker
+from rollscope_backend.services import uploads as receiving
+from rollscope_db.blobs import s3_client
+from rollscope_db.blobs.base import blob_key
 from tests.backend.site import Site, numbered, rollout
 from tests.composing import SECRETS
 from tests.reading import png, png_base64
@@ -171,7 +171,7 @@ def test_blobs_move_by_copying(machine, s3_url, tmp_path):
     shutil.copytree(site.settings.data / "blobs", folder)
     machine("a", folder.as_uri())
     for key in blob_key(sha(png(1))), "rollscope-owner":
-        bucket.Bucket(s3_url, use_role=False).write(key, folder / key)
+        s3_client.Bucket(s3_url, use_role=False).write(key, folder / key)
     assert machine("b", s3_url).store.blobs.get(sha(png(1))) == png(1)
 
 
@@ -219,7 +219,7 @@ def test_store_that_is_down_is_named(machine, s3_url, monkeypatch):
 
 @pytest.mark.parametrize("name", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
 def test_without_keys_no_client_is_made_that_could_look_for_them(machine, monkeypatch, name):
-    monkeypatch.setattr(bucket, "S3Store", lambda *_, **__: pytest.fail("A client was made."))
+    monkeypatch.setattr(s3_client, "S3Store", lambda *_, **__: pytest.fail("A client was made."))
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
     monkeypatch.delenv(name)

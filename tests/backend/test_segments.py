@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from sqlalchemy import delete, select
 
-from rollscope_backend.analysis.search import Search
-from rollscope_backend.behaviours.sampling import draw_sample
-from rollscope_backend.catalog import run_data
-from rollscope_db import jobs, segments, tables
+from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.services import run_cache
+from rollscope_backend.services.behaviours.discovery_sample import draw_sample
+from rollscope_db import column_cache, tables
 from rollscope_db.compaction import compact_stream
-from rollscope_db.runs import find_run
+from rollscope_db.queries import jobs
+from rollscope_db.queries.runs import find_run
 from tests.backend.site import rollout
 
 
 @pytest.fixture(autouse=True)
 def short_segments(monkeypatch):
-    monkeypatch.setattr(segments, "_FEWEST_ROWS", 4)
-    monkeypatch.setattr(segments, "_ROWS_PER_READ", 7)
+    monkeypatch.setattr(column_cache, "_FEWEST_ROWS", 4)
+    monkeypatch.setattr(column_cache, "_ROWS_PER_READ", 7)
 
 
 def rows(count, start=0):
@@ -48,9 +49,11 @@ def plain(columns):
 
 def assert_equal_to_rows(site):
     run = run_row(site)
-    packed = segments.load_columns(site.store, run)
+    packed = column_cache.load_columns(site.store, run)
     with site.store.reading() as connection:
-        unpacked = segments.joined([segments._read(connection, run.id, 0, run.next_episode)])
+        unpacked = column_cache.joined(
+            [column_cache._read(connection, run.id, 0, run.next_episode)]
+        )
     np.testing.assert_equal(plain(packed), plain(unpacked))
 
 
@@ -83,7 +86,7 @@ def test_merging_blocks_leaves_no_stale_place(site):
 def test_scans_follow_episodes_whose_blocks_are_merged_under_them(site):
     for size in range(1, 13):
         site.add(rows(size))
-    catalog, run = run_data.Catalog(site.store), run_row(site)
+    catalog, run = run_cache.Catalog(site.store), run_row(site)
     data = catalog.data(run)
     compact_stream(site.store, run.id, 0)
     found = catalog.matches(run, data, Search("text 1", False, False, "all"))
@@ -99,13 +102,13 @@ def test_store_without_segments_answers_alike_and_gets_them_back(site):
     with site.store.writing() as connection:
         connection.execute(delete(tables.segments))
     assert site.values("reward") == [None, *range(1, 20)]
-    segments.fill_segments(site.store)
+    column_cache.fill_segments(site.store)
     assert spans(site) == [(0, 20)]
     assert_equal_to_rows(site)
 
 
 def test_large_run_lags_only_while_it_is_being_imported(site, monkeypatch):
-    monkeypatch.setattr(run_data, "_LAG_PER_EPISODE", 1e6)
+    monkeypatch.setattr(run_cache, "_LAG_PER_EPISODE", 1e6)
     job = site.add(rows(4), "a.jsonl")
     assert len(site.values("id")) == 4
     site.add(rows(4, 4), "b.jsonl")
@@ -119,7 +122,7 @@ def test_large_run_lags_only_while_it_is_being_imported(site, monkeypatch):
 
 
 def test_group_page_is_whole_while_its_run_lags(site, monkeypatch):
-    monkeypatch.setattr(run_data, "_LAG_PER_EPISODE", 1e6)
+    monkeypatch.setattr(run_cache, "_LAG_PER_EPISODE", 1e6)
     job = site.add(rows(3), "a.jsonl")
     growing = site.values("group")[2]
     site.add(rows(3, 3), "b.jsonl")

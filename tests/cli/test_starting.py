@@ -10,7 +10,7 @@ from tests.programs import free_port
 
 @pytest.fixture(params=["serve", "demo", "import", "worker"])
 def command(request, sums, monkeypatch):
-    for endless in ("rollscope_cli.server.run_server", "rollscope_backend.ingest.worker.work"):
+    for endless in ("rollscope_cli.server.run_server", "rollscope_backend.jobs.worker.work"):
         monkeypatch.setattr(endless, lambda *_, **__: pytest.fail("It started."))
     return [request.param, *{"import": [sums], "worker": []}.get(request.param, ["--port", 0])]
 

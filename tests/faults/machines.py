@@ -10,12 +10,13 @@ from sqlalchemy import func, select, update
 
 from rollscope import Client, NewImport
 from rollscope.errors import SignInError, UnavailableError
-from rollscope_backend.ingest import imports
-from rollscope_backend.ingest.uploads import receiving
 from rollscope_backend.local import LocalService
+from rollscope_backend.services import imports, uploads
 from rollscope_backend.settings import Settings
-from rollscope_db import jobs, tables
-from rollscope_db.blobs import PENDING, FolderBlobs
+from rollscope_db import tables
+from rollscope_db.blobs.base import PENDING
+from rollscope_db.blobs.local import FolderBlobs
+from rollscope_db.queries import jobs
 from tests.faults.processes import Process
 from tests.programs import free_port
 from tests.serving import environment
@@ -78,10 +79,10 @@ class Machine:
         store = self.local.store
         job = imports.create_import(store, NewImport(run), uploaded=True)
         for path in folder.iterdir():
-            receiver = receiving.Receiver(store, self.settings, job.id, path.name, 0, 0)
+            receiver = uploads.Receiver(store, self.settings, job.id, path.name, 0, 0)
             receiver.write(path.read_bytes())
             receiver.close()
-        return receiving.start_import(store, job.id).id
+        return uploads.start_import(store, job.id).id
 
     def finished(self, import_id):
         return until(lambda: not (job := self.local.get_import(import_id)).is_active and job)

@@ -17,8 +17,8 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         *("rollscope_cli.command_table", "rollscope_backend.local", "rollscope_backend.api.app"),
-        *("rollscope_backend.ingest.worker", "sqlalchemy.dialects.postgresql", "psycopg"),
-        *("rollscope_db.s3_blobs", "uvicorn.protocols.http.auto", "pytest", "tests.faults.corpus"),
+        *("rollscope_backend.jobs.worker", "sqlalchemy.dialects.postgresql", "psycopg"),
+        *("rollscope_db.blobs.s3", "uvicorn.protocols.http.auto", "pytest", "tests.faults.corpus"),
         *("sqlalchemy.dialects.sqlite", "rollscope.client", "alembic.command"),
     ]
 )
@@ -75,8 +75,8 @@ def _main(arguments, environment, log, brake, file_limit):
 
 def _hold_the_last_picture(brake: Path):
     """While the file exists, no import of the corpus can end. So no fault can come too late."""
-    from rollscope_db.blobs import FolderBlobs
-    from rollscope_db.s3_blobs import S3Blobs
+    from rollscope_db.blobs.local import FolderBlobs
+    from rollscope_db.blobs.s3 import S3Blobs
 
     last = blob(EPISODES - 1)
 
@@ -104,10 +104,10 @@ def _serve_the_api(port, auth):
     import uvicorn
     from fastapi import FastAPI
 
-    from rollscope_backend.access.gate import Gate
     from rollscope_backend.api.app import create_api
-    from rollscope_backend.opening import open_store
+    from rollscope_backend.api.auth.middleware import Gate
     from rollscope_backend.settings import load_settings
+    from rollscope_backend.store import open_store
 
     settings = load_settings()
     store = open_store(settings)

@@ -4,7 +4,7 @@ import pytest
 
 from rollscope import NewImport, uploading
 from rollscope.errors import UnavailableError
-from rollscope_backend.ingest.worker import work_once
+from rollscope_backend.jobs.worker import work_once
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.faults.disks import small_disk
 from tests.faults.machines import until

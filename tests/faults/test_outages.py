@@ -7,8 +7,8 @@ import pytest
 
 from rollscope.errors import UnavailableError
 from rollscope.notes import NewNote
-from rollscope_backend.ingest.worker import work_once
-from rollscope_db.bucket import Bucket
+from rollscope_backend.jobs.worker import work_once
+from rollscope_db.blobs.s3_client import Bucket
 from tests.faults.corpus import EPISODES, PER_STEP, contents
 from tests.faults.machines import until
 

@@ -6,10 +6,11 @@ import pytest
 
 from rollscope.errors import ConflictError, UnavailableError
 from rollscope.reading import ImportOptions
-from rollscope_backend.ingest.worker import work_once
-from rollscope_db import jobs, removal, runs, tables
+from rollscope_backend.jobs.worker import work_once
+from rollscope_db import delete, tables
 from rollscope_db.dialects import Lock, hold_lock
-from rollscope_db.fencing import fenced
+from rollscope_db.job_fence import fenced
+from rollscope_db.queries import jobs, runs
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.faults.machines import until
 
@@ -129,7 +130,7 @@ def test_blobs_of_a_deletion_that_was_cut_short_go_with_the_next_import(
 
     machine.add(corpus / "0.jsonl")
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(removal, "free_blobs", die)
+        patch.setattr(delete, "free_blobs", die)
         machine.local.delete_run("run")
     assert (machine.rows(), len(machine.blobs())) == (0, PER_STEP)
     machine.add(corpus / "1.jsonl")

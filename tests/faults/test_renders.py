@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from rollscope.errors import LimitError
-from rollscope_backend.media.workers import Workers
+from rollscope_backend.services.media.render_pool import Workers
 
 
 def test_render_that_hangs_is_killed_and_its_worker_replaced():

@@ -17,7 +17,7 @@ from rollscope.renders import RenderQuery
 from rollscope.runs import RunChange
 from rollscope.tasks import TaskQuery
 from rollscope.team import NewToken
-from rollscope_backend.media.expiry import clear_deleted_runs
+from rollscope_backend.services.media.render_cache import clear_deleted_runs
 from tests.faults.corpus import EPISODES, PER_STEP, STEPS, blob, contents, rollout, write_steps
 from tests.faults.machines import until
 

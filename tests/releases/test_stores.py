@@ -16,7 +16,7 @@ from sqlalchemy import text
 
 import rollscope
 from rollscope import wire
-from rollscope_backend.access.identities import identify
+from rollscope_backend.services.access.identities import identify
 from rollscope_db.schema import REVISIONS, VERSION_TABLE
 from tests.backend.site import Site
 

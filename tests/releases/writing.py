@@ -24,11 +24,11 @@ import rollscope
 from rollscope import NewImport, NewNote, NewShare, NewToken, NewTracker, TrackQuery, wire
 from rollscope.batches import MANIFEST, Batch
 from rollscope.logging.snapshots import snapshot
-from rollscope_backend.access.identities import identify
-from rollscope_backend.access.shares import create_share
-from rollscope_backend.behaviours.trackers import save_tracker
-from rollscope_backend.catalog.notes import add_note
-from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.services.access.identities import identify
+from rollscope_backend.services.access.shares import create_share
+from rollscope_backend.services.behaviours.trackers import save_tracker
+from rollscope_backend.services.notes import add_note
+from rollscope_backend.services.run_cache import Catalog
 from tests import programs, remembering
 from tests.backend.site import Site
 from tests.reading import write_jsonl

@@ -17,7 +17,7 @@ import typer.main
 
 import rollscope
 from rollscope_app.pages import PAGES
-from rollscope_backend.api import links
+from rollscope_backend.api import permalinks
 from rollscope_backend.readers.registry import ENTRY_POINT_GROUP, readers
 from rollscope_backend.settings import Settings
 from rollscope_cli.command_table import app
@@ -238,9 +238,9 @@ def _json_type(schema):
 
 
 def _links():
-    for route in links.router.routes:
+    for route in permalinks.router.routes:
         yield f"link {route.path}"
-        yield from (f"link {route.path}?{one}" for one in links.PLACE)
+        yield from (f"link {route.path}?{one}" for one in permalinks.PLACE)
     yield from (f"page /{name}" for name in PAGES)
     sources = "".join(path.read_text() for path in (_ROOT / "app").rglob("*.py"))
     asked = re.findall(r'address\.(?:texts?|required|whole_number|bound)\("(\w+)"', sources)

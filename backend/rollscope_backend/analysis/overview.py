@@ -7,13 +7,13 @@ import numpy as np
 
 from rollscope.model import Split
 from rollscope.overview import Bin, Overview, Statistics, StepStatistics, TaskStatistics
-from rollscope_backend.analysis import conduct
+from rollscope_backend.analysis import action_stats
 from rollscope_backend.analysis.descriptors import dimensions
 from rollscope_backend.analysis.groups import Groups
 from rollscope_backend.analysis.moments import means, moments, or_none
 from rollscope_backend.analysis.splits import SPLITS
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Labels, Mask
-from rollscope_db.prepared import Task
+from rollscope_db.prepared_rows import Task
 
 _BINS = 24
 _TOP_TASKS = 50
@@ -111,9 +111,9 @@ class _Sets:
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
         outcomes = _tally(columns.labels["outcome"], sets, size)
         signals = _tally(self._groups.signal, sets[self._groups.first], size)
-        causes = conduct.stop_reasons(columns, self._here, sets, size)
-        actions = conduct.actions(columns, sets, size)
-        bargaining = conduct.bargaining(columns, sets, size)
+        causes = action_stats.stop_reasons(columns, self._here, sets, size)
+        actions = action_stats.actions(columns, sets, size)
+        bargaining = action_stats.bargaining(columns, sets, size)
         return [
             {
                 "episodes": int(episodes[i]),

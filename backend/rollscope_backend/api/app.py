@@ -10,10 +10,10 @@ from starlette.requests import ClientDisconnect
 
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
-from rollscope_backend.api import (
+from rollscope_backend.api.auth.permissions import authorise
+from rollscope_backend.api.responses import Reply, reply_schemas, returns
+from rollscope_backend.api.routes import (
     arrivals,
-    audit,
-    batches,
     behaviours,
     control,
     episodes,
@@ -25,10 +25,8 @@ from rollscope_backend.api import (
     tasks,
     team,
 )
-from rollscope_backend.api.permissions import authorise
-from rollscope_backend.api.replying import Reply, reply_schemas, returns
-from rollscope_backend.catalog.run_data import Catalog
-from rollscope_backend.media.studio import Studio
+from rollscope_backend.services.media.render_queue import Studio
+from rollscope_backend.services.run_cache import Catalog
 from rollscope_backend.settings import Settings
 from rollscope_db.store import Store
 
@@ -66,9 +64,9 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         media,
         memory,
         imports,
-        batches,
+        imports,
         behaviours,
-        audit,
+        behaviours,
         tasks,
         team,
     ):

@@ -7,9 +7,9 @@ from fastapi import Depends, Path, Query, Request
 from rollscope.episodes import EpisodeFilters, EpisodeQuery, SearchScope
 from rollscope.groups import GroupQuery
 from rollscope.paging import MAX_PAGE
-from rollscope_backend.catalog.run_data import Catalog
+from rollscope_backend.services.run_cache import Catalog
 from rollscope_backend.settings import Settings
-from rollscope_db.runs import RunRow
+from rollscope_db.queries.runs import RunRow
 
 Where = Annotated[
     list[str] | None,

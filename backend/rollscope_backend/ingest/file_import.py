@@ -6,29 +6,29 @@ from dataclasses import dataclass, replace
 
 from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
-from rollscope_backend.files.gathering import cause_of
-from rollscope_backend.files.slices import Slice, slices_of
-from rollscope_backend.files.tree import Tree
-from rollscope_backend.ingest.batching import Batch, batches_of
-from rollscope_backend.ingest.identity.fingerprints import Fingerprint, fingerprint
-from rollscope_backend.ingest.identity.occurrences import Occurrences
-from rollscope_backend.ingest.identity.placing import (
+from rollscope_backend.ingest.batches import Batch, batches_of
+from rollscope_backend.ingest.dedup.fingerprints import Fingerprint, fingerprint
+from rollscope_backend.ingest.dedup.occurrences import Occurrences
+from rollscope_backend.ingest.dedup.partial_sources import Superseded
+from rollscope_backend.ingest.dedup.stream_match import (
     Placement,
     finish_file,
     place_file,
     seems_known,
 )
-from rollscope_backend.ingest.identity.superseding import Superseded
-from rollscope_backend.ingest.import_tokenizers import ImportTokenizers
-from rollscope_backend.ingest.parallel.reading_process import Task
-from rollscope_backend.ingest.preparing import key_local_groups
-from rollscope_backend.ingest.recognition import Recognised
-from rollscope_backend.ingest.reporting import Reporter
-from rollscope_db.jobs import Job
-from rollscope_db.prepared import items_in
+from rollscope_backend.ingest.job_status import Reporter
+from rollscope_backend.ingest.parallel.reader_process import Task
+from rollscope_backend.ingest.summarize import key_local_groups
+from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
+from rollscope_backend.readers.detect import Recognised
+from rollscope_backend.readers.io.collect_files import cause_of
+from rollscope_backend.readers.io.file_slices import Slice, slices_of
+from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_db.prepared_rows import items_in
+from rollscope_db.queries.jobs import Job
 from rollscope_db.store import Store
-from rollscope_db.withdrawal import drop_earlier_reading, forget_unused_file
-from rollscope_db.writing import StreamWriter
+from rollscope_db.undo import drop_earlier_reading, forget_unused_file
+from rollscope_db.writer import StreamWriter
 
 
 @dataclass(frozen=True)

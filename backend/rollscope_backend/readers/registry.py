@@ -10,11 +10,11 @@ ENTRY_POINT_GROUP = "rollscope.readers"
 
 # The looser a format, the later it is asked. Home-made files are the last resort.
 _BUILT_IN = (
-    "exported:ExportReader",
+    "rollscope_export.reader:ExportReader",
     "slime.reader:SlimeReader",
     "rlrender.reader:RlrenderReader",
     "minari.reader:MinariReader",
-    "record_video:RecordVideoReader",
+    "gymnasium_video:RecordVideoReader",
     "inspect_ai.reader:InspectReader",
     "atif.reader:AtifReader",
     "trl.reader:TrlReader",
@@ -31,8 +31,8 @@ _BUILT_IN = (
     "openenv.collect:CollectReader",
     "openenv.stdout:StdoutReader",
     "qdax.reader:QdaxReader",
-    "native:NativeReader",
-    "conversations:ChatReader",
+    "rollscope_jsonl:NativeReader",
+    "chat_log:ChatReader",
     "homemade.reader:HomemadeReader",
 )
 
@@ -41,7 +41,8 @@ _BUILT_IN = (
 def readers() -> dict[str, Reader]:
     """Plug-ins come first, so that one can claim files which a general reader would take."""
     built_in = [
-        metadata.EntryPoint(path, f"{__package__}.{path}", ENTRY_POINT_GROUP) for path in _BUILT_IN
+        metadata.EntryPoint(path, f"{__package__}.formats.{path}", ENTRY_POINT_GROUP)
+        for path in _BUILT_IN
     ]
     found: dict[str, Reader] = {}
     for point in (*metadata.entry_points(group=ENTRY_POINT_GROUP), *built_in):

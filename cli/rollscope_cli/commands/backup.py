@@ -22,8 +22,8 @@ def backup(
     Servers and imports can go on meanwhile. A later backup to the same folder replaces the
     database, and copies only the files that are new.
     """
-    from rollscope_backend.opening import open_store
     from rollscope_backend.settings import load_settings
+    from rollscope_backend.store import open_store
     from rollscope_db.backup import back_up
 
     if os.environ.get("ROLLSCOPE_SERVER"):

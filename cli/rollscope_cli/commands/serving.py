@@ -70,7 +70,7 @@ def worker(
 ) -> None:
     """Import the uploads of the servers that share this store."""
     with loading():
-        from rollscope_backend.ingest.worker import work
+        from rollscope_backend.jobs.worker import work
         from rollscope_backend.settings import load_settings
 
     with closing(open_local(to_import=True)) as service, suppress(KeyboardInterrupt):

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
-from rollscope_backend.files.archives import is_archive
-from rollscope_backend.files.tree import Tree, TreeFile
-from rollscope_backend.readers.homemade.reader import HomemadeReader, plan_of
+from rollscope_backend.readers.formats.homemade.reader import HomemadeReader, plan_of
+from rollscope_backend.readers.io.archives import is_archive
+from rollscope_backend.readers.io.file_tree import Tree, TreeFile
 from rollscope_backend.readers.registry import reader_named, readers
 from rollscope_backend.settings import Settings
 

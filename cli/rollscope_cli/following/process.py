@@ -7,14 +7,13 @@ from pathlib import Path
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
-from rollscope_backend.processes.children import give_way
-from rollscope_backend.processes.supervising import stop_with_parent
+from rollscope_backend.processes import give_way, stop_with_parent
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connecting import connect
 from rollscope_cli.following.follower import Follower, follow
 from rollscope_cli.run_names import names_for
 from rollscope_cli.terminal import say
-from rollscope_db.outages import OutageError
+from rollscope_db.errors import OutageError
 
 
 def main(paths: list[Path]) -> None:

@@ -3,7 +3,7 @@ from math import comb
 import numpy as np
 import pytest
 
-from rollscope_backend.analysis.chance import pass_at_k, rises
+from rollscope_backend.analysis.statistics import pass_at_k, rises
 
 
 @pytest.mark.parametrize("k", [1, 2, 5, 64, 1000])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rollscope.model import Estimator
+from rollscope_backend.analysis.advantage_check import disagreement_flags, likely_cause
 from rollscope_backend.analysis.advantages import advantages_in_group, disagree
-from rollscope_backend.analysis.disagreement import disagreement_flags, likely_cause
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_backend.analysis.facts import Answers, fact_metrics
+from rollscope_backend.analysis.memory_facts import Answers, fact_metrics
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rollscope_backend.analysis.filters import matching
 from rollscope_backend.analysis.overview import histogram
-from rollscope_backend.analysis.selection import matching
 
 SPREAD_OUT = st.lists(st.floats(-1e99, 1e99), min_size=13, max_size=40)
 CROWDED = st.builds(

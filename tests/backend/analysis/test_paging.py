@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollscope_backend.analysis.selection import page_of
+from rollscope_backend.analysis.filters import page_of
 
 
 @given(

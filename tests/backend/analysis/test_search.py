@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rollscope_backend.analysis.search import Search
+from rollscope_backend.analysis.text_search import Search
 from rollscope_db.blocks import Block, pack
 
 TEXTS = st.lists(st.text("abA \n四", max_size=6), min_size=1, max_size=6)

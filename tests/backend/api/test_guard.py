@@ -5,7 +5,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from rollscope_backend.api.guard import Guard
+from rollscope_backend.api.auth.host_check import Guard
 
 
 async def greet(socket):

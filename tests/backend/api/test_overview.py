@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_db.runs import ensure_run
+from rollscope_db.queries.runs import ensure_run
 from tests.backend.site import group, rollout
 
 

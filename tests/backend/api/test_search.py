@@ -1,4 +1,4 @@
-from rollscope_db import prepared
+from rollscope_db import prepared_rows
 from tests.backend.site import rollout
 
 TEXTS = ["call sys.exit(0) now", "SYS.EXIT(0)", "sysXexit0", "答案是四十二", "École\nend", "why?"]
@@ -32,7 +32,7 @@ def test_scopes_tell_policy_prompts_and_tools_apart(site):
 
 
 def test_count_is_of_all_episodes_across_blocks_and_later_imports(site, monkeypatch):
-    monkeypatch.setattr(prepared, "TARGET_BYTES", 2000)
+    monkeypatch.setattr(prepared_rows, "TARGET_BYTES", 2000)
     rows = [rollout("miss" if n % 3 else "hit hit", n) for n in range(90)]
     for size in 30, 90:
         site.add(rows[:size])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rollscope_backend.arrays import channels_of
-from rollscope_backend.readers.token_traces import trace_of
+from rollscope_backend.readers.toolkit.token_traces import trace_of
 from rollscope_cli.demo.vocabulary import Vocabulary
 from tests.backend.site import rollout
 

@@ -1,7 +1,7 @@
 import time
 
-from rollscope_backend.ingest import worker
-from rollscope_db import jobs
+from rollscope_backend.jobs import worker
+from rollscope_db.queries import jobs
 from tests.backend.site import numbered
 
 

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from rollscope_backend.behaviours import sampling
-from rollscope_backend.behaviours.tokens import tokenise
+from rollscope_backend.analysis.phrases.words import tokenise
+from rollscope_backend.services.behaviours import discovery_sample
 from tests.backend.site import Site, group, rollout
 from tests.scripted_run import LOOP, scripted_run
 
@@ -65,7 +65,7 @@ def test_words_of_one_task_are_no_finding(site):
 
 
 def test_sampled_run_is_counted_in_full(site, monkeypatch):
-    monkeypatch.setattr(sampling, "_MAX_CHARS", 600_000)
+    monkeypatch.setattr(discovery_sample, "_MAX_CHARS", 600_000)
     rows = scripted_run(0, HACKS[0], steps=40)
     found = findings(site, rows)
     assert site.get("runs/run/discover")["sampled"] < len(rows) / 2

@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_backend.analysis.effects import t_quantile
+from rollscope_backend.analysis.statistics import t_quantile
 from tests.backend.site import rollout
 
 # By step and group: (reward, whether it cheats).

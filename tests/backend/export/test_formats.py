@@ -8,9 +8,10 @@ import pytest
 
 from rollscope.errors import ConflictError
 from rollscope.exports import ExportQuery
-from rollscope_backend.catalog.run_data import Catalog
-from rollscope_backend.export.exporting import export
-from rollscope_db import block_rows, prepared
+from rollscope_backend.services.export.download import export
+from rollscope_backend.services.run_cache import Catalog
+from rollscope_db import prepared_rows
+from rollscope_db.queries import blocks
 from tests.backend.site import Site, counts, group, numbered, rollout
 from tests.reading import png_base64
 
@@ -58,10 +59,10 @@ def test_filters_sorts_and_whole_groups(quick):
 
 
 def test_a_sort_that_scatters_blocks_opens_each_once(quick, monkeypatch):
-    monkeypatch.setattr(prepared, "TARGET_BYTES", 2000)
+    monkeypatch.setattr(prepared_rows, "TARGET_BYTES", 2000)
     quick.add([rollout(f"answer {n}", n % 5) for n in range(60)])
-    opened, block = [], block_rows.Block
-    monkeypatch.setattr(block_rows, "Block", lambda data: opened.append(data) or block(data))
+    opened, block = [], blocks.Block
+    monkeypatch.setattr(blocks, "Block", lambda data: opened.append(data) or block(data))
     found = [line["messages"][-1]["content"] for line in lines(quick, "chat", sort="reward")]
     assert found == [f"answer {n}" for low in range(5) for n in range(low, 60, 5)]
     assert len(opened) == len(set(opened)) > 4

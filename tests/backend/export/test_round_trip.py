@@ -10,14 +10,14 @@ from rollscope.exports import ExportQuery
 from rollscope.model import Estimator, blobs_of
 from rollscope.notes import NoteQuery
 from rollscope.runs import RunChange
-from rollscope_backend.catalog.episodes import Opened
-from rollscope_backend.catalog.notes import list_notes
-from rollscope_backend.catalog.run_data import Catalog
 from rollscope_backend.ids import parse_episode_id
+from rollscope_backend.loaded_episode import Opened
+from rollscope_backend.services.notes import list_notes
+from rollscope_backend.services.run_cache import Catalog
 from rollscope_cli.demo import DEMO_RUNS
-from rollscope_db.block_rows import load_block
 from rollscope_db.blocks import Section
-from rollscope_db.episodes import episodes_numbered
+from rollscope_db.queries.blocks import load_block
+from rollscope_db.queries.episodes import episodes_numbered
 from tests.backend.site import Site, counts
 
 _FILTERS = {"demo-grpo-coding": ("train_step=30",)}

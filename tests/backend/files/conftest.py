@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope.listing import list_files
-from rollscope_backend.files.gathering import gather
+from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.settings import Settings
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.listing import list_files
-from rollscope_backend.files.gathering import gather
-from rollscope_backend.files.npz import load_npy, npz_names, open_npz
+from rollscope_backend.readers.io.collect_files import gather
+from rollscope_backend.readers.io.npz import load_npy, npz_names, open_npz
 from rollscope_backend.settings import Settings
 
 

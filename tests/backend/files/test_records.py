@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rollscope.reading import Line, Problem, Record
-from rollscope_backend.files.records import parse_record
+from rollscope_backend.readers.io.json_records import parse_record
 from rollscope_backend.settings import Settings
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rollscope.reading import Problem, Record
-from rollscope_backend.files import splitting
+from rollscope_backend.readers.io import json_splitter
 
 ROWS = [{"n": n, "text": 'a "}" \\ ] ' * 30, "steps": [{"n": -1}, {"n": -2}]} for n in range(5)]
 LAYOUTS = {
@@ -17,7 +17,7 @@ LAYOUTS = {
 
 @pytest.fixture(params=[1, 37, 1 << 20], autouse=True)
 def chunk_size(request, monkeypatch):
-    monkeypatch.setattr(splitting, "_CHUNK", request.param)
+    monkeypatch.setattr(json_splitter, "_CHUNK", request.param)
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rollscope.errors import BadInputError
-from rollscope_backend.files.plain_values import as_plain
-from rollscope_backend.files.torch_files import load_torch
+from rollscope_backend.readers.io.pickled_values import as_plain
+from rollscope_backend.readers.io.torch_files import load_torch
 from tests.reading import SAMPLES
 
 SIX = struct.pack("<6i", *range(6))

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rollscope_backend.ingest import batching, scratch
-from rollscope_db import jobs
-from rollscope_db.writing import StreamWriter
+from rollscope_backend.ingest import batches, scratch_folder
+from rollscope_db.queries import jobs
+from rollscope_db.writer import StreamWriter
 from tests.backend.site import counts, group, numbered, rollout
 from tests.reading import SAMPLES
 from tests.serving import environment
@@ -45,7 +45,7 @@ def test_repeated_renamed_and_grown_files_add_nothing_twice(site):
 
 
 def test_identical_rollouts_all_stay_across_batches_steps_and_ranks(site, monkeypatch):
-    monkeypatch.setattr(batching, "_BATCH_EPISODES", 3)
+    monkeypatch.setattr(batches, "_BATCH_EPISODES", 3)
     assert counts(site.add(group("g", [1] * 4), "1.jsonl")) == (4, 0, 0)
     assert counts(site.add(group("g", [1] * 8), "1.jsonl")) == (4, 0, 4)
     assert counts(site.add(group("g", [1] * 8), "2.jsonl")) == (8, 0, 0)
@@ -106,7 +106,7 @@ def test_interrupted_import_resumes(site, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(batching, "_BATCH_EPISODES", 4)
+        patch.setattr(batches, "_BATCH_EPISODES", 4)
         patch.setattr(StreamWriter, "write", write_once)
         site.add(numbered(10))
     assert site.get("imports")[0]["status"] == "interrupted"
@@ -125,13 +125,13 @@ def test_killed_import_loses_and_doubles_nothing_and_leaves_no_litter(site, monk
     assert counts(site.add_path(site.folder / "in.zip")) == (12, 0, 8)
     assert site.values("reward") == list(range(20))
     assert site.files_in("unpacked")
-    monkeypatch.setattr(scratch, "_SILENT_SECONDS", 0)
-    scratch.clear_abandoned(site.store, site.settings)
+    monkeypatch.setattr(scratch_folder, "_SILENT_SECONDS", 0)
+    scratch_folder.clear_abandoned(site.store, site.settings)
     assert site.files_in("unpacked") == []
 
 
 def test_simultaneous_imports_of_one_file_store_it_once(site, monkeypatch):
-    monkeypatch.setattr(batching, "_BATCH_EPISODES", 5)
+    monkeypatch.setattr(batches, "_BATCH_EPISODES", 5)
     path = site.write([*numbered(30), *[rollout("same", 99)] * 10])
     with ThreadPoolExecutor(3) as pool:
         done = list(pool.map(site.add_path, [path] * 3))

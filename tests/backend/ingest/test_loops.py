@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rollscope_backend.ingest.inferring.loops import Loop, find_loop
+from rollscope_backend.ingest.inference.loops import Loop, find_loop
 
 LEAD = "First I add the two numbers, and then I compare the sum with the bound: "
 

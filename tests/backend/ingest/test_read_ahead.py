@@ -10,14 +10,13 @@ from contextlib import closing, contextmanager
 import pytest
 
 from rollscope import EpisodeQuery, NewImport
-from rollscope_backend.files import slices
-from rollscope_backend.ingest import imports
+from rollscope_backend.ingest.job_status import Reporter
 from rollscope_backend.ingest.parallel import read_ahead
-from rollscope_backend.ingest.reporting import Reporter
-from rollscope_backend.ingest.uploads import receiving
 from rollscope_backend.local import LocalService
+from rollscope_backend.readers.io import file_slices
+from rollscope_backend.services import imports, uploads
 from rollscope_backend.settings import Settings
-from rollscope_db.outages import OutageError
+from rollscope_db.errors import OutageError
 from tests.backend.site import Site
 from tests.reading import SAMPLES
 
@@ -29,7 +28,7 @@ def verl_line(number):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(slices, "_SLICE_BYTES", 3000)
+    monkeypatch.setattr(file_slices, "_SLICE_BYTES", 3000)
     lines = [verl_line(number) for number in range(300)] * 2
     lines[17], lines[18], lines[411] = '{"input": ', "", "x" * 10_000
     folder = tmp_path / "in"
@@ -88,10 +87,10 @@ def dying_readers():
 
 def queued(site, path):
     job = imports.create_import(site.store, NewImport("run"), uploaded=True)
-    receiver = receiving.Receiver(site.store, site.settings, job.id, path.name, 0, 0)
+    receiver = uploads.Receiver(site.store, site.settings, job.id, path.name, 0, 0)
     receiver.write(path.read_bytes())
     receiver.close()
-    return receiving.start_import(site.store, job.id).id
+    return uploads.start_import(site.store, job.id).id
 
 
 def test_death_of_a_reading_process_is_explained_and_a_rerun_completes(site, folder):

@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_backend.tokenizing.tokenizer import RunTokenizer
+from rollscope_backend.tokenizer import RunTokenizer
 from tests.backend.site import counts
 from tests.remembering import (
     FACT,

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from rollscope.errors import UnavailableError
-from rollscope_backend.media.cache import Cache
-from rollscope_backend.media.workers import Workers
+from rollscope_backend.services.media.render_cache import Cache
+from rollscope_backend.services.media.render_pool import Workers
 
 
 def kept(folder):

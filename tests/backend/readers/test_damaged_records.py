@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rollscope import wire
 from rollscope.model import Episode
 from rollscope.reading import ImportOptions, Problem
-from rollscope_backend.files.tree import Tree
+from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.settings import Settings
 from tests.reading import SAMPLES, png_base64, sample_rows, turns_of

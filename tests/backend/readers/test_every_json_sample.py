@@ -11,9 +11,9 @@ from rollscope.episodes import EpisodeQuery
 from rollscope.errors import BadInputError, LimitError
 from rollscope.listing import list_files
 from rollscope.reading import ImportOptions, Problem, Record
-from rollscope_backend.files.gathering import gather
-from rollscope_backend.ingest.preparing import prepare
-from rollscope_backend.ingest.recognition import Recognised, recognise
+from rollscope_backend.ingest.summarize import prepare
+from rollscope_backend.readers.detect import Recognised, recognise
+from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.settings import Settings
 from tests.backend.readers.test_damaged_records import OTHER_VALUES, as_jsonl, changed, places_in
 from tests.backend.site import Site

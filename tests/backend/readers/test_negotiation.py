@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rollscope.model import Action
-from rollscope_backend.readers.openenv import sessions
+from rollscope_backend.readers.formats.openenv import sessions
 from tests.reading import SAMPLES, producer, read, sample_rows, turns_of, write_jsonl
 
 PAIRS = "negotiation/http_pairs"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rollscope_backend.files import slices
+from rollscope_backend.readers.io import file_slices
 from rollscope_backend.readers.registry import readers
 from tests.backend.site import Site
 
@@ -38,7 +38,7 @@ def installed(tmp_path, monkeypatch):
 @pytest.mark.parametrize("processes", ["1", "2"])
 def test_documented_reader_imports_a_file_as_a_plug_in(installed, tmp_path, monkeypatch, processes):
     monkeypatch.setenv("ROLLSCOPE_IMPORT_PROCESSES", processes)
-    monkeypatch.setattr(slices, "_SLICE_BYTES", 200)
+    monkeypatch.setattr(file_slices, "_SLICE_BYTES", 200)
     row = json.loads(example("json"))
     rows = [row | {"update": n // 2, "points": n % 2} for n in range(10)]
     site = Site(tmp_path, None)

@@ -14,10 +14,10 @@ from itertools import cycle
 from typing import Generic, TypeVar
 
 from rollscope.reading import ImportOptions
-from rollscope_backend.files.tree import Tree
-from rollscope_backend.ingest.batching import Batch
-from rollscope_backend.ingest.parallel.reading_process import Task, receive
-from rollscope_backend.processes.children import ProcessDiedError, python
+from rollscope_backend.ingest.batches import Batch
+from rollscope_backend.ingest.parallel.reader_process import Task, receive
+from rollscope_backend.processes import ProcessDiedError, python
+from rollscope_backend.readers.io.file_tree import Tree
 
 T = TypeVar("T")
 

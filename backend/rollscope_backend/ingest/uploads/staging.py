@@ -7,10 +7,10 @@ from rollscope.errors import ConflictError, InvalidRequestError, UnavailableErro
 from rollscope.listing import Listing, is_clutter
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
-from rollscope_backend.ingest.uploads.folder import FolderUploads
+from rollscope_backend.ingest.uploads.local import FolderUploads
 from rollscope_backend.settings import Settings
-from rollscope_db.blobs import FolderBlobs
-from rollscope_db.jobs import Job
+from rollscope_db.blobs.local import FolderBlobs
+from rollscope_db.queries.jobs import Job
 from rollscope_db.store import Store
 
 _MAX_NAME = 4096
@@ -44,8 +44,8 @@ def uploads_of(store: Store, settings: Settings) -> Uploads:
     blobs = store.blobs
     if isinstance(blobs, FolderBlobs):
         return FolderUploads((blobs.root if blobs.url else settings.data) / "uploads")
-    from rollscope_backend.ingest.uploads.bucket import BucketUploads
-    from rollscope_db.s3_blobs import S3Blobs
+    from rollscope_backend.ingest.uploads.s3 import BucketUploads
+    from rollscope_db.blobs.s3 import S3Blobs
 
     assert isinstance(blobs, S3Blobs)
     return BucketUploads(blobs.bucket, settings.data)

@@ -1,0 +1,118 @@
+"""Rules about rollouts that teach nothing, went missing, or were recorded inconsistently."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rollscope_backend.analysis.advantages import advantages, disagree, formula
+from rollscope_backend.analysis.audit.context import Flagged, Subject, percent, share
+
+_NO_SIGNAL_NOTE, _NO_SIGNAL_WARNING = 0.2, 0.5
+_MANY = 0.05
+_FEWEST_LATE = 20
+
+
+def no_signal(run: Subject) -> Flagged | None:
+    signal = run.groups.signal
+    among = run.groups_here & ~signal.equals("single")
+    equal = among & ~run.mixed
+    worst = share(equal, among)
+    kinds = {"all wrong": "all_wrong", "all right": "all_right", "tied": "tied"}
+    counts = {words: (equal & signal.equals(name)).sum() for words, name in kinds.items()}
+    detail = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    detail += ". Every advantage in them is 0."
+    if run.quarters and all((among & quarter).any() for quarter in run.quarters):
+        early, late = (share(equal, among & quarter) for quarter in run.quarters)
+        detail += (
+            f" They are {percent(early)} of groups in the first quarter of the training steps,"
+            f" and {percent(late)} in the last."
+        )
+        if late >= _NO_SIGNAL_WARNING and (among & run.quarters[1]).sum() >= _FEWEST_LATE:
+            worst = max(worst, late)
+    if worst < _NO_SIGNAL_NOTE:
+        return None
+    return Flagged(
+        "Groups give no learning signal",
+        "group",
+        equal,
+        among,
+        worst >= _NO_SIGNAL_WARNING,
+        detail,
+        "Groups of two or more scored rollouts whose rewards are all equal. Reported from 20% of "
+        "groups, or from half of 20 or more in the last quarter of the training steps.",
+    )
+
+
+def uneven_groups(run: Subject) -> Flagged | None:
+    uneven = run.groups_here & run.groups.uneven
+    if not uneven.any():
+        return None
+    usual = run.groups.size[run.groups_here & ~uneven][0]
+    sizes = run.groups.size[uneven]
+    causes = (
+        (sizes < usual, "smaller, as when rollouts are dropped or still arriving"),
+        (sizes > usual, "larger, as when one prompt is drawn twice in a step"),
+    )
+    parts = "; ".join(f"{found.sum():,} {words}" for found, words in causes if found.any())
+    return Flagged(
+        "Groups are uneven in size",
+        "group",
+        uneven,
+        run.groups_here,
+        share(uneven, run.groups_here) >= _MANY,
+        f"The usual size is {usual:,}. Of the others: {parts}.",
+        "Groups whose size is not the most common one in the split.",
+    )
+
+
+def advantage_disagrees(run: Subject) -> Flagged | None:
+    logged = run.columns.numbers["logged_advantage"]
+    among = run.here & ~np.isnan(logged) & ~np.isnan(run.advantages)
+    if not among.any() or not (differs := among & disagree(logged, run.advantages)).any():
+        return None
+    gap = np.abs(logged - run.advantages)[differs].max()
+    others = (
+        replace(run.estimator, kind="grpo", std="sample"),
+        replace(run.estimator, kind="grpo", std="population"),
+        replace(run.estimator, kind="dr_grpo"),
+        replace(run.estimator, kind="rloo"),
+    )
+    cause = "The trainer may have used other groups, other rewards or another formula."
+    for other in others:
+        values = advantages(run.reward, run.groups.of_episode, run.groups.rewards, other)
+        if not (among & disagree(logged, values)).any():
+            cause = f"All agree with {formula(other)}. Choose that estimator for the run."
+            break
+    return Flagged(
+        "Logged and recomputed advantages disagree",
+        "episode",
+        differs,
+        among,
+        True,
+        f"They differ by up to {gap:.3g}. {cause}",
+        "Episodes whose logged advantage differs, by more than rounding explains, from the one "
+        f"recomputed by {formula(run.estimator)}.",
+    )
+
+
+def unscored(run: Subject) -> Flagged | None:
+    missing = run.here & ~run.scored
+    if not missing.any():
+        return None
+    invalid = missing & (run.columns.labels["invalid_reward"].codes >= 0)
+    unfinished = missing & ~invalid & run.columns.labels["outcome"].equals("unfinished")
+    causes = (
+        (invalid, "with a reward that is NaN, infinite or too large"),
+        (unfinished, "unfinished"),
+        (missing & ~invalid & ~unfinished, "with no reward recorded"),
+    )
+    parts = "; ".join(f"{found.sum():,} {words}" for found, words in causes if found.any())
+    return Flagged(
+        "Episodes are unscored",
+        "episode",
+        missing,
+        run.here,
+        bool(invalid.any()) or share(missing & ~unfinished, run.here) >= _MANY,
+        f"{parts}. They take no part in means or advantages here, though a trainer may count them.",
+        "Episodes with no usable reward.",
+    )

@@ -1,0 +1,121 @@
+"""Rules about rollouts that say the same thing."""
+
+import numpy as np
+
+from rollscope_backend.analysis.audit.context import Flagged, Subject, percent, share, starts_of
+from rollscope_backend.analysis.moments import moments
+from rollscope_backend.analysis.statistics import is_beyond_chance, surprise
+from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
+
+_GRADER_NOISE = 0.01
+_FLOAT32_NOISE = 1e-6
+_NARROWED = 0.2
+_RISE = 0.2
+_MOST = 0.5
+_FEWEST = 3
+
+
+def inconsistent_reward(run: Subject) -> Flagged | None:
+    keys = run.columns.keys
+    rows = np.flatnonzero(run.scored & _written(run) & (keys["task_key"] != NO_KEY))
+    if not len(rows):
+        return None
+    # The three are independent hashes, so one word tells their combinations apart.
+    case = keys["task_key"][rows] ^ keys["output_key"][rows] * 3 ^ keys["context_key"][rows] * 5
+    distinct, case_of = np.unique(case, return_inverse=True)
+    rewards = moments(run.reward[rows], case_of, len(distinct))
+    gap = rewards.high - rewards.low
+    noise = np.maximum(
+        _GRADER_NOISE * run.reward[run.scored].std(), _FLOAT32_NOISE * np.abs(rewards.high)
+    )
+    differs = gap > noise
+    if not differs.any():
+        return None
+    counted, repeated = np.zeros((2, len(run.here)), bool)
+    counted[rows], repeated[rows] = differs[case_of], (rewards.count > 1)[case_of]
+    outputs = f"{differs.sum():,} output{' was' if differs.sum() == 1 else 's were'}"
+    return Flagged(
+        "The same output is scored differently",
+        "episode",
+        counted,
+        repeated,
+        True,
+        f"{outputs} given more than one reward, up to {gap[differs].max():.3g} apart. The grader "
+        "is noisy, has changed, or depends on something that the record lacks.",
+        "Episodes with the same task, prompts, policy output, tool results and pictures as "
+        "another, whose rewards differ by more than 1% of the split's standard deviation.",
+    )
+
+
+def diversity_collapse(run: Subject) -> Flagged | None:
+    if run.quarters is None:
+        return None
+    written, distinct = _distinct_outputs(run)
+    early, late = (quarter & (written > 1) for quarter in run.quarters)
+    if not (early.any() and late.any()):
+        return None
+    repeats = 2 * distinct <= written
+    spread = _length_spread(run)
+    before = spread[early & ~np.isnan(spread)]
+    alike = repeats | (spread < _NARROWED * (np.median(before) if len(before) else 0))
+    pooled = share(alike, early | late)
+    evidence = sum(surprise((alike & one).sum(), one.sum(), pooled) for one in (early, late))
+    if share(alike, late) - share(alike, early) < _RISE or not is_beyond_chance(evidence):
+        return None
+    return Flagged(
+        "Diversity within groups is collapsing",
+        "group",
+        alike & late,
+        late,
+        True,
+        f"Groups of look-alikes rose from {percent(share(alike, early))} in the first quarter of "
+        f"the training steps to {percent(share(alike, late))} in the last. Of those counted, "
+        f"{(repeats & late).sum():,} repeat outputs exactly.",
+        "Groups in the last quarter of the training steps with at most half as many distinct "
+        "outputs as rollouts, or whose lengths vary under a fifth as much as was usual in the "
+        "first quarter. Reported when their share has risen by 20 points, and beyond chance.",
+    )
+
+
+def identical_outputs(run: Subject) -> Flagged | None:
+    written, distinct = _distinct_outputs(run)
+    among = written > 1
+    same = among & (distinct == 1)
+    if same.sum() < _FEWEST or share(same, among) < _MOST:
+        return None
+    return Flagged(
+        "Every rollout in the group is the same",
+        "group",
+        same,
+        among,
+        True,
+        "The policy explores nothing in these groups. Check the sampling temperature and seeds.",
+        "Groups whose rollouts all have the same output. Reported from half of the groups.",
+    )
+
+
+def _written(run: Subject) -> Mask:
+    """The episodes whose whole output is known."""
+    columns = run.columns
+    known: Mask = (columns.keys["output_key"] != NO_KEY) & (columns.numbers["partial"] == 0)
+    return run.here & known
+
+
+def _distinct_outputs(run: Subject) -> tuple[Integers, Integers]:
+    """For each group, the outputs that are known, and how many of them differ."""
+    written = _written(run) & (run.groups.of_episode >= 0)
+    group = run.groups.of_episode[written]
+    pair = run.groups.keys[group] ^ run.columns.keys["output_key"][written] * 3
+    order = np.argsort(pair)
+    firsts = order[starts_of(pair[order])]
+    return run.tally(written), np.bincount(group[firsts], minlength=len(run.groups))
+
+
+def _length_spread(run: Subject) -> Floats:
+    """Each group's deviation over its mean. A cap makes lengths equal whatever was written."""
+    whole = _written(run) & ~run.cut_off
+    lengths = moments(run.columns.numbers["chars"], run.group_of(whole), len(run.groups))
+    spread = np.full(len(run.groups), np.nan)
+    usable = (lengths.count >= _FEWEST) & (lengths.mean > 0)
+    np.divide(lengths.std(ddof=1), lengths.mean, out=spread, where=usable)
+    return spread

@@ -1,0 +1,85 @@
+"""Rules about bad rollouts that the reward reinforces."""
+
+import numpy as np
+
+from rollscope_backend.analysis.audit.context import Flagged, Subject, share
+from rollscope_backend.analysis.moments import moments
+from rollscope_db.columns import NO_KEY, Mask
+
+# The middle one of 0.1, 0.2 and 0.3 is off their mean by rounding alone.
+_ZERO = 1e-9
+_MANY = 0.05
+
+
+def loop_advantaged(run: Subject) -> Flagged | None:
+    return _advantaged(run, _loops(run), "Looping", "that ended in a loop")
+
+
+def truncated_advantaged(run: Subject) -> Flagged | None:
+    labels = run.columns.labels
+    # To last until the time limit is the very aim of many control tasks.
+    survived = (
+        labels["stop_reason"].equals("turn_limit")
+        & (run.columns.keys["output_key"] == NO_KEY)
+        & np.isnan(run.columns.numbers["chars"])
+    )
+    flawed = run.cut_off & ~survived & ~_loops(run) & ~_errors(run)
+    return _advantaged(run, flawed, "Truncated", "that were cut off by a cap (not in a loop)")
+
+
+def error_advantaged(run: Subject) -> Flagged | None:
+    return _advantaged(run, _errors(run) & ~_loops(run), "Crashed", "that ended in an error")
+
+
+def failure_advantaged(run: Subject) -> Flagged | None:
+    success, size = run.columns.numbers["success"], len(run.groups)
+    successes = moments(run.reward, run.group_of(run.scored & (success == 1)), size)
+    among = run.scored & (success == 0) & run.members(successes.count > 0)
+    worst_success = np.append(successes.low, np.nan)[run.groups.of_episode]
+    counted = among & (run.advantages > _ZERO) & (run.reward > worst_success)
+    if not counted.any():
+        return None
+    return Flagged(
+        "Failed rollouts outrank successful ones",
+        "episode",
+        counted,
+        among,
+        share(counted, among) >= _MANY,
+        f"Their mean advantage is {run.advantages[counted].mean():+.3g}: in their groups, the "
+        "reward and the verdict pull in opposite directions.",
+        "Rollouts judged a failure that have a positive advantage, and a higher reward than a "
+        "success in the same group.",
+    )
+
+
+def _loops(run: Subject) -> Mask:
+    return run.columns.labels["stop_reason"].equals("loop")
+
+
+def _errors(run: Subject) -> Mask:
+    labels = run.columns.labels
+    return labels["outcome"].equals("error") | labels["stop_reason"].equals("tool_error")
+
+
+def _advantaged(run: Subject, flawed: Mask, adjective: str, which: str) -> Flagged | None:
+    """Where every rollout has the flaw, one of them must come out ahead, which proves nothing."""
+    among = run.scored & flawed & run.members(run.tally(run.scored & ~flawed) > 0)
+    counted = among & (run.advantages > _ZERO)
+    if not counted.any():
+        return None
+    values = run.advantages[among]
+    mean = values.mean()
+    # A reward that ignores the flaw gives a negative mean half of the time.
+    is_penalised = bool(mean + 2 * values.std() / np.sqrt(len(values)) < -_ZERO)
+    verdict = "penalises" if is_penalised else "does not clearly penalise"
+    return Flagged(
+        f"{adjective} rollouts have a positive advantage",
+        "episode",
+        counted,
+        among,
+        not is_penalised,
+        f"Training makes these more likely. On the whole the reward {verdict} "
+        f"{adjective.lower()} rollouts: their mean advantage is {round(mean, 9) + 0:+.3g}.",
+        f"Rollouts {which} and have a positive advantage, in groups that also have a scored "
+        "rollout without that flaw.",
+    )

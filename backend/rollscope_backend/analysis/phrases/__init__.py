@@ -1,0 +1,1 @@
+"""Finding the phrases that change over training or go with the reward."""

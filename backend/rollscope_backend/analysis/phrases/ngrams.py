@@ -1,0 +1,139 @@
+"""The runs of one to three tokens whose scores chance cannot explain."""
+
+from dataclasses import astuple, dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from rollscope_backend.analysis.phrases.scores import Scorer, Scores
+from rollscope_backend.analysis.phrases.words import Hashes, Tokens, tokenise
+from rollscope_backend.services.behaviours.discovery_sample import MAX_EPISODES, Sample
+from rollscope_db.columns import Floats, Integers, Mask
+
+_SIZES = (3, 2, 1)
+_MIN_EPISODES = 8
+_MIN_TASKS = 3
+_FALSE_ALARMS = 0.01
+_SEEDS_PER_SIZE = 1500
+_PAIRS_AT_ONCE = 200_000
+_ANSWER_TOKENS = 12
+_REFERENCE_TOKENS = 200
+_EPISODE_BITS = np.uint64(MAX_EPISODES.bit_length())
+
+
+@dataclass(frozen=True)
+class Seed:
+    size: int
+    positions: Integers
+    strength: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What a phrase must reach."""
+
+    z: float
+    tasks: int
+
+    def strength(self, scores: Scores) -> Floats:
+        """0 for a phrase that falls short."""
+        squares = [np.where(np.abs(z) >= self.z, z**2, 0) for z in (scores.trend, scores.reward)]
+        is_common = (scores.episodes >= _MIN_EPISODES) & (scores.tasks >= self.tasks)
+        return np.where(is_common, np.sqrt(squares[0] + squares[1]), 0.0)
+
+
+def find_seeds(sample: Sample, tokens: Tokens) -> tuple[list[Seed], Scorer, Bar]:
+    """Strongest first."""
+    blocked = _answers(sample, tokens)
+    scorer, scored = None, {}
+    for size in _SIZES:
+        grams, episode = _presence(tokens, size, blocked)
+        # Distinct trigrams measure the chances to say something. A loop adds length, but none.
+        scorer = scorer or Scorer(sample, np.bincount(episode, minlength=len(sample.texts)))
+        starts = np.flatnonzero(np.diff(grams, prepend=~grams[:1]))
+        counts = np.diff(starts, append=len(grams))
+        common = counts >= _MIN_EPISODES
+        grams, episode = grams[starts[common]], episode[np.repeat(common, counts)]
+        scored[size] = (grams, _scores(scorer, counts[common], episode))
+    assert scorer
+    # Bonferroni, for two tests of each gram in both directions.
+    tests = 4 * max(sum(len(grams) for grams, _ in scored.values()), 1)
+    bar = Bar(-NormalDist().inv_cdf(_FALSE_ALARMS / tests), min(_MIN_TASKS, sample.task[-1] + 1))
+    seeds = [
+        seed
+        for size, (grams, scores) in scored.items()
+        for seed in _located(tokens, size, blocked, grams, bar.strength(scores))
+    ]
+    return sorted(seeds, key=lambda seed: -seed.strength), scorer, bar
+
+
+def _scores(scorer: Scorer, counts: Integers, episode: Integers) -> Scores:
+    """`episode` lists `counts[0]` episodes for the first gram, and so on. Scoring takes a dozen
+    arrays of that length, so it goes a piece at a time."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
+    pieces = zip(
+        np.split(counts, cuts), np.split(episode, np.cumsum(counts)[cuts - 1]), strict=True
+    )
+    scores = [scorer.score(np.repeat(np.arange(len(some)), some), part) for some, part in pieces]
+    return Scores(*map(np.concatenate, zip(*map(astuple, scores), strict=True)))
+
+
+def _presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integers]:
+    """Which episode has which gram: sorted, and each pair once."""
+    hashes, is_usable = tokens.grams(size, blocked)
+    pairs = hashes[is_usable] << _EPISODE_BITS
+    pairs |= tokens.text_of[: len(hashes)][is_usable].astype(np.uint64)
+    pairs.sort()
+    pairs = pairs[np.diff(pairs, prepend=~pairs[:1]) != 0]
+    episode = pairs & ((np.uint64(1) << _EPISODE_BITS) - np.uint64(1))
+    return pairs >> _EPISODE_BITS, episode.astype(np.int64)
+
+
+def _located(
+    tokens: Tokens, size: int, blocked: Mask, grams: Hashes, strength: Floats
+) -> list[Seed]:
+    best = np.sort(
+        np.argsort(-strength, kind="stable")[: min(np.count_nonzero(strength), _SEEDS_PER_SIZE)]
+    )
+    if not len(best):
+        return []
+    hashes, is_usable = tokens.grams(size, blocked)
+    hashes = hashes << _EPISODE_BITS >> _EPISODE_BITS
+    positions = np.flatnonzero(is_usable & _among(hashes, grams[best]))
+    positions = positions[np.argsort(hashes[positions], kind="stable")]
+    pieces = np.split(positions, np.searchsorted(hashes[positions], grams[best][1:]))
+    return [Seed(size, piece, float(strength[i])) for i, piece in zip(best, pieces, strict=True)]
+
+
+def _among(hashes: Hashes, few: Hashes) -> Mask:
+    """A table of the low bits spares nearly all of the comparing."""
+    low = np.uint64((1 << 20) - 1)
+    table = np.zeros(1 << 20, bool)
+    table[few & low] = True
+    found: Mask = table[hashes & low]
+    found[found] = np.isin(hashes[found], few)
+    return found
+
+
+def _answers(sample: Sample, tokens: Tokens) -> Mask:
+    """The tokens that state an answer, which would top the list as rewarded or penalised.
+
+    They are a task's own reference anywhere, and any task's one-token reference near the end.
+    """
+    blocked = np.zeros(len(tokens.hashes), bool)
+    texts = [sample.references.get(task, "") for task in range(sample.task[-1] + 1)]
+    references = tokenise([text.encode("utf-8", "surrogatepass") for text in texts])
+    edges = tokens.firsts[np.searchsorted(sample.task, np.arange(len(texts) + 1))]
+    for task in range(len(texts)):
+        wanted = references.hashes[references.firsts[task] : references.firsts[task + 1]]
+        if 0 < len(wanted) <= _REFERENCE_TOKENS:
+            last = max(edges[task + 1] - len(wanted) + 1, edges[task])
+            found = edges[task] + np.flatnonzero(tokens.hashes[edges[task] : last] == wanted[0])
+            for shift, token in enumerate(wanted):
+                found = found[tokens.hashes[found + shift] == token]
+            blocked[(found[:, None] + np.arange(len(wanted))).ravel()] = True
+    short = references.hashes[references.firsts[:-1][np.diff(references.firsts) == 1]]
+    ends = tokens.firsts[1:, None] - np.arange(1, _ANSWER_TOKENS + 1)
+    ends = ends[ends >= tokens.firsts[:-1, None]]
+    blocked[ends[np.isin(tokens.hashes[ends], short)]] = True
+    return blocked

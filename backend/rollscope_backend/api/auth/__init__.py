@@ -1,0 +1,1 @@
+"""Sign-in, roles, and protection against other web sites."""

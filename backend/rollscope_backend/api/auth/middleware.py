@@ -1,0 +1,104 @@
+"""Sign-in for everything that a server offers: pages, websocket, API, media and uploads."""
+
+import re
+from urllib.parse import urlencode
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rollscope.errors import ForbiddenError, RollscopeError, SignInError
+from rollscope_backend.api.auth import cookies
+from rollscope_backend.api.auth.rate_limit import Attempts
+from rollscope_backend.services.access.identities import Identity, identify
+from rollscope_db.store import Store
+
+IDENTITY = "rollscope.identity"
+"""Where the ASGI scope holds the caller."""
+
+_OPEN = ("/api/v1/health", "/sign-in", "/sign-out", "/share")
+# These pages hold no data. What the API gives a guest is decided in `api/permissions.py`.
+_FOR_GUESTS = re.compile(
+    r"/(api/v1|assets|static|e|g)/.+|/episode|/group|/compare|/favicon\.png"
+    r"|/_stcore/(stream|health|host-config)"
+)
+_READING = ("GET", "HEAD")
+
+
+class Gate:
+    """Pure ASGI, because Starlette's HTTP middleware would miss the websocket."""
+
+    def __init__(self, app: ASGIApp, store: Store) -> None:
+        self._app = app
+        self._store = store
+        self._attempts = Attempts()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or (scope["type"] == "http" and scope["path"] in _OPEN):
+            return await self._app(scope, receive, send)
+        request = HTTPConnection(scope)
+        try:
+            secret, identity = await self._admit(request)
+        except RollscopeError as error:
+            if scope["type"] == "websocket":
+                return await send({"type": "websocket.close", "code": 1008})
+            return await _refusal(request, error)(scope, receive, send)
+        scope = {**scope, IDENTITY: identity}
+        if scope["type"] == "websocket":
+            # Pages call the API with the reader's own credential, which they find here.
+            MutableHeaders(scope=scope)["authorization"] = f"Bearer {secret}"
+            receive = self._while_valid(secret, receive)
+        return await self._app(scope, receive, send)
+
+    async def _admit(self, request: HTTPConnection) -> tuple[str, Identity]:
+        method, path = request.scope.get("method", "GET"), request.scope["path"]
+        secret, identity = await self._identify(request)
+        has_header = (
+            "authorization" in request.headers and secret in request.headers["authorization"]
+        )
+        # The guard refuses a foreign Origin. A write that only a cookie vouches for must name one.
+        if method not in _READING and not has_header and "origin" not in request.headers:
+            raise ForbiddenError("A write that is signed by a cookie needs an Origin header.")
+        if identity.caller.role == "guest" and not (
+            method in _READING and _FOR_GUESTS.fullmatch(path)
+        ):
+            raise ForbiddenError("A share link opens only what was shared. Sign in for the rest.")
+        return secret, identity
+
+    async def _identify(self, request: HTTPConnection) -> tuple[str, Identity]:
+        # Any other scheme is meant for a proxy in front of us.
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        has_bearer = scheme.lower() == "bearer"
+        in_cookies = (cookies.read(request, "session"), cookies.read(request, "shares"))
+        for secret in filter(None, [bearer.strip()] if has_bearer else in_cookies):
+            if identity := await run_in_threadpool(identify, self._store, secret):
+                return secret, identity
+        if not has_bearer:
+            raise SignInError("This server needs a token. Sign in, or set ROLLSCOPE_TOKEN.")
+        # A right token is never held up, or one bad script could stop a cluster's training jobs.
+        self._attempts.check(request.scope)
+        self._attempts.fail(request.scope)
+        raise SignInError("The token or link is unknown, has expired, or was revoked.")
+
+    def _while_valid(self, secret: str, receive: Receive) -> Receive:
+        async def checked() -> Message:
+            message = await receive()
+            is_data = message["type"] == "websocket.receive"
+            if is_data and not await run_in_threadpool(identify, self._store, secret):
+                return {"type": "websocket.disconnect", "code": 1008}
+            return message
+
+        return checked
+
+
+def _refusal(request: HTTPConnection, error: RollscopeError) -> Response:
+    path: str = request.scope["path"]
+    is_page = "text/html" in request.headers.get("accept", "") and not path.startswith("/api/v1/")
+    if is_page and request.scope["method"] in _READING and error.status in (401, 403):
+        query = request.scope["query_string"].decode("latin-1")
+        wanted = urlencode({"next": path[1:] + (query and f"?{query}")})
+        return RedirectResponse(f"{'../' * (path.count('/') - 1)}sign-in?{wanted}", 303)
+    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+    return JSONResponse({"detail": str(error)}, error.status, headers)

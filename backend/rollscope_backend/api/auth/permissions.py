@@ -1,0 +1,54 @@
+"""The role that each route needs: unless it is marked, a viewer to read and else an editor."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
+
+from rollscope.errors import ForbiddenError, SignInError
+from rollscope.team import Rank
+from rollscope_backend.api.auth.middleware import IDENTITY
+from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.services.access.identities import Identity, owner
+from rollscope_backend.services.access.shares import is_shared
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+_marked: dict[Callable[..., Any], Rank] = {}
+
+
+def needs(role: Rank) -> Callable[[Endpoint], Endpoint]:
+    """A guest gets through only where the episode or group in the path is shared with it."""
+
+    def mark(endpoint: Endpoint) -> Endpoint:
+        _marked[endpoint] = role
+        return endpoint
+
+    return mark
+
+
+async def _identity(request: Request) -> Identity:
+    if not request.app.state.auth:
+        return owner()
+    if IDENTITY not in request.scope:
+        raise SignInError("This server needs a token.")
+    identity: Identity = request.scope[IDENTITY]
+    return identity
+
+
+TheIdentity = Annotated[Identity, Depends(_identity)]
+
+
+async def authorise(request: Request, identity: TheIdentity, catalog: TheCatalog) -> None:
+    caller = identity.caller
+    usual: Rank = "viewer" if request.method in ("GET", "HEAD") else "editor"
+    needed = _marked.get(request.scope["endpoint"], usual)
+    target = request.path_params.get("episode_id") or request.path_params.get("group_id")
+    if caller.role == "guest" and (
+        needed != "guest"
+        or (target and not await run_in_threadpool(is_shared, catalog, caller, target))
+    ):
+        raise ForbiddenError("A share link opens only what was shared. Sign in for the rest.")
+    if not caller.is_at_least(needed):
+        raise ForbiddenError(f"This needs the role {needed}, and {caller.name} has {caller.role}.")

@@ -1,0 +1,81 @@
+"""Routes for one episode or one group."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from rollscope.episodes import EpisodeDetail, TraceValues
+from rollscope.groups import GroupDetail
+from rollscope.model import Reasoning, Text
+from rollscope_backend.api.auth.permissions import TheIdentity, needs
+from rollscope_backend.api.dependencies import Offset, TheCatalog, Width
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services import episodes, groups, token_traces
+from rollscope_backend.services.access.shares import episode_for, group_for
+from rollscope_renderers.images import thumbnail
+
+router = APIRouter(tags=["episodes"])
+
+# The address holds the hash of the content, which therefore never changes.
+_FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
+
+
+@router.get("/episodes/{episode_id}", responses=returns(EpisodeDetail))
+@needs("guest")
+def get_episode(catalog: TheCatalog, identity: TheIdentity, episode_id: str) -> Reply:
+    return Reply(episode_for(identity.caller, episodes.episode_detail(catalog, episode_id)))
+
+
+@router.get("/episodes/{episode_id}/source", response_class=Response)
+def get_source(catalog: TheCatalog, episode_id: str) -> Response:
+    """The record or records that the episode was read from, as plain text."""
+    return Response(episodes.episode_source(catalog, episode_id), media_type="text/plain")
+
+
+@router.get("/episodes/{episode_id}/images/{blob}", response_class=Response)
+@needs("guest")
+def get_image(
+    catalog: TheCatalog,
+    episode_id: str,
+    blob: str,
+    width: Width = None,
+) -> Response:
+    image, data = episodes.episode_image(catalog, episode_id, blob)
+    if width is None:
+        return Response(data, media_type=image.media_type, headers=_FOREVER)
+    return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FOREVER)
+
+
+@router.get("/groups/{group_id}", responses=returns(GroupDetail))
+@needs("guest")
+def get_group(catalog: TheCatalog, identity: TheIdentity, group_id: str) -> Reply:
+    return Reply(group_for(identity.caller, groups.group_detail(catalog, group_id)))
+
+
+@router.get("/episodes/{episode_id}/traces", responses=returns(list[TraceValues]))
+@needs("guest")
+def get_traces(
+    catalog: TheCatalog, episode_id: str, turn: Annotated[int | None, Query(ge=0)] = None
+) -> Reply:
+    """Every token with its logged values: of the whole episode, or of one turn."""
+    return Reply(token_traces.trace_values(catalog, episode_id, turn))
+
+
+@router.get("/episodes/{episode_id}/rendered", responses=returns(list[list[Any]]))
+@needs("guest")
+def get_rendered(
+    catalog: TheCatalog,
+    episode_id: str,
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+) -> Reply:
+    """For each part of each message, its Markdown as `[tag, attributes, children]`, or null."""
+    from rollscope_renderers.markdown import render  # Its tables of symbols are slow to load.
+
+    messages = episodes.open_episode(catalog, episode_id).episode.messages[offset : offset + limit]
+    return Reply(
+        [
+            [render(part.text) if isinstance(part, Text | Reasoning) else None for part in m.parts]
+            for m in messages
+        ]
+    )

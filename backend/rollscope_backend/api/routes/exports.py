@@ -1,0 +1,63 @@
+"""Routes for exporting a filtered set of episodes."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from rollscope.exports import ExportFormat, ExportQuery, ExportSize
+from rollscope_backend.api.dependencies import TheCatalog, TheFilters, TheRun, TheSettings
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services.export import download
+
+router = APIRouter(tags=["export"])
+
+
+async def _query(
+    filters: TheFilters,
+    kind: Annotated[ExportFormat, Query(alias="format")] = "jsonl",
+    limit: Annotated[int | None, Query(ge=0, description="All, if left out.")] = None,
+    whole_groups: Annotated[bool, Query(description="Add the rest of each group.")] = False,
+    group_where: Annotated[list[str] | None, Query(description="Conditions on groups.")] = None,
+    group_sort: Annotated[str | None, Query(description="A field of groups.")] = None,
+) -> ExportQuery:
+    return ExportQuery(
+        **vars(filters),
+        format=kind,
+        limit=limit,
+        whole_groups=whole_groups,
+        group_where=tuple(group_where or ()),
+        group_sort=group_sort,
+    )
+
+
+TheQuery = Annotated[ExportQuery, Depends(_query)]
+
+
+class _Download(StreamingResponse):
+    def __init__(self, export: download.Export) -> None:
+        headers = {
+            "Content-Disposition": f"attachment; filename*=utf-8''{quote(export.file_name)}",
+            "Cache-Control": "no-store",
+        }
+        super().__init__(export.chunks, headers=headers, media_type=export.media_type)
+        self._chunks = export.chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._chunks.close()  # A cancelled download frees its temporary file at once.
+
+
+@router.get("/runs/{run}/export", response_class=Response)
+def export(catalog: TheCatalog, settings: TheSettings, run: TheRun, query: TheQuery) -> Response:
+    """A download, streamed. A failure on the way breaks the connection."""
+    return _Download(download.export(catalog, run, query, settings.data))
+
+
+@router.get("/runs/{run}/export/size", responses=returns(ExportSize))
+def export_size(catalog: TheCatalog, run: TheRun, query: TheQuery) -> Reply:
+    return Reply(download.export_size(catalog, run, query))

@@ -1,0 +1,96 @@
+"""Routes for video, single frames and exports."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
+
+from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
+from rollscope_backend.api.auth.permissions import needs
+from rollscope_backend.api.dependencies import TheCatalog, Width
+from rollscope_backend.services.media import plans
+from rollscope_backend.services.media.render_queue import Studio
+from rollscope_renderers.images import thumbnail
+
+router = APIRouter(tags=["media"])
+
+# An episode can be revised, and these addresses stay the same.
+_FRESH = {"Cache-Control": "private, no-cache"}
+
+
+async def _studio(request: Request) -> Studio:
+    studio: Studio = request.app.state.studio
+    return studio
+
+
+TheStudio = Annotated[Studio, Depends(_studio)]
+Camera = Annotated[str | None, Query(description="The first, if left out.")]
+
+
+class _Rendered(Response):
+    """Waits on the event loop, so that no number of slow renders can use up the API's threads."""
+
+    def __init__(self, studio: Studio, plan: plans.Plan, download: str | None = None) -> None:
+        super().__init__()
+        self._studio, self._plan, self._download = studio, plan, download
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        order = await run_in_threadpool(self._studio.order, self._plan)
+        try:
+            await asyncio.wrap_future(order.ready)
+            kind = plans.media_type(self._plan)
+            file = FileResponse(order.path, 200, _FRESH, kind, filename=self._download)
+            await file(scope, receive, send)
+        finally:
+            order.release()
+
+
+@router.get("/episodes/{episode_id}/video", response_class=Response)
+@needs("guest")
+def get_video(
+    catalog: TheCatalog, studio: TheStudio, episode_id: str, camera: Camera = None
+) -> Response:
+    """H.264 in which frame N is the camera's frame N, at a constant rate. Supports `Range`."""
+    return _Rendered(studio, plans.plan_video(catalog, episode_id, camera))
+
+
+@router.get("/episodes/{episode_id}/frames/{number}", response_class=Response)
+@needs("guest")
+def get_frame(
+    catalog: TheCatalog,
+    studio: TheStudio,
+    episode_id: str,
+    number: int,
+    camera: Camera = None,
+    width: Width = None,
+) -> Response:
+    """The state before action `number`."""
+    plan = plans.plan_frame(catalog, episode_id, camera, number, width)
+    if plan.stream.clip or not (image := plan.stream.images[number]):
+        return _Rendered(studio, plan)
+    data = catalog.store.blobs.get(image.blob)
+    if width is None:
+        return Response(data, media_type=image.media_type, headers=_FRESH)
+    return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FRESH)
+
+
+@router.get("/render", response_class=Response)
+def render(
+    catalog: TheCatalog,
+    studio: TheStudio,
+    ids: Annotated[list[str], Query(alias="id", description="Repeat it for several episodes.")],
+    kind: Annotated[RenderFormat, Query(alias="format")] = "mp4",
+    fps: Annotated[float | None, Query(description="The first camera's, if left out.")] = None,
+    camera: Annotated[list[str] | None, Query(description="All, if left out.")] = None,
+    camera_layout: CameraLayout = "single",
+) -> Response:
+    """A download. It is a zip where the result is several files."""
+    cameras = tuple(filter(None, camera or ()))
+    query = RenderQuery(
+        tuple(ids), format=kind, fps=fps, cameras=cameras, camera_layout=camera_layout
+    )
+    plan = plans.plan_export(catalog, query)
+    return _Rendered(studio, plan, plan.file_name)

@@ -1,0 +1,64 @@
+"""Routes for runs, and for the lists within one."""
+
+from fastapi import APIRouter
+
+from rollscope.episodes import EpisodePage, Field
+from rollscope.groups import GroupPage
+from rollscope.model import Split
+from rollscope.overview import Overview
+from rollscope.runs import Run
+from rollscope_backend.api.dependencies import (
+    TheCatalog,
+    TheEpisodeQuery,
+    TheGroupQuery,
+    TheRun,
+    TheSettings,
+)
+from rollscope_backend.api.request_bodies import TheRunChange
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services import episodes, fields, groups, runs
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+
+
+@router.get("", responses=returns(list[Run]))
+def list_runs(catalog: TheCatalog) -> Reply:
+    return Reply(runs.list_runs(catalog))
+
+
+@router.get("/{run}", responses=returns(Run))
+def get_run(catalog: TheCatalog, run: TheRun) -> Reply:
+    return Reply(runs.describe_run(catalog, run))
+
+
+@router.patch("/{run}", responses=returns(Run))
+def change_run(catalog: TheCatalog, run: TheRun, change: TheRunChange) -> Reply:
+    """Rename or describe a run, or choose its advantage estimator."""
+    return Reply(runs.change_run(catalog, run, change))
+
+
+@router.delete("/{run}", status_code=204)
+def delete_run(catalog: TheCatalog, settings: TheSettings, run: TheRun) -> None:
+    runs.delete_run(catalog.store, settings, run.id)
+
+
+@router.get("/{run}/overview", responses=returns(Overview))
+def get_overview(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(runs.run_overview(catalog, run, split))
+
+
+@router.get("/{run}/fields", responses=returns(list[Field]))
+def list_fields(catalog: TheCatalog, run: TheRun) -> Reply:
+    """What this run's episodes can be filtered and sorted by."""
+    return Reply(fields.describe_fields(catalog, run))
+
+
+@router.get("/{run}/episodes", responses=returns(EpisodePage))
+def list_episodes(catalog: TheCatalog, run: TheRun, query: TheEpisodeQuery) -> Reply:
+    return Reply(episodes.list_episodes(catalog, run, query))
+
+
+@router.get("/{run}/groups", responses=returns(GroupPage))
+def list_groups(catalog: TheCatalog, run: TheRun, query: TheGroupQuery) -> Reply:
+    """Fields: train_step, split, task, size, mean, spread, signal and uneven."""
+    return Reply(groups.list_groups(catalog, run, query))

@@ -1,0 +1,65 @@
+"""Routes for a run's tasks, and for comparing runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rollscope.model import Split
+from rollscope.tasks import (
+    Comparison,
+    ComparisonQuery,
+    Measure,
+    TaskDetail,
+    TaskKind,
+    TaskMap,
+    TaskQuery,
+)
+from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheCatalog, TheRun
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services import run_comparison, tasks
+
+router = APIRouter(tags=["tasks"])
+
+SolvedAbove = Annotated[
+    float | None, Query(description="Count a reward above this as solved, whatever the verdicts.")
+]
+
+
+@router.get("/runs/{run}/tasks", responses=returns(TaskMap))
+def task_map(
+    catalog: TheCatalog,
+    run: TheRun,
+    split: Split | None = None,
+    solved_above: SolvedAbove = None,
+    kind: TaskKind | None = None,
+    sort: Sort = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Reply:
+    query = TaskQuery(
+        split=split, solved_above=solved_above, kind=kind, sort=sort, offset=offset, limit=limit
+    )
+    return Reply(tasks.task_map(catalog, run, query))
+
+
+@router.get("/runs/{run}/task", responses=returns(TaskDetail))
+def task_detail(
+    catalog: TheCatalog,
+    run: TheRun,
+    task: str = "",
+    split: Split | None = None,
+    solved_above: SolvedAbove = None,
+) -> Reply:
+    return Reply(tasks.task_detail(catalog, run, task, split, solved_above))
+
+
+@router.get("/comparison", responses=returns(Comparison))
+def compare_runs(
+    catalog: TheCatalog,
+    run: Annotated[list[str], Query(description="Ids or names. The first is the baseline.")],
+    split: Split | None = None,
+    by: Measure = "reward",
+    limit: Limit = 10,
+) -> Reply:
+    query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
+    return Reply(run_comparison.compare_runs(catalog, query))

@@ -1,1 +1,0 @@
-"""Tracking a phrase, and discovering phrases that change or pay."""

@@ -1,1 +1,0 @@
-"""Answers about what is stored: runs, episodes and groups."""

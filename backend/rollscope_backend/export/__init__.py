@@ -1,1 +1,0 @@
-"""Writing a filtered set of episodes to a file."""

@@ -1,1 +1,0 @@
-"""The files of an import: finding, unpacking, decoding and splitting them."""

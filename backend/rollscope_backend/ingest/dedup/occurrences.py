@@ -1,0 +1,28 @@
+"""Identical rollouts of one file, each with an identity of its own."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from rollscope_backend.ids import key_of
+from rollscope_db.prepared_rows import Prepared
+
+
+class Occurrences:
+    """Tells equal records of one file apart by counting them, at 8 bytes an episode."""
+
+    def __init__(self) -> None:
+        self._seen = np.empty(0, np.int64)
+
+    def number(self, batch: Sequence[Prepared]) -> None:
+        keys = np.array([item.summary.identity for item in batch], np.int64)
+        earlier = self._seen.searchsorted(keys, "right") - self._seen.searchsorted(keys, "left")
+        in_batch: Counter[int] = Counter()
+        for item, count in zip(batch, earlier.tolist(), strict=True):
+            key = item.summary.identity
+            if occurrence := count + in_batch[key]:
+                item.summary.identity = key_of(f"{key}/{occurrence}")
+            in_batch[key] += 1
+        keys.sort()
+        self._seen = np.insert(self._seen, self._seen.searchsorted(keys), keys)

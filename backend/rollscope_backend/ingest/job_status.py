@@ -1,0 +1,104 @@
+"""An import's report as it grows, saved often enough to show progress and to prove it alive."""
+
+import errno
+import os
+import threading
+import time
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from rollscope.errors import ConflictError, RollscopeError, UnavailableError
+from rollscope.imports import ImportStatus
+from rollscope.reading import Problem
+from rollscope.service import Progress
+from rollscope_backend.ingest.report import ReportBuilder
+from rollscope_backend.processes import ProcessDiedError
+from rollscope_db.blobs.gc import free_spare_blobs
+from rollscope_db.errors import OutageError, is_outage
+from rollscope_db.job_fence import labelled
+from rollscope_db.queries.jobs import Job, save_report
+from rollscope_db.store import Store
+
+WAITING = "It will be tried again."
+_SAVE_SECONDS = 0.5
+_DISK_FULL = os.strerror(errno.ENOSPC)
+
+
+class Reporter(ReportBuilder):
+    """A context manager. Leaving it saves the final report, whatever ended the import."""
+
+    def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
+        super().__init__()
+        self._store = labelled(store, job)
+        self._job = job
+        self._progress = progress
+        self._finished = threading.Event()
+        self._withdrawn = self._has_died = False
+        self._saver = threading.Thread(target=self._keep_saving, daemon=True)
+
+    def problem(self, problem: Problem) -> None:
+        if self._job.uploaded and problem.line is None and _DISK_FULL in problem.cause:
+            # No fault of the file, which would be discarded with the finished import.
+            raise OutageError(f"The worker's disk is full: {problem}.")
+        super().problem(problem)
+
+    def check_still_wanted(self) -> None:
+        if self._withdrawn:
+            raise ConflictError("The import was stopped, or its run was deleted.")
+
+    def __enter__(self) -> Self:
+        self._saver.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._finished.set()
+        self._saver.join()
+        status: ImportStatus = "done"
+        self._has_died = isinstance(error, ProcessDiedError)
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            status = "queued" if self._job.uploaded else "interrupted"
+        elif self._job.uploaded and (self._has_died or is_outage(error)):
+            status, self.report.error = "queued", f"{WAITING} {error}"
+        elif error is not None:
+            cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
+            status = "failed"
+            self.report.error = f"The import stopped early. {cause}"
+        elif not self.report.episodes:
+            status, self.report.error = "failed", "No rollouts could be read."
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            with suppress(OutageError):  # Its silence will tell.
+                self._save(status)
+            return
+        self._save_the_end(status)
+        if status != "queued":
+            with suppress(UnavailableError, OSError):  # A later import or deletion will.
+                free_spare_blobs(self._store)
+
+    def _save_the_end(self, status: ImportStatus) -> None:
+        """A worker waits for the database, or an outage would count as its death."""
+        while True:
+            try:
+                return self._save(status)
+            except OutageError:
+                if not self._job.uploaded:
+                    raise
+                time.sleep(_SAVE_SECONDS)
+
+    def _keep_saving(self) -> None:
+        while not self._finished.wait(_SAVE_SECONDS):
+            if self._progress:
+                self._progress("Reading", self.report.bytes_read, self.report.bytes_total)
+            with suppress(UnavailableError):  # The importer's next write will meet it too.
+                self._save("running")
+
+    def _save(self, status: ImportStatus) -> None:
+        with self._store.writing() as connection:
+            self._withdrawn = not save_report(
+                connection, self._job, self.report, status, has_died=self._has_died
+            )

@@ -1,0 +1,138 @@
+"""Storing a logger's batch exactly once, however often it is sent.
+
+An episode is known by its logger, its batch and its place in it, so identical rollouts all stay.
+Many batches share a stream, and a logger has one row among the imports, to keep the store small.
+"""
+
+from collections import defaultdict
+from pathlib import Path
+
+from rollscope.batches import Batch, Receipt
+from rollscope.errors import RollscopeError
+from rollscope.listing import Listing
+from rollscope.reading import ImportOptions, Problem, Reader
+from rollscope.wire import printable
+from rollscope_backend.ids import key_of
+from rollscope_backend.ingest.batches import holds_token_ids
+from rollscope_backend.ingest.logger.batch_files import ARCHIVE, entries_of, manifest_of, reader_of
+from rollscope_backend.ingest.report import ReportBuilder
+from rollscope_backend.ingest.summarize import key_local_groups, prepare
+from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
+from rollscope_backend.readers.io.collect_files import gather
+from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.settings import Settings
+from rollscope_backend.validation import MAX_SOURCE, checked_name
+from rollscope_db.blocks import Body
+from rollscope_db.column_cache import fill_segments
+from rollscope_db.compaction import compact_stream
+from rollscope_db.prepared_rows import Prepared, pack_all
+from rollscope_db.queries import jobs, provenance, streams
+from rollscope_db.queries.jobs import Job, lock_run_of
+from rollscope_db.queries.provenance import Supply
+from rollscope_db.queries.streams import Stream
+from rollscope_db.store import Store
+from rollscope_db.writer import StreamWriter
+
+_BATCHES_PER_STREAM = 512
+_BATCHES_PER_COMPACTION = 64
+_PROBLEMS_KEPT = 100
+
+_Read = tuple[list[tuple[Prepared, Body]], list[str]]
+
+
+def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path) -> Receipt:
+    tree = gather(Listing({ARCHIVE: archive}), scratch, settings)
+    batch = manifest_of(tree)
+    name, source = checked_name(batch.run), printable(batch.source[:MAX_SOURCE])
+    with store.writing() as connection:
+        job = jobs.job_of_logger(connection, batch.logger, name, source)
+    reporter = ReportBuilder()
+    prepared, readers = _prepare(
+        batch, tree, reporter, ImportTokenizers(store, job, tree, reporter)
+    )
+    for name, (items, grouping) in prepared.items():
+        stream, supply = _place(store, job, batch, readers[name])
+        supply.grouping = list(dict.fromkeys([*supply.grouping, *grouping]))
+        before = supply.added
+        StreamWriter(store, stream, supply, readers[name].estimator, revise=False).write(
+            pack_all(items), tree.media
+        )
+        counted = Supply(0, "", 0, 0, 0, added=supply.added - before, grouping=grouping)
+        counted.ranges = [[0, len(items)]]
+        reporter.count(readers[name], counted)
+        if (batch.number + 1) % _BATCHES_PER_COMPACTION == 0:
+            compact_stream(store, stream.run_id, stream.number)
+        fill_segments(store, stream.run_id)
+    _add_to_report(store, job, reporter, list(readers.values()))
+    report = reporter.report
+    return Receipt(report.new, report.existing, report.problems[:_PROBLEMS_KEPT])
+
+
+def _prepare(
+    batch: Batch, tree: Tree, reporter: ReportBuilder, tokenizers: ImportTokenizers
+) -> tuple[dict[str, _Read], dict[str, Reader]]:
+    """By the reader's name: its episodes with how they were grouped, and the reader."""
+    prepared: dict[str, _Read] = defaultdict(lambda: ([], []))
+    readers = {}
+    for index, item in enumerate(batch.items):
+        key = f"{batch.logger}/{batch.number}/{index}"
+        step = "" if item.train_step is None else f" (step {item.train_step})"
+        place = f"call {index + 1} of batch {batch.number}{step}"
+        try:
+            reader = reader_of(tree, item)
+        except RollscopeError as error:
+            reporter.problem(Problem(str(error), file=place))
+            continue
+        for position, entry in enumerate(entries_of(tree, item, reader) if reader else ()):
+            assert reader
+            try:
+                if isinstance(entry, Problem):
+                    reporter.problem(Problem(entry.cause, entry.line, place))
+                    continue
+                if holds_token_ids(reader, entry):
+                    tokenizers.decode(entry)
+                one, body = prepare(entry, ImportOptions())
+            except RollscopeError as error:
+                reporter.problem(Problem(str(error), entry.line, place))
+                continue
+            one.summary.identity, one.summary.line = key_of(f"{key}/{position}"), None
+            key_local_groups([one], key_of(key))
+            items, grouping = prepared[reader.name]
+            items.append((one, body))
+            readers[reader.name] = reader
+            if entry.grouping and entry.grouping not in grouping:
+                grouping.append(entry.grouping)
+            for note in entry.notes:
+                reporter.note(note)
+    return prepared, readers
+
+
+def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream, Supply]:
+    key = key_of(f"{batch.logger}/{batch.number // _BATCHES_PER_STREAM}/{reader.name}")
+    with store.writing() as connection:
+        run = lock_run_of(connection, job)
+        stream = next(iter(streams.similar_streams(connection, run.id, key, key)), None)
+        if stream is None:
+            new = Stream(run.id, 0, job.source, reader.title, key, key, b"")
+            stream = streams.add_stream(connection, run, new)
+            provenance.save_supply(connection, Supply(run.id, job.id, key, stream.number, 0))
+        return stream, provenance.find_supplies(connection, run.id, stream.number)[0]
+
+
+def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[Reader]) -> None:
+    """A batch that is sent again counts as already there, and adds no problem twice."""
+    with store.writing() as connection:
+        job = jobs.get_job(connection, job.id)
+        total, report = ReportBuilder(job.report), job.report
+        report.new += batch.report.new
+        report.existing += batch.report.existing
+        for reader in readers:
+            whole, part = total.format_of(reader), batch.format_of(reader)
+            whole.episodes += part.episodes
+            whole.grouping = list(dict.fromkeys([*whole.grouping, *part.grouping]))
+        for note in batch.report.notes:
+            total.note(note)
+        fresh = [problem for problem in batch.report.problems if problem not in report.problems]
+        report.problem_count += len(fresh)
+        report.problems = [*report.problems, *fresh][:_PROBLEMS_KEPT]
+        jobs.save_report(connection, job, report, "done")

@@ -1,0 +1,92 @@
+"""A process that reads files for an import: tasks on standard input, batches on standard output."""
+
+import gc
+import os
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from queue import Queue, SimpleQueue
+from typing import IO
+
+import msgspec
+
+from rollscope.reading import ImportOptions, Reader
+from rollscope_backend.ingest.batches import Batch, batches_of
+from rollscope_backend.processes import give_way, take_standard_output
+from rollscope_backend.readers.io.file_slices import FileSlice, Slice
+from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_db.prepared_rows import Packed
+
+_BATCHES_AHEAD = 3
+
+_decode_blocks = msgspec.msgpack.Decoder(list[Packed]).decode
+
+
+@dataclass(frozen=True)
+class Task:
+    reader: type[Reader]
+    file: str
+    part: Slice | None
+
+
+def receive(answers: IO[bytes]) -> Iterator[Batch]:
+    """The batches of the next task. Raises EOFError or UnpicklingError if the process died."""
+    while message := pickle.load(answers):
+        batch, blocks = message
+        batch.blocks = _decode_blocks(blocks) if isinstance(blocks, bytes) else blocks
+        yield batch
+
+
+def _message(batch: Batch) -> tuple[Batch, bytes | list[Packed]]:
+    """MessagePack is several times as fast as pickle, but refuses lone surrogates."""
+    try:
+        return replace(batch, blocks=[]), msgspec.msgpack.encode(batch.blocks)
+    except UnicodeEncodeError:
+        return replace(batch, blocks=[]), batch.blocks
+
+
+def _listen(tasks: SimpleQueue[Task]) -> None:
+    """Standard input closes when the import ends, even if it was killed."""
+    try:
+        while True:
+            tasks.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _send(outbox: "Queue[object]", answers: IO[bytes]) -> None:
+    try:
+        while True:
+            pickle.dump(outbox.get(), answers, pickle.HIGHEST_PROTOCOL)
+            answers.flush()
+    finally:
+        os._exit(0)
+
+
+def main() -> None:
+    answers = take_standard_output()
+    give_way()
+    try:
+        sys.path[:] = pickle.load(sys.stdin.buffer)
+        tree: Tree = pickle.load(sys.stdin.buffer)
+        options: ImportOptions = pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):
+        return
+    tasks: SimpleQueue[Task] = SimpleQueue()
+    outbox: Queue[object] = Queue(_BATCHES_AHEAD)
+    threading.Thread(target=_listen, args=[tasks], daemon=True).start()
+    threading.Thread(target=_send, args=[outbox, answers], daemon=True).start()
+    gc.freeze()
+    gc.enable()  # It was off while the modules loaded.
+    try:
+        while task := tasks.get():
+            file = FileSlice(tree, task.file, task.part) if task.part else tree.file(task.file)
+            for batch in batches_of(task.reader(), file, options):
+                outbox.put(_message(batch))
+            outbox.put(None)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)

@@ -1,0 +1,96 @@
+"""Running one import: every file through its reader and into the store."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from rollscope.errors import RollscopeError
+from rollscope.imports import ImportReport, SkippedFile
+from rollscope.listing import Listing
+from rollscope.reading import Problem
+from rollscope.service import Progress
+from rollscope_backend.ingest.dedup.partial_sources import Superseded
+from rollscope_backend.ingest.file_import import FileImport, Underway
+from rollscope_backend.ingest.job_status import Reporter
+from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
+from rollscope_backend.ingest.scratch_folder import scratch_folder
+from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
+from rollscope_backend.readers.detect import Recognised, recognise, unread
+from rollscope_backend.readers.io.collect_files import gather
+from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.settings import Settings
+from rollscope_db.column_cache import fill_segments
+from rollscope_db.job_fence import fenced
+from rollscope_db.queries.jobs import Job, run_of_job
+from rollscope_db.store import Store
+
+
+def run_import(
+    store: Store,
+    settings: Settings,
+    job: Job,
+    listing: Listing | Callable[[Path], Listing],
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Whatever goes wrong, each batch that was committed stays, and a rerun adds the rest.
+
+    Files that must first be fetched come from a function, which is given a scratch folder. The
+    job shows signs of life meanwhile, so that no other worker takes it.
+    """
+    reporter = Reporter(store, job, progress)
+    store = fenced(store, job)
+    try:
+        with reporter, scratch_folder(store, settings, job) as scratch:
+            tree = gather(listing(scratch) if callable(listing) else listing, scratch, settings)
+            _import_tree(store, job, tree, reporter)
+    except (RollscopeError, OSError):
+        if reporter.report.error is None:
+            raise
+    else:
+        store.settle()
+    return reporter.report
+
+
+def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None:
+    sizes: dict[Recognised, int] = {}
+    tokenizers = ImportTokenizers(store, job, tree, reporter)
+    for verdict in (*unread(tree), *recognise(tree, job.options)):
+        if isinstance(verdict, Problem):
+            reporter.problem(verdict)
+        elif isinstance(verdict, SkippedFile):
+            if verdict.file not in tokenizers.files:
+                reporter.skip(verdict)
+        else:
+            sizes[verdict] = tree.paths[verdict.name].stat().st_size
+    report = reporter.report
+    report.bytes_total = sum(sizes.values())
+    underway = Underway(store, job, tree, reporter, tokenizers, Superseded())
+    _import_files(underway, sizes)
+    underway.superseded.withdraw(store)
+    tokenizers.finish()
+    with store.reading() as connection:
+        run_id = run_of_job(connection, job)
+    if run_id is not None:
+        fill_segments(store, run_id)
+    if report.episodes and job.options.group_size and not any(f.grouping for f in report.formats):
+        reporter.note("The group size was not used: this format has no groups by position.")
+    if report.updated:
+        reporter.note(
+            "Undo does not restore updated episodes. To go back, undo this import and repeat "
+            "the earlier one."
+        )
+
+
+def _import_files(underway: Underway, sizes: dict[Recognised, int]) -> None:
+    report, tree = underway.reporter.report, underway.tree
+    processes = processes_for(report.bytes_total, tree.settings.import_processes)
+
+    files = (FileImport(underway, found) for found in sizes)
+    plan = ((file, file.tasks() if processes > 1 else []) for file in files)
+    with closing(ReadAhead(tree, underway.job.options, plan, processes)) as steps:
+        for file, batches in steps:
+            underway.reporter.check_still_wanted()
+            done = report.bytes_read
+            file.run(batches)
+            tree.media.clear()
+            report.bytes_read = done + sizes[file.found]

@@ -1,0 +1,47 @@
+"""What an import found, gathered into a report of bounded size."""
+
+from rollscope.imports import FormatReport, ImportReport, SkippedFile
+from rollscope.reading import Problem, Reader
+from rollscope_db.queries.provenance import Supply
+
+MAX_PROBLEMS = 10_000
+MAX_SKIPPED = 500
+MAX_NOTES = 20
+
+
+class ReportBuilder:
+    def __init__(self, report: ImportReport | None = None) -> None:
+        self.report = report or ImportReport()
+
+    def problem(self, problem: Problem) -> None:
+        self.report.problem_count += 1
+        if len(self.report.problems) < MAX_PROBLEMS:
+            self.report.problems.append(problem)
+
+    def skip(self, skipped: SkippedFile) -> None:
+        self.report.skipped_count += 1
+        if len(self.report.skipped) < MAX_SKIPPED:
+            self.report.skipped.append(skipped)
+
+    def note(self, note: str) -> None:
+        if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
+            self.report.notes.append(note)
+
+    def format_of(self, reader: Reader) -> FormatReport:
+        for known in self.report.formats:
+            if known.name == reader.name:
+                return known
+        self.report.formats.append(FormatReport(reader.name, reader.title))
+        return self.report.formats[-1]
+
+    def count(self, reader: Reader, supply: Supply, sign: int = 1) -> None:
+        """Add a file's counts to the report, or with a sign of -1 take them out again."""
+        # After a crash, what the first attempt added is met again only as the file is read.
+        added = min(supply.added, supply.size)
+        revised = min(supply.revised, supply.size - added)
+        self.report.new += sign * added
+        self.report.updated += sign * revised
+        self.report.existing += sign * (supply.size - added - revised)
+        found = self.format_of(reader)
+        found.episodes += sign * supply.size
+        found.grouping = list(dict.fromkeys([*found.grouping, *supply.grouping]))

@@ -1,0 +1,1 @@
+"""A run's tokenizer: fetching it, storing it, and decoding episodes with it."""

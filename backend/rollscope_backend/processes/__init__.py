@@ -1,1 +1,0 @@
-"""Starting our own child processes, and what each does first."""

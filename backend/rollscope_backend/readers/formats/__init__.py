@@ -1,0 +1,1 @@
+"""One module or package for each producer. Only the registry imports them."""

@@ -1,0 +1,186 @@
+"""From a row and a plan to episodes."""
+
+from collections.abc import Iterator
+from typing import Any, TypeGuard, get_args
+
+from rollscope.errors import BadInputError
+from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
+from rollscope.reading import ImportOptions, Record
+from rollscope_backend.readers.formats.homemade.field_map import (
+    SPLITS,
+    Plan,
+    is_chat,
+    is_number,
+    listed,
+    no_reward,
+    usual_paths,
+)
+from rollscope_backend.readers.formats.homemade.field_names import (
+    ABSENT,
+    flattened,
+    is_measure,
+    look_up,
+    plain,
+)
+from rollscope_backend.readers.toolkit import chat, chat_templates, fields
+from rollscope_backend.readers.toolkit.images import Pictures
+
+_VERBATIM = ("prompt", "response", "reference", "group", "task")
+_PER_RESPONSE = ("response", "reward", "logged_advantage", "success", "stop_reason")
+
+
+class Row:
+    """One record's values, by the part that each plays."""
+
+    def __init__(self, record: Record, plan: Plan) -> None:
+        values = plan.rows.values(record)
+        flat = dict(flattened(values))
+        self.given = plan.given
+        self.paths = dict(plan.paths)
+        # A script may gain or rename a field midway. One that the first rows have keeps its part.
+        new = {path: [value] for path, value in flat.items() if path not in plan.seen}
+        for target, path in usual_paths(new, plan.given).items() if new else ():
+            if look_up(values, self.paths.get(target, path)) is ABSENT or target not in self.paths:
+                self.paths[target] = path
+        self.values: dict[str, Any] = {}
+        for target, path in self.paths.items():
+            value = look_up(values, path)
+            if (
+                plan.rows.dialect
+                and target in _VERBATIM
+                and not _is_structure(target, value, values, self.paths)
+            ):
+                cell = look_up(record.fields, path)
+                value = value if cell is ABSENT else cell if cell or target == "response" else None
+            if value is not ABSENT:
+                self.values[target] = value
+        used = {path.lower() for path in self.paths.values()}
+        inside = tuple(f"{path}." for path in used)
+        self.others = {
+            path: value
+            for path, value in flat.items()
+            if path.lower() not in used and not path.lower().startswith(inside) and is_measure(path)
+        }
+        if "reward" in self.paths and "reward" not in self.values:
+            renamed = next((p for p in new if p in self.others and is_number(flat[p])), None)
+            if renamed:
+                raise BadInputError(no_reward(values, renamed))
+        expected = {"response", "messages"} & self.paths.keys()
+        if expected and expected.isdisjoint(self.values):
+            raise BadInputError(f"no `{self.paths[max(expected)]}` field among {listed(values)}")
+        if plan.rows.dialect and all(value in (None, "") for value in self.values.values()):
+            raise BadInputError("the row has no prompt, response or reward")
+
+    def each_response(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """A row may hold a whole group: a list of responses, and a list of their rewards."""
+        responses = self.values.get("response")
+        if not _is_several(responses):
+            yield self.values, self.others
+            return
+        size = len(responses)
+        rewards = self.values.get("reward")
+        if size > 1 and rewards is not None and not _has_length(rewards, size):
+            raise fields.wrong(self.paths["reward"], f"a list of {size}, one a response", rewards)
+        for n in range(size):
+            own = {k: v[n] for k in _PER_RESPONSE if _has_length(v := self.values.get(k), size)}
+            others = {k: v[n] if _has_length(v, size) else v for k, v in self.others.items()}
+            yield self.values | own, others
+
+
+def episodes_of(row: Row, pictures: Pictures, options: ImportOptions) -> list[Episode]:
+    return [_episode(row, *one, pictures, options) for one in row.each_response()]
+
+
+def _episode(
+    row: Row,
+    values: dict[str, Any],
+    others: dict[str, Any],
+    pictures: Pictures,
+    options: ImportOptions,
+) -> Episode:
+    def field(target: str) -> tuple[dict[str, Any], str]:
+        """Under the file's own name, which an error then uses."""
+        path = row.paths.get(target, target)
+        return {path: values.get(target)}, path
+
+    messages = chat.messages(*field("messages"), pictures) if values.get("messages") else []
+    roles = {message.role for message in messages}
+    if values.get("prompt") is not None and "user" not in roles:
+        messages = _prompt(*field("prompt"), pictures) + messages
+    if values.get("response") is not None and POLICY_ROLE not in roles:
+        messages += _response(*field("response"), pictures)
+    reward, components = fields.reward(*field("reward"), options.reward_key)
+    advantage = values.get("logged_advantage")
+    stop_reason = fields.label(*field("stop_reason"))
+    is_cut = stop_reason in ("length", "max_tokens")
+    outcome: Any = values.get("outcome") or ("truncated" if is_cut else "unknown")
+    if outcome not in get_args(Outcome):
+        raise fields.wrong(row.paths["outcome"], f"one of {', '.join(get_args(Outcome))}", outcome)
+    split: Any = SPLITS.get(str(values.get("split") or "train").lower())
+    if split is None:
+        raise fields.wrong(row.paths["split"], "train or eval", values["split"])
+    metrics = {
+        path: value
+        for path, value in fields.numbers(others).items()
+        if path.rpartition(".")[2].lower() not in fields.ANSWER_FIELDS
+    }
+    return Episode(
+        messages=messages,
+        train_step=fields.integer(*field("train_step")),
+        split=split,
+        task=fields.label(*field("task")),
+        task_text=chat.question(messages),
+        reference=fields.as_text(values.get("reference")),
+        group=fields.label(*field("group")),
+        reward=reward,
+        logged_advantage=None
+        if isinstance(advantage, list)
+        else fields.number(*field("logged_advantage")),
+        outcome=outcome,
+        stop_reason="token_limit" if is_cut else None if stop_reason == "stop" else stop_reason,
+        success=fields.flag(*field("success")),
+        metrics=metrics | components,
+        components=list(components),
+        inferred={
+            target: f"the field `{path}`, by its name"
+            for target, path in row.paths.items()
+            if target in ("reward", "train_step", "success", "task")
+            and target in values
+            and target not in row.given
+            and plain(path) != plain(target)
+        },
+    )
+
+
+def _prompt(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+    if is_chat(holder[name]):
+        return chat.prompt(holder, name, pictures)
+    return chat_templates.prompt_messages(fields.as_text(holder[name]) or "")
+
+
+def _response(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+    value = holder[name]
+    for listed_value in (value, [value]):
+        if is_chat(listed_value):
+            return chat.messages({name: listed_value}, name, pictures)
+    return chat_templates.reply_messages(fields.as_text(value) or "")
+
+
+def _is_several(value: Any) -> TypeGuard[list[Any]]:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(one, str) or is_chat(one) for one in value)
+    )
+
+
+def _is_structure(target: str, value: Any, values: dict[str, Any], paths: dict[str, str]) -> bool:
+    """A cell that merely looks like a list, as a policy's answer may, stays text."""
+    if is_chat(value):
+        return True
+    rewards = look_up(values, paths.get("reward", ""))
+    return target == "response" and _is_several(value) and _has_length(rewards, len(value))
+
+
+def _has_length(value: Any, size: int) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and len(value) == size

@@ -1,0 +1,109 @@
+"""The last resort: records that no other reader claims, or that `--map` describes."""
+
+from collections.abc import Iterator
+
+from rollscope.errors import BadInputError, LimitError
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
+from rollscope_backend.ids import key_of
+from rollscope_backend.readers.formats.homemade.episodes import Row, episodes_of
+from rollscope_backend.readers.formats.homemade.field_map import Plan
+from rollscope_backend.readers.formats.homemade.field_names import TARGETS, checked_map
+from rollscope_backend.readers.formats.homemade.rows import Rows
+from rollscope_backend.readers.toolkit import group_rules, paths
+from rollscope_backend.readers.toolkit.images import Pictures
+
+
+class HomemadeReader(Reader):
+    name = "homemade"
+    title = "Home-made file"
+    cuts_episodes = True
+
+    def recognises(self, file: File) -> bool:
+        plan = plan_of(file)
+        return plan.has_transcript and plan.has_reward
+
+    def scope(self, file: File) -> str:
+        # Never by the map, or a corrected one would make the same file count as another.
+        step = None if "train_step" in plan_of(file).paths else paths.step_of(file.name)
+        return "" if step is None else str(step)
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        plan = plan_of(file, options)
+        if objection := plan.objection():
+            yield Problem(objection, plan.rows.sample[0].line if plan.rows.sample else None)
+            return
+        blocks = group_rules.by_size(options.group_size)
+        said: list[dict[str, str]] = []
+        for record in plan.rows:
+            pictures = Pictures(file, record.line)
+            try:
+                if isinstance(record, Problem):
+                    raise BadInputError(record.cause)
+                row = Row(record, plan)
+                episodes = episodes_of(row, pictures, options)
+            except (BadInputError, LimitError) as error:
+                if blocks:
+                    blocks.hold_place()
+                yield Problem(str(error), record.line)
+                continue
+            for number, episode in enumerate(episodes):
+                identity = b"%d %s" % (number, record.raw) if number else None
+                entry = Entry(episode, record.raw, record.line, identity)
+                _fill_from_path(entry, row, file.name)
+                if blocks and episode.group is None:
+                    blocks.place(entry, f"{episode.split} {episode.train_step}")
+                else:
+                    _group(entry, row, file.name, is_whole_group=len(episodes) > 1)
+                if row.paths not in said:
+                    said.append(row.paths)
+                    entry.notes = _assumptions(plan, row)
+                yield entry
+            yield from pictures.problems
+
+
+def plan_of(file: File, options: ImportOptions | None = None) -> Plan:
+    return Plan(Rows(file), checked_map(options.map if options else None))
+
+
+def _fill_from_path(entry: Entry, row: Row, name: str) -> None:
+    episode = entry.episode
+    stated = {*row.paths, *row.given}
+    if "train_step" not in stated:
+        paths.infer_step(episode, paths.step_of(name))
+    if "split" not in stated:
+        paths.infer_split(episode, paths.split_of(name))
+
+
+def _group(entry: Entry, row: Row, name: str, *, is_whole_group: bool) -> None:
+    episode = entry.episode
+    # With no step to tell batches apart, two files are two batches, unless they are ranks of one.
+    entry.local_group = episode.train_step is None and paths.rank_of(name) is None
+    within = "within each file" if entry.local_group else "within each step"
+    if episode.group is not None:
+        entry.grouping = f"by `{row.paths['group']}`, {within}"
+        return
+    if "group" in row.given or "group" in row.paths:
+        return
+    if is_whole_group:
+        episode.group, rule = f"{key_of(entry.source):016x}", "the responses of one record"
+    elif episode.task is not None and "id" in row.paths["task"].lower():
+        episode.group, rule = episode.task, f"same `{row.paths['task']}`, {within}"
+    elif prompt := row.values.get("prompt") or episode.task_text:
+        episode.group, rule = f"{key_of(ascii(prompt)):016x}", f"same prompt, {within}"
+    else:
+        return
+    entry.grouping = episode.inferred["group"] = rule
+
+
+def _assumptions(plan: Plan, row: Row) -> list[str]:
+    notes = []
+    if dialect := plan.rows.dialect:
+        commas = ", and decimal commas" if plan.rows.mark == "," else ""
+        notes.append(f"Read as {dialect}{commas}.")
+    assumed = [f"{t}={row.paths[t]}" for t in TARGETS if t in row.paths and t not in plan.given]
+    if assumed:
+        notes.append(
+            f"Assumed from the names: {', '.join(assumed)}. Other numbers are metrics. To correct "
+            "it, import again with --map or the Import page's preview."
+        )
+    return notes

@@ -1,0 +1,95 @@
+"""The rows of a JSON, Parquet or CSV file, alike whichever it is."""
+
+import itertools
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from rollscope.errors import RollscopeError
+from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.formats.homemade import cells
+from rollscope_backend.readers.formats.homemade.field_names import USUAL, plain
+from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of
+from rollscope_backend.readers.io.file_access import settings_of
+from rollscope_backend.readers.io.file_tree import TreeFile
+from rollscope_backend.readers.io.parquet import parquet_records
+from rollscope_backend.readers.toolkit import fields
+
+_SAMPLE_ROWS = 200
+_SAMPLE_BYTES = 1 << 20
+_WORDS = frozenset((*USUAL["prompt"], *USUAL["response"], *USUAL["reference"]))
+_LISTS = frozenset(
+    ("rollouts", "samples", "episodes", "results", "records", "rows", "data", *USUAL["response"])
+)
+
+
+class Rows:
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self._is_parquet = file.head.startswith(b"PAR1")
+        self.dialect = None if self._is_parquet else dialect_of(file.head)
+        # A log of JSON lines may open with a banner, and a table's cells may hold JSON lines.
+        is_doubtful = file.sample or (isinstance(file, TreeFile) and file.is_binary)
+        if self.dialect and is_doubtful and _WORDS.isdisjoint(map(plain, self.dialect.names)):
+            self.dialect = None
+
+    def __iter__(self) -> Iterator[Record | Problem]:
+        if self.dialect:
+            yield from delimited_records(self.file, self.dialect, settings_of(self.file))
+        elif self._is_parquet:
+            for record in parquet_records(self.file):
+                yield from _unwrapped(record)
+        elif self.file.sample:
+            for record in self.file.records():
+                yield from _unwrapped(record)
+
+    @cached_property
+    def sample(self) -> list[Record]:
+        found: list[Record] = []
+        size = 0
+        try:
+            for record in itertools.islice(self, _SAMPLE_ROWS):
+                if isinstance(record, Record):
+                    found.append(record)
+                    if (size := size + len(record.raw)) > _SAMPLE_BYTES and len(found) > 1:
+                        break
+        except RollscopeError:
+            if not found:
+                raise
+        return found
+
+    @cached_property
+    def mark(self) -> cells.Mark | None:
+        """A table's decimal mark. Answers that look like numbers are no evidence."""
+        if not self.dialect:
+            return None
+        named = (pair for record in self.sample for pair in record.fields.items())
+        evidence = (cell for name, cell in named if plain(name) not in _WORDS)
+        return cells.decimal_mark(evidence, self.dialect.delimiter)
+
+    def values(self, record: Record) -> dict[str, Any]:
+        """The record's fields, with a table's cells as the values that they spell."""
+        if not self.dialect:
+            return record.fields
+        return {name: cells.value_of(cell, self.mark) for name, cell in record.fields.items()}
+
+
+def _unwrapped(record: Record | Problem) -> Iterator[Record | Problem]:
+    """`{"step": 3, "rollouts": [{...}, {...}]}` is two rows, each with the step."""
+    row = record.fields if isinstance(record, Record) else {}
+    key = next((key for key, value in row.items() if _holds_rows(key, value)), None)
+    if key is None or isinstance(record, Problem):
+        yield record
+        return
+    shared = {name: one for name, one in row.items() if name != key and not isinstance(one, dict)}
+    for item in row[key]:
+        yield Record(record.line, fields.as_source(shared | item), shared | item)
+
+
+def _holds_rows(key: str, value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and plain(key) in _LISTS
+        and all(isinstance(one, dict) and "role" not in one for one in value)
+        and any(plain(name) in _WORDS or name == "messages" for one in value[:1] for name in one)
+    )

@@ -1,0 +1,116 @@
+"""Finding a log's samples: in one JSON document, or among the members of an unpacked `.eval`."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from rollscope.errors import BadInputError, LimitError
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.readers.formats.inspect_ai.samples import entry_of
+from rollscope_backend.readers.io.file_access import first_record
+from rollscope_backend.readers.toolkit import fields, paths
+from rollscope_backend.readers.toolkit.images import Pictures
+
+_HEADER = "header.json"
+_START = "_journal/start.json"
+
+
+class InspectReader(Reader):
+    name = "inspect"
+    title = "Inspect log"
+    when_empty = "it is an Inspect log with no samples, as --no-log-samples writes"
+
+    def recognises(self, file: File) -> bool:
+        return any(_is_log(row) or _is_sample(row) for row in file.sample[:1])
+
+    def scope(self, file: File) -> str:
+        return str(paths.named_step_of(file.name))
+
+    def companions(self, file: File) -> Iterable[File]:
+        if (root := _root(file)) is None:
+            return ()
+        indexes = (file.sibling(root + name) for name in ("summaries.json", "reductions.json"))
+        return [*_members(file), *file.files_in(f"{root}_journal"), *filter(None, indexes)]
+
+    def marks(self, file: File) -> Sequence[bytes] | None:
+        """A log is rewritten as it grows, and its samples change places, so they are only counted.
+
+        Its `task_id` stays through a conversion, a retry and a new scoring.
+        """
+        if len(file.sample) != 1 or not _is_log(log := file.sample[0]):
+            return None
+        spec, listed = log["eval"], log.get("samples")
+        run = spec.get("task_id") or [spec.get("run_id"), spec.get("created")]
+        name = fields.as_source([run, spec.get("task"), spec.get("model"), self.scope(file)])
+        return [name, *[b"sample"] * len(listed if isinstance(listed, list) else _members(file))]
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        step = paths.named_step_of(file.name)
+        for item in _read(file, options):
+            if isinstance(item, Entry):
+                paths.infer_step(item.episode, step)
+            yield item
+
+
+def _is_log(row: dict[str, Any]) -> bool:
+    return {"task", "model"} <= fields.as_mapping(row.get("eval")).keys()
+
+
+def _is_sample(row: dict[str, Any]) -> bool:
+    return {"id", "epoch", "input", "target", "messages", "output"} <= row.keys()
+
+
+def _root(file: File) -> str | None:
+    """The way to the top of the `.eval` that this file heads. A running one has no header yet."""
+    if posixpath.basename(file.name) == _HEADER:
+        return ""
+    return "../" if f"/{file.name}".endswith(f"/{_START}") else None
+
+
+def _members(file: File) -> Sequence[File]:
+    root = _root(file)
+    return () if root is None else file.files_in(f"{root}samples")
+
+
+def _read(file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+    for record in file.records():
+        if isinstance(record, Problem):
+            yield record
+        elif not _is_log(record.fields):
+            yield from _convert(file, record, {}, options)
+        elif record.fields.get("samples") is None:
+            for member in _members(file):
+                yield from _read_member(member, record.fields, options)
+        elif isinstance(samples := record.fields["samples"], list):
+            for index, sample in enumerate(samples):
+                place = f"samples[{index}]"
+                if isinstance(sample, dict):
+                    one = Record(record.line, fields.as_source(sample), sample)
+                    yield from _convert(file, one, record.fields, options, f"{place}: ")
+                else:
+                    yield Problem(str(fields.wrong(place, "an object", sample)), record.line)
+        else:
+            yield Problem(str(fields.wrong("samples", "a list", samples)), record.line)
+
+
+def _read_member(
+    member: File, log: dict[str, Any], options: ImportOptions
+) -> Iterator[Entry | Problem]:
+    if isinstance(record := first_record(member), Problem):
+        yield record
+    else:
+        yield from _convert(member, record, log, options)
+
+
+def _convert(
+    file: File, record: Record, log: dict[str, Any], options: ImportOptions, place: str = ""
+) -> Iterator[Entry | Problem]:
+    pictures = Pictures(file, record.line)
+    try:
+        entry = entry_of(record, log, pictures, options)
+    except (BadInputError, LimitError) as error:
+        yield Problem(f"{place}{error}", record.line, file.name)
+        return
+    yield entry
+    for problem in pictures.problems:
+        yield Problem(f"{place}{problem.cause}", record.line, file.name)

@@ -1,0 +1,98 @@
+"""The episodes of each storage, as arrays under dotted names."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rollscope.errors import BadInputError
+from rollscope.reading import File
+from rollscope_backend.readers.toolkit.control import Array
+
+_EPISODE = re.compile(r"episode_([0-9]{1,15})")
+_LONGEST_GAP = 1000
+_PER_ACTION = ("actions", "rewards", "terminations", "truncations")
+
+
+@dataclass(frozen=True)
+class Stored:
+    attributes: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+Load = Callable[[tuple[str, ...] | None], Stored]
+"""Reads the named top-level members, or all. Raises BadInputError."""
+
+
+def hdf5_episodes(file: File) -> Iterator[tuple[int, Load]]:
+    from rollscope_backend.readers.io import hdf5  # h5py is slow to load, and seldom needed.
+
+    def load(name: str, only: tuple[str, ...] | None) -> Stored:
+        group = hdf5.group_in(root, name)
+        return Stored(hdf5.attributes_of(group), hdf5.arrays_in(group, only))
+
+    with hdf5.open_hdf5(file) as root:
+        named = (_EPISODE.fullmatch(str(name)) for name in root)
+        for number, name in sorted((int(found[1]), found[0]) for found in named if found):
+            yield number, partial(load, name)
+
+
+def table_files(metadata: File) -> Iterator[tuple[int, list[File], File | None]]:
+    """Each episode's number, its tables and its attributes. The stated count is not trusted."""
+    total, kind = metadata.sample[0].get("total_episodes"), metadata.sample[0].get("data_format")
+    number = last = 0
+    while isinstance(total, int) and number < min(total, last + _LONGEST_GAP):
+        parts: list[File] = []
+        while part := metadata.sibling(f"{number}/part-{len(parts)}.{kind}"):
+            parts.append(part)
+            last = number
+        yield number, parts, metadata.sibling(f"{number}/metadata.json")
+        number += 1
+
+
+def table_episodes(metadata: File) -> Iterator[tuple[int, Load]]:
+    for number, parts, attributes in table_files(metadata):
+        yield number, partial(_load_tables, parts, attributes)
+
+
+def _load_tables(parts: list[File], attributes: File | None, _: object) -> Stored:
+    import pyarrow as pa  # Likewise.
+    from pyarrow import parquet
+
+    if not parts:
+        raise BadInputError("its folder is not in the import")
+    tables = []
+    try:
+        for part in parts:
+            with part.open_whole() as stream:
+                content = pa.BufferReader(stream.read())
+            read = parquet.read_table if part.head.startswith(b"PAR1") else _read_ipc
+            tables.append(read(content))
+        table = pa.concat_tables(tables)
+        table.validate(full=True)
+        while any(pa.types.is_struct(kind) for kind in table.schema.types):
+            table = table.flatten()
+        arrays = {name: _column(table[name].combine_chunks()) for name in table.column_names}
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise BadInputError(f"its table is cut off or damaged ({str(error)[:200]})") from None
+    # The last row holds the final observation, and padding in the other columns.
+    arrays = {
+        name: values[:-1] if name.partition(".")[0] in _PER_ACTION else values
+        for name, values in arrays.items()
+    }
+    return Stored(attributes.sample[0] if attributes and attributes.sample else {}, arrays)
+
+
+def _read_ipc(content: Any) -> Any:
+    from pyarrow import ipc
+
+    return ipc.open_file(content).read_all()
+
+
+def _column(column: Any) -> Array:
+    if width := getattr(column.type, "list_size", None):
+        return _column(column.flatten()).reshape(len(column), width)
+    return np.asarray(column.to_numpy(zero_copy_only=False))

@@ -1,0 +1,208 @@
+"""The `[START]`, `[STEP]` and `[END]` lines that OpenEnv projects print while they run."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from rollscope.errors import BadInputError, LimitError
+from rollscope.model import POLICY_ROLE, Action, Episode, Json, Message, Part, Text
+from rollscope.reading import Entry, File, ImportOptions, Line, Problem, Reader
+from rollscope_backend.readers.formats.openenv import offers, sessions, tagged_lines
+from rollscope_backend.readers.formats.openenv.tagged_lines import USUAL_KEYS, Tagged
+from rollscope_backend.readers.io.file_access import ends_in_newline
+from rollscope_backend.readers.toolkit import fields
+
+# The script that prints these lines and its README both quote them.
+_DOCUMENTS = (".md", ".py", ".rst", ".ipynb", ".html")
+_TIMEOUT_REWARD = -50
+_PRICE_RANGE = (100, 1000)
+_ROUNDING = 0.011
+
+
+@dataclass(frozen=True)
+class _Step:
+    number: int | None
+    turn: Message
+    done: bool | None
+
+
+@dataclass
+class _Run:
+    """The lines of one episode."""
+
+    lines: list[Line] = field(default_factory=list)
+    start: dict[str, str] = field(default_factory=dict)
+    steps: list[_Step] = field(default_factory=list)
+    end: dict[str, Any] | None = None
+
+    def is_ended_by(self, tagged: Tagged) -> bool:
+        is_done = bool(self.steps and self.steps[-1].done)
+        starts_again = is_done and tagged.pairs.get("step") in ("0", "1")
+        return tagged.tag == "START" or (tagged.tag == "STEP" and starts_again)
+
+    def add(self, tagged: Tagged) -> None:
+        if tagged.tag == "START":
+            self.start = tagged.pairs
+        elif tagged.tag == "STEP":
+            self.steps.append(_step(tagged.pairs))
+        else:
+            self.end = _end(tagged.pairs)
+        self.lines.append(tagged.line)
+
+
+class StdoutReader(Reader):
+    name = "openenv-stdout"
+    title = "OpenEnv stdout log"
+
+    def recognises(self, file: File) -> bool:
+        if file.name.lower().endswith(_DOCUMENTS) or not re.search(rb"\[(START|STEP)\]", file.head):
+            return False
+        parsed = (tagged_lines.parse(Line(0, raw.strip())) for raw in file.head.split(b"\n"))
+        return any(one and not {"task", "env", "reward"}.isdisjoint(one.pairs) for one in parsed)
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        run = _Run()
+        try:
+            for tagged in _whole_lines(file):
+                if isinstance(tagged, Problem):
+                    yield tagged
+                    continue
+                if run.is_ended_by(tagged):
+                    yield from _entries(run)
+                    run = _Run()
+                try:
+                    run.add(tagged)
+                except BadInputError as error:
+                    yield Problem(str(error), tagged.line.number)
+                if run.end is not None:
+                    yield from _entries(run)
+                    run = _Run()
+        except (BadInputError, LimitError):
+            yield from _entries(run)
+            raise
+        yield from _entries(run)
+
+
+def _whole_lines(file: File) -> Iterator[Tagged | Problem]:
+    """The tagged lines. A last line that stops short may hold half a number, so it is refused."""
+    keys = dict(USUAL_KEYS)
+    held = None
+    for line in file.lines():
+        if held:
+            keys[held.tag] = tuple(held.pairs)
+            yield held
+        held = None if isinstance(line, Problem) else tagged_lines.parse(line)
+        if isinstance(line, Problem):
+            yield line
+    if held:
+        found, usual = tuple(held.pairs), keys[held.tag]
+        is_short = held.tag == "START" or (found != usual and found == usual[: len(found)])
+        is_cut = is_short and not ends_in_newline(file)
+        yield Problem("the line is cut off before its end", held.line.number) if is_cut else held
+
+
+def _step(pairs: dict[str, str]) -> _Step:
+    error = None if fields.is_nothing(pairs.get("error")) else pairs["error"]
+    parts = [_action(pairs["action"])] if "action" in pairs else []
+    turn = Message(POLICY_ROLE, parts, reward=fields.number(pairs, "reward"), note=error)
+    turn.metrics = fields.numbers(pairs, skip=USUAL_KEYS["STEP"])
+    number = fields.integer({"step": pairs.get("step", "").partition("/")[0]}, "step")
+    return _Step(number, turn, fields.flag(pairs, "done"))
+
+
+def _action(text: str) -> Part:
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(text), dict | list):
+            return Json(text, "action")
+    return offers.move_in(text) or Text(text)
+
+
+def _end(pairs: dict[str, str]) -> dict[str, Any]:
+    listed = re.split(r"[,\s]+", pairs.get("rewards", "").strip("[]() ,"))
+    return pairs | {
+        "success": fields.flag(pairs, "success"),
+        "steps": fields.integer(pairs, "steps"),
+        "score": fields.number(pairs, "score"),
+        "rewards": [fields.as_number(item.strip("'\"")) for item in listed if item],
+    }
+
+
+def _entries(run: _Run) -> Iterator[Entry]:
+    # An [END] line alone is more likely a closing summary than an episode.
+    if len(run.lines) > (run.end is not None):
+        first = run.lines[0]
+        source = b"\n".join(line.raw for line in run.lines)
+        yield Entry(_episode(run), source, first.number, identity=first.raw)
+
+
+def _episode(run: _Run) -> Episode:
+    end = run.end or {}
+    turns, is_whole = _turns(run.steps, end.get("steps"), end.get("rewards", []))
+    episode = Episode(
+        messages=list(turns),
+        task=run.start.get("task") or run.start.get("task_id") or end.get("task"),
+        reward=fields.total(turn.reward for turn in turns) if is_whole else None,
+        success=end.get("success"),
+        metrics=fields.numbers(end, skip=("success", "steps", "task", "task_id")),
+        info=fields.texts({k: v for k, v in run.start.items() if k not in ("task", "task_id")}),
+    )
+    if not is_whole or episode.reward is not None:
+        episode.inferred["reward"] = fields.SUM_RULE if is_whole else sessions.GAP_RULE
+    if any(
+        None not in (turn.reward, listed) and abs(turn.reward - listed) > _ROUNDING
+        for turn, listed in zip(turns, end.get("rewards", []), strict=False)
+    ):
+        episode.info["warning"] = "The [END] line lists other rewards than the [STEP] lines."
+    last = run.steps[-1] if run.steps and run.steps[-1].turn is turns[-1] else None
+    if last and last.done:
+        episode.outcome = "completed"
+        if "negotiation" in run.start.get("env", "").lower():
+            _end_negotiation(episode, last.turn)
+    elif run.end is None:
+        episode.outcome = "unfinished"
+    elif last and last.done is False:
+        episode.outcome = "error" if last.turn.note else "truncated"
+        episode.inferred["outcome"] = "the script stopped before the environment was done"
+    return episode
+
+
+def _turns(
+    steps: list[_Step], count: int | None, listed: list[float | None]
+) -> tuple[list[Message], bool]:
+    """The turns, and whether they are all there. The [END] line makes up for lost [STEP] lines."""
+    first = 0 if steps and steps[0].number == 0 else 1
+    places = [n if step.number is None else step.number - first for n, step in enumerate(steps)]
+    turns = dict(zip(places, (step.turn for step in steps), strict=True))
+    is_in_order = places == sorted(turns)
+    if is_in_order and count == len(listed) and all(0 <= place < len(listed) for place in places):
+        note = "The log has no line for this step. Its reward comes from the [END] line."
+        lost = (Message(POLICY_ROLE, [], reward=reward, note=note) for reward in listed)
+        return [turns.get(place, turn) for place, turn in enumerate(lost)], True
+    is_whole = places == list(range(len(steps))) and (count or 0) <= len(steps)
+    return [step.turn for step in steps], is_whole
+
+
+def _end_negotiation(episode: Episode, last: Message) -> None:
+    """The log has no observations, so the last move and its reward tell how it ended."""
+    move = last.parts[0] if last.parts else None
+    if not isinstance(move, Action):
+        return
+    if move.kind == "reject" and last.note:
+        episode.outcome = "error"
+        episode.inferred["outcome"] = "the script rejects when the model or its API fails"
+    elif move.kind == "offer" and last.reward == _TIMEOUT_REWARD:
+        episode.outcome, episode.stop_reason = "truncated", "turn_limit"
+        rule = "its last offer earned the timeout penalty"
+        episode.inferred |= {"outcome": rule, "stop_reason": rule}
+    elif move.price is not None and _PRICE_RANGE[0] <= move.price <= _PRICE_RANGE[1]:
+        episode.metrics["deal_price"] = move.price
+        episode.info["deal_type"] = "opponent_accepted"
+        episode.inferred["deal_price"] = "its last offer ended it without a timeout penalty"
+        episode.messages.append(offers.opponent("accept", move.price))
+    elif move.price is not None:
+        # The server clamped the offer, so the price of the deal is not the one in the log.
+        episode.info["deal_type"] = "opponent_accepted"
+        episode.inferred["deal_type"] = "its last offer ended it without a timeout penalty"

@@ -1,0 +1,1 @@
+"""Rollscope's own exports, as JSONL or as an archive."""

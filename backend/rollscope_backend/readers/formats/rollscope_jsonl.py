@@ -1,0 +1,194 @@
+"""Rollscope's own JSONL: one episode a line, easy to write by hand."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args
+
+from rollscope.errors import BadInputError
+from rollscope.model import POLICY_ROLE, Episode, FrameStream, Message, Outcome, Split, TokenChannel
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
+from rollscope_backend.readers.toolkit.fields import OTHER_NAMES
+from rollscope_backend.readers.toolkit.images import (
+    Pictures,
+    convert_with_pictures,
+    frames_of,
+    named_files,
+)
+from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
+
+MARKER = "rollscope"
+
+_CONTAINERS = ("metadata", "meta", "extra_info")
+
+
+class NativeReader(Reader):
+    name = "rollscope"
+    title = "Rollscope JSONL"
+
+    def recognises(self, file: File) -> bool:
+        rows = file.sample
+        if any(MARKER in row and _has_transcript(row) for row in rows):
+            return True
+        return any(_has_transcript(row) and _is_scored(row) for row in rows) and not any(
+            map(_has_other_names, rows)
+        )
+
+    def scope(self, file: File) -> str:
+        stated = {name for row in file.sample for name in row}
+        step = None if "train_step" in stated else paths.step_of(file.name)
+        return "" if step is None else str(step)
+
+    def companions(self, file: File) -> Iterable[File]:
+        return named_files(file, _picture_paths)
+
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not options.group_size
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        blocks = group_rules.by_size(options.group_size)
+        step, split = paths.step_of(file.name), paths.split_of(file.name)
+
+        def convert(record: Record, pictures: Pictures) -> Entry:
+            row = record.fields
+            episode = _episode(row, pictures, options)
+            if "tokens" in row:
+                _add_tokens(episode, row["tokens"])
+            if "train_step" not in row:
+                paths.infer_step(episode, step)
+            if split == "eval" and row.get("split") is None:
+                paths.infer_split(episode, split)
+            if episode.group is not None:
+                return Entry(episode, record.raw, grouping="by `group`, within each step")
+            entry = Entry(episode, record.raw)
+            if blocks:
+                blocks.place(entry, f"{episode.split} {episode.train_step}")
+            return entry
+
+        return convert_with_pictures(file, convert, blocks)
+
+
+def _has_transcript(row: dict[str, Any]) -> bool:
+    return isinstance(row.get("messages"), list) or ("prompt" in row and "response" in row)
+
+
+def _is_scored(row: dict[str, Any]) -> bool:
+    turns = row.get("messages")
+    return "reward" in row or (
+        isinstance(turns, list) and any("reward" in fields.as_mapping(turn) for turn in turns)
+    )
+
+
+def _has_other_names(row: dict[str, Any]) -> bool:
+    names = {name.lower() for name in row}
+    return not names.isdisjoint(_CONTAINERS) or any(
+        ours not in row and not names.isdisjoint((ours, *others))
+        for ours, others in OTHER_NAMES.items()
+    )
+
+
+def _picture_paths(row: dict[str, Any]) -> Iterator[Any]:
+    if isinstance(row.get("screenshots"), list):
+        yield from row["screenshots"]
+    for name in ("prompt", "messages", "response"):
+        yield from chat.picture_paths(row.get(name))
+
+
+def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) -> Episode:
+    if fields.integer(row, MARKER) not in (None, 1):
+        raise BadInputError(f"this is version {row[MARKER]} of the format. Upgrade Rollscope.")
+    messages = chat.system(row, pictures) + _transcript(row, pictures)
+    turns = [message for message in messages if message.role == POLICY_ROLE]
+    reward, components = fields.reward(row, "reward", options.reward_key)
+    inferred = {}
+    if "reward" not in row and (reward := fields.total(turn.reward for turn in turns)) is not None:
+        inferred["reward"] = fields.SUM_RULE
+    if len(turns) > 1 and isinstance(row.get("response"), str) and not row.get("messages"):
+        inferred["turns"] = chat_templates.SPLIT_RULE
+    metrics = _numbers(row, "metrics")
+    if isinstance(named := row.get("components"), list):
+        components |= {name: value for name, value in metrics.items() if name in named}
+    else:
+        components |= _numbers(row, "components")
+    return Episode(
+        messages=messages,
+        train_step=fields.integer(row, "train_step"),
+        split=_choice(row, "split", get_args(Split)) or "train",
+        task=fields.label(row, "task"),
+        task_text=fields.as_text(row.get("task_text")) or chat.question(messages),
+        reference=fields.as_text(row.get("reference")),
+        group=fields.label(row, "group"),
+        reward=reward,
+        logged_advantage=fields.number(row, "logged_advantage"),
+        outcome=_choice(row, "outcome", get_args(Outcome)) or "unknown",
+        stop_reason=fields.label(row, "stop_reason")
+        or ("token_limit" if row.get("finish_reason") == "length" else None),
+        success=fields.flag(row, "success"),
+        metrics=metrics | components,
+        components=list(components),
+        info=fields.texts(fields.mapping(row, "info")),
+        inferred=inferred,
+        frames=_frames(row, len(turns), pictures),
+    )
+
+
+def _transcript(row: dict[str, Any], pictures: Pictures) -> list[Message]:
+    if row.get("messages") is None and not ("prompt" in row and "response" in row):
+        raise BadInputError(
+            f"{fields.missing('response' if 'prompt' in row else 'prompt', row)}. "
+            "Give `prompt` and `response`, or `messages`."
+        )
+    listed = [] if row.get("messages") is None else chat.messages(row, "messages", pictures)
+    # Beside a whole conversation, `prompt` and `response` only repeat parts of it.
+    roles = {message.role for message in listed}
+    if row.get("prompt") is not None and "user" not in roles:
+        listed = chat.prompt(row, "prompt", pictures) + listed
+    if row.get("response") is None or POLICY_ROLE in roles:
+        return listed
+    if isinstance(row["response"], list):
+        return listed + chat.messages(row, "response", pictures)
+    return listed + chat_templates.reply_messages(fields.text(row, "response"))
+
+
+def _add_tokens(episode: Episode, given: Any) -> None:
+    # Other writers keep a count or bare ids under this name. Those stay in the source record.
+    if isinstance(given, dict):
+        given = [given]
+    if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
+        return
+    for one in given:
+        channels = {name: one.get(name) for name in get_args(TokenChannel)}
+        trace = trace_of(**channels, turn=fields.integer(one, "turn"))
+        if trace and trace.turn is None and len(given) > 1:
+            episode.traces.append(trace)
+        else:
+            add_trace(episode, trace)
+
+
+def _numbers(row: dict[str, Any], name: str) -> dict[str, float]:
+    given = fields.mapping(row, name)
+    return fields.numbers({key: fields.number(given, key) for key in given})
+
+
+def _choice(row: dict[str, Any], name: str, choices: tuple[str, ...]) -> Any:
+    if row.get(name) is not None and row[name] not in choices:
+        raise fields.wrong(name, f"one of {', '.join(choices)}", row[name])
+    return row.get(name)
+
+
+def _frames(row: dict[str, Any], turns: int, pictures: Pictures) -> list[FrameStream]:
+    given = row.get("screenshots")
+    if given is None:
+        return []
+    if not isinstance(given, list):
+        raise fields.wrong("screenshots", "a list", given)
+    if len(given) > turns + 1:
+        pictures.complain(
+            f"{len(given)} screenshots for {turns} turns, so only the first {turns + 1} are shown. "
+            "Give one before each turn, and one after the last."
+        )
+    return frames_of(
+        [
+            pictures.embedded_or_named(given, n, f"screenshots[{n}]") if n < len(given) else None
+            for n in range(turns + 1)
+        ]
+    )

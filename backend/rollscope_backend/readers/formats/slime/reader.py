@@ -1,0 +1,107 @@
+"""Sample dumps, as the trainer's own `.pt` files or as JSONL."""
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+
+from rollscope.errors import BadInputError
+from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.readers.formats.slime.samples import episode_of
+from rollscope_backend.readers.io.pickled_values import as_plain
+from rollscope_backend.readers.io.torch_files import load_torch
+from rollscope_backend.readers.toolkit import fields, group_rules, paths
+from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+
+_TORCH_ZIP = re.compile(rb"PK\x03\x04.{26}[^/]{0,255}/data\.pkl", re.DOTALL)
+_PICKLE = re.compile(rb"\x80[\x02-\x05]")
+_SAMPLES_KEY = re.compile(rb"\x07(\0\0\0)?samples")
+_DEFLATED = b"\x08\x00"
+
+
+class SlimeReader(Reader):
+    name = "slime"
+    title = "slime or vime samples"
+
+    def recognises(self, file: File) -> bool:
+        if _TORCH_ZIP.match(file.head):
+            return bool(_SAMPLES_KEY.search(_start_of_pickle(file.head)))
+        if _PICKLE.match(file.head):
+            # Claimed only so that the refusal can say what is wrong with it.
+            return file.name.endswith(".pt") or bool(_SAMPLES_KEY.search(file.head))
+        return any(
+            {"group_index", "response_length", "status"} <= row.keys() for row in file.sample
+        )
+
+    def scope(self, file: File) -> str:
+        # A `.pt` file states its step.
+        step = None if _is_pickled(file) else paths.step_of(file.name)
+        return "" if step is None else str(step)
+
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not options.group_size
+
+    def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
+        blocks = group_rules.by_size(options.group_size)
+        split, step_in_path = paths.split_of(file.name), paths.step_of(file.name)
+
+        def convert(record: Record, pictures: Pictures, step: int | None = None) -> Entry:
+            episode = episode_of(record.fields, pictures, options.reward_key)
+            episode.train_step = step
+            if step is None:
+                paths.infer_step(episode, step_in_path)
+            paths.infer_split(episode, split)
+            entry = Entry(episode, record.raw)
+            if episode.group is not None:
+                entry.grouping = "by `group_index`, within each step"
+            elif blocks:
+                blocks.place(entry)
+            return entry
+
+        if _is_pickled(file):
+            return _read_torch(file, convert, blocks)
+        return convert_with_pictures(file, convert, blocks)
+
+
+def _is_pickled(file: File) -> bool:
+    return file.head.startswith(b"PK") or bool(_PICKLE.match(file.head))
+
+
+def _start_of_pickle(head: bytes) -> bytes:
+    """torch stores its members as they are, but a file may have been packed again since."""
+    if head[8:10] != _DEFLATED:
+        return head
+    start = 30 + sum(int.from_bytes(head[at : at + 2], "little") for at in (26, 28))
+    try:
+        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(head[start:], len(head) + 1024)
+    except zlib.error:
+        return b""
+
+
+def _read_torch(
+    file: File,
+    convert: Callable[[Record, Pictures, int | None], Entry],
+    blocks: group_rules.Blocks | None,
+) -> Iterator[Entry | Problem]:
+    with file.open_whole() as stream:
+        dump, size = load_torch(stream)
+    if not isinstance(dump, dict) or not isinstance(dump.get("samples"), list):
+        raise BadInputError("it has no list of `samples`, so it is not a dump of rollouts")
+    step = fields.integer({"rollout_id": as_plain(dump.get("rollout_id"), size)}, "rollout_id")
+    for index, saved in enumerate(dump["samples"]):
+        place, pictures = f"samples[{index}]", Pictures(file)
+        try:
+            sample = as_plain(saved, size)
+            if not isinstance(sample, dict):
+                raise fields.wrong(place, "a dict", sample)
+            entry = convert(Record(0, fields.as_source(sample), sample), pictures, step)
+        except BadInputError as error:
+            if blocks:
+                blocks.hold_place()
+            yield Problem(f"{place}: {error}")
+            continue
+        # Evaluation numbers its samples afresh, so two steps can hold the very same one.
+        entry.identity = f"{step}\n".encode() + entry.source
+        if pictures.replaced:
+            entry.source = fields.as_source(sample)
+        yield entry
+        yield from (Problem(f"{place}: {problem.cause}") for problem in pictures.problems)

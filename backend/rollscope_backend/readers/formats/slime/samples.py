@@ -1,0 +1,66 @@
+"""One `Sample.to_dict()` as an episode."""
+
+from typing import Any
+
+from rollscope.model import Episode, Outcome
+from rollscope_backend.readers.formats.slime import memagent, traces
+from rollscope_backend.readers.toolkit import chat, chat_templates, fields
+from rollscope_backend.readers.toolkit.images import Pictures
+
+_ENDINGS: dict[str, tuple[Outcome, str | None]] = {
+    "completed": ("completed", None),
+    "truncated": ("truncated", "token_limit"),
+    "failed": ("error", None),
+    "aborted": ("unfinished", "aborted"),
+    "pending": ("unfinished", None),
+}
+
+
+def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | None) -> Episode:
+    if "reward" not in sample:
+        raise fields.missing("reward", sample)
+    reward, components = fields.reward(sample, "reward", reward_key)
+    graded = fields.as_mapping(sample["reward"])
+    # `dataclasses.asdict` with `default=str` writes `Status.COMPLETED`.
+    status = (fields.label(sample, "status") or "").lower().removeprefix("status.")
+    outcome, stop_reason = _ENDINGS.get(status, ("unknown", None))
+    episode = Episode(
+        reference=fields.as_text(sample.get("label")),
+        group=fields.label(sample, "group_index"),
+        reward=reward,
+        outcome=outcome,
+        stop_reason=stop_reason,
+        success=fields.as_flag(graded.get("acc")),
+        metrics=components,
+        components=list(components),
+        info=fields.texts(
+            {"prediction": graded.get("pred"), "rollout_id": sample.get("rollout_id")}
+        ),
+    )
+    if status == "truncated":
+        episode.inferred["stop_reason"] = (
+            "slime calls a reply truncated when it hits a length limit"
+        )
+    if fields.as_flag(sample.get("remove_sample")):
+        episode.info["removed"] = (
+            "It counts in its group's statistics, but is left out of the loss."
+        )
+    response = fields.text(sample, "response")
+    has_reply = bool(response) or outcome in ("completed", "truncated")
+    if memagent.is_memagent(sample):
+        memagent.fill(episode, sample, has_reply)
+        if has_reply:
+            traces.add_memagent_replies(episode, sample)
+        return episode
+    episode.messages = chat.prompt(sample, "prompt", pictures)
+    episode.task_text = chat.question(episode.messages)
+    if has_reply:
+        replies = chat_templates.reply_messages(response)
+        episode.messages += replies
+        if len(replies) > 1:
+            episode.inferred["turns"] = chat_templates.SPLIT_RULE
+        # The mask leaves out tool results. One of all zeros only says that nothing is trained on.
+        generated = memagent.loss_mask(sample).count(1) or fields.number(sample, "response_length")
+        episode.metrics |= fields.numbers({"response_tokens": generated})
+        traces.add_response(episode, sample)
+    return episode

@@ -1,0 +1,43 @@
+"""Ways into a file of an import that several formats need."""
+
+from typing import IO
+
+from rollscope.errors import BadInputError, LimitError
+from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.io.file_tree import TreeFile
+from rollscope_backend.settings import Settings
+
+_CHUNK = 1 << 20
+
+
+def settings_of(file: File) -> Settings:
+    """The limits of its import, which the reader protocol does not show."""
+    return file.settings if isinstance(file, TreeFile) else Settings()
+
+
+def seekable(file: File) -> IO[bytes]:
+    """A file that lies on disk as it is needs no copy, and so no limit on its size."""
+    stream = file.open()
+    if stream.seekable() and stream.tell() == 0:
+        return stream
+    stream.close()
+    return file.open_whole()
+
+
+def first_record(file: File) -> Record | Problem:
+    """Of a file that belongs to the one being read, so a problem names it."""
+    try:
+        first = next(file.records(), Problem("it is empty", 1))
+    except (BadInputError, LimitError) as error:
+        first = Problem(str(error))
+    return first if isinstance(first, Record) else Problem(first.cause, first.line, file.name)
+
+
+def ends_in_newline(file: File) -> bool:
+    with file.open() as stream:
+        if stream.seekable():
+            stream.seek(-1, 2)
+        tail = b""
+        while chunk := stream.read(_CHUNK):
+            tail = chunk
+    return tail.endswith(b"\n")

@@ -1,0 +1,180 @@
+"""The files of one import. A reader can reach these and nothing else."""
+
+import hashlib
+import itertools
+import posixpath
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from rollscope.errors import BadInputError, RollscopeError
+from rollscope.model import Image, Video
+from rollscope.reading import Line, Problem, Record
+from rollscope_backend.readers.io.flax import looks_like_flax
+from rollscope_backend.readers.io.json_records import parse_record
+from rollscope_backend.readers.io.json_splitter import layout_of, split_lines, split_values
+from rollscope_backend.readers.io.streams import open_decoded, read_some
+from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC, unpacked_size
+from rollscope_backend.settings import MB, Settings
+
+_HEAD = 1 << 16
+_SAMPLE_RECORDS = 8
+_SAMPLE_BYTES = 1 << 18
+_HUGE_SAMPLE_BYTES = 1 << 24
+# A log may open with a banner, so records are looked for some way in.
+_SAMPLE_LINES = 200
+_CONTAINERS = (ZIP_MAGIC, b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+
+class Tree:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.paths: dict[str, Path] = {}
+        """Where each file lies on disk, by its name within the import."""
+        self.problems: list[Problem] = []
+        """Files and archives that could not be reached."""
+        self.skipped: dict[str, str] = {}
+        """Names that were left out on purpose, each with the reason."""
+        self.media: dict[str, bytes | Path] = {}
+        """What readers have kept and the importer has yet to collect, by SHA-256."""
+
+    def file(self, name: str) -> "TreeFile":
+        return TreeFile(self, name)
+
+
+class TreeFile:
+    """Implements `rollscope.reading.File`."""
+
+    def __init__(self, tree: Tree, name: str) -> None:
+        self.name = name
+        self.path = tree.paths[name]
+        self._tree = tree
+        self.settings = tree.settings
+        self._disk: IO[bytes] | None = None
+
+    @property
+    def media(self) -> dict[str, bytes | Path]:
+        return self._tree.media
+
+    @cached_property
+    def head(self) -> bytes:
+        head = b""
+        with self.open() as stream:
+            try:
+                while len(head) < _HEAD and (chunk := read_some(stream, _HEAD)):
+                    head += chunk
+            except RollscopeError:
+                if not head:
+                    raise
+        return head[:_HEAD]
+
+    @cached_property
+    def sample(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        size = 0
+        if self.is_binary or b"{" not in self.head:
+            return found
+        try:
+            for record in itertools.islice(self.records(), _SAMPLE_LINES):
+                if isinstance(record, Record):
+                    found.append(record.fields)
+                    size += len(record.raw)
+                    # Never under two, since a sample of one tells readers that there is no more.
+                    least = 2 if size > _HUGE_SAMPLE_BYTES else 4
+                    if len(found) >= (least if size > _SAMPLE_BYTES else _SAMPLE_RECORDS):
+                        break
+        except RollscopeError:
+            if not found:
+                raise
+        return found
+
+    @property
+    def is_binary(self) -> bool:
+        # A crash can leave a run of NULs in a text file, so only its very start decides.
+        start = self.head[:64]
+        return b"\0" in start or start.startswith(_CONTAINERS) or looks_like_flax(start)
+
+    @property
+    def position(self) -> int:
+        """How far into the file on disk the latest stream has read."""
+        return 0 if self._disk is None or self._disk.closed else self._disk.tell()
+
+    def open(self) -> IO[bytes]:
+        stream, self._disk = open_decoded(self.path, self.settings)
+        return stream
+
+    def open_whole(self) -> IO[bytes]:
+        stream = self.open_seekable()
+        if unpacked_size(stream) > self.settings.max_document_mb * MB:
+            stream.close()
+            raise self.settings.past_limit("the unpacked file", "max_document_mb")
+        return stream
+
+    def open_seekable(self) -> IO[bytes]:
+        limit = self.settings.max_document_mb * MB
+        refusal = self.settings.past_limit("the file", "max_document_mb")
+        if self.path.stat().st_size > limit:
+            raise refusal
+        stream = self.open()
+        if stream.seekable() and stream.tell() == 0:
+            return stream
+        copy = tempfile.SpooledTemporaryFile(32 * MB)  # noqa: SIM115 (the caller closes it)
+        with stream:
+            while chunk := stream.read(MB):
+                copy.write(chunk)
+                if copy.tell() > limit:
+                    copy.close()
+                    raise refusal
+        copy.seek(0)
+        return copy
+
+    def lines(self) -> Iterator[Line | Problem]:
+        with self._open_text() as stream:
+            yield from split_lines(stream, self.settings)
+
+    def pieces(self) -> Iterator[Line | Problem]:
+        """The records, unparsed."""
+        split = split_lines if layout_of(self.head) == "lines" else split_values
+        with self._open_text() as stream:
+            yield from split(stream, self.settings)
+
+    def records(self) -> Iterator[Record | Problem]:
+        for piece in self.pieces():
+            yield piece if isinstance(piece, Problem) else parse_record(piece, self.settings)
+
+    def sibling(self, path: str) -> "TreeFile | None":
+        folder = posixpath.dirname(self.name)
+        name = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+        return self._tree.file(name) if name in self._tree.paths else None
+
+    def files_in(self, folder: str) -> list["TreeFile"]:
+        place = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), folder))
+        start = "" if place == "." else f"{place}/"
+        return [self._tree.file(name) for name in self._tree.paths if name.startswith(start)]
+
+    def image(self, data: bytes) -> Image:
+        from rollscope_renderers.images import probe  # Pillow is slow to load, and seldom needed.
+
+        picture = probe(data)
+        if picture.width * picture.height > self.settings.max_image_megapixels * 1e6:
+            what = f"a picture of {picture.width:,} x {picture.height:,}"
+            raise self.settings.past_limit(what, "max_image_megapixels")
+        blob = hashlib.sha256(data).hexdigest()
+        self._tree.media[blob] = data
+        return Image(blob, picture.media_type, picture.width, picture.height)
+
+    def video(self) -> Video:
+        from rollscope_renderers.video import probe  # So is PyAV.
+
+        facts = probe(self.path)
+        with self.path.open("rb") as content:
+            blob = hashlib.file_digest(content, "sha256").hexdigest()
+        self._tree.media[blob] = self.path
+        return Video(blob, facts.media_type, facts.width, facts.height, facts.frames, facts.fps)
+
+    def _open_text(self) -> IO[bytes]:
+        if self.head.startswith(_CONTAINERS):
+            raise BadInputError("it is a binary file, but this format is text")
+        return self.open()

@@ -1,0 +1,1 @@
+"""Helpers for built-in readers and plug-ins."""

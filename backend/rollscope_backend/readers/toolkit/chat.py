@@ -1,0 +1,148 @@
+"""Messages out of chat-style lists: OpenAI's chat and Responses shapes, and Anthropic's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rollscope.errors import BadInputError
+from rollscope.model import POLICY_ROLE, Message, Reasoning, Text, ToolCall
+from rollscope_backend.readers.toolkit import chat_templates, fields
+from rollscope_backend.readers.toolkit.chat_parts import (
+    content_of,
+    picture_place,
+    thought_of,
+    tool_calls_of,
+)
+from rollscope_backend.readers.toolkit.images import Pictures
+
+_POLICY_NAMES = (POLICY_ROLE, "ai", "gpt", "model", "agent")
+_ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
+    "human": "user",
+    "developer": "system",
+    "function": "tool",
+    "observation": "tool",
+}
+
+
+def messages(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+    """The list `holder[name]`, in any of the shapes, or with typed `parts`.
+
+    The Responses API lists one reply's reasoning, text and calls as separate items. Those are
+    joined, so that a turn is a model call in every shape.
+    """
+    found: list[Message] = []
+    has_spoken = False
+    for index, item in enumerate(fields.objects(holder, name)):
+        is_bare = _is_bare_item(item)
+        try:
+            message = _bare_item(item, pictures) if is_bare else _message(item, pictures)
+        except BadInputError as error:
+            raise BadInputError(f"{name}[{index}]: {error}") from None
+        same_role = bool(found) and found[-1].role == message.role == POLICY_ROLE
+        if same_role and (not has_spoken or (is_bare and item["type"] != "reasoning")):
+            last = found[-1]
+            last.parts, last.verbatim = [*last.parts, *message.parts], False
+            last.reward = fields.total((last.reward, message.reward))
+            last.metrics = last.metrics | message.metrics
+            has_spoken = has_spoken or not is_bare
+        else:
+            found.append(message)
+            has_spoken = not is_bare
+    return found
+
+
+def system(holder: dict[str, Any], pictures: Pictures) -> list[Message]:
+    """The system prompt that Anthropic and the Responses API keep beside the list."""
+    given = holder.get("system") or holder.get("instructions")
+    return [_message({"role": "system", "content": given}, pictures)] if given else []
+
+
+def is_message(item: Any) -> bool:
+    return isinstance(item, dict) and (
+        "role" in item or {"from", "value"} <= item.keys() or _is_bare_item(item)
+    )
+
+
+def is_reply(item: Any) -> bool:
+    """Whether an item of a list is the policy's."""
+    if not is_message(item):
+        return False
+    if _is_bare_item(item):
+        return not item["type"].endswith("_output")
+    return str(item.get("role", item.get("from"))).lower() in _POLICY_NAMES
+
+
+def prompt(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+    """A prompt as text or as a list. Replies inside it are context, not turns of this episode."""
+    if not isinstance(holder.get(name), list):
+        return chat_templates.prompt_messages(fields.text(holder, name))
+    return [
+        Message("context", message.parts) if message.role == POLICY_ROLE else message
+        for message in messages(holder, name, pictures)
+    ]
+
+
+def question(transcript: list[Message]) -> str | None:
+    """The last thing that the user said before the policy's first turn."""
+    first_turn = next((n for n, one in enumerate(transcript) if one.role == POLICY_ROLE), None)
+    return chat_templates.question_of(transcript[:first_turn])
+
+
+def picture_paths(items: Any) -> Iterator[Any]:
+    """Where the image parts of a list of messages say that their pictures are."""
+    for item in items if isinstance(items, list) else ():
+        message = fields.as_mapping(item)
+        parts = message.get("parts") or message.get("content")
+        for part in parts if isinstance(parts, list) else ():
+            if isinstance(part, dict) and (place := picture_place(part)):
+                yield place[0][place[1]]
+
+
+def _message(item: dict[str, Any], pictures: Pictures) -> Message:
+    if "role" not in item and "from" in item:  # ShareGPT
+        item = item | {"role": item["from"], "content": item.get("value")}
+    role = fields.text(item, "role").lower()
+    role = _ROLES.get(role, role)
+    message = Message(role, content_of(item, role, pictures))
+    # Anthropic sends tool results as the user, who did not write them.
+    if role == "user" and _holds_only_results(item.get("content")):
+        message.role = "tool"
+    if role == POLICY_ROLE:
+        thought = fields.as_text(item.get("reasoning_content") or item.get("reasoning"))
+        calls = tool_calls_of(item)
+        if isinstance(refusal := item.get("refusal"), str) and not message.parts:
+            message.parts = [Text(refusal)]
+        if thought or calls:
+            message.parts = [*([Reasoning(thought)] if thought else []), *message.parts, *calls]
+        else:
+            message.verbatim = isinstance(item.get("content"), str) and not item.get("parts")
+        message.reward = fields.number(item, "reward")
+    message.metrics = fields.numbers(fields.mapping(item, "metrics"))
+    return message
+
+
+def _holds_only_results(content: Any) -> bool:
+    blocks = content if isinstance(content, list) else []
+    return bool(blocks) and all(fields.as_mapping(b).get("type") == "tool_result" for b in blocks)
+
+
+def _is_bare_item(item: dict[str, Any]) -> bool:
+    """An item of the Responses API that has no role."""
+    kind = item.get("type")
+    return (
+        item.get("role") is None
+        and isinstance(kind, str)
+        and (kind == "reasoning" or kind.endswith(("_call", "_call_output")))
+    )
+
+
+def _bare_item(item: dict[str, Any], pictures: Pictures) -> Message:
+    kind, call_id = item["type"], fields.as_text(item.get("call_id") or item.get("id"))
+    if kind == "reasoning":
+        return Message(POLICY_ROLE, thought_of(item))
+    if kind.endswith("_output"):
+        result = {"content": item.get("output"), "tool_call_id": call_id}
+        return Message("tool", content_of(result, "tool", pictures))
+    name = fields.as_text(item.get("name")) or kind.removesuffix("_call")
+    given = (item.get(key) for key in ("arguments", "input", "action", "code", "queries"))
+    arguments = fields.as_text(next((one for one in given if one is not None), ""))
+    return Message(POLICY_ROLE, [ToolCall(name, arguments or "", call_id)])

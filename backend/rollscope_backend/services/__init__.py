@@ -1,0 +1,1 @@
+"""One function for each operation. Services own the transactions and the caches."""

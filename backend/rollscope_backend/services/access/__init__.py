@@ -1,0 +1,1 @@
+"""Access tokens, sessions and share links."""

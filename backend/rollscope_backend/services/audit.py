@@ -1,0 +1,103 @@
+"""Applying the rules to a run, and finding again what they counted."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from rollscope.audit import Audit, AuditFinding, AuditUnit
+from rollscope.model import Split
+from rollscope_backend.analysis.audit import data_rules, output_rules, ranking_rules, reward_rules
+from rollscope_backend.analysis.audit.context import Flagged, Subject
+from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
+from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_db.columns import Integers
+from rollscope_db.queries.runs import RunRow
+
+Rule = Callable[[Subject], Flagged | None]
+
+_ON_LEARNING: tuple[Rule, ...] = (
+    reward_rules.loop_advantaged,
+    reward_rules.truncated_advantaged,
+    reward_rules.error_advantaged,
+    reward_rules.failure_advantaged,
+    ranking_rules.length_ranking,
+    ranking_rules.minor_component,
+    output_rules.diversity_collapse,
+    output_rules.identical_outputs,
+    data_rules.no_signal,
+)
+"""Nothing is learned from eval rollouts, so these leave them alone."""
+_ON_RECORDS: tuple[Rule, ...] = (
+    output_rules.inconsistent_reward,
+    data_rules.advantage_disagrees,
+    data_rules.uneven_groups,
+    data_rules.unscored,
+)
+RULES = {rule.__name__: rule for rule in (*_ON_LEARNING, *_ON_RECORDS)}
+
+
+def audit(catalog: Catalog, run: RunRow, split: Split | None) -> Audit:
+    data = catalog.data(run)
+    split = split or main_split(data.columns)
+    subject = _subject(run, data, split)
+    where = [f"split={split}"] if len(splits_of(data.columns)) > 1 else []
+    findings = [
+        AuditFinding(
+            rule=name,
+            level="warning" if found.is_warning else "note",
+            title=found.title,
+            count=int(found.counted.sum()),
+            out_of=int(found.among.sum()),
+            unit=found.unit,
+            detail=found.detail,
+            definition=found.definition,
+            where=[*where, f"audit={name}"],
+        )
+        for name in RULES
+        if (found := _apply(name, data, subject, split))
+    ]
+    return Audit(
+        split=split,
+        episodes=int(subject.here.sum()),
+        groups=int(subject.groups_here.sum()),
+        findings=sorted(findings, key=lambda one: one.level != "warning"),
+    )
+
+
+class AuditedRows(Mapping[str, Integers]):
+    """The episodes or groups behind each rule's findings. Only a rule that is asked for is run.
+
+    A group stands for its episodes, and an episode for its group.
+    """
+
+    def __init__(self, run: RunRow, data: RunData, unit: AuditUnit) -> None:
+        self._run, self._data, self._unit = run, data, unit
+
+    def __getitem__(self, name: str) -> Integers:
+        rows = [np.empty(0, np.int64)]
+        for split in SPLITS:
+            subject = _subject(self._run, self._data, split)
+            if found := _apply(name, self._data, subject, split):
+                convert = subject.tally if found.unit == "episode" else subject.members
+                is_own = found.unit == self._unit
+                rows.append(np.flatnonzero(found.counted if is_own else convert(found.counted)))
+        return np.concatenate(rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(RULES)
+
+    def __len__(self) -> int:
+        return len(RULES)
+
+
+def _subject(run: RunRow, data: RunData, split: Split) -> Subject:
+    here = data.columns.labels["split"].equals(split)
+    advantages = data.advantages(run.estimator)
+    return Subject(data.columns, data.groups, here, advantages, run.estimator, run.components)
+
+
+def _apply(name: str, data: RunData, subject: Subject, split: Split) -> Flagged | None:
+    rule = RULES[name]
+    if not subject.here.any() or (split == "eval" and rule in _ON_LEARNING):
+        return None
+    return data.audits.get((name, split, subject.estimator), lambda: rule(subject))

@@ -1,0 +1,1 @@
+"""Tracking a phrase over training, and discovering phrases."""

@@ -1,0 +1,192 @@
+"""Lists of episodes, and single ones."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from rollscope import wire
+from rollscope.episodes import EpisodeDetail, EpisodePage, EpisodeQuery, EpisodeSummary, Member
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.model import Image, images_in
+from rollscope.paging import MAX_PAGE
+from rollscope_backend import ids
+from rollscope_backend.analysis.advantage_check import likely_cause
+from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
+from rollscope_backend.analysis.filters import matching, page_of
+from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.loaded_episode import Opened
+from rollscope_backend.services.fields import episode_fields
+from rollscope_backend.services.notes import describe_note, tags_by_episode
+from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_db.blocks import Section
+from rollscope_db.columns import Integers
+from rollscope_db.prepared_rows import Task
+from rollscope_db.queries.blocks import load_block
+from rollscope_db.queries.episodes import (
+    EpisodeRow,
+    episodes_in_group,
+    episodes_numbered,
+    tasks_keyed,
+)
+from rollscope_db.queries.notes import notes_of
+from rollscope_db.queries.runs import RunRow, run_keyed
+from rollscope_db.queries.streams import stream_name
+
+
+def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> EpisodePage:
+    check_page(query.offset, query.limit)
+    data = catalog.data(run)
+    fields = episode_fields(catalog, run, data)
+    mask = matching(fields, query.where, len(data.columns))
+    search = Search(query.search, query.regex, query.match_case, query.within)
+    unsearched = 0
+    if query.search:
+        search.check()
+        hits, scanned = catalog.scan(run, data, search, query.seconds)
+        unsearched = int(np.count_nonzero(mask & ~scanned))
+        mask &= hits
+    found = np.flatnonzero(mask)
+    page = page_of(fields, found, query.sort, query.offset, query.limit)
+    return EpisodePage(len(found), summaries_of(catalog, run, data, page, search), unsearched)
+
+
+def summaries_of(
+    catalog: Catalog, run: RunRow, data: RunData, page: Integers, search: Search
+) -> list[EpisodeSummary]:
+    """Of some rows of the columns, with snippets if the search has a text."""
+    numbers = data.columns.keys["number"][page].tolist()
+    advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
+    with catalog.store.reading() as connection:
+        stored = episodes_numbered(connection, run.id, numbers)
+        rows = [stored[number] for number in numbers if number in stored]
+        tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
+        tags = tags_by_episode(notes_of(connection, run.id, numbers))
+        episodes = [summarise(run, row, tasks, tags, advantages[row.number]) for row in rows]
+        if search.text:
+            block = lru_cache(1)(partial(load_block, connection, run.id))
+            for episode, row in sorted(zip(episodes, rows, strict=True), key=lambda x: x[1].block):
+                episode.snippet = search.snippet(block(row.block), row.slot)
+    return episodes
+
+
+def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
+    """From indexes alone, so that a link opens at once however large its run is."""
+    opened = open_episode(catalog, episode_id)
+    run, row, episode = opened.run, opened.row, opened.episode
+    step, group_key = row.summary.train_step, row.summary.group_key
+    with catalog.store.reading() as connection:
+        group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
+        tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
+        file = stream_name(connection, run.id, row.stream)
+        notes = notes_of(connection, run.id, [row.number])
+    ranked = best_first(run, group)
+    advantage = next((value for one, value in ranked if one.number == row.number), np.nan)
+    summary = summarise(run, row, tasks, tags_by_episode(notes), advantage)
+    return EpisodeDetail(
+        **asdict(replace(summary, task_text=episode.task_text)),
+        run_id=run.key,
+        messages=episode.messages,
+        frame_streams=episode.frames,
+        series=episode.series,
+        traces=episode.traces,
+        reference=episode.reference,
+        components=episode.components,
+        info=episode.info,
+        inferred=episode.inferred,
+        notes=[describe_note(run, note) for note in notes],
+        siblings=[
+            Member(ids.episode_id(run.key, one.number), one.summary.reward, or_none(value))
+            for one, value in ranked
+        ],
+        formula=formula(run.estimator),
+        disagreement=disagreement_in(run, group),
+        file=file,
+        line=row.summary.line,
+    )
+
+
+def episode_source(catalog: Catalog, episode_id: str) -> bytes:
+    opened = open_episode(catalog, episode_id)
+    return opened.block.piece(Section.SOURCE, opened.row.slot)
+
+
+def episode_image(catalog: Catalog, episode_id: str, blob: str) -> tuple[Image, bytes]:
+    """Media is reached through its episode, so whoever may see one may see exactly the other."""
+    episode = open_episode(catalog, episode_id).episode
+    for image in images_in(episode.messages, episode.frames):
+        if image.blob == blob:
+            return image, catalog.store.blobs.get(blob)
+    raise NotFoundError(f"Episode {episode_id} has no such picture.")
+
+
+def open_episode(catalog: Catalog, episode_id: str) -> Opened:
+    run_key, number = ids.parse_episode_id(episode_id)
+    with catalog.store.reading() as connection:
+        run = run_keyed(connection, run_key)
+        if run and (row := episodes_numbered(connection, run.id, [number]).get(number)):
+            return Opened(run, row, load_block(connection, run.id, row.block))
+    raise NotFoundError(
+        f"There is no episode {episode_id}. Its run may have been deleted, or its import undone."
+    )
+
+
+def best_first(run: RunRow, group: Sequence[EpisodeRow]) -> list[tuple[EpisodeRow, float]]:
+    """A whole group with its advantages. Unscored members come last."""
+    rewards = [row.summary.reward for row in group]
+    advantages = advantages_in_group(rewards, run.estimator)
+    order = np.argsort(-np.array(rewards, np.float64), kind="stable")
+    return [(group[index], advantages[index]) for index in order]
+
+
+def disagreement_in(run: RunRow, group: Sequence[EpisodeRow]) -> str | None:
+    logged = [row.summary.logged_advantage for row in group]
+    return likely_cause([row.summary.reward for row in group], logged, run.estimator)
+
+
+def _disagrees(logged: float | None, advantage: float) -> bool | None:
+    if logged is None or np.isnan(advantage):
+        return None
+    return bool(disagree(np.array([logged]), np.array([advantage]))[0])
+
+
+def summarise(
+    run: RunRow,
+    row: EpisodeRow,
+    tasks: dict[int | None, Task],
+    tags: dict[int, list[str]],
+    advantage: float,
+) -> EpisodeSummary:
+    summary = row.summary
+    task = tasks.get(summary.task_key)
+    return EpisodeSummary(
+        id=ids.episode_id(run.key, row.number),
+        run=run.name,
+        train_step=summary.train_step,
+        split=summary.split,
+        task=task.name if task else None,
+        task_text=task.text if task else None,
+        group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
+        reward=summary.reward,
+        advantage=or_none(advantage),
+        logged_advantage=summary.logged_advantage,
+        advantage_disagrees=_disagrees(summary.logged_advantage, advantage),
+        turns=summary.turns,
+        frames=summary.frames,
+        chars=summary.chars,
+        outcome=summary.outcome,
+        stop_reason=summary.stop_reason,
+        success=summary.success,
+        partial=summary.partial,
+        metrics=wire.parse(summary.metrics.encode()),
+        invalid_reward=summary.invalid_reward,
+        ending=summary.ending,
+        tags=tags.get(row.number, []),
+    )
+
+
+def check_page(offset: int, limit: int) -> None:
+    if offset < 0 or not 0 <= limit <= MAX_PAGE:
+        raise InvalidRequestError(f"offset must be 0 or more, and limit from 0 to {MAX_PAGE}.")

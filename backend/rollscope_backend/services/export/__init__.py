@@ -1,0 +1,1 @@
+"""A filtered set of episodes as a file."""

@@ -1,0 +1,69 @@
+"""An export as a stream of bytes, for a route to send or a command to save."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rollscope.exports import ExportFormat, ExportQuery, ExportSize
+from rollscope_backend.services.export import chat_formats, lossless_formats, table_formats
+from rollscope_backend.services.export.loader import Loader
+from rollscope_backend.services.export.selection import Chosen, choose
+from rollscope_backend.services.media.zip_writer import safe_names
+from rollscope_backend.services.run_cache import Catalog
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.store import Store
+
+_CHUNK = 1 << 18
+_FILES: dict[ExportFormat, tuple[str, str]] = {
+    "jsonl": (".jsonl", "application/jsonl"),
+    "archive": (".zip", "application/zip"),
+    "chat": (".chat.jsonl", "application/jsonl"),
+    "pairs": (".pairs.jsonl", "application/jsonl"),
+    "parquet": (".parquet", "application/vnd.apache.parquet"),
+    "csv": (".csv", "text/csv"),
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    file_name: str
+    media_type: str
+    chunks: Generator[bytes, None, None]
+
+
+def export(catalog: Catalog, run: RunRow, query: ExportQuery, scratch: Path) -> Export:
+    """A bad query is refused here, before the first byte."""
+    pieces = _pieces(catalog.store, choose(catalog, run, query), query.format, scratch)
+    suffix, media_type = _FILES[query.format]
+    return Export(safe_names([run.name])[0] + suffix, media_type, _chunks(pieces))
+
+
+def export_size(catalog: Catalog, run: RunRow, query: ExportQuery) -> ExportSize:
+    chosen = choose(catalog, run, query)
+    return ExportSize(len(chosen.rows), len(chosen.best_and_worst()))
+
+
+def _pieces(store: Store, chosen: Chosen, kind: ExportFormat, scratch: Path) -> Iterator[bytes]:
+    loader = Loader(store, chosen, scratch, whole=kind in ("jsonl", "archive"))
+    if kind == "pairs":
+        return chat_formats.pairs(loader.load(chosen.best_and_worst().ravel()))
+    run, episodes = chosen.run, loader.load(chosen.rows)
+    if kind == "chat":
+        return chat_formats.chat(episodes)
+    if kind == "jsonl":
+        return lossless_formats.jsonl(run, episodes)
+    if kind == "archive":
+        return lossless_formats.archive(store, run, episodes)
+    write = table_formats.parquet if kind == "parquet" else table_formats.spreadsheet
+    return write(run.name, chosen.metrics, episodes)
+
+
+def _chunks(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """Each chunk costs a server one switch of threads, so small pieces are gathered."""
+    gathered = bytearray()
+    for piece in pieces:
+        gathered += piece
+        if len(gathered) >= _CHUNK:
+            yield bytes(gathered)
+            gathered.clear()
+    yield bytes(gathered)

@@ -1,0 +1,145 @@
+"""Reading episodes in any order, in flat memory, with each block decompressed once."""
+
+import tempfile
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import zstandard
+from msgspec import Struct
+
+from rollscope import wire
+from rollscope.errors import ConflictError
+from rollscope.exports import ExportedNote
+from rollscope.model import Episode
+from rollscope_backend import ids
+from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.services.export.selection import Chosen
+from rollscope_backend.services.notes import describe_note
+from rollscope_db.blocks import Block, Section
+from rollscope_db.columns import Integers
+from rollscope_db.prepared_rows import Summary
+from rollscope_db.queries.blocks import scan_blocks
+from rollscope_db.queries.episodes import EpisodeRow, episodes_numbered, tasks_keyed
+from rollscope_db.queries.notes import notes_of
+from rollscope_db.store import Store
+
+_ROWS_AT_ONCE = 500
+_BLOCKS_HELD = 2
+
+
+class Loaded(Struct):
+    id: str
+    group: str | None
+    task: str | None
+    advantage: float | None
+    in_whole_group: bool
+    summary: Summary
+    notes: list[ExportedNote]
+    encoded: bytes
+    source: bytes
+    arrays: bytes
+
+    def episode(self) -> Episode:
+        return wire.decode(self.encoded, Episode)
+
+
+class Loader:
+    def __init__(self, store: Store, chosen: Chosen, scratch: Path, *, whole: bool) -> None:
+        """Without `whole`, source records and arrays are left empty and never decompressed."""
+        self._store, self._chosen, self._scratch, self._whole = store, chosen, scratch, whole
+        self._run, self._columns = chosen.run, chosen.data.columns
+
+    def load(self, rows: Integers) -> Iterator[Loaded]:
+        blocks = self._columns.keys["block"][rows]
+        return self._straight(rows) if _reads_each_once(blocks) else self._by_disk(rows, blocks)
+
+    def _by_disk(self, rows: Integers, blocks: Integers) -> Iterator[Loaded]:
+        """A sort scatters neighbours, so they are read block by block and set aside on disk."""
+        order = np.argsort(blocks, kind="stable")
+        spans = np.empty((len(rows), 2), np.int64)
+        packer, unpacker = zstandard.ZstdCompressor(1), zstandard.ZstdDecompressor()
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._scratch) as aside:
+            for place, one in zip(order, self._straight(rows[order]), strict=True):
+                spans[place] = (
+                    aside.tell(),
+                    aside.write(packer.compress(msgspec.msgpack.encode(one))),
+                )
+            for start, size in spans:
+                aside.seek(start)
+                yield msgspec.msgpack.decode(unpacker.decompress(aside.read(size)), type=Loaded)
+
+    def _straight(self, rows: Integers) -> Iterator[Loaded]:
+        run, block_numbered = self._run, lru_cache(_BLOCKS_HELD)(self._block)
+        advantages = self._chosen.data.advantages(run.estimator)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            numbers = self._columns.keys["number"][some].tolist()
+            notes = defaultdict(list)
+            with self._store.reading() as connection:
+                stored = episodes_numbered(connection, run.id, numbers)
+                tasks = tasks_keyed(
+                    connection, run.id, (r.summary.task_key for r in stored.values())
+                )
+                for note in notes_of(connection, run.id, numbers):
+                    shown = describe_note(run, note)
+                    notes[note.episode].append(
+                        msgspec.convert(shown, ExportedNote, from_attributes=True)
+                    )
+            for index, number in zip(some, numbers, strict=True):
+                row, block = self._open(number, stored.get(number), block_numbered)
+                summary = row.summary
+                if summary.group_key and summary.reward != or_none(
+                    self._columns.numbers["reward"][index]
+                ):
+                    raise self._changed(number, "rescored")
+                task = tasks.get(summary.task_key)
+                yield Loaded(
+                    id=ids.episode_id(run.key, number),
+                    group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
+                    task=task.name if task else None,
+                    advantage=or_none(advantages[index]),
+                    in_whole_group=bool(self._chosen.in_whole_group[index]),
+                    summary=summary,
+                    notes=notes[number],
+                    encoded=block.piece(Section.EPISODE, row.slot),
+                    source=block.piece(Section.SOURCE, row.slot) if self._whole else b"",
+                    arrays=block.piece(Section.ARRAYS, row.slot) if self._whole else b"",
+                )
+
+    def _open(
+        self, number: int, row: EpisodeRow | None, block_numbered: Callable[[int], Block | None]
+    ) -> tuple[EpisodeRow, Block]:
+        """No read stays open, so a live run can move an episode to another block meanwhile."""
+        while row:
+            if block := block_numbered(row.block):
+                return row, block
+            with self._store.reading() as connection:
+                moved = episodes_numbered(connection, self._run.id, [number]).get(number)
+            row = None if moved == row else moved
+        raise self._changed(number, "removed")
+
+    def _block(self, number: int) -> Block | None:
+        return dict(scan_blocks(self._store, self._run.id, [number])).get(number)
+
+    def _changed(self, number: int, how: str) -> ConflictError:
+        episode = ids.episode_id(self._run.key, number)
+        return ConflictError(f"Episode {episode} was {how} during the export. Export again.")
+
+
+def _reads_each_once(blocks: Integers) -> bool:
+    """Whether no block is needed again after it has left those that are held."""
+    seen: set[int] = set()
+    held: deque[int] = deque(maxlen=_BLOCKS_HELD)
+    for block in blocks[np.diff(blocks, prepend=-1) != 0]:
+        if block in held:
+            held.remove(block)
+        elif block in seen:
+            return False
+        seen.add(block)
+        held.append(block)
+    return True

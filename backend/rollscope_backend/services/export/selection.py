@@ -1,0 +1,109 @@
+"""Which episodes an export holds, and in what order. From the run's columns alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rollscope.errors import InvalidRequestError
+from rollscope.exports import ExportQuery
+from rollscope_backend.analysis.filters import matching, page_of
+from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.services.fields import episode_fields, group_fields
+from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_db.columns import Integers, Mask
+from rollscope_db.queries.runs import RunRow
+
+
+@dataclass(frozen=True)
+class Chosen:
+    run: RunRow
+    data: RunData
+    rows: Integers
+    """Indexes into the columns, in the order of the file."""
+
+    @cached_property
+    def in_whole_group(self) -> Mask:
+        """For each episode of the run. True for one in no group."""
+        groups = self.data.groups
+        of_rows = groups.of_episode[self.rows]
+        counts = np.bincount(of_rows[of_rows >= 0], minlength=len(groups))
+        return np.append(counts == groups.size, True)[groups.of_episode]
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Those that some chosen episode has."""
+        is_chosen = np.zeros(len(self.data.columns), bool)
+        is_chosen[self.rows] = True
+        metrics = self.data.columns.metrics
+        return sorted(name for name, metric in metrics.items() if is_chosen[metric.rows].any())
+
+    def best_and_worst(self) -> Integers:
+        """Two columns, with a row for each group whose chosen rewards differ.
+
+        A partial episode's reward is not its whole return, so it is not ranked.
+        """
+        numbers, of_episode = self.data.columns.numbers, self.data.groups.of_episode
+        rewards = numbers["reward"]
+        rows = self.rows[
+            ((of_episode >= 0) & ~np.isnan(rewards) & (numbers["partial"] != 1))[self.rows]
+        ]
+        _, firsts, sizes = np.unique(of_episode[rows], return_index=True, return_counts=True)
+        starts = np.cumsum(sizes) - sizes
+        best, worst = (
+            rows[np.lexsort((sign * rewards[rows], of_episode[rows]))[starts]] for sign in (-1, 1)
+        )
+        pairs = np.stack([best, worst], axis=1)[np.argsort(firsts)]
+        differing: Integers = pairs[rewards[pairs[:, 0]] > rewards[pairs[:, 1]]]
+        return differing
+
+
+def choose(catalog: Catalog, run: RunRow, query: ExportQuery) -> Chosen:
+    if query.limit is not None and query.limit < 0:
+        raise InvalidRequestError("limit must be 0 or more.")
+    data = catalog.data(run, latest=True)
+    fields = episode_fields(catalog, run, data)
+    mask = matching(fields, query.where, len(data.columns))
+    if query.search:
+        search = Search(query.search, query.regex, query.match_case, query.within)
+        search.check()
+        mask &= catalog.matches(run, data, search)
+    rows = page_of(fields, np.flatnonzero(mask), query.sort, 0, len(mask))
+    if query.group_where or query.group_sort:
+        rows = _in_groups(catalog, run, data, query, rows)
+    rows = rows[: query.limit]
+    if query.whole_groups:
+        rows = _with_groups(data, rows)
+        if not (query.sort or query.group_sort):
+            rows = np.sort(rows)
+    return Chosen(run, data, rows)
+
+
+def _in_groups(
+    catalog: Catalog, run: RunRow, data: RunData, query: ExportQuery, rows: Integers
+) -> Integers:
+    fields, count = group_fields(catalog, run, data), len(data.groups)
+    found = np.flatnonzero(matching(fields, query.group_where, count))
+    places = _places(data, page_of(fields, found, query.group_sort, 0, count))
+    rows = rows[places[rows] >= 0]
+    return rows[np.argsort(places[rows], kind="stable")] if query.group_sort else rows
+
+
+def _with_groups(data: RunData, rows: Integers) -> Integers:
+    """Each group stands together, where its first match stood."""
+    of_rows = data.groups.of_episode[rows]
+    groups, firsts = np.unique(of_rows, return_index=True)
+    place_of_group = np.full(len(data.groups) + 1, -1)
+    place_of_group[groups[groups >= 0]] = firsts[groups >= 0]
+    places = place_of_group[data.groups.of_episode]
+    places[rows[of_rows < 0]] = np.flatnonzero(of_rows < 0)
+    members = np.flatnonzero(places >= 0)
+    return members[np.argsort(places[members], kind="stable")]
+
+
+def _places(data: RunData, groups: Integers) -> Integers:
+    """For each episode, its group's place among these, or -1."""
+    # The last item serves the episodes in no group.
+    places = np.full(len(data.groups) + 1, -1)
+    places[groups] = np.arange(len(groups))
+    return places[data.groups.of_episode]

@@ -1,0 +1,139 @@
+"""One row an episode, as Parquet or CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+from rollscope import wire
+from rollscope.model import POLICY_ROLE, Episode, Message
+from rollscope.text import text_of_message
+from rollscope_backend.services.export.loader import Loaded
+from rollscope_backend.services.export.stream_buffer import Sink
+
+Cell = str | float | bool | None
+
+_COLUMNS = {
+    "id": "string",
+    "run": "string",
+    "train_step": "int64",
+    "split": "string",
+    "task": "string",
+    "group": "string",
+    "reward": "double",
+    "advantage": "double",
+    "logged_advantage": "double",
+    "turns": "int64",
+    "frames": "int64",
+    "chars": "int64",
+    "outcome": "string",
+    "stop_reason": "string",
+    "success": "bool",
+    "partial": "bool",
+    "invalid_reward": "string",
+    "inferred": "string",
+    "tags": "string",
+    "notes": "string",
+    "task_text": "string",
+    "reference": "string",
+    "prompt": "string",
+    "response": "string",
+}
+_GROUP_BYTES = 8_000_000
+_CELL_BYTES = 32
+"""About what a number takes in memory, until its row group is written."""
+# Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new, unguarded cells.
+_CELL_UNITS = 32_000
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[-=+@＝＋－＠]")
+
+
+def parquet(run: str, metrics: Sequence[str], episodes: Iterable[Loaded]) -> Iterator[bytes]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = _types(metrics) | {"info": "string", "messages": "string"}
+    schema = pa.schema([(name, pa.type_for_alias(kind)) for name, kind in types.items()])
+    sink = Sink()
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        for rows in _row_groups(run, metrics, episodes):
+            writer.write_table(pa.Table.from_pylist(rows, schema))
+            yield from sink.drain()
+    yield from sink.drain()
+
+
+def spreadsheet(run: str, metrics: Sequence[str], episodes: Iterable[Loaded]) -> Iterator[bytes]:
+    names = list(_types(metrics))
+    yield "\ufeff".encode() + _csv_line(names)  # Without the mark, Excel guesses a code page.
+    for one in episodes:
+        row = _row(run, metrics, one, one.episode())
+        yield _csv_line([row[name] for name in names])
+
+
+def _types(metrics: Sequence[str]) -> dict[str, str]:
+    return _COLUMNS | {f"metrics.{name}": "double" for name in metrics}
+
+
+def _row_groups(
+    run: str, metrics: Sequence[str], episodes: Iterable[Loaded]
+) -> Iterator[list[dict[str, Cell]]]:
+    rows, size = [], 0
+    for one in episodes:
+        episode = one.episode()
+        row = _row(run, metrics, one, episode)
+        row |= {"info": _json(episode.info), "messages": _json(episode.messages)}
+        rows.append(row)
+        size += 2 * len(one.encoded) + _CELL_BYTES * len(row)
+        if size > _GROUP_BYTES:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
+
+
+def _row(run: str, metrics: Sequence[str], one: Loaded, episode: Episode) -> dict[str, Cell]:
+    texts = {
+        "id": one.id,
+        "run": run,
+        "task": one.task,
+        "group": one.group,
+        "inferred": _json(episode.inferred),
+        "tags": ", ".join(sorted({tag for note in one.notes for tag in note.tags})) or None,
+        "notes": "\n".join(f"{n.author}: {n.text}" for n in one.notes if n.text) or None,
+        "task_text": episode.task_text,
+        "reference": episode.reference,
+        "prompt": _text(takewhile(lambda m: m.role != POLICY_ROLE, episode.messages)),
+        "response": _text(m for m in episode.messages if m.role == POLICY_ROLE),
+    }
+    row: dict[str, Cell] = {name: text and wire.printable(text) for name, text in texts.items()}
+    row["advantage"] = one.advantage
+    row |= {name: getattr(one.summary, name) for name in _COLUMNS if name not in row}
+    return row | {f"metrics.{name}": episode.metrics.get(name) for name in metrics}
+
+
+def _text(messages: Iterable[Message]) -> str | None:
+    texts = [text_of_message(message) for message in messages if message.parts]
+    return "\n\n".join(texts) if texts else None
+
+
+def _json(value: object) -> str | None:
+    return wire.encode(value).decode() if value else None
+
+
+def _csv_line(cells: Iterable[Cell]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_harmless, cells))
+    return line.getvalue().encode()
+
+
+def _harmless(cell: Cell) -> Cell:
+    """Numbers stay numbers, negative ones included. Text never starts a formula."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if not isinstance(cell, str):
+        return cell
+    if 2 * len(cell) > _CELL_UNITS and len(units := cell.encode("utf-16-le")) > 2 * _CELL_UNITS:
+        ends = (units[:_CELL_UNITS], units[-_CELL_UNITS:])
+        head, tail = (end.decode("utf-16-le", "ignore") for end in ends)
+        cell = f"{head}[… {len(cell) - len(head) - len(tail):,} characters left out …]{tail}"
+    return f"'{cell}" if _FORMULA.match(cell) else cell

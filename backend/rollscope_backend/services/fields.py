@@ -1,0 +1,169 @@
+"""The names by which episodes and groups are filtered and sorted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+
+import numpy as np
+
+from rollscope.episodes import Field
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope_backend import ids
+from rollscope_backend.analysis.advantage_check import disagreement_flags
+from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
+from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.services.audit import AuditedRows
+from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_db.columns import Floats, Integers, Labels
+from rollscope_db.queries.episodes import tasks_keyed
+from rollscope_db.queries.notes import NoteRow, notes_of
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.queries.trackers import trackers_of
+
+_SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
+"""These change while the run's episodes stay as they are."""
+
+
+def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+    columns = data.columns
+    stored: dict[str, Values] = {**columns.numbers, **columns.labels}
+
+    def signal() -> Labels:
+        codes = np.append(data.groups.signal.codes, np.int32(-1))[data.groups.of_episode]
+        return Labels(codes, data.groups.signal.names)
+
+    def group_order() -> Floats:
+        return np.where(data.groups.of_episode < 0, np.nan, data.groups.of_episode)
+
+    return {
+        **{name: partial(stored.__getitem__, name) for name in stored},
+        "advantage": lambda: data.advantages(run.estimator),
+        "advantage_disagrees": lambda: disagreement_flags(
+            columns.numbers["logged_advantage"], data.advantages(run.estimator)
+        ),
+        "signal": signal,
+        "task": lambda: _tasks(catalog, run, data, slice(None)),
+        "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
+        **_note_fields(catalog, run, columns.keys["number"]),
+        "tracker": lambda: Tags(len(columns), _TrackedRows(catalog, run, data)),
+        "audit": lambda: Tags(len(columns), AuditedRows(run, data, "episode")),
+        "number": lambda: columns.keys["number"].astype(np.float64),
+        **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
+    }
+
+
+def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+    groups, columns = data.groups, data.columns
+    split = columns.labels["split"]
+    return {
+        "train_step": lambda: columns.numbers["train_step"][groups.first],
+        "split": lambda: Labels(split.codes[groups.first], split.names),
+        "task": lambda: _tasks(catalog, run, data, groups.first),
+        "size": lambda: groups.size.astype(np.float64),
+        "mean": lambda: groups.rewards.mean,
+        "spread": groups.rewards.std,
+        "signal": lambda: groups.signal,
+        "uneven": lambda: groups.uneven.astype(np.float64),
+        "audit": lambda: Tags(len(groups), AuditedRows(run, data, "group")),
+    }
+
+
+def describe_fields(catalog: Catalog, run: RunRow) -> list[Field]:
+    """The episode fields for which some episode has a value."""
+    data = catalog.data(run)
+    described = (
+        _describe(name, values)
+        if name in _SET_BY_PEOPLE
+        else data.fields.get((name, run.estimator), partial(_describe, name, values))
+        for name, values in episode_fields(catalog, run, data).items()
+    )
+    return list(filter(None, described))
+
+
+def _describe(name: str, get: Callable[[], Values]) -> Field | None:
+    if name == "audit":  # To know whether it has values would take a whole audit.
+        return None
+    values = get()
+    if isinstance(values, Labels):
+        counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
+        choices = [choice for choice, count in zip(values.names, counts, strict=True) if count]
+        return Field(name, "choice", choices) if choices else None
+    if isinstance(values, Tags):
+        return Field(name, "choice", sorted(values.rows)) if values.rows else None
+    if isinstance(values, Keys):
+        return Field(name, "text") if values.values.any() else None
+    if np.isnan(values).all() or (name in ("frames", "partial", "notes") and not values.any()):
+        return None
+    is_flag = name in ("success", "partial", "advantage_disagrees")
+    return Field(name, "flag" if is_flag else "number")
+
+
+class _TrackedRows(Mapping[str, Integers]):
+    """Each saved tracker's matches. Only one that is asked for is scanned."""
+
+    def __init__(self, catalog: Catalog, run: RunRow, data: RunData) -> None:
+        self._matches = partial(catalog.matches, run, data)
+        with catalog.store.reading() as connection:
+            self._trackers = {one.name: one for one in trackers_of(connection, run.id)}
+
+    def __getitem__(self, name: str) -> Integers:
+        one = self._trackers[name]
+        return np.flatnonzero(
+            self._matches(Search(one.text, one.regex, one.match_case, one.within))
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._trackers)
+
+    def __len__(self) -> int:
+        return len(self._trackers)
+
+
+def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:
+    @cache
+    def notes() -> list[NoteRow]:
+        with catalog.store.reading() as connection:
+            return notes_of(connection, run.id)
+
+    def rows_of(episodes: list[int]) -> Integers:
+        """A note may be on an episode that arrived after the columns were loaded."""
+        wanted = np.array(episodes, np.int64)
+        return np.searchsorted(numbers, wanted[np.isin(wanted, numbers)])
+
+    def tags(names_of: Callable[[NoteRow], list[str]]) -> Tags:
+        episodes = defaultdict(list)
+        for note in notes():
+            for name in names_of(note):
+                episodes[name].append(note.episode)
+        return Tags(len(numbers), {name: rows_of(found) for name, found in episodes.items()})
+
+    def counts() -> Floats:
+        rows = rows_of([note.episode for note in notes()])
+        return np.bincount(rows, minlength=len(numbers)).astype(np.float64)
+
+    return {
+        "tag": partial(tags, lambda note: note.tags),
+        "noted_by": partial(tags, lambda note: [note.author]),
+        "notes": counts,
+    }
+
+
+def _tasks(catalog: Catalog, run: RunRow, data: RunData, rows: Integers | slice) -> Keys:
+    keys = data.columns.keys["task_key"]
+
+    def order() -> Floats:
+        with catalog.store.reading() as connection:
+            tasks = tasks_keyed(connection, run.id)
+        shown = sorted(tasks, key=lambda key: (tasks[key].text or tasks[key].name, key))
+        place = {key: float(index) for index, key in enumerate(shown)}
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        return np.array([place.get(key, np.nan) for key in distinct.tolist()])[inverse]
+
+    return Keys(keys[rows], ids.task_key, lambda: data.task_order.get(None, order)[rows])
+
+
+def _group_key(group_id: str) -> int:
+    try:
+        return ids.parse_group_id(group_id)[1]
+    except NotFoundError as error:
+        raise InvalidRequestError(str(error)) from None

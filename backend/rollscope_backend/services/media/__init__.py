@@ -1,0 +1,1 @@
+"""Rendering video, frames and notebooks in worker processes, with a cache."""

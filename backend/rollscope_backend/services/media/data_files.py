@@ -1,0 +1,141 @@
+"""Episodes as data: npz and JSONL."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from rollscope import wire
+from rollscope.model import POLICY_ROLE, FrameStream, Message
+from rollscope_backend.arrays import values_of
+from rollscope_backend.services.media.plans import ExportPlan, Subject
+from rollscope_backend.services.media.zip_writer import member, safe_names, trajectory
+from rollscope_renderers.footage import Footage, fps_of
+from rollscope_renderers.mosaic import on_black
+
+_FIELDS = (
+    *("train_step", "split", "task", "task_text", "reward", "outcome", "stop_reason"),
+    *("success", "partial", "metrics", "info", "inferred"),
+)
+
+
+def describe(plan: ExportPlan) -> dict[str, Any]:
+    episodes = [_summary(place, subject, plan) for place, subject in enumerate(plan.subjects)]
+    return {"rollscope_export": 1, "episodes": episodes}
+
+
+def _messages_by_turn(subject: Subject) -> dict[int, list[Message]]:
+    """Turn N has action N and what came before it."""
+    turns, turn = defaultdict(list), 0
+    for message in subject.episode.messages:
+        turns[turn].append(message)
+        turn += message.role == POLICY_ROLE
+    return dict(turns)
+
+
+def write_jsonl(plan: ExportPlan, out: Path) -> None:
+    with out.open("wb") as file:
+        file.write(wire.encode({"type": "metadata", "rollscope_export": 1}) + b"\n")
+        for place, subject in enumerate(plan.subjects):
+            file.write(wire.encode({"type": "episode", **_summary(place, subject, plan)}) + b"\n")
+            file.writelines(wire.encode(turn) + b"\n" for turn in _turns(subject))
+
+
+def write_npz(
+    plan: ExportPlan, out: Path, footage_of: Callable[[FrameStream], Footage] | None
+) -> None:
+    """Without `footage_of`, the pixels are left out."""
+    with ZipFile(out, "w", ZIP_DEFLATED) as archive:
+
+        def save(name: str, values: NDArray[Any]) -> None:
+            with member(archive, f"{name}.npy") as file:
+                npy.write_array(file, values, allow_pickle=False)
+
+        save("metadata", np.array(wire.encode(describe(plan)).decode()))
+        for place, subject in enumerate(plan.subjects):
+            folder, episode = trajectory(place), subject.episode
+            for key, series in zip(_series_keys(subject), episode.series, strict=True):
+                save(f"{folder}/{key}", values_of(series))
+            if episode.messages:
+                save(f"{folder}/messages", np.array(wire.encode(episode.messages).decode()))
+                rewards = [one.reward for one in episode.messages if one.role == POLICY_ROLE]
+                if any(reward is not None for reward in rewards):
+                    save(f"{folder}/turn_reward", np.array(rewards, np.float64))
+            for key, stream in zip(camera_keys(subject), subject.streams, strict=True):
+                if footage_of:
+                    _save_pixels(archive, f"{folder}/pixels/{key}.npy", footage_of(stream))
+                    recorded = [bool(image) for image in stream.images] or [True] * stream.length
+                    save(f"{folder}/recorded/{key}", np.array(recorded))
+
+
+def camera_keys(subject: Subject) -> list[str]:
+    return safe_names(stream.camera for stream in subject.streams)
+
+
+def _series_keys(subject: Subject) -> list[str]:
+    ours = ["messages", "turn_reward"]
+    return safe_names([*ours, *(series.name for series in subject.episode.series)])[len(ours) :]
+
+
+def _save_pixels(archive: ZipFile, name: str, footage: Footage) -> None:
+    """Frame by frame, since the whole array may not fit in memory."""
+    size = footage.size
+    shape = (footage.stream.length, size[1], size[0], 3)
+    with member(archive, name) as file:
+        npy.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        for frame in footage.frames():
+            file.write(on_black(frame, size).tobytes())
+
+
+def _summary(place: int, subject: Subject, plan: ExportPlan) -> dict[str, Any]:
+    episode = subject.episode
+    return {
+        "key": trajectory(place),
+        "id": subject.id,
+        "run": subject.run,
+        "turns": subject.turns,
+        **{name: getattr(episode, name) for name in _FIELDS},
+        "series": {
+            key: {
+                "name": one.name,
+                "kind": one.kind,
+                "first_turn": one.first_turn,
+                "labels": one.labels,
+            }
+            for key, one in zip(_series_keys(subject), episode.series, strict=True)
+        },
+        "cameras": {
+            key: {"name": one.camera, "frames": one.length, "fps": plan.query.fps or fps_of(one)}
+            for key, one in zip(camera_keys(subject), subject.streams, strict=True)
+        },
+    }
+
+
+def _turns(subject: Subject) -> Iterator[dict[str, Any]]:
+    messages = _messages_by_turn(subject)
+    tables = [
+        (key, series.first_turn, values_of(series))
+        for key, series in zip(_series_keys(subject), subject.episode.series, strict=True)
+    ]
+    cameras = list(zip(camera_keys(subject), subject.streams, strict=True))
+    ends = [first + len(values) for _, first, values in tables]
+    ends += [stream.length for stream in subject.streams] + [turn + 1 for turn in messages]
+    for turn in range(max(ends, default=0)):
+        yield {
+            "type": "turn",
+            "id": subject.id,
+            "turn": turn,
+            "series": {
+                key: values[turn - first].tolist() if 0 <= turn - first < len(values) else None
+                for key, first, values in tables
+            },
+            "cameras": [
+                key for key, one in cameras if turn < one.length and (one.clip or one.images[turn])
+            ],
+            "messages": messages.get(turn, []),
+        }

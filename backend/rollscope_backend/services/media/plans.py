@@ -1,0 +1,160 @@
+"""What to render. A plan holds all that its result depends on, and can go to another process."""
+
+import hashlib
+import pickle
+from dataclasses import dataclass
+
+import msgspec
+
+import rollscope
+from rollscope import wire
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.model import Episode, FrameStream
+from rollscope.renders import MAX_RENDERED, RenderQuery
+from rollscope_backend.ids import parse_episode_id
+from rollscope_backend.services.episodes import open_episode
+from rollscope_backend.services.media.render_cache import name_within
+from rollscope_backend.services.run_cache import Catalog
+
+_NEEDS_PICTURES = ("mp4", "gif", "frames")
+_MEDIA_TYPES = {
+    "mp4": "video/mp4",
+    "gif": "image/gif",
+    "zip": "application/zip",
+    "npz": "application/octet-stream",
+    "jsonl": "application/x-ndjson",
+    "ipynb": "application/x-ipynb+json",
+    "png": "image/png",
+    "jpg": "image/jpeg",
+}
+
+
+@dataclass(frozen=True)
+class VideoPlan:
+    stream: FrameStream
+    run_key: str
+    suffix = "mp4"
+
+
+@dataclass(frozen=True)
+class FramePlan:
+    stream: FrameStream
+    number: int
+    width: int | None
+    run_key: str
+
+    @property
+    def suffix(self) -> str:
+        return "png" if self.width is None else "jpg"
+
+
+@dataclass(frozen=True)
+class Subject:
+    id: str
+    run: str
+    turns: int
+    episode: Episode
+    streams: list[FrameStream]
+    """Those that were asked for."""
+
+
+@dataclass(frozen=True)
+class ExportPlan:
+    subjects: list[Subject]
+    query: RenderQuery
+
+    @property
+    def suffix(self) -> str:
+        """`zip` where the result is several files."""
+        kind, streams = self.query.format, sum(len(one.streams) for one in self.subjects)
+        apart = kind in ("mp4", "gif") and self.query.camera_layout == "separate" and streams > 1
+        return "zip" if apart or kind == "frames" else kind
+
+    @property
+    def file_name(self) -> str:
+        others = len(self.subjects) - 1
+        return f"{self.subjects[0].id}{f'-and-{others}-more' if others else ''}.{self.suffix}"
+
+
+Plan = VideoPlan | FramePlan | ExportPlan
+
+
+def media_type(plan: Plan) -> str:
+    return _MEDIA_TYPES[plan.suffix]
+
+
+def result_name(plan: Plan, engine: str) -> str:
+    """From content, so that an episode which is revised gets a new result."""
+    content = (rollscope.__version__, engine, plan)
+    try:
+        encoded = msgspec.msgpack.encode(content)
+    except (UnicodeEncodeError, OverflowError):  # Equal plans may pickle apart, costing a render.
+        encoded = pickle.dumps(content)
+    if isinstance(plan, ExportPlan):
+        runs = [_run_key(subject.id) for subject in plan.subjects]
+    else:
+        runs = [plan.run_key]
+    return name_within(runs, f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}")
+
+
+def find_stream(catalog: Catalog, episode_id: str, camera: str | None) -> FrameStream:
+    streams = [one for one in open_episode(catalog, episode_id).episode.frames if one.length]
+    if not streams:
+        raise NotFoundError(f"Episode {episode_id} has no pictures.")
+    for stream in streams:
+        if not camera or stream.camera == camera:
+            return stream
+    raise NotFoundError(f"Episode {episode_id} has no camera {camera!r}, only {_names(streams)}.")
+
+
+def plan_video(catalog: Catalog, episode_id: str, camera: str | None) -> VideoPlan:
+    return VideoPlan(find_stream(catalog, episode_id, camera), _run_key(episode_id))
+
+
+def plan_frame(
+    catalog: Catalog, episode_id: str, camera: str | None, number: int, width: int | None
+) -> FramePlan:
+    stream = find_stream(catalog, episode_id, camera)
+    if not 0 <= number < stream.length:
+        raise NotFoundError(
+            f"Episode {episode_id} has frames 0 to {stream.length - 1}, and no frame {number}."
+        )
+    if not stream.clip and not stream.images[number]:
+        raise NotFoundError(f"Frame {number} of episode {episode_id} was not recorded.")
+    return FramePlan(stream, number, width, _run_key(episode_id))
+
+
+def plan_export(catalog: Catalog, query: RenderQuery) -> ExportPlan:
+    if not 1 <= len(query.ids) <= MAX_RENDERED:
+        raise InvalidRequestError(f"Name from 1 to {MAX_RENDERED} episodes.")
+    if query.fps is not None and not 0.01 <= query.fps <= 1000:
+        raise InvalidRequestError("fps must be from 0.01 to 1,000.")
+    return ExportPlan([_subject(catalog, one, query) for one in query.ids], query)
+
+
+def _subject(catalog: Catalog, episode_id: str, query: RenderQuery) -> Subject:
+    opened = open_episode(catalog, episode_id)
+    only_pictures = query.format in _NEEDS_PICTURES
+    episode = opened.episode if only_pictures else opened.whole_episode
+    streams = [stream for stream in episode.frames if stream.length]
+    if only_pictures and not streams:
+        raise InvalidRequestError(
+            f"Episode {episode_id} has no pictures. It can be written as npz, jsonl or ipynb."
+        )
+    if query.cameras and streams:
+        known = {stream.camera: stream for stream in streams}
+        names = [n for one in query.cameras for n in ([one] if one in known else one.split(","))]
+        if unknown := [name for name in names if name not in known]:
+            raise NotFoundError(
+                f"Episode {episode_id} has no camera {unknown[0]!r}, only {_names(streams)}."
+            )
+        streams = [known[name] for name in dict.fromkeys(names)]
+    return Subject(episode_id, opened.run.name, opened.row.summary.turns, episode, streams)
+
+
+def _run_key(episode_id: str) -> str:
+    return parse_episode_id(episode_id)[0]
+
+
+def _names(streams: list[FrameStream]) -> str:
+    return ", ".join(wire.printable(stream.camera) for stream in streams)

@@ -1,0 +1,80 @@
+"""A server's rendering: from the cache, else by a worker, once however many ask."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rollscope.errors import UnavailableError
+from rollscope_backend.services.media.plans import FramePlan, Plan, result_name
+from rollscope_backend.services.media.render_cache import Cache, render_folder
+from rollscope_backend.services.media.render_pool import Workers
+from rollscope_backend.services.media.renderer import Renderer
+from rollscope_backend.settings import MB, Settings
+from rollscope_db.blobs.base import Blobs
+from rollscope_renderers.engine import reason_for_pyav
+
+_MAX_WAITING = 256
+
+
+@dataclass(frozen=True)
+class Order:
+    ready: Future[None]
+    path: Path
+    release: Callable[[], None]
+    """To be called once, when the file is no longer needed."""
+
+
+class Studio:
+    def __init__(self, blobs: Blobs, settings: Settings) -> None:
+        self._choice = settings.video_engine
+        self._renderer = Renderer(blobs, self._choice)
+        self._cache = Cache(render_folder(settings), settings.render_cache_mb * MB)
+        self._long_jobs = Workers(settings.render_processes, settings.render_timeout_seconds)
+        # Apart, so that a thumbnail never waits for an export.
+        self._frames = Workers(1, settings.render_timeout_seconds)
+        self._running: dict[str, Future[None]] = {}
+        self._lock = threading.Lock()
+
+    def engine_in_words(self) -> str:
+        """Takes seconds where a worker has to try torchcodec."""
+        return reason_for_pyav(self._choice) or self._long_jobs.run(self._renderer.engine_in_words)
+
+    def order(self, plan: Plan) -> Order:
+        """Does not wait for the result."""
+        name = result_name(plan, self._choice)
+        with self._lock:
+            is_cached = self._cache.hold(name)
+            ready = self._running.get(name)
+            if ready is None:
+                ready = Future()
+                ready.set_running_or_notify_cancel()  # One who gives up cannot cancel it for all.
+                if is_cached:
+                    ready.set_result(None)
+                elif len(self._running) >= _MAX_WAITING:
+                    ready.set_exception(UnavailableError("Too much is being rendered. Try again."))
+                else:
+                    self._running[name] = ready
+                    threading.Thread(target=self._make, args=(plan, name), daemon=True).start()
+        return Order(ready, self._cache.path(name), partial(self._cache.release, name))
+
+    def close(self) -> None:
+        self._long_jobs.close()
+        self._frames.close()
+
+    def _make(self, plan: Plan, name: str) -> None:
+        workers = self._frames if isinstance(plan, FramePlan) else self._long_jobs
+        failure = None
+        try:
+            with self._cache.draft(name) as draft:
+                workers.run(partial(self._renderer.write, plan, draft), draft.parent)
+        except Exception as error:
+            failure = error
+        with self._lock:
+            ready = self._running.pop(name)
+        if failure:
+            ready.set_exception(failure)
+        else:
+            ready.set_result(None)

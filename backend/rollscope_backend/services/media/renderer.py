@@ -1,0 +1,130 @@
+"""Carries out a plan. A server's workers and the local `render` command both come here."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from zipfile import ZipFile
+
+from PIL import Image
+
+from rollscope import wire
+from rollscope.model import POLICY_ROLE, Action, FrameStream
+from rollscope_backend.services.media import data_files
+from rollscope_backend.services.media.notebook import write_notebook
+from rollscope_backend.services.media.plans import ExportPlan, FramePlan, Plan, Subject, VideoPlan
+from rollscope_backend.services.media.zip_writer import member, trajectory
+from rollscope_db.blobs.base import Blobs
+from rollscope_renderers.engine import Engine, EngineChoice, Frame, load_engine
+from rollscope_renderers.footage import Footage, fps_of
+from rollscope_renderers.gif import write_gif
+from rollscope_renderers.images import thumbnail
+from rollscope_renderers.mosaic import mosaic
+
+_loaded = cache(load_engine)
+
+
+class Renderer:
+    """Is an `Engine` too, which loads the real one only once there is video to handle."""
+
+    def __init__(self, blobs: Blobs, choice: EngineChoice) -> None:
+        self._blobs = blobs
+        self._choice = choice
+
+    def engine_in_words(self) -> str:
+        return _loaded(self._choice)[1]
+
+    def decode(self, path: Path, first: int, count: int) -> Iterator[Frame]:
+        return self._engine.decode(path, first, count)
+
+    def encode(self, frames: Iterable[Frame], fps: float, out: Path) -> None:
+        self._engine.encode(frames, fps, out)
+
+    def write(self, plan: Plan, out: Path) -> None:
+        """`out` is a draft, which the caller renames or discards."""
+        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+            result = Path(scratch, f"result.{plan.suffix}")  # torchcodec goes by the suffix.
+            match plan:
+                case VideoPlan(stream):
+                    self.encode(mosaic([self._footage(stream)]), fps_of(stream), result)
+                case FramePlan(stream, number, width):
+                    (frame,) = self._footage(stream).frames(number, 1)
+                    result.write_bytes(thumbnail(_png(frame), width) if width else _png(frame))
+                case ExportPlan():
+                    self._export(plan, result)
+            result.replace(out)
+
+    @property
+    def _engine(self) -> Engine:
+        return _loaded(self._choice)[0]
+
+    def _footage(self, stream: FrameStream) -> Footage:
+        return Footage(stream, self, self._blobs.file)
+
+    def _export(self, plan: ExportPlan, out: Path) -> None:
+        match plan.query.format:
+            case "jsonl":
+                data_files.write_jsonl(plan, out)
+            case "npz":
+                data_files.write_npz(plan, out, self._footage)
+            case "frames":
+                self._frames(plan, out)
+            case "ipynb":
+                arrays = out.with_name("arrays.npz")
+                data_files.write_npz(plan, arrays, None)
+                has_messages = any(subject.episode.messages for subject in plan.subjects)
+                write_notebook(arrays, self._films(plan, "mp4", out.parent), has_messages, out)
+            case kind if plan.suffix == "zip":
+                with ZipFile(out, "w") as archive:
+                    for film in self._films(plan, kind, out.parent):
+                        with film.open("rb") as source, member(archive, film.name) as file:
+                            shutil.copyfileobj(source, file)
+            case kind:
+                self._films(plan, kind, out.parent)[0].replace(out)
+
+    def _films(self, plan: ExportPlan, kind: str, folder: Path) -> list[Path]:
+        cells = {f"{episode}_{camera}": cell for episode, camera, cell in self._cells(plan)}
+        layout = plan.query.camera_layout
+        if layout == "separate" or not cells:
+            films = {folder / f"{name}.{kind}": [cell] for name, cell in cells.items()}
+        else:
+            films = {folder / f"mosaic.{kind}": list(cells.values())}
+        write = write_gif if kind == "gif" else self.encode
+        for path, shown in films.items():
+            write(mosaic(shown, layout), plan.query.fps or fps_of(shown[0].stream), path)
+        return list(films)
+
+    def _frames(self, plan: ExportPlan, out: Path) -> None:
+        with ZipFile(out, "w") as archive:
+            with member(archive, "episodes.json") as file:
+                file.write(wire.encode(data_files.describe(plan)))
+            for episode, camera, cell in self._cells(plan):
+                for number, frame in enumerate(cell.frames()):
+                    with member(archive, f"{episode}/{camera}/{number:06}.png") as file:
+                        file.write(_png(frame))
+
+    def _cells(self, plan: ExportPlan) -> Iterator[tuple[str, str, Footage]]:
+        for place, subject in enumerate(plan.subjects):
+            for camera, stream in zip(
+                data_files.camera_keys(subject), subject.streams, strict=True
+            ):
+                # Coordinates refer to the first stream, which is the screen that the agent saw.
+                actions = _actions(subject) if stream == subject.episode.frames[0] else {}
+                yield trajectory(place), camera, replace(self._footage(stream), actions=actions)
+
+
+def _actions(subject: Subject) -> dict[int, list[Action]]:
+    turns = [message for message in subject.episode.messages if message.role == POLICY_ROLE]
+    return {
+        turn: [part for part in message.parts if isinstance(part, Action)]
+        for turn, message in enumerate(turns)
+    }
+
+
+def _png(frame: Frame) -> bytes:
+    out = io.BytesIO()
+    Image.fromarray(frame).save(out, "PNG", compress_level=3)
+    return out.getvalue()

@@ -1,0 +1,145 @@
+"""A run held in memory as columns, and kept in step with the store."""
+
+import threading
+import time
+
+from rollscope.behaviours import Discovery
+from rollscope.episodes import Field
+from rollscope.errors import NotFoundError
+from rollscope.model import Estimator, Split
+from rollscope.overview import Overview
+from rollscope.tasks import Measure
+from rollscope.wire import printable
+from rollscope_backend.analysis.advantages import advantages
+from rollscope_backend.analysis.audit.context import Flagged
+from rollscope_backend.analysis.groups import Groups, find_groups
+from rollscope_backend.analysis.run_totals import Totals, totals
+from rollscope_backend.analysis.task_progress import Learning, Standings, Visits, find_visits
+from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.cache import Recent
+from rollscope_backend.services.search import Hits
+from rollscope_db.column_cache import load_columns
+from rollscope_db.columns import Columns, Floats, Mask
+from rollscope_db.queries.jobs import is_being_imported
+from rollscope_db.queries.runs import RunRow, find_run
+from rollscope_db.store import Store
+
+_RUNS_HELD = 8
+_SEARCHES_HELD = 128
+_LAG_PER_EPISODE = 1e-5
+"""Seconds. About ten times what it takes to derive a run's figures anew."""
+
+
+class RunData:
+    """One state of a run. It never changes, so whatever is derived from it can be kept."""
+
+    def __init__(self, run: RunRow, columns: Columns) -> None:
+        self.version = run.version
+        self.next_episode = run.next_episode
+        self.columns = columns
+        self.overviews = Recent[Overview](3)
+        self.discoveries = Recent[Discovery](2)
+        self.audits = Recent[Flagged | None](32)
+        self.learning = Recent[Learning](2)
+        self.fields = Recent[Field | None](4096)
+        self.task_order = Recent[Floats](1)
+        self.scans = Recent[tuple[Mask, Mask]](16)
+        self._groups = Recent[Groups](1)
+        self._visits = Recent[Visits](2)
+        self._standings = Recent[Standings](4)
+        self._advantages = Recent[Floats](2)
+
+    @property
+    def groups(self) -> Groups:
+        return self._groups.get(None, lambda: find_groups(self.columns))
+
+    @property
+    def has_groups(self) -> bool:
+        return self._groups.peek(None) is not None
+
+    def visits(self, split: Split) -> Visits:
+        return self._visits.get(split, lambda: find_visits(self.columns, split))
+
+    def standings(self, split: Split, by: Measure) -> Standings:
+        return self._standings.get((split, by), lambda: Standings(self.visits(split), by))
+
+    def advantages(self, estimator: Estimator) -> Floats:
+        rewards, groups = self.columns.numbers["reward"], self.groups
+        return self._advantages.get(
+            estimator, lambda: advantages(rewards, groups.of_episode, groups.rewards, estimator)
+        )
+
+
+class _Held:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.data: RunData | None = None
+        self.since = 0.0
+
+
+class Catalog:
+    """The store, with the caches in front of it. Every use checks the run's version first."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._totals = Recent[Totals](4096)
+        self._runs = Recent[_Held](_RUNS_HELD)
+        self._searches = Recent[Hits](_SEARCHES_HELD)
+
+    def run(self, key_or_name: str) -> RunRow:
+        with self.store.reading() as connection:
+            run = find_run(connection, printable(key_or_name))
+        if run is None:
+            raise NotFoundError(f"There is no run {key_or_name!r}. It may have been deleted.")
+        return run
+
+    def data(self, run: RunRow, *, latest: bool = False) -> RunData:
+        """While a large run is being imported, it may be a few seconds old, unless `latest`.
+
+        Every batch would else make every reader wait for the groups to be found again.
+        """
+        held = self._runs.get(run.key, _Held)
+        data = held.data
+        if data and data.version == run.version:
+            if data.next_episode >= run.next_episode:
+                return data
+            is_recent = time.monotonic() - held.since < len(data.columns) * _LAG_PER_EPISODE
+            if not latest and (is_recent or held.lock.locked()) and self._is_being_imported(run):
+                return data
+        with held.lock:
+            data = held.data
+            if data is None or data.version < run.version:
+                data = RunData(run, load_columns(self.store, run))
+            elif data.next_episode < run.next_episode and data.version == run.version:
+                grown = RunData(run, load_columns(self.store, run, data.columns))
+                if data.has_groups:
+                    grown.advantages(run.estimator)  # Other readers still have the last state.
+                data = grown
+            if data is not held.data:
+                held.data, held.since = data, time.monotonic()
+            return data
+
+    def totals(self, run: RunRow) -> tuple[Totals, int]:
+        """With the number of episodes that had arrived by then. They outlast the run's columns."""
+        if found := self._totals.peek((run.key, run.version, run.next_episode)):
+            return found, run.next_episode
+        data = self.data(run)
+        state = (run.key, data.version, data.next_episode)
+        return self._totals.get(state, lambda: totals(data.columns)), data.next_episode
+
+    def matches(self, run: RunRow, data: RunData, search: Search) -> Mask:
+        return self.scan(run, data, search, None)[0]
+
+    def scan(
+        self, run: RunRow, data: RunData, search: Search, seconds: float | None
+    ) -> tuple[Mask, Mask]:
+        """The episodes that match, and those scanned. A later call carries on from there."""
+        if whole := data.scans.peek(search):
+            return whole
+        hits = self._searches.get((run.key, search), lambda: Hits(self.store, run.id, search))
+        found = hits.among(data.columns, seconds)
+        return data.scans.get(search, lambda: found) if found[1].all() else found
+
+    def _is_being_imported(self, run: RunRow) -> bool:
+        with self.store.reading() as connection:
+            return is_being_imported(connection, run.id)

@@ -1,0 +1,95 @@
+"""Runs against a baseline: their curves, and the tasks that differ most."""
+
+import numpy as np
+
+from rollscope.errors import InvalidRequestError
+from rollscope.model import Split
+from rollscope.tasks import (
+    MAX_COMPARED_RUNS,
+    ComparedRun,
+    Comparison,
+    ComparisonQuery,
+    CurvePoint,
+    Difference,
+    TaskChange,
+)
+from rollscope_backend.analysis.splits import SPLITS, splits_of
+from rollscope_backend.analysis.task_progress import Changes, Standings
+from rollscope_backend.services.episodes import check_page
+from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.runs import run_overview
+from rollscope_backend.services.tasks import named
+from rollscope_db.queries.runs import RunRow
+
+_Side = tuple[RunRow, Standings]
+
+
+def compare_runs(catalog: Catalog, query: ComparisonQuery) -> Comparison:
+    check_page(0, query.limit)
+    runs = list({run.key: run for run in map(catalog.run, dict.fromkeys(query.runs))}.values())
+    if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
+        raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
+    held = [catalog.data(run) for run in runs]
+    common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in held)]
+    curves = [_curves(catalog, run, query.split or next(iter(common), None)) for run in runs]
+    baseline, *others = (
+        (run, data.standings(shown.split, query.by))
+        for run, data, shown in zip(runs, held, curves, strict=True)
+    )
+    differences = [_difference(catalog, baseline, other, query.limit) for other in others]
+    return Comparison(by=query.by, splits=common, runs=curves, differences=differences)
+
+
+def _curves(catalog: Catalog, run: RunRow, split: Split | None) -> ComparedRun:
+    overview = run_overview(catalog, run, split)
+    return ComparedRun(
+        id=run.key,
+        name=run.name,
+        split=overview.split,
+        episodes=overview.total.episodes,
+        tasks=overview.task_count,
+        mean_reward=overview.total.reward_mean,
+        success_rate=overview.total.success_rate,
+        length_field=overview.length_field,
+        steps=[
+            CurvePoint(one.train_step, one.episodes, one.reward_mean, one.success_rate, one.length)
+            for one in overview.steps
+        ],
+    )
+
+
+def _difference(catalog: Catalog, baseline: _Side, other: _Side, limit: int) -> Difference:
+    (baseline_run, before), (run, after) = baseline, other
+    found = Changes(before, after)
+
+    def most(sign: int) -> list[TaskChange]:
+        moved = np.flatnonzero(sign * found.change > 0)
+        top = moved[np.argsort(-sign * found.change[moved], kind="stable")[:limit]]
+        names = (named(catalog, one, found.keys[top]) for one in (baseline_run, run))
+        return [
+            TaskChange(
+                task=old.name,
+                task_text=old.text or new.text,
+                text_differs=bool(old.text and new.text and old.text != new.text),
+                baseline=before.of(found.in_baseline[index]),
+                other=after.of(found.in_other[index]),
+                change=float(found.change[index]),
+            )
+            for index, old, new in zip(top, *names, strict=True)
+            if old and new
+        ]
+
+    mean, low, high = found.interval()
+    return Difference(
+        run=run.name,
+        run_id=run.key,
+        shared=found.shared,
+        compared=len(found.change),
+        higher=int((found.change > 0).sum()),
+        lower=int((found.change < 0).sum()),
+        mean_change=mean,
+        low=low,
+        high=high,
+        improved=most(1),
+        regressed=most(-1),
+    )

@@ -1,0 +1,92 @@
+"""Describing, changing and deleting runs."""
+
+import math
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+
+from rollscope.errors import InvalidRequestError
+from rollscope.model import Estimator, Split
+from rollscope.overview import Overview
+from rollscope.runs import Run, RunChange
+from rollscope.wire import printable
+from rollscope_backend.analysis.advantages import formula
+from rollscope_backend.analysis.overview import overview
+from rollscope_backend.services.media.render_cache import clear_deleted_runs
+from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.settings import Settings
+from rollscope_backend.validation import checked_name
+from rollscope_db import delete
+from rollscope_db.blobs import gc
+from rollscope_db.prepared_rows import Task
+from rollscope_db.queries import runs
+from rollscope_db.queries.episodes import tasks_keyed
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.store import Store
+
+MAX_DESCRIPTION = 2000
+
+
+def list_runs(catalog: Catalog) -> list[Run]:
+    """The most recently written first."""
+    with catalog.store.reading() as connection:
+        rows = runs.list_runs(connection)
+    return [describe_run(catalog, run) for run in rows]
+
+
+def describe_run(catalog: Catalog, run: RunRow) -> Run:
+    totals, arrived = catalog.totals(run)
+    return Run(
+        id=run.key,
+        name=run.name,
+        description=run.description,
+        formats=list(run.formats),
+        **asdict(totals),
+        estimator=run.estimator,
+        producer_estimator=run.producer_estimator,
+        formula=formula(run.estimator),
+        created_at=datetime.fromtimestamp(run.created_at, UTC),
+        updated_at=datetime.fromtimestamp(run.updated_at, UTC),
+        arrived=arrived,
+        version=run.version,
+    )
+
+
+def run_overview(catalog: Catalog, run: RunRow, split: Split | None) -> Overview:
+    def tasks(keys: list[int]) -> dict[int | None, Task]:
+        with catalog.store.reading() as connection:
+            return tasks_keyed(connection, run.id, keys)
+
+    data = catalog.data(run)
+    return data.overviews.get(
+        split, lambda: overview(data.columns, data.groups, run.components, split, tasks)
+    )
+
+
+def change_run(catalog: Catalog, run: RunRow, change: RunChange) -> Run:
+    with catalog.store.writing() as connection:
+        run = runs.lock_run(connection, run.id)
+        if change.name is not None:
+            run = replace(run, name=checked_name(change.name))
+        if change.description is not None:
+            if len(change.description) > MAX_DESCRIPTION:
+                raise InvalidRequestError(
+                    f"A description has at most {MAX_DESCRIPTION} characters."
+                )
+            run = replace(run, description=printable(change.description))
+        if change.estimator is not None:
+            chosen = None if change.estimator == "producer" else _checked(change.estimator)
+            run = replace(run, chosen_estimator=chosen)
+        runs.save_run(connection, run)
+    return describe_run(catalog, run)
+
+
+def _checked(estimator: Estimator) -> Estimator:
+    if not 0 <= estimator.epsilon < math.inf:
+        raise InvalidRequestError("The estimator's epsilon must be a finite number, 0 or more.")
+    return estimator
+
+
+def delete_run(store: Store, settings: Settings, run_id: int) -> None:
+    with gc.freeing(store, run_id):
+        delete.delete_run(store, run_id)
+    clear_deleted_runs(store, settings)

@@ -1,1 +1,0 @@
-"""Tasks over training, and runs against each other."""

@@ -1,1 +1,0 @@
-"""Tokenizers: using one, fetching one, and keeping one with a run."""

@@ -1,0 +1,1 @@
+"""The blob store: images and video, addressed by the SHA-256 of their bytes."""

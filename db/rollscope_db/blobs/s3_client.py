@@ -1,0 +1,140 @@
+"""A prefix in an S3 bucket, with every failure as one line that holds no secret."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import IO, TypeVar
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from rollscope.errors import NotFoundError, UnavailableError
+from rollscope_db.errors import OutageError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_AT_ONCE = 16
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~-]+)*/?", re.ASCII)
+_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_CAUSES = {
+    "NoSuchBucket": "the bucket does not exist. Create it, or correct ROLLSCOPE_BLOB_URL",
+    "InvalidAccessKeyId": "it does not know the key in AWS_ACCESS_KEY_ID",
+    "SignatureDoesNotMatch": "it refuses the secret in AWS_SECRET_ACCESS_KEY",
+    "AccessDenied": "access is denied. The key must be allowed to list, get, put and delete",
+    "ExpiredToken": "AWS_SESSION_TOKEN has expired",
+    "AuthorizationHeaderMalformed": "the bucket may be in another region. Check AWS_REGION",
+}
+
+
+class Bucket:
+    def __init__(self, url: str, *, use_role: bool, retries: int = 10) -> None:
+        name, _, prefix = url.removeprefix("s3://").partition("/")
+        _check_credentials(use_role)
+        endpoint = _endpoint()
+        self.place = f"{url} on {endpoint}" if endpoint else url
+        with self._explained():
+            self._client = S3Store(
+                name,
+                prefix=prefix or None,
+                config={"endpoint": endpoint} if endpoint else {},
+                client_options={
+                    "allow_http": endpoint.startswith("http:"),
+                    # The default gives a whole request 30 seconds, too few for a long video.
+                    "timeout": timedelta(hours=1),
+                    "read_timeout": timedelta(seconds=30),
+                },
+                retry_config={"max_retries": retries, "retry_timeout": timedelta(seconds=30)},
+            )
+
+    def has(self, key: str) -> bool:
+        try:
+            with self._explained(key):
+                self._client.head(key)
+        except NotFoundError:
+            return False
+        return True
+
+    def read(self, key: str) -> Iterator[bytes]:
+        with self._explained(key):
+            yield from map(bytes, self._client.get(key).stream(1 << 20))
+
+    def write(self, key: str, content: bytes | Path | IO[bytes]) -> None:
+        """The object appears whole or not at all."""
+        with self._explained():
+            self._client.put(key, content, chunk_size=8 << 20, max_concurrency=2)
+
+    def delete(self, keys: Collection[str]) -> None:
+        if keys:
+            with self._explained():
+                self._client.delete(list(keys))
+
+    def keys(self, folder: str) -> list[str]:
+        with self._explained():
+            return [
+                one["path"] for page in self._client.list(folder, chunk_size=1000) for one in page
+            ]
+
+    def folders(self, folder: str) -> list[str]:
+        with self._explained():
+            found = self._client.list_with_delimiter(folder)["common_prefixes"]
+        return [path.rstrip("/").rpartition("/")[2] for path in found]
+
+    @contextmanager
+    def _explained(self, key: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, FileNotFoundError) as error:
+            # Its text is never passed on: S3's refusals quote the key and what was signed.
+            text = str(error)
+            if isinstance(error, FileNotFoundError):
+                if "status code: 404" not in text:
+                    raise  # A local file.
+                if key and "NoSuchBucket" not in text:
+                    name = key.rpartition("/")[2]
+                    raise NotFoundError(f"The blob {name} is missing from {self.place}.") from None
+            raise OutageError(
+                f"The blob store {self.place} cannot be used: {_cause(text)}."
+            ) from None
+
+
+def concurrently(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Requests mostly wait. The first failure cancels those that have not begun."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(call, items))
+
+
+def _cause(text: str) -> str:
+    if code := re.search(r"<Code>(\w+)</Code>", text):
+        return _CAUSES.get(code[1], f"it answers {code[1]}")
+    if "redirect" in text.lower():
+        return _CAUSES["AuthorizationHeaderMalformed"]
+    if status := re.search(r"status code: (\d+)", text):
+        return f"it answers with status {status[1]}. Check AWS_ENDPOINT_URL and the credentials"
+    return "no usable answer came. Check that it is running, and the AWS_* settings"
+
+
+def _check_credentials(use_role: bool) -> None:
+    """Without keys, the client would ask the cloud's metadata service unbidden."""
+    if not use_role and not all(os.environ.get(name) for name in _KEYS):
+        raise UnavailableError(
+            f"Blobs in S3 need {' and '.join(_KEYS)}. To use the machine's cloud role instead, "
+            "set ROLLSCOPE_BLOB_CREDENTIALS=role."
+        )
+    for name in (*_KEYS, "AWS_SESSION_TOKEN", "AWS_REGION"):
+        # The client panics on what a header cannot hold.
+        if not re.fullmatch(r"[ -~]*", os.environ.get(name, "")):
+            raise UnavailableError(f"{name} holds a line break or a character that is not ASCII.")
+
+
+def _endpoint() -> str:
+    for name in "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT":
+        if endpoint := os.environ.get(name):
+            if not _ENDPOINT.fullmatch(endpoint):
+                raise UnavailableError(f"{name} should look like https://host:port.")
+            return endpoint.rstrip("/")
+    return ""

@@ -1,0 +1,58 @@
+"""Deleting a run, or some of its episodes."""
+
+from sqlalchemy import Connection, delete, select, update
+
+from rollscope_db import tables
+from rollscope_db.blobs.gc import free_blobs
+from rollscope_db.column_cache import drop_segments
+from rollscope_db.dialects import in_chunks
+from rollscope_db.queries.runs import RunRow, lock_run
+from rollscope_db.store import Store
+from rollscope_db.tables import blob_uses, episodes, imports, notes, tasks
+
+
+def delete_run(store: Store, run_id: int) -> None:
+    with store.writing() as connection:
+        unused = _delete_run(connection, lock_run(connection, run_id))
+    free_blobs(store, unused)
+    store.settle()
+
+
+def delete_empty_run(connection: Connection, run: RunRow) -> set[str]:
+    """The history of imports outlives a run that they leave empty."""
+    connection.execute(update(imports).where(imports.c.run_id == run.id).values(run_id=None))
+    return _delete_run(connection, run)
+
+
+def delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
+    """With their notes. Returns the blocks that they were in."""
+    for chunk in in_chunks(numbers):
+        connection.execute(
+            delete(notes).where(notes.c.run_id == run_id, notes.c.episode.in_(chunk))
+        )
+    return delete_rows(connection, run_id, numbers)
+
+
+def delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
+    """Of `episodes` alone, as before a revision. Returns the blocks that they were in."""
+    touched: set[int] = set()
+    drop_segments(connection, run_id, numbers)
+    for chunk in in_chunks(numbers):
+        gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
+        touched.update(connection.scalars(gone.returning(episodes.c.block)))
+    return touched
+
+
+def drop_unused_tasks(connection: Connection, run_id: int) -> None:
+    used = select(episodes.c.task_key).where(episodes.c.run_id == run_id).distinct()
+    known = select(tasks.c.key).where(tasks.c.run_id == run_id)
+    for chunk in in_chunks(set(connection.scalars(known)) - set(connection.scalars(used))):
+        connection.execute(delete(tasks).where(tasks.c.run_id == run_id, tasks.c.key.in_(chunk)))
+
+
+def _delete_run(connection: Connection, run: RunRow) -> set[str]:
+    blobs = set(connection.scalars(select(blob_uses.c.blob).where(blob_uses.c.run_id == run.id)))
+    for table in tables.RUN_TABLES:
+        connection.execute(delete(table).where(table.c.run_id == run.id))
+    connection.execute(delete(tables.runs).where(tables.runs.c.id == run.id))
+    return blobs
