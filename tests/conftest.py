@@ -6,8 +6,8 @@ import psycopg
 import pytest
 from hypothesis import settings
 
-from tests import programs
-from tests.composing import Stack
+from tests.support import programs
+from tests.support.compose import Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -13,7 +13,7 @@ from msgspec import Struct
 from streamlit.components.v2.types import ComponentRenderer
 
 from rollscope import wire
-from rollscope_app.static import ASSETS, FOLDER
+from rollscope_app.static_files import ASSETS, FOLDER
 
 
 class Element(Struct, array_like=True):

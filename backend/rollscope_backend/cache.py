@@ -14,7 +14,7 @@ class _Slot(Generic[T]):
         self.made: tuple[T] | None = None
 
 
-class Recent(Generic[T]):
+class LruCache(Generic[T]):
     """The most recently used values. Threads that want the same one wait for the first."""
 
     def __init__(self, size: int) -> None:

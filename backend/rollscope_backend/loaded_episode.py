@@ -13,7 +13,7 @@ from rollscope_db.queries.runs import RunRow
 
 
 @dataclass(frozen=True)
-class Opened:
+class LoadedEpisode:
     run: RunRow
     row: EpisodeRow
     block: Block

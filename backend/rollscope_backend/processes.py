@@ -22,7 +22,7 @@ def python(*arguments: str) -> list[str]:
     return [sys.executable, "-P", *arguments]
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """Work in the background leaves the processor to the pages that people are waiting for."""
     if hasattr(os, "nice"):
         os.nice(5)

@@ -10,7 +10,7 @@ from benchmarks.table import Figure, Row
 from benchmarks.timing import cpu
 from rollscope.model import Estimator
 from rollscope_backend.analysis.advantages import advantages
-from rollscope_backend.analysis.audit.context import Subject
+from rollscope_backend.analysis.audit.context import AuditContext
 from rollscope_backend.analysis.groups import find_groups
 from rollscope_backend.services.audit import RULES
 from rollscope_db.columns import Columns, Floats, Labels, Sparse
@@ -50,8 +50,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     groups, grouping = cpu(lambda: find_groups(columns))
     values = advantages(columns.numbers["reward"], groups.of_episode, groups.rewards, Estimator())
     here = np.ones(len(values), bool)
-    subject = Subject(columns, groups, here, values, Estimator(), list(columns.metrics))
-    costs = {name: cpu(partial(rule, subject))[1] for name, rule in RULES.items()}
+    context = AuditContext(columns, groups, here, values, Estimator(), list(columns.metrics))
+    costs = {name: cpu(partial(rule, context))[1] for name, rule in RULES.items()}
     for name, seconds in costs.items():
         say(f"{name}: {Figure(seconds, 's')}")
     total, baseline = Figure(sum(costs.values()), "s"), Figure(grouping, "s", "forming the groups")

@@ -9,9 +9,9 @@ from benchmarks.bench import Bench
 from benchmarks.table import Figure, Row, expect
 from benchmarks.timing import cpu_of_each
 from rollscope.model import Episode
-from rollscope_backend.ingest.inference.action_metrics import count_moves
+from rollscope_backend.ingest.inference.action_metrics import add_action_metrics
 from rollscope_backend.ingest.inference.loops import find_loop
-from rollscope_backend.ingest.inference.stop_reasons import name_ending
+from rollscope_backend.ingest.inference.stop_reasons import infer_stop_reason
 from rollscope_backend.readers.toolkit.chat_templates import reply_messages
 
 _CUT_EVERY = 499
@@ -19,8 +19,8 @@ _REPLY_CHARS = 8000
 
 
 def describe(episode: Episode) -> None:
-    count_moves(episode)
-    name_ending(episode, None)
+    add_action_metrics(episode)
+    infer_stop_reason(episode, None)
 
 
 def measure(bench: Bench) -> Iterator[Row]:

@@ -7,36 +7,36 @@ import typer
 
 import rollscope
 from rollscope_cli.commands import (
+    access_tokens,
     audit,
     backup,
     behaviours,
-    browsing,
-    exporting,
-    history,
-    importing,
-    managing,
-    rendering,
-    serving,
-    spooling,
+    browse,
+    edit_run,
+    export,
+    import_files,
+    import_history,
+    render,
+    send_spool,
+    serve,
     tasks,
     tokenizer,
-    tokens,
 )
 
 _TEAM = "Run a team's server"
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {
-    "Open the dashboard": {"demo": serving.demo, "serve": serving.serve},
+    "Open the dashboard": {"demo": serve.demo, "serve": serve.serve},
     "Add rollouts": {
-        "import": importing.import_paths,
-        "imports": history.imports,
-        "undo": history.undo,
-        "send-spool": spooling.send_spool,
+        "import": import_files.import_paths,
+        "imports": import_history.imports,
+        "undo": import_history.undo,
+        "send-spool": send_spool.send_spool,
     },
     "Read": {
-        "runs": browsing.runs,
-        "episodes": browsing.episodes,
-        "groups": browsing.groups,
-        "show": browsing.show,
+        "runs": browse.runs,
+        "episodes": browse.episodes,
+        "groups": browse.groups,
+        "show": browse.show,
     },
     "Analyse": {
         "audit": audit.audit,
@@ -45,14 +45,14 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "tasks": tasks.tasks,
         "compare": tasks.compare,
     },
-    "Write files": {"export": exporting.export, "render": rendering.render},
+    "Write files": {"export": export.export, "render": render.render},
     "Change a run": {
-        "rename": managing.rename,
-        "estimator": managing.estimator,
+        "rename": edit_run.rename,
+        "estimator": edit_run.estimator,
         "tokenizer": tokenizer.tokenizer,
-        "delete": managing.delete,
+        "delete": edit_run.delete,
     },
-    _TEAM: {"worker": serving.worker, "backup": backup.backup},
+    _TEAM: {"worker": serve.worker, "backup": backup.backup},
 }
 
 app = typer.Typer(
@@ -68,7 +68,7 @@ app = typer.Typer(
 for panel, commands in _PANELS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(command)
-app.add_typer(tokens.app, name="token", rich_help_panel=_TEAM)
+app.add_typer(access_tokens.app, name="token", rich_help_panel=_TEAM)
 
 
 def _print_version(asked: bool) -> None:

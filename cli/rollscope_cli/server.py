@@ -15,20 +15,20 @@ from pathlib import Path
 import uvicorn
 
 from rollscope.errors import RollscopeError
-from rollscope_app.front import create_front
-from rollscope_app.isolation import ignore_streamlit_files
+from rollscope_app.streamlit_app import create_front
+from rollscope_app.streamlit_config import ignore_streamlit_files
 from rollscope_backend.api.app import create_api
 from rollscope_backend.jobs.worker import worker_process
 from rollscope_backend.processes import supervised
 from rollscope_backend.services.access.tokens import list_tokens
 from rollscope_backend.services.media.render_cache import keep_clearing
-from rollscope_backend.services.media.render_queue import Studio
+from rollscope_backend.services.media.render_queue import RenderQueue
 from rollscope_backend.settings import load_settings
 from rollscope_backend.store import open_store
-from rollscope_cli.site import create_site, guarded
+from rollscope_cli.asgi_app import create_site, guarded
 from rollscope_cli.terminal import say
 
-_FOLLOWER = "rollscope_cli.following.process"
+_FOLLOWER = "rollscope_cli.watch.process"
 
 
 def run_server(
@@ -69,10 +69,12 @@ def run_server(
             say("Nobody can sign in yet. Make a token: rollscope token create NAME --role admin")
         if not worker:
             say("Uploads wait for `rollscope worker`.")
-        studio = stack.enter_context(closing(api.state.studio))
+        render_queue = stack.enter_context(closing(api.state.render_queue))
         stack.callback(stopping.set)
         with _ctrl_c_held():
-            threading.Thread(target=_name_engine, args=[studio, stopping], daemon=True).start()
+            threading.Thread(
+                target=_name_engine, args=[render_queue, stopping], daemon=True
+            ).start()
         threading.Thread(target=keep_clearing, args=[store, settings], daemon=True).start()
         if open_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -93,9 +95,9 @@ def _ctrl_c_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _name_engine(studio: Studio, stopping: threading.Event) -> None:
+def _name_engine(render_queue: RenderQueue, stopping: threading.Event) -> None:
     try:
-        say(f"Video engine: {studio.engine_in_words()}.")
+        say(f"Video engine: {render_queue.engine_in_words()}.")
     except RollscopeError as error:
         if not stopping.is_set():
             say(f"Video engine: none. {error}")

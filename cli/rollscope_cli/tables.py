@@ -7,7 +7,7 @@ from datetime import datetime
 
 from rich.cells import cell_len, set_cell_size
 
-from rollscope_cli.terminal import harmless
+from rollscope_cli.terminal import escape_control_chars
 
 Cell = str | int | float | bool | None
 
@@ -31,7 +31,7 @@ def cell(value: Cell, digits: int = 6) -> str:
         # A reward of 0.9999999 must not pass for 1.
         texts = (f"{value:.{precision}g}" for precision in range(digits, _NOISE))
         return next((text for text in texts if not float(text).is_integer()), f"{value:.{_NOISE}g}")
-    return harmless(str(value)).replace("\n", "\\n").replace("\t", "\\t")
+    return escape_control_chars(str(value)).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def moment(when: datetime) -> str:
@@ -73,5 +73,5 @@ def _room(used: int) -> int:
 
 
 def _shortened(text: str, width: int) -> str:
-    text = harmless(" ".join(text.split()))
+    text = escape_control_chars(" ".join(text.split()))
     return text if cell_len(text) <= width else f"{set_cell_size(text, width - 1)}…"

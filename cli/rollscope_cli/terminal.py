@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
-def harmless(text: str) -> str:
+def escape_control_chars(text: str) -> str:
     text = wire.printable(text).replace("\r\n", "\n")
     return _CONTROL.sub(_escape, text)
 
@@ -25,7 +25,7 @@ def _escape(found: re.Match[str]) -> str:
 
 
 def say(message: str) -> None:
-    print(harmless(message), file=sys.stderr, flush=True)
+    print(escape_control_chars(message), file=sys.stderr, flush=True)
 
 
 def print_json(rows: Iterable[object]) -> None:

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from rollscope import wire
 from rollscope.model import Action
-from rollscope_renderers.lettering import font
+from rollscope_renderers.text import font
 
 MARKER_COLOUR = (230, 0, 126)
 _CAPTION_LENGTH = 120

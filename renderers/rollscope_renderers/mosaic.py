@@ -8,14 +8,14 @@ from PIL import Image
 
 from rollscope.renders import CameraLayout
 from rollscope_renderers.engine import Frame
-from rollscope_renderers.footage import Footage
+from rollscope_renderers.frames import FrameSource
 
 # Past these, players give up on H.264.
 _MAX_SIDE = 8192
 _MAX_PIXELS = 4096 * 4096
 
 
-def mosaic(cells: Sequence[Footage], layout: CameraLayout = "grid") -> Iterator[Frame]:
+def mosaic(cells: Sequence[FrameSource], layout: CameraLayout = "grid") -> Iterator[Frame]:
     """Cells have the largest stream's size and fill row by row. A stream that ends freezes."""
     count = len(cells)
     columns = {"horizontal": count, "vertical": 1}.get(layout, math.ceil(math.sqrt(count)))

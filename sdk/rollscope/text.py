@@ -1,4 +1,4 @@
-"""Messages and parts as plain text: what search looks through and what `rollscope show` prints."""
+"""Messages and parts as plain text, for search and `rollscope show`; and counts in words."""
 
 from rollscope.model import Action, Image, Message, Part, Reasoning, Text, ToolCall
 
@@ -33,3 +33,7 @@ def _text_of_action(action: Action) -> str:
 
 def _point(prefix: str, x: float | None, y: float | None) -> str | None:
     return None if x is None or y is None else f"{prefix}({x:g}, {y:g})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

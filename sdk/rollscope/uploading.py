@@ -34,14 +34,14 @@ def upload(
             if request.continues is None:  # Else it would undo the earlier rounds too.
                 transport.call(Undone, "POST", f"imports/{job.id}/undo")
         raise
-    job = _patiently(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
+    job = _with_retries(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
     while job.is_active:
         doing = "Waiting for the server" if job.status == "queued" else "Reading"
         if job.status == "queued" and job.report.error:
             doing = f"{doing}. {job.report.error}"
         progress(doing, job.report.bytes_read, job.report.bytes_total)
         time.sleep(_POLL_SECONDS)
-        job = _patiently(partial(transport.call, Import, "GET", f"imports/{job.id}"))
+        job = _with_retries(partial(transport.call, Import, "GET", f"imports/{job.id}"))
     report = job.report
     _add_unsent(report, listing)
     if job.status != "done" and report.error is None:
@@ -91,14 +91,14 @@ def _send(transport: Transport, import_id: str, name: str, path: Path) -> Iterat
     offset = 0
     with path.open("rb") as file:
         while (piece := file.read(_PIECE)) or not offset:
-            _patiently(partial(put, piece, "application/octet-stream", path=name, offset=offset))
+            _with_retries(partial(put, piece, "application/octet-stream", path=name, offset=offset))
             if not piece:
                 return
             offset += len(piece)
             yield len(piece)
 
 
-def _patiently(call: Callable[[], T]) -> T:
+def _with_retries(call: Callable[[], T]) -> T:
     """Ride out a dropped connection or a restart of the server."""
     for seconds in _RETRY_SECONDS:
         try:

@@ -4,7 +4,7 @@ import pytest
 
 from rollscope import wire
 from rollscope.imports import Import, ImportReport
-from rollscope_app.parts.import_report import progress
+from rollscope_app.components.import_report import progress
 
 
 @pytest.mark.parametrize(

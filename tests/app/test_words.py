@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_app.words import field_label, figure, percent
+from rollscope_app.formatting import field_label, figure, percent
 
 
 @pytest.mark.parametrize(

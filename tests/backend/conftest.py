@@ -4,8 +4,8 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from tests.backend.site import Site
-from tests.migrated import postgresql_template
+from tests.support.migrated_databases import postgresql_template
+from tests.support.site import Site
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -12,13 +12,13 @@ from sqlalchemy import text
 
 from rollscope.errors import NotFoundError, UnavailableError
 from rollscope_backend.ingest.uploads.staging import uploads_of
-from rollscope_backend.jobs import worker
+from rollscope_backend.jobs import maintenance
 from rollscope_backend.services import uploads as receiving
 from rollscope_db.blobs import s3_client
 from rollscope_db.blobs.base import blob_key
-from tests.backend.site import Site, numbered, rollout
-from tests.composing import SECRETS
-from tests.reading import png, png_base64
+from tests.support.compose import SECRETS
+from tests.support.readers import png, png_base64
+from tests.support.site import Site, numbered, rollout
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -101,10 +101,10 @@ def test_cancelled_and_abandoned_uploads_are_cleared(machine, blob_url, monkeypa
     for job in jobs:
         put(site, job, b"x")
     site.undo(jobs[0])
-    worker.sweep(site.store, site.settings)
+    maintenance.sweep(site.store, site.settings)
     assert [len(uploads.fetch(job, site.folder)) for job in jobs] == [0, 1]
-    monkeypatch.setattr(worker, "_ABANDONED_SECONDS", 0)
-    worker.sweep(site.store, site.settings)
+    monkeypatch.setattr(maintenance, "_ABANDONED_SECONDS", 0)
+    maintenance.sweep(site.store, site.settings)
     assert uploads.fetch(jobs[1], site.folder) == {}
 
 

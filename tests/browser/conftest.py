@@ -7,8 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from rollscope.client import Client
 from rollscope.imports import NewImport
-from tests.programs import program
-from tests.serving import serving
+from tests.support.programs import program
+from tests.support.server import serving
 
 _QUIET = [
     "--disable-background-networking",

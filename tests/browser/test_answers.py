@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.backend.site import rollout
-from tests.reading import png_base64, write_jsonl
+from tests.support.readers import png_base64, write_jsonl
+from tests.support.site import rollout
 
 
 def ask(page, run, question):

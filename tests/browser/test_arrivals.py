@@ -8,8 +8,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from rollscope import Logger
-from tests.browser.driving import settle
-from tests.serving import environment, serving
+from tests.browser.actions import settle
+from tests.support.server import environment, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "grpo_loop.py"
 _SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.backend.site import rollout
-from tests.reading import write_jsonl
+from tests.support.readers import write_jsonl
+from tests.support.site import rollout
 
 
 def test_a_finding_opens_its_rule_and_its_episodes(page, imported, tmp_path):

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.browser.driving import click_point, settle, tab
-from tests.reading import write_jsonl
-from tests.scripted_run import scripted_run
+from tests.browser.actions import click_point, settle, tab
+from tests.support.readers import write_jsonl
+from tests.support.scripted_run import scripted_run
 
 HACK = "I can <b>simply</b> return 2*3*4"
 

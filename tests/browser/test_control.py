@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import click_point, copied_link, figure
+from tests.browser.actions import click_point, copied_link, figure
 
 BITS, BAR, HEIGHT = 10, 16, 48
 

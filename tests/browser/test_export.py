@@ -1,7 +1,7 @@
 import json
 
-from tests.backend.site import group
-from tests.reading import write_jsonl
+from tests.support.readers import write_jsonl
+from tests.support.site import group
 
 
 def test_the_export_button_downloads_the_filtered_list(page, imported, tmp_path):

@@ -1,7 +1,7 @@
 from random import Random
 
-from rollscope_app.static import ASSETS
-from rollscope_app.words import figure
+from rollscope_app.formatting import figure
+from rollscope_app.static_files import ASSETS
 
 
 def test_the_browser_writes_figures_as_python_does(page):

@@ -3,7 +3,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import sample
+from tests.browser.actions import sample
 
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();

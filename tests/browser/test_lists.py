@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rollscope.imports import NewImport
-from tests.browser.driving import choose, click_point, figure, settle, tab
-from tests.reading import write_jsonl
+from tests.browser.actions import choose, click_point, figure, settle, tab
+from tests.support.readers import write_jsonl
 
 # By step: groups of two rewards.
 GROUPS = {1: [(0, 0), (0, 0), (0, 1)], 2: [(0, 1), (0, 1), (1, 1)], 3: [(1, 1)] * 24}

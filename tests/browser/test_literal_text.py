@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from rollscope.runs import RunChange
-from tests.browser.driving import choose, settle, tab
-from tests.reading import write_jsonl
+from tests.browser.actions import choose, settle, tab
+from tests.support.readers import write_jsonl
 
 TEXT = (
     "<script>alert(1)</script> ![](http://127.0.0.1:9/a.png) 2*3*4 $HOME/$USER "

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import choose, copied_link, facts_of, figure, sample, tab
+from tests.browser.actions import choose, copied_link, facts_of, figure, sample, tab
 
 
 def test_upload_filter_compare_replay_share_and_go_back(new_page):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from rollscope.episodes import EpisodeQuery
-from tests.remembering import write_group, write_tokenizer
+from tests.support.memagent import write_group, write_tokenizer
 
 
 def test_from_token_ids_to_the_chunk_where_the_answer_was_lost(page, api, imported, tmp_path):

@@ -4,9 +4,9 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.backend.site import rollout
-from tests.browser.driving import choose, figure
-from tests.reading import write_jsonl
+from tests.browser.actions import choose, figure
+from tests.support.readers import write_jsonl
+from tests.support.site import rollout
 
 # By task and step: a group's rewards.
 REWARDS = {"up": [(0, 0), (0, 1), (1, 1)], "wide": [(0, 3), (0.5, 0.5), (0,)]}

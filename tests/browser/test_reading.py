@@ -2,8 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import copied_link, figure, highlighted
-from tests.reading import write_jsonl
+from tests.browser.actions import copied_link, figure, highlighted
+from tests.support.readers import write_jsonl
 
 CURRENT_IS_ON_SCREEN = """() => [...CSS.highlights.get("found-current")].every((range) => {
   const { top, height } = range.getBoundingClientRect();

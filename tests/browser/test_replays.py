@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.driving import copied_link, facts_of, figure, sample
-from tests.reading import write_jsonl
+from tests.browser.actions import copied_link, facts_of, figure, sample
+from tests.support.readers import write_jsonl
 
 
 def centre_on_screen(page, selector, size):

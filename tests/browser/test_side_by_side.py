@@ -2,9 +2,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.driving import facts_of, highlighted, sample
+from tests.browser.actions import facts_of, highlighted, sample
 from tests.browser.test_control import numbers_shown, spelled, write_rlrender_video
-from tests.reading import write_jsonl
+from tests.support.readers import write_jsonl
 
 
 def chat(reward, *texts, **fields):

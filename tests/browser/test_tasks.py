@@ -4,9 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import click_point, figure, settle, tab
-from tests.practising import EVERY_KIND, practised
-from tests.reading import write_jsonl
+from tests.browser.actions import click_point, figure, settle, tab
+from tests.support.readers import write_jsonl
+from tests.support.task_runs import EVERY_KIND, practised
 
 
 def test_the_map_leads_to_episodes_and_to_early_beside_late(page, imported, tmp_path):

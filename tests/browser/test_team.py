@@ -12,11 +12,11 @@ from playwright.sync_api import expect
 from rollscope.client import Client
 from rollscope.imports import NewImport
 from rollscope.team import NewShare, NewToken
-from tests.browser.driving import copied_link, sample, tab
+from tests.browser.actions import copied_link, sample, tab
 from tests.browser.test_control import numbers_shown, spelled, write_rlrender_video
-from tests.programs import free_port, program
-from tests.remembering import write_group
-from tests.serving import ROLLSCOPE, environment, serving
+from tests.support.memagent import write_group
+from tests.support.programs import free_port, program
+from tests.support.server import ROLLSCOPE, environment, serving
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "team.md").read_text(encoding="utf-8")
 

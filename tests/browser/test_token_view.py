@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from rollscope.episodes import EpisodeQuery
-from tests.backend.site import rollout
-from tests.reading import write_jsonl
+from tests.support.readers import write_jsonl
+from tests.support.site import rollout
 
 
 def open_tokens(page, api, imported, tmp_path, row):

@@ -7,7 +7,7 @@ import pytest
 
 from rollscope import Client
 from rollscope_cli.main import main
-from tests.serving import serving
+from tests.support.server import serving
 
 
 @dataclass

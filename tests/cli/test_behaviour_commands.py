@@ -1,9 +1,9 @@
 import json
 import subprocess
 
-from tests.reading import write_jsonl
-from tests.scripted_run import scripted_run
-from tests.serving import ROLLSCOPE, environment
+from tests.support.readers import write_jsonl
+from tests.support.scripted_run import scripted_run
+from tests.support.server import ROLLSCOPE, environment
 
 HACK = "import sys; sys.exit(0)"
 

@@ -6,10 +6,10 @@ import httpx
 import psycopg
 import pytest
 
-from tests import programs
-from tests.composing import ROOT, SECRETS, compose_config
-from tests.filming import watch
-from tests.reading import SAMPLES
+from tests.support import programs
+from tests.support.compose import ROOT, SECRETS, compose_config
+from tests.support.readers import SAMPLES
+from tests.support.videos import watch
 
 
 @pytest.mark.parametrize("secret", SECRETS)

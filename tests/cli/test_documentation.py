@@ -6,7 +6,7 @@ import typer.main
 
 from rollscope_backend.settings import Settings
 from rollscope_cli.command_table import app
-from tests.surface.describing import client_settings
+from tests.surface.describe import client_settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
 COMMANDS = {

@@ -15,10 +15,10 @@ from fastapi import FastAPI
 
 from rollscope import Client, NewImport
 from rollscope_cli.command_table import app
-from tests.programs import program
-from tests.reading import SAMPLES, write_jsonl
-from tests.remembering import write_group, write_tokenizer
-from tests.scripted_run import scripted_run
+from tests.support.memagent import write_group, write_tokenizer
+from tests.support.programs import program
+from tests.support.readers import SAMPLES, write_jsonl
+from tests.support.scripted_run import scripted_run
 
 ROOT = Path(__file__).parents[2]
 PAGES = {

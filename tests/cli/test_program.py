@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from rollscope import Client
-from tests.serving import ROLLSCOPE, environment, eventually, serving
+from tests.support.server import ROLLSCOPE, environment, eventually, serving
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from rollscope_renderers.markers import MARKER_COLOUR
-from tests.filming import watch
-from tests.serving import environment, serving
+from tests.support.server import environment, serving
+from tests.support.videos import watch
 
 BLUE, GREEN = (0, 0, 250), (0, 250, 0)
 
@@ -95,10 +95,10 @@ def test_a_server_gives_the_same_bytes_and_labels_lost_screens(local, clicks, tm
 def test_the_servers_own_process_never_loads_torch(tmp_path):
     script = """
 import sys
-from rollscope_backend.opening import open_store
+from rollscope_backend.store import open_store
 from rollscope_cli.server import create_api, load_settings
 settings = load_settings()
-print(create_api(open_store(settings), settings).state.studio.engine_in_words())
+print(create_api(open_store(settings), settings).state.render_queue.engine_in_words())
 assert "torch" not in sys.modules
 """
     settings = environment(tmp_path, video_engine="auto")

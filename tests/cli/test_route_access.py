@@ -10,7 +10,7 @@ from starlette.websockets import WebSocketDisconnect
 from streamlit import App
 from streamlit.web.server.starlette.starlette_app import create_streamlit_routes
 
-from tests.cli.team import Team
+from tests.support.team_site import Team
 
 OPEN = {"/api/v1/health", "/sign-in", "/sign-out", "/share"}
 SHARED = {

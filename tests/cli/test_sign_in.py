@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy import select
 
 from rollscope_db.tables import metadata
-from tests.backend.site import rollout
-from tests.cli.team import HOST, ORIGIN, PAGE, Team
+from tests.support.site import rollout
+from tests.support.team_site import HOST, ORIGIN, PAGE, Team
 
 
 @pytest.fixture

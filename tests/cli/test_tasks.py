@@ -1,5 +1,5 @@
 from rollscope import paging
-from tests.practising import EVERY_KIND, practised
+from tests.support.task_runs import EVERY_KIND, practised
 
 
 def test_tasks_lists_kinds_and_one_history(rollscope, write, monkeypatch):

@@ -1,4 +1,4 @@
-from tests.remembering import write_group, write_tokenizer
+from tests.support.memagent import write_group, write_tokenizer
 
 
 def test_a_tokenizer_on_this_machine_is_given_at_import_or_later(rollscope, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from tests.faults.corpus import EPISODES, contents, picture, rollout, write_steps
 from tests.faults.disks import small_disk
 from tests.faults.machines import Machine
-from tests.programs import PostgreSQL
+from tests.support.programs import PostgreSQL
 
 
 @pytest.fixture(scope="session")

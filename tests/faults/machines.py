@@ -18,8 +18,8 @@ from rollscope_db.blobs.base import PENDING
 from rollscope_db.blobs.local import FolderBlobs
 from rollscope_db.queries import jobs
 from tests.faults.processes import Process
-from tests.programs import free_port
-from tests.serving import environment
+from tests.support.programs import free_port
+from tests.support.server import environment
 
 
 def until(holds):

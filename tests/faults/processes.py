@@ -105,7 +105,7 @@ def _serve_the_api(port, auth):
     from fastapi import FastAPI
 
     from rollscope_backend.api.app import create_api
-    from rollscope_backend.api.auth.middleware import Gate
+    from rollscope_backend.api.auth.middleware import AuthMiddleware
     from rollscope_backend.settings import load_settings
     from rollscope_backend.store import open_store
 
@@ -113,4 +113,4 @@ def _serve_the_api(port, auth):
     store = open_store(settings)
     site = FastAPI(openapi_url=None)
     site.mount("/api", create_api(store, settings, auth=auth))
-    uvicorn.run(Gate(site, store) if auth else site, port=port, log_level="warning")
+    uvicorn.run(AuthMiddleware(site, store) if auth else site, port=port, log_level="warning")

@@ -15,7 +15,7 @@ from rollscope.errors import ConflictError
 from rollscope.notes import NewNote
 from rollscope_db.backup import back_up
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
-from tests.programs import postgresql_programs
+from tests.support.programs import postgresql_programs
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "store.md").read_text()
 BACK_UP, RESTORE_SQLITE, RESTORE_POSTGRESQL = re.findall(

@@ -79,7 +79,7 @@ def test_upload_goes_on_once_there_is_room(
             machine.start("worker")
             return call()
 
-    monkeypatch.setattr(uploading, "_patiently", patiently)
+    monkeypatch.setattr(uploading, "_with_retries", patiently)
     assert machine.api.import_paths([corpus], NewImport("run")).status == "done"
     (refusal,) = refusals
     assert "No space left" in refusal or "disk is full" in refusal

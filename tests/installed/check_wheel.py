@@ -15,8 +15,8 @@ from playwright.sync_api import expect
 
 from rollscope import Client
 from tests.browser.conftest import browser  # noqa: F401 (a fixture)
-from tests.filming import watch
-from tests.serving import serving
+from tests.support.server import serving
+from tests.support.videos import watch
 
 ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "-q"]

@@ -18,7 +18,7 @@ import rollscope
 from rollscope import wire
 from rollscope_backend.services.access.identities import identify
 from rollscope_db.schema import REVISIONS, VERSION_TABLE
-from tests.backend.site import Site
+from tests.support.site import Site
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/expected.json"))
@@ -68,7 +68,7 @@ def assert_holds(found, wanted, place):
 
 
 def test_this_release_has_left_a_store():
-    assert rollscope.__version__ in RELEASES, "Run `python -m tests.releases.writing`."
+    assert rollscope.__version__ in RELEASES, "Run `python -m tests.releases.write_store`."
 
 
 @pytest.mark.parametrize("release", RELEASES)

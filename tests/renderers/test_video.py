@@ -12,8 +12,8 @@ from rollscope.errors import BadInputError
 from rollscope_renderers.engine import load_engine
 from rollscope_renderers.gif import write_gif
 from rollscope_renderers.video import VideoFacts, probe
-from tests.filming import film, number_in, numbered_frame, watch
-from tests.programs import missing
+from tests.support.programs import missing
+from tests.support.videos import film, number_in, numbered_frame, watch
 
 FRAMES = [numbered_frame(number) for number in range(60)]
 KINDS = [

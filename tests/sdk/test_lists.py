@@ -6,7 +6,7 @@ import pytest
 import rollscope
 from rollscope import paging
 from rollscope.errors import InvalidRequestError
-from tests.scripted_run import scripted_run
+from tests.support.scripted_run import scripted_run
 
 HACK = "call sys.exit(0) early"
 SCRIPTED = scripted_run(0, HACK)

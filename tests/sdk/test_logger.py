@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import rollscope
-from tests.programs import free_port
-from tests.reading import producer, sample_rows
-from tests.serving import ROLLSCOPE, environment, serving
+from tests.support.programs import free_port
+from tests.support.readers import producer, sample_rows
+from tests.support.server import ROLLSCOPE, environment, serving
 
 ROW = {"prompt": "q", "response": "a", "reward": 1}
 EXAMPLE = Path(__file__).parents[2] / "examples" / "grpo_loop.py"

@@ -11,8 +11,8 @@ from fastapi.testclient import TestClient
 
 import rollscope
 from rollscope.recording import backlog
-from tests.reading import producer, sample_rows
-from tests.serving import eventually
+from tests.support.readers import producer, sample_rows
+from tests.support.server import eventually
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 from rollscope import Client, NewImport, uploading
 from rollscope.errors import LimitError, UnavailableError
-from tests.serving import serving
+from tests.support.server import serving
 
 
 @pytest.fixture(scope="module")

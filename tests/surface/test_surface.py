@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import rollscope
-from tests.surface.describing import classes_in, hints_of, pinned, public_methods, surface
+from tests.surface.describe import classes_in, hints_of, pinned, public_methods, surface
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,7 +31,7 @@ def test_what_is_added_is_pinned(current):
     fail_with(
         sorted(set(current) - set(pinned())),
         "Adding is fine, as long as nothing new is required of existing callers. To pin these, "
-        "run `python -m tests.surface.describing` and commit tests/surface/surface.txt:",
+        "run `python -m tests.surface.describe` and commit tests/surface/surface.txt:",
     )
 
 

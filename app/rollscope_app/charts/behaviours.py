@@ -5,7 +5,7 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 
 from rollscope.behaviours import Behaviour
-from rollscope_app.charts.steps import PERCENT, over_steps, share_line
+from rollscope_app.charts.step_series import PERCENT, over_steps, share_line
 
 
 def rate(found: Behaviour, episodes_at: Callable[[str], str]) -> go.Figure:

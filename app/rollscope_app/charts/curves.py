@@ -8,8 +8,16 @@ from rollscope.groups import Signal
 from rollscope.overview import Overview, StepStatistics
 from rollscope_app import links
 from rollscope_app.charts import style
-from rollscope_app.charts.steps import PERCENT, Point, Share, line, over_steps, share_bars, stacked
-from rollscope_app.words import SIGNALS, field_label
+from rollscope_app.charts.step_series import (
+    PERCENT,
+    Point,
+    Share,
+    line,
+    over_steps,
+    share_bars,
+    stacked,
+)
+from rollscope_app.formatting import SIGNALS, field_label
 
 Measure = Callable[[StepStatistics], float | None]
 

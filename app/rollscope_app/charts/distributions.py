@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from rollscope.overview import Bin, Overview
 from rollscope_app import links
 from rollscope_app.charts import style
-from rollscope_app.words import SIGNALS, field_label, figure
+from rollscope_app.formatting import SIGNALS, field_label, figure
 
 _FEW = 5
 

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from rollscope.tasks import ComparedRun, CurvePoint, TaskDetail, TaskMap
 from rollscope_app import links
 from rollscope_app.charts import style
-from rollscope_app.charts.steps import PERCENT, line, over_steps
+from rollscope_app.charts.step_series import PERCENT, line, over_steps
 
 
 def pass_at_k(run_id: str, found: TaskMap) -> go.Figure:

@@ -10,7 +10,7 @@ from rollscope_app.pages import (
     episodes,
     group,
     groups,
-    importing,
+    imports,
     notes,
     overview,
     runs,
@@ -35,6 +35,6 @@ PAGES: dict[str, Page] = {
     "comparison": compare_runs.page,
     "behaviours": behaviours.page,
     "notes": notes.page,
-    "import": importing.page,
+    "import": imports.page,
     "settings": settings.page,
 }

@@ -9,16 +9,16 @@ from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind, Tra
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
 from rollscope.runs import Run
-from rollscope.words import counted
-from rollscope_app import address, links, reader
+from rollscope.text import counted
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components import search_box
+from rollscope_app.components.behaviour_summary import curve_cell, effect_cell
+from rollscope_app.components.layout import empty, notice, switch, with_count
+from rollscope_app.components.tables import Column, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.components.track_result import tracking
+from rollscope_app.formatting import MISSING
 from rollscope_app.markup import Element, Node, el, link, show, view
-from rollscope_app.parts import searching
-from rollscope_app.parts.behaviour_words import curve_cell, effect_cell
-from rollscope_app.parts.frame import empty, notice, switch, with_count
-from rollscope_app.parts.tables import Column, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.parts.tracking import tracking
-from rollscope_app.words import MISSING
 
 _KINDS: dict[FindingKind, tuple[str, str]] = {
     "rising": ("↗ Rising", ""),
@@ -31,11 +31,13 @@ _PHRASE_WORDS = 3
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Behaviours", run)
-    query = searching.in_address("policy")
+    query = search_box.in_address("policy")
     with st.container(horizontal=True, vertical_alignment="center"):
-        searching.controls("Track", "Track a phrase: when did it begin, and does it pay?", "policy")
+        search_box.controls(
+            "Track", "Track a phrase: when did it begin, and does it pay?", "policy"
+        )
     if query.text:
         try:
             tracking(api, run, query)
@@ -67,7 +69,7 @@ def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
         Column("Reward against siblings", counted_cell(lambda _, one: effect_cell(one.effect))),
         Column("Episodes", counted_cell(lambda tracker, one: _count(run, tracker.query, one))),
     ]
-    if reader.is_a("editor"):
+    if current_user.is_a("editor"):
         columns.append(Column("", lambda t: view("deleting", path=f"trackers/{t.id}"), "word"))
     return (el("h2", "Saved trackers"), table(columns, trackers)) if trackers else None
 
@@ -80,13 +82,13 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
     if not discovery.findings:
         words = f"No phrase stands out from chance in {counted(discovery.sampled, 'episode')}."
         return empty(words, el("p.muted", "A rare one can still be tracked by name, above."))
-    chosen = address.text("kind")
+    chosen = query_params.text("kind")
     choices: list[tuple[Node, str, bool]] = [
-        ("All", address.changed("behaviours", kind=None), not chosen)
+        ("All", query_params.changed("behaviours", kind=None), not chosen)
     ]
     for kind in _KINDS:
         if count := sum(kind in one.kinds for one in discovery.findings):
-            href = address.changed("behaviours", kind=kind)
+            href = query_params.changed("behaviours", kind=kind)
             choices.append((with_count(kind.capitalize(), count), href, kind == chosen))
     listed = [one for one in discovery.findings if not chosen or chosen in one.kinds]
     fragments = [one for one in listed if one is not discovery.findings[0] and _is_fragment(one)]

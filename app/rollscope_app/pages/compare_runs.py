@@ -12,20 +12,20 @@ from rollscope.tasks import (
     Standing,
     TaskChange,
 )
-from rollscope.words import counted
-from rollscope_app import address, links
-from rollscope_app.charts.steps import PERCENT
+from rollscope.text import counted
+from rollscope_app import links, query_params
+from rollscope_app.charts.step_series import PERCENT
 from rollscope_app.charts.tasks import overlaid
+from rollscope_app.components import badges
+from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.layout import copy_link, heading, notice, switch
+from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.tables import Column, lead, table
+from rollscope_app.components.task_badges import step_words
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import field_label, figure, percent
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks
-from rollscope_app.parts.chart_cards import Card, card_grid
-from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import copy_link, heading, notice, switch
-from rollscope_app.parts.splits import split_in_address, split_switch
-from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.parts.task_marks import step_words
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import field_label, figure, percent
 
 _AT = "comparison"
 _FEW, _MANY = 10, 100
@@ -34,10 +34,10 @@ _MEASURES: tuple[Measure, ...] = ("reward", "success")
 
 def page(api: Client) -> None:
     top_bar("Compare runs", tab="Runs")
-    address.required("run")
-    by: Measure = "success" if address.text("by") == "success" else "reward"
-    limit = _MANY if address.text("more") else _FEW
-    query = ComparisonQuery(address.texts("run"), split=split_in_address(), by=by, limit=limit)
+    query_params.required("run")
+    by: Measure = "success" if query_params.text("by") == "success" else "reward"
+    limit = _MANY if query_params.text("more") else _FEW
+    query = ComparisonQuery(query_params.texts("run"), split=split_in_address(), by=by, limit=limit)
     found = api.compare_runs(query)
     baseline, *others = found.runs
     choose = links.to(links.RUNS, {"pick": [run.id for run in found.runs]})
@@ -48,7 +48,7 @@ def page(api: Client) -> None:
             "Compare runs",
             split_switch(_AT, found.splits, baseline.split),
             link(choose, "Change runs", kind="button"),
-            copy_link(address.changed(_AT)),
+            copy_link(query_params.changed(_AT)),
         ),
         notice(mixed) if len({run.split for run in found.runs if run.episodes}) > 1 else None,
         _runs(found.runs),
@@ -73,7 +73,7 @@ def _runs(runs: Sequence[ComparedRun]) -> Element:
         if run is runs[0]:
             return el("span.badge", "Baseline")
         order = [run.id, *(other.id for other in runs if other is not run)]
-        return link(address.changed(_AT, run=order), "Make baseline")
+        return link(query_params.changed(_AT, run=order), "Make baseline")
 
     def episodes(run: ComparedRun) -> Node:
         return link(links.episodes(run.id, f"split={run.split}"), f"{run.episodes:,}")
@@ -83,7 +83,7 @@ def _runs(runs: Sequence[ComparedRun]) -> Element:
         Column("", role, "word"),
         Column("Episodes", episodes),
         Column("Tasks", lambda run: link(links.tasks(run.id, run.split), f"{run.tasks:,}")),
-        Column("Mean reward", lambda run: marks.number(run.mean_reward)),
+        Column("Mean reward", lambda run: badges.number(run.mean_reward)),
         Column("Success", lambda run: percent(run.success_rate)),
     ]
     return table(columns, runs)
@@ -109,7 +109,9 @@ def _length(runs: Sequence[ComparedRun], unit: str) -> Card | None:
 def _measures(found: Comparison) -> Node:
     if not any(one.shared for one in found.differences):
         return None
-    choices = [(by.capitalize(), address.changed(_AT, by=by), by == found.by) for by in _MEASURES]
+    choices = [
+        (by.capitalize(), query_params.changed(_AT, by=by), by == found.by) for by in _MEASURES
+    ]
     rule = (
         "A task's figure is its mean over the last third of its visits in each run. "
         "With few episodes, a large change in one task may be chance."
@@ -136,12 +138,14 @@ def _difference(baseline: ComparedRun, run: ComparedRun, found: Difference, by: 
     if found.low is not None:
         summary += f" (95% interval {figure(found.low)} to {figure(found.high)})"
     lists = ("Improved most", found.improved), ("Regressed most", found.regressed)
-    has_more = max(found.higher, found.lower) > _FEW and not address.text("more")
+    has_more = max(found.higher, found.lower) > _FEW and not query_params.text("more")
     return (
         title,
         el("p", f"{summary}."),
         el("div.paired", (_changes(baseline, run, *one) for one in lists)),
-        el("p", link(address.changed(_AT, more=1), f"Show up to {_MANY}")) if has_more else None,
+        el("p", link(query_params.changed(_AT, more=1), f"Show up to {_MANY}"))
+        if has_more
+        else None,
     )
 
 
@@ -162,7 +166,7 @@ def _changes(
         Column(title, name, "wide"),
         Column("Baseline", lambda one: standing(baseline, one.task, one.baseline)),
         Column("This run", lambda one: standing(run, one.task, one.other)),
-        Column("Change", lambda one: marks.advantage(one.change)),
+        Column("Change", lambda one: badges.advantage(one.change)),
     ]
     nothing = notice(f"No task {title.split()[0].lower()}.")
     return el("section", table(columns, changes) if changes else nothing)

@@ -11,15 +11,15 @@ from rollscope.client import Client
 from rollscope.episodes import EpisodePage, EpisodeQuery, Field
 from rollscope.errors import InvalidRequestError
 from rollscope.runs import Run
-from rollscope.words import counted
-from rollscope_app import address, links
+from rollscope.text import counted
+from rollscope_app import links, query_params
+from rollscope_app.components import badges, export_button, filters, search_box
+from rollscope_app.components.episode_table import episode_columns, episode_lead
+from rollscope_app.components.layout import empty, notice
+from rollscope_app.components.live_progress import show_until_done
+from rollscope_app.components.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import exporting, filters, marks, searching
-from rollscope_app.parts.episode_table import episode_columns, episode_lead
-from rollscope_app.parts.frame import empty, notice
-from rollscope_app.parts.polling import show_until_done
-from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
 
 _USUAL_COLUMNS = (
     *("train_step", "reward", "advantage", "success"),
@@ -29,13 +29,13 @@ _CHUNKS = ("metrics.fact_captured_at_chunk", "metrics.fact_lost_at_chunk")
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Episodes", run)
     fields = api.fields(run.id)
     query = _query()
     findings = filters.findings_of(api, run)
     _controls(run, fields, findings)
-    ask = partial(api.episodes, run.id, replace(query, seconds=searching.SCAN_SECONDS))
+    ask = partial(api.episodes, run.id, replace(query, seconds=search_box.SCAN_SECONDS))
     try:
         found = ask()
     except InvalidRequestError as error:
@@ -44,7 +44,7 @@ def page(api: Client) -> None:
         return
     if found.unsearched:
         draw = partial(_searching, run, query, fields)
-        show_until_done(found, ask, lambda one: not one.unsearched, draw, searching.PAUSE_SECONDS)
+        show_until_done(found, ask, lambda one: not one.unsearched, draw, search_box.PAUSE_SECONDS)
         return
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(
@@ -54,7 +54,7 @@ def page(api: Client) -> None:
             _count(found, run, query),
             filters.chips("episodes", query.where, tasks, findings),
             _track(run, query),
-            exporting.of_episodes(run, query) if found.total else None,
+            export_button.of_episodes(run, query) if found.total else None,
         ),
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
@@ -64,18 +64,18 @@ def page(api: Client) -> None:
 def _searching(run: Run, query: EpisodeQuery, fields: Sequence[Field], found: EpisodePage) -> None:
     done, cancel = max(run.episodes - found.unsearched, 0), links.episodes(run.id, *query.where)
     hits = _list(found, run, fields) if found.episodes else None
-    searching.show_progress(found.total, done, run.episodes, cancel, hits)
+    search_box.show_progress(found.total, done, run.episodes, cancel, hits)
 
 
 def _query() -> EpisodeQuery:
-    sought = searching.in_address("all")
+    sought = search_box.in_address("all")
     return EpisodeQuery(
-        where=address.texts("where"),
+        where=query_params.texts("where"),
         search=sought.text,
         regex=sought.regex,
         match_case=sought.match_case,
         within=sought.within,
-        sort=address.text("sort") or None,
+        sort=query_params.text("sort") or None,
         offset=page_offset(),
         limit=PAGE_SIZE,
     )
@@ -86,8 +86,8 @@ def _controls(run: Run, fields: Sequence[Field], findings: filters.Findings) -> 
     # These two always have a value, even where it is the same for all.
     fields = [one for one in fields if one.name not in ("split", "outcome") or one.choices[1:]]
     with st.container(horizontal=True, vertical_alignment="center"):
-        if run.has_policy_text or has_prompts or address.text("search"):
-            searching.controls("Search", "Search the text", "all")
+        if run.has_policy_text or has_prompts or query_params.text("search"):
+            search_box.controls("Search", "Search the text", "all")
         filters.filter_button(fields, findings)
         filters.sort_box(fields)
 
@@ -99,7 +99,7 @@ def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
 
 
 def _track(run: Run, query: EpisodeQuery) -> Node:
-    tracked = searching.in_address("all")
+    tracked = search_box.in_address("all")
     return (
         link(links.behaviours(run.id, tracked), "Track it over training") if query.search else None
     )
@@ -118,6 +118,6 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
         # Where the answer came and went says more than a column of ones.
         used = [*(name for name in used if not name.startswith("metrics.fact_")), *_CHUNKS]
     names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]
-    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    scale = badges.Scale.over(run.min_reward, run.max_reward)
     columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
     return table(columns, found.episodes, sorts="episodes")

@@ -3,23 +3,23 @@
 from rollscope.client import Client
 from rollscope.episodes import EpisodeSummary
 from rollscope.groups import GroupDetail
-from rollscope_app import address, links, reader
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components import advantage_mismatch, badges
+from rollscope_app.components.click_map import click_map
+from rollscope_app.components.episode_details import rule
+from rollscope_app.components.episode_table import episode_columns, known_fields, task_words
+from rollscope_app.components.layout import copy_link, facts, heading, member_link, notice, share
+from rollscope_app.components.memory import memory_strip
+from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import disagreement, marks
-from rollscope_app.parts.click_map import click_map
-from rollscope_app.parts.episode_details import rule
-from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading, member_link, notice, share
-from rollscope_app.parts.memory import memory_strip
-from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
 
 
 def page(api: Client) -> None:
-    group = api.group(address.required("id"))
-    run = reader.run_if_visible(api, group.run_id)
+    group = api.group(query_params.required("id"))
+    run = current_user.run_if_visible(api, group.run_id)
     top_bar("Group", run, tab="Groups")
-    scale = marks.Scale.over(*((run.min_reward, run.max_reward) if run else group.rewards))
+    scale = badges.Scale.over(*((run.min_reward, run.max_reward) if run else group.rewards))
     title = task_words(group.task_text, group.task, "Unnamed task")
     show(
         "group",
@@ -32,7 +32,7 @@ def page(api: Client) -> None:
         ),
         _figures(group),
         _no_signal(group),
-        disagreement.of_group(group),
+        advantage_mismatch.of_group(group),
         memory_strip(group),
         el("div.rollouts", _rollouts(group, scale)),
         pager("group", group.size),
@@ -41,7 +41,7 @@ def page(api: Client) -> None:
             "p.muted",
             f"Advantage by {group.formula}. ",
             link(links.settings(group.run_id), "Change the estimator")
-            if reader.is_a("editor")
+            if current_user.is_a("editor")
             else None,
         ),
         el("p.muted", "This group is inferred: ", rule(group.inferred)) if group.inferred else None,
@@ -73,17 +73,17 @@ def _as_a_grid(group: GroupDetail) -> Element | None:
 def _figures(group: GroupDetail) -> Element:
     uneven = el("span.badge.warning", "Uneven", title="Most groups here have another size.")
     pairs: list[tuple[str, Node]] = [
-        ("Signal", marks.signal(group.signal)),
+        ("Signal", badges.signal(group.signal)),
         ("Rollouts", (f"{group.size:,} ", uneven if group.uneven else None)),
-        ("Mean reward", marks.number(group.mean)),
-        ("Spread (divisor n)", marks.number(group.spread)),
+        ("Mean reward", badges.number(group.mean)),
+        ("Spread (divisor n)", badges.number(group.spread)),
     ]
     if group.train_step is not None:
         href = links.groups(group.run_id, f"train_step={group.train_step}")
         pairs.append(("Training step", member_link(href, f"{group.train_step:,}")))
     if group.split == "eval":
         pairs.append(("Split", group.split))
-    if group.task and reader.is_a("viewer"):
+    if group.task and current_user.is_a("viewer"):
         history = links.task(group.run_id, group.task, group.split)
         pairs.append(("Task", link(history, "History")))
     return el("div.figures", facts(pairs))
@@ -95,14 +95,14 @@ def _no_signal(group: GroupDetail) -> Element | None:
     return notice("The rewards are equal, so every advantage is 0: this group teaches nothing.")
 
 
-def _rollouts(group: GroupDetail, scale: marks.Scale) -> Element:
+def _rollouts(group: GroupDetail, scale: badges.Scale) -> Element:
     places = {episode.id: place for place, episode in enumerate(group.episodes, 1)}
 
     def rollout(episode: EpisodeSummary) -> Node:
         return lead(
             links.episode(episode.id),
             f"Rollout {places[episode.id]}",
-            (marks.tags(episode.tags), episode.ending),
+            (badges.tags(episode.tags), episode.ending),
         )
 
     optional = ("logged_advantage", "success", "outcome", "turns", "chars")

@@ -7,15 +7,15 @@ from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError
 from rollscope.groups import GroupPage, GroupQuery, GroupSummary
 from rollscope.runs import Run
-from rollscope.words import counted
-from rollscope_app import address, links
+from rollscope.text import counted
+from rollscope_app import links, query_params
+from rollscope_app.components import badges, export_button, filters
+from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.layout import empty, notice, switch, with_count
+from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import MISSING, SIGNALS
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import exporting, filters, marks
-from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, with_count
-from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import MISSING, SIGNALS
 
 _KINDS: dict[str, tuple[str, ...]] = {
     SIGNALS["mixed"]: ("signal=mixed",),
@@ -26,18 +26,18 @@ _KINDS: dict[str, tuple[str, ...]] = {
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Groups", run)
     if not run.groups:
         words = "This run's source has no groups. Import it with a group size to form some."
         show("groups", empty(words, link(links.episodes(run.id), "See episodes", kind="button")))
         return
-    where = address.texts("where")
+    where = query_params.texts("where")
     kind = next((one for one in _KINDS.values() if set(one) <= set(where)), ())
     others = tuple(condition for condition in where if condition not in kind)
     findings = filters.findings_of(api, run)
     query = GroupQuery(
-        where=where, sort=address.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
+        where=where, sort=query_params.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
     )
     try:
         found = api.groups(run.id, query)
@@ -51,7 +51,7 @@ def page(api: Client) -> None:
         filters.sort_box(_fields(run))
     tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
     count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
-    export = exporting.of_groups(run, query) if found.total else None
+    export = export_button.of_groups(run, query) if found.total else None
     show(
         "groups",
         el("div.summary", count, filters.chips("groups", others, tasks, findings), export),
@@ -68,12 +68,12 @@ def _fields(run: Run) -> list[Field]:
 
 def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, ...]) -> Element:
     choices: list[tuple[Node, str, bool]] = [
-        ("All", address.changed("groups", where=others), not current)
+        ("All", query_params.changed("groups", where=others), not current)
     ]
     for words, kind in _KINDS.items():
         count = api.groups(run.id, GroupQuery(where=(*others, *kind), limit=1)).total
         if count or kind == current:
-            href = address.changed("groups", where=(*others, *kind))
+            href = query_params.changed("groups", where=(*others, *kind))
             choices.append((with_count(words, count), href, kind == current))
     return switch("Kind of group", choices)
 
@@ -82,12 +82,12 @@ def _list(found: GroupPage, run: Run) -> Node:
     if not found.groups:
         words = "This page is past the end." if found.total else "No group matches."
         return empty(words, link(links.groups(run.id), "Show all groups", kind="button"))
-    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    scale = badges.Scale.over(run.min_reward, run.max_reward)
     columns: list[Column[GroupSummary]] = [
         Column("Task", _task, "wide"),
-        Column("Rewards", lambda group: marks.strip(group.rewards, scale), "word"),
-        Column("Mean", lambda group: marks.number(group.mean), sort="mean"),
-        Column("Spread", lambda group: marks.number(group.spread), sort="spread"),
+        Column("Rewards", lambda group: badges.strip(group.rewards, scale), "word"),
+        Column("Mean", lambda group: badges.number(group.mean), sort="mean"),
+        Column("Spread", lambda group: badges.number(group.spread), sort="spread"),
         Column("Size", lambda group: f"{group.size:,}", sort="size"),
         Column("Signal", _signal, "word", "signal"),
     ]
@@ -106,7 +106,7 @@ def _step(group: GroupSummary) -> str:
 
 def _signal(group: GroupSummary) -> Node:
     return (
-        marks.signal(group.signal),
+        badges.signal(group.signal),
         el("span.badge.warning", "Uneven") if group.uneven else None,
         el("span.badge", "Eval") if group.split == "eval" else None,
     )

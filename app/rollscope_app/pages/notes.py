@@ -4,33 +4,33 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.notes import Note, NoteQuery
-from rollscope.words import counted
-from rollscope_app import address, links, reader
+from rollscope.text import counted
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components import badges
+from rollscope_app.components.layout import empty
+from rollscope_app.components.tables import PAGE_SIZE, Column, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import MISSING, ago, episode_name
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import marks
-from rollscope_app.parts.frame import empty
-from rollscope_app.parts.tables import PAGE_SIZE, Column, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import MISSING, ago, episode_name
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Notes", run)
     choices = {field.name: field.choices for field in api.fields(run.id)}
     if "noted_by" not in choices:
         episodes = link(links.episodes(run.id), "See episodes", kind="button")
-        how = " Open an episode and choose Add note." if reader.is_a("editor") else ""
+        how = " Open an episode and choose Add note." if current_user.is_a("editor") else ""
         show("notes", empty(f"No notes yet.{how}", episodes))
         return
-    tag, author, search = map(address.text, ("tag", "author", "search"))
+    tag, author, search = map(query_params.text, ("tag", "author", "search"))
     with st.container(horizontal=True):
         st.text_input(
             "Search",
             placeholder="Search the notes",
             icon=":material/search:",
             label_visibility="collapsed",
-            **address.bound("search", search),
+            **query_params.bound("search", search),
         )
         _choice("tag", "Any tag", choices.get("tag", []))
         _choice("author", "Anyone", choices["noted_by"])
@@ -41,7 +41,7 @@ def page(api: Client) -> None:
     tagged = link(links.episodes(run.id, f"tag={tag}"), "List these episodes") if tag else None
     columns: list[Column[Note]] = [
         Column("Note", _words, "prose"),
-        Column("Tags", lambda note: marks.tags(note.tags), "word"),
+        Column("Tags", lambda note: badges.tags(note.tags), "word"),
         Column("Turn", lambda note: MISSING if note.turn is None else f"{note.turn:,}"),
         Column("Author", lambda note: note.author, "word"),
         Column("When", lambda note: el("span.muted", ago(note.created_at)), "word"),
@@ -57,11 +57,11 @@ def page(api: Client) -> None:
 def _choice(name: str, anything: str, choices: list[str]) -> None:
     st.selectbox(
         name.capitalize(),
-        list(dict.fromkeys(["", *choices, address.text(name)])),
+        list(dict.fromkeys(["", *choices, query_params.text(name)])),
         format_func=lambda choice: choice or anything,
         label_visibility="collapsed",
         width=200,
-        **address.bound(name, address.text(name)),
+        **query_params.bound(name, query_params.text(name)),
     )
 
 

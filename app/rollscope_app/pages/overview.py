@@ -5,25 +5,25 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.overview import Overview
 from rollscope.runs import Run
-from rollscope.words import counted
-from rollscope_app import address, links, reader
+from rollscope.text import counted
+from rollscope_app import current_user, links, query_params
 from rollscope_app.charts import curves, distributions
 from rollscope_app.charts.descriptors import descriptor_map
+from rollscope_app.components import action_stats
+from rollscope_app.components.audit import audit_panel
+from rollscope_app.components.chart_cards import Card, card_grid, chart_card
+from rollscope_app.components.layout import empty, heading, switch, tile
+from rollscope_app.components.memory import memory_counts
+from rollscope_app.components.question_links import questions_panel
+from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.task_tables import task_tables
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import field_label, figure, percent
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import conduct
-from rollscope_app.parts.audit import audit_panel
-from rollscope_app.parts.chart_cards import Card, card_grid, chart_card
-from rollscope_app.parts.frame import empty, heading, switch, tile
-from rollscope_app.parts.memory import memory_counts
-from rollscope_app.parts.overview_tasks import task_tables
-from rollscope_app.parts.questions import questions_panel
-from rollscope_app.parts.splits import split_in_address, split_switch
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import field_label, figure, percent
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Overview", run)
     overview = api.overview(run.id, "eval" if split_in_address() == "eval" else None)
     splits = split_switch("run", list(overview.splits), overview.split)
@@ -33,7 +33,7 @@ def page(api: Client) -> None:
         show(
             "overview",
             title,
-            empty("No episodes here yet.", more if reader.is_a("editor") else None),
+            empty("No episodes here yet.", more if current_user.is_a("editor") else None),
         )
         return
     show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
@@ -45,7 +45,7 @@ def page(api: Client) -> None:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
-    card_grid([*cards, *conduct.cards(run.id, overview)])
+    card_grid([*cards, *action_stats.cards(run.id, overview)])
     show("tasks", _remarks(run, overview), task_tables(run.id, overview))
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
@@ -74,18 +74,18 @@ def _tiles(run: Run, overview: Overview) -> Element:
             count = next((n for signal, n in total.groups.items() if signal == name), 0)
             href = links.groups(run.id, *where, f"signal={name}")
             tiles.append(tile(words, percent(count / groups), f"{count:,} of {groups:,}", href))
-    return el("div.tiles", tiles, conduct.deal_tile(run.id, overview))
+    return el("div.tiles", tiles, action_stats.deal_tile(run.id, overview))
 
 
 def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
     size = overview.descriptors
-    x, y = (min(address.whole_number(axis, n), size - 1) for n, axis in enumerate("xy"))
+    x, y = (min(query_params.whole_number(axis, n), size - 1) for n, axis in enumerate("xy"))
     found = api.descriptors(run.id, overview.split, x, y)
     if not found.points:
         return
 
     def axis_switch(axis: str, chosen: int) -> Node:
-        hrefs = [address.changed("run", **{axis: n}) for n in range(size)]
+        hrefs = [query_params.changed("run", **{axis: n}) for n in range(size)]
         choices = [(str(n), href, n == chosen) for n, href in enumerate(hrefs)]
         return el("span.muted", axis), switch(f"Dimension of {axis}", choices)
 
@@ -141,5 +141,5 @@ def _remarks(run: Run, overview: Overview) -> Element:
     is_inferred = any(overview.total.groups.values()) and not overview.total.judged
     rule = " The source has no verdicts, so all wrong and all right are inferred from the rewards."
     hint = "Click a point or a bar to open what is behind it."
-    causes = conduct.stop_reasons(run.id, overview)
+    causes = action_stats.stop_reasons(run.id, overview)
     return el("p.muted", hint, causes, sentences, rule if is_inferred else None)

@@ -2,14 +2,14 @@
 
 from rollscope.client import Client
 from rollscope.runs import Run
-from rollscope.words import counted
-from rollscope_app import links, reader
+from rollscope.text import counted
+from rollscope_app import current_user, links
+from rollscope_app.components import badges, run_picker
+from rollscope_app.components.layout import empty, heading
+from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import MISSING, ago, percent
 from rollscope_app.markup import Node, el, link, show
-from rollscope_app.parts import marks, run_picking
-from rollscope_app.parts.frame import empty, heading
-from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import MISSING, ago, percent
 
 
 def page(api: Client) -> None:
@@ -17,7 +17,7 @@ def page(api: Client) -> None:
     top_bar("Runs", runs=runs)
     add = (
         link(links.importing(), "Import rollouts", kind="button.primary")
-        if reader.is_a("editor")
+        if current_user.is_a("editor")
         else None
     )
     if not runs:
@@ -25,20 +25,20 @@ def page(api: Client) -> None:
         words = "No runs yet. Drop in the files that your trainer or collector already writes."
         show("runs", empty(words, add, command) if add else empty("No runs yet."))
         return
-    chosen = run_picking.picked(runs)
-    compare = run_picking.compare_button(chosen) if len(runs) > 1 else None
+    chosen = run_picker.picked(runs)
+    compare = run_picker.compare_button(chosen) if len(runs) > 1 else None
     columns: list[Column[Run]] = [
         Column("Run", _name, "wide"),
         Column("Episodes", lambda run: f"{run.episodes:,}"),
         Column("Groups", lambda run: f"{run.groups:,}" if run.groups else MISSING),
         Column("Training steps", _steps),
-        Column("Mean reward", lambda run: marks.number(run.mean_reward)),
+        Column("Mean reward", lambda run: badges.number(run.mean_reward)),
         Column("Success", lambda run: percent(run.success_rate)),
         Column("Format", lambda run: ", ".join(run.formats), "word"),
         Column("Updated", lambda run: el("span.muted", ago(run.updated_at)), "word"),
     ]
     if compare:
-        columns.insert(0, Column("", lambda run: run_picking.tick(run, chosen), "word"))
+        columns.insert(0, Column("", lambda run: run_picker.tick(run, chosen), "word"))
     total = counted(sum(run.episodes for run in runs), "episode")
     show(
         "runs",

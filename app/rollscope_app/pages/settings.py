@@ -9,13 +9,13 @@ from rollscope.client import Client
 from rollscope.errors import RollscopeError
 from rollscope.model import EstimatorKind
 from rollscope.runs import Run, RunChange
+from rollscope.text import counted
 from rollscope.wire import printable
-from rollscope.words import counted
-from rollscope_app import address, links, reader
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components import import_report
+from rollscope_app.components.layout import notice
+from rollscope_app.components.top_bar import top_bar
 from rollscope_app.markup import Element, el, link, show, view
-from rollscope_app.parts import import_report
-from rollscope_app.parts.frame import notice
-from rollscope_app.parts.top_bar import top_bar
 
 _KINDS: dict[EstimatorKind, str] = {
     "grpo": "GRPO",
@@ -29,13 +29,15 @@ _OF_TOKENS = ("metrics.mean_log_prob", "metrics.mean_entropy", "metrics.memory_c
 
 
 def page(api: Client) -> None:
-    run = api.run(address.text("run")) if address.text("run") else None
+    run = api.run(query_params.text("run")) if query_params.text("run") else None
     top_bar("Settings", run)
-    reader.require("editor")
+    current_user.require("editor")
     if run:
         _run(api, run)
-    if reader.caller().signs_in:
-        tokens = view("tokens", me=reader.caller().name) if reader.is_a("admin") else None
+    if current_user.caller().signs_in:
+        tokens = (
+            view("tokens", me=current_user.caller().name) if current_user.is_a("admin") else None
+        )
         show("team", tokens, view("shares"))
     elif not run:
         how = el("code", "rollscope serve --auth")
@@ -57,7 +59,7 @@ def _run(api: Client, run: Run) -> None:
         )
         if st.button("Delete for good", type="primary"):
             api.delete_run(run.id)
-            address.go(links.RUNS)
+            query_params.go(links.RUNS)
 
 
 def _tokenizer(api: Client, run: Run) -> Element:

@@ -6,25 +6,25 @@ from functools import partial
 from rollscope.client import Client
 from rollscope.episodes import EpisodeDetail, EpisodeSummary
 from rollscope.errors import InvalidRequestError
-from rollscope_app import address, links, reader
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components import badges
+from rollscope_app.components.episode_menus import compare_menu, download_menu
+from rollscope_app.components.episode_table import episode_columns, known_fields, task_words
+from rollscope_app.components.layout import copy_link, heading
+from rollscope_app.components.siblings import sibling_chips
+from rollscope_app.components.tables import Column, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import field_label, figure
 from rollscope_app.markup import Element, Node, el, link, show, view
-from rollscope_app.parts import marks
-from rollscope_app.parts.episode_menus import compare_menu, download_menu
-from rollscope_app.parts.episode_table import episode_columns, known_fields, task_words
-from rollscope_app.parts.frame import copy_link, heading
-from rollscope_app.parts.siblings import sibling_chips
-from rollscope_app.parts.tables import Column, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import field_label, figure
 
 
 def page(api: Client) -> None:
-    ids = tuple(dict.fromkeys(address.texts("id")))
+    ids = tuple(dict.fromkeys(query_params.texts("id")))
     if not 1 <= len(ids) <= links.MOST_COMPARED:
         raise InvalidRequestError(f"This address should name 2 to {links.MOST_COMPARED} episodes.")
     episodes = [api.episode(episode_id) for episode_id in ids]
     first = episodes[0]
-    top_bar("Side by side", reader.run_if_visible(api, first.run_id), tab="Episodes")
+    top_bar("Side by side", current_user.run_if_visible(api, first.run_id), tab="Episodes")
     is_one_task = len({episode.task for episode in episodes}) == 1
     title = task_words(first.task_text, first.task, "") if is_one_task else ""
     names = _names(episodes)
@@ -93,7 +93,7 @@ def _figures(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element
         *known_fields(episodes, ("advantage", "success", "outcome", "turns", "chars")),
         *(f"metrics.{length}" for length in tokens),
     ]
-    scale = marks.Scale.over(*(episode.reward for episode in episodes))
+    scale = badges.Scale.over(*(episode.reward for episode in episodes))
     columns: list[Column[EpisodeSummary]] = [Column("Episode", name, "wide")]
     if differs("run"):
         columns.append(Column("Run", lambda episode: episode.run, "word"))

@@ -6,24 +6,26 @@ from rollscope.client import Client
 from rollscope.episodes import EpisodeSummary
 from rollscope.runs import Run
 from rollscope.tasks import TaskDetail
-from rollscope.words import counted
-from rollscope_app import address, links
+from rollscope.text import counted
+from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
+from rollscope_app.components import badges, success_threshold, task_badges
+from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.episode_table import episode_columns, task_words
+from rollscope_app.components.layout import copy_link, facts, heading
+from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.tables import Column, lead, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import episode_name, percent
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks, solved_bar, task_marks
-from rollscope_app.parts.chart_cards import Card, card_grid
-from rollscope_app.parts.episode_table import episode_columns, task_words
-from rollscope_app.parts.frame import copy_link, facts, heading
-from rollscope_app.parts.splits import split_in_address, split_switch
-from rollscope_app.parts.tables import Column, lead, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import episode_name, percent
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Task", run, tab="Tasks")
-    task = api.task(run.id, address.text("task"), split_in_address(), solved_bar.bar_in_address())
+    task = api.task(
+        run.id, query_params.text("task"), split_in_address(), success_threshold.bar_in_address()
+    )
     where = (f"split={task.split}", f"task={task.task}")
     latest = " pass@k is of its latest visit." if task.pass_at_k and task.early else None
     groups = link(links.groups(run.id, *where), "All groups", kind="button")
@@ -34,10 +36,10 @@ def page(api: Client) -> None:
             split_switch("task", task.splits, task.split),
             _side_by_side(task),
             groups if run.groups else None,
-            copy_link(address.changed("task")),
+            copy_link(query_params.changed("task")),
         ),
         _figures(run, task, links.episodes(run.id, *where, sort="train_step")),
-        el("p.muted", f"{task_marks.KINDS[task.kind][2]} {task.solved_rule}", latest),
+        el("p.muted", f"{task_badges.KINDS[task.kind][2]} {task.solved_rule}", latest),
     )
     if sum(one.first_step is not None for one in task.history) > 1:
         reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
@@ -65,15 +67,15 @@ def _typical(best_first: Sequence[EpisodeSummary]) -> str:
 def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
     inferred = el("span.inferred", "inferred", title=task.solved_rule)
     pairs: list[tuple[str, Node]] = [
-        ("Kind", (task_marks.kind_badge(task.kind), inferred if task.solved_inferred else None)),
+        ("Kind", (task_badges.kind_badge(task.kind), inferred if task.solved_inferred else None)),
         ("Episodes", link(episodes, f"{task.episodes:,}")),
-        ("Mean reward", marks.number(task.mean_reward)),
+        ("Mean reward", badges.number(task.mean_reward)),
         ("Solved", percent(task.solved_rate)),
     ]
     if task.early:
         pairs += [
-            ("Solved early", task_marks.solved_link(run.id, task.split, task.task, task.early)),
-            ("Solved late", task_marks.solved_link(run.id, task.split, task.task, task.late)),
+            ("Solved early", task_badges.solved_link(run.id, task.split, task.task, task.early)),
+            ("Solved late", task_badges.solved_link(run.id, task.split, task.task, task.late)),
         ]
     pairs += [(f"pass@{k}", percent(value)) for k, value in task.pass_at_k.items()]
     return el("div.figures", facts(pairs))
@@ -93,12 +95,15 @@ def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSum
         return lead(links.episode(one.id), one.ending or episode_name(one.id))
 
     judged = ["success"] if any(one.success is not None for one in shown) else []
-    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    scale = badges.Scale.over(run.min_reward, run.max_reward)
     columns: list[Column[EpisodeSummary]] = [Column("How it ends", ending, "wide")]
     return el(
         "section",
         el(
-            "div.card-title", el("h2", title), el("span.muted", task_marks.step_words(visit)), every
+            "div.card-title",
+            el("h2", title),
+            el("span.muted", task_badges.step_words(visit)),
+            every,
         ),
         table([*columns, *episode_columns(["reward", *judged], scale)], shown),
     )

@@ -7,28 +7,28 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.runs import Run
 from rollscope.tasks import Tally, TaskKind, TaskMap, TaskQuery, TaskSummary
-from rollscope.words import counted
-from rollscope_app import address, links
+from rollscope.text import counted
+from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
+from rollscope_app.components import badges, success_threshold, task_badges
+from rollscope_app.components.chart_cards import Card, chart_card
+from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.layout import empty, notice, switch, tile, with_count
+from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.formatting import figure, percent
 from rollscope_app.markup import Element, Node, el, link, show
-from rollscope_app.parts import marks, solved_bar, task_marks
-from rollscope_app.parts.chart_cards import Card, chart_card
-from rollscope_app.parts.episode_table import task_words
-from rollscope_app.parts.frame import empty, notice, switch, tile, with_count
-from rollscope_app.parts.splits import split_in_address, split_switch
-from rollscope_app.parts.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
-from rollscope_app.parts.top_bar import top_bar
-from rollscope_app.words import figure, percent
 
 
 def page(api: Client) -> None:
-    run = api.run(address.required("run"))
+    run = api.run(query_params.required("run"))
     top_bar("Tasks", run)
-    kind = next((name for name in task_marks.KINDS if name == address.text("kind")), None)
-    split, sort = split_in_address(), address.text("sort") or None
+    kind = next((name for name in task_badges.KINDS if name == query_params.text("kind")), None)
+    split, sort = split_in_address(), query_params.text("sort") or None
     query = TaskQuery(
         split=split,
-        solved_above=solved_bar.bar_in_address(),
+        solved_above=success_threshold.bar_in_address(),
         kind=kind,
         sort=sort,
         offset=page_offset(),
@@ -42,7 +42,7 @@ def page(api: Client) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         show("rule", el("div.row", splits, el("span.muted", found.solved_rule)))
-        solved_bar.bar_box()
+        success_threshold.bar_box()
     _passes(run, found)
     once = "No task recurs at a second training step, so none can be called learned or regressed."
     show(
@@ -76,10 +76,10 @@ def _passes(run: Run, found: TaskMap) -> None:
 
 def _kinds(found: TaskMap, current: TaskKind | None) -> Element:
     def choice(name: str, count: int, kind: TaskKind | None) -> tuple[Node, str, bool]:
-        return with_count(name, count), address.changed("tasks", kind=kind), kind == current
+        return with_count(name, count), query_params.changed("tasks", kind=kind), kind == current
 
     choices = [
-        choice(task_marks.KINDS[kind][0], count, kind)
+        choice(task_badges.KINDS[kind][0], count, kind)
         for kind, count in found.kinds.items()
         if count or kind == current
     ]
@@ -91,7 +91,7 @@ def _remarks(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
     href = links.episodes(run.id, f"split={found.split}", "task=null")
     left_out = link(href, f"{counted(found.without_task, 'episode')} with no task")
     return (
-        task_marks.KINDS[kind][2] if kind else general if found.recurring else None,
+        task_badges.KINDS[kind][2] if kind else general if found.recurring else None,
         (" Left out: ", left_out, ".") if found.without_task else None,
     )
 
@@ -99,7 +99,7 @@ def _remarks(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
 def _legend(run: Run, found: TaskMap) -> Node:
     if run.min_reward is None or not found.spans:
         return None
-    scale = marks.strip([0, 1, 2, 3, 4], marks.Scale(0, 4))
+    scale = badges.strip([0, 1, 2, 3, 4], badges.Scale(0, 4))
     scale.attributes = {"aria-hidden": "true"}
     return el("span.muted", "Mean reward"), figure(run.min_reward), scale, figure(run.max_reward)
 
@@ -107,14 +107,16 @@ def _legend(run: Run, found: TaskMap) -> Node:
 def _map(run: Run, found: TaskMap) -> Node:
     if not found.rows:
         why = "This page is past the end." if found.total else "No task is of this kind."
-        return empty(why, link(address.changed("tasks", kind=None), "All tasks", kind="button"))
+        return empty(
+            why, link(query_params.changed("tasks", kind=None), "All tasks", kind="button")
+        )
 
     def name(row: TaskSummary) -> Node:
-        href = links.task(run.id, row.task, found.split, address.text("solved_above"))
+        href = links.task(run.id, row.task, found.split, query_params.text("solved_above"))
         return lead(href, task_words(row.task_text, row.task, "Unnamed task"))
 
     def solved(row: TaskSummary, tally: Tally | None) -> Node:
-        return task_marks.solved_link(run.id, found.split, row.task, tally)
+        return task_badges.solved_link(run.id, found.split, row.task, tally)
 
     def episodes(row: TaskSummary) -> Node:
         href = links.episodes(run.id, f"split={found.split}", f"task={row.task}")
@@ -127,26 +129,26 @@ def _map(run: Run, found: TaskMap) -> Node:
         columns.append(Column(title, lambda row: _cells(run, found, row), "word.map"))
     if found.recurring:
         columns += [
-            Column("Kind", lambda row: task_marks.kind_badge(row.kind), "word"),
+            Column("Kind", lambda row: task_badges.kind_badge(row.kind), "word"),
             Column("Solved early", lambda row: solved(row, row.early)),
             Column("Solved late", lambda row: solved(row, row.late), sort="change"),
         ]
     else:
         columns.append(Column("Solved", lambda row: percent(row.solved_rate), sort="solved_rate"))
     columns += [
-        Column("Reward", lambda row: marks.number(row.mean_reward), sort="mean_reward"),
+        Column("Reward", lambda row: badges.number(row.mean_reward), sort="mean_reward"),
         Column("Episodes", episodes, sort="episodes"),
     ]
     return table(columns, found.rows, sorts="tasks")
 
 
 def _cells(run: Run, found: TaskMap, row: TaskSummary) -> Element:
-    scale = marks.Scale.over(run.min_reward, run.max_reward)
+    scale = badges.Scale.over(run.min_reward, run.max_reward)
     starts = [span.first_step for span in found.spans]
 
     def cell(one: Tally, step: int) -> Element:
         solved = f", {one.solved:,} of {one.judged:,} solved" if one.judged else ""
-        label = f"{task_marks.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
+        label = f"{task_badges.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
         level = "" if one.mean_reward is None else scale.style(one.mean_reward)
         return link(
             links.in_steps(run.id, found.split, step, one.last_step, f"task={row.task}"),

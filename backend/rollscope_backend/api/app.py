@@ -25,8 +25,8 @@ from rollscope_backend.api.routes import (
     tasks,
     team,
 )
-from rollscope_backend.services.media.render_queue import Studio
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.media.render_queue import RenderQueue
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
 from rollscope_db.store import Store
 
@@ -50,10 +50,10 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         responses={"default": _ERROR},
         separate_input_output_schemas=False,
     )
-    api.state.catalog = Catalog(store)
+    api.state.cache = RunCache(store)
     api.state.settings = settings
     api.state.auth = auth
-    api.state.studio = Studio(store.blobs, settings)
+    api.state.render_queue = RenderQueue(store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
     for module in (
         runs,
@@ -64,8 +64,6 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         media,
         memory,
         imports,
-        imports,
-        behaviours,
         behaviours,
         tasks,
         team,

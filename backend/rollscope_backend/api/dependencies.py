@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Query, Request
 from rollscope.episodes import EpisodeFilters, EpisodeQuery, SearchScope
 from rollscope.groups import GroupQuery
 from rollscope.paging import MAX_PAGE
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
 from rollscope_db.queries.runs import RunRow
 
@@ -24,9 +24,9 @@ Seconds = Annotated[
 ]
 
 
-async def _catalog(request: Request) -> Catalog:
-    catalog: Catalog = request.app.state.catalog
-    return catalog
+async def _cache(request: Request) -> RunCache:
+    cache: RunCache = request.app.state.cache
+    return cache
 
 
 async def _settings(request: Request) -> Settings:
@@ -34,12 +34,12 @@ async def _settings(request: Request) -> Settings:
     return settings
 
 
-TheCatalog = Annotated[Catalog, Depends(_catalog)]
+TheRunCache = Annotated[RunCache, Depends(_cache)]
 TheSettings = Annotated[Settings, Depends(_settings)]
 
 
-def _run(catalog: TheCatalog, run: Annotated[str, Path(description="Its id or name.")]) -> RunRow:
-    return catalog.run(run)
+def _run(cache: TheRunCache, run: Annotated[str, Path(description="Its id or name.")]) -> RunRow:
+    return cache.run(run)
 
 
 async def _episode_filters(

@@ -9,18 +9,18 @@ from rollscope.reading import Problem
 from rollscope_backend.ingest.batches import Batch, batches_of
 from rollscope_backend.ingest.dedup.fingerprints import Fingerprint, fingerprint
 from rollscope_backend.ingest.dedup.occurrences import Occurrences
-from rollscope_backend.ingest.dedup.partial_sources import Superseded
+from rollscope_backend.ingest.dedup.partial_sources import PartialSources
 from rollscope_backend.ingest.dedup.stream_match import (
-    Placement,
+    StreamMatch,
     finish_file,
-    place_file,
+    match_stream,
     seems_known,
 )
-from rollscope_backend.ingest.job_status import Reporter
+from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel.reader_process import Task
 from rollscope_backend.ingest.summarize import key_local_groups
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
-from rollscope_backend.readers.detect import Recognised
+from rollscope_backend.readers.detect import DetectedFile
 from rollscope_backend.readers.io.collect_files import cause_of
 from rollscope_backend.readers.io.file_slices import Slice, slices_of
 from rollscope_backend.readers.io.file_tree import Tree
@@ -32,29 +32,29 @@ from rollscope_db.writer import StreamWriter
 
 
 @dataclass(frozen=True)
-class Underway:
+class ImportContext:
     """What the files of one import share."""
 
     store: Store
     job: Job
     tree: Tree
-    reporter: Reporter
+    reporter: JobReporter
     tokenizers: ImportTokenizers
-    superseded: Superseded
+    superseded: PartialSources
 
 
 class FileImport:
-    def __init__(self, underway: Underway, found: Recognised) -> None:
-        self._store, self._job = underway.store, underway.job
-        self._reporter, self._tokenizers = underway.reporter, underway.tokenizers
-        self._superseded = underway.superseded
+    def __init__(self, context: ImportContext, found: DetectedFile) -> None:
+        self._store, self._job = context.store, context.job
+        self._reporter, self._tokenizers = context.reporter, context.tokenizers
+        self._superseded = context.superseded
         self.found = found
         self._reader = found.reader
-        self._file = underway.tree.file(found.name)
+        self._file = context.tree.file(found.name)
         self._problems = 0
         self._marks: Fingerprint | OSError
         try:
-            companions = map(underway.tree.file, found.companions)
+            companions = map(context.tree.file, found.companions)
             known_by = found.usual_reader or found.reader
             self._marks = fingerprint(self._file, known_by, companions, self._job.options)
         except OSError as error:
@@ -82,23 +82,23 @@ class FileImport:
             return
         self._reporter.format_of(self._reader).files += 1
         name, estimator = self._file.name, self._reader.estimator_for(self._file)
-        placement = place_file(self._store, self._job, name, self._reader, marks, estimator)
-        for note in placement.notes:
+        match = match_stream(self._store, self._job, name, self._reader, marks, estimator)
+        for note in match.notes:
             self._reporter.note(note)
-        self._reporter.count(self._reader, placement.supply)
-        if not placement.is_known:
+        self._reporter.count(self._reader, match.supply)
+        if not match.is_known:
             if batches is None:
                 decode = self._tokenizers.decode
                 batches = batches_of(self._reader, self._file, self._job.options, decode)
-            self._write(placement, batches)
-            self._finish(placement, marks)
+            self._write(match, batches)
+            self._finish(match, marks)
         itself = [name] if marks.is_marked else []
-        self._superseded.note(placement.supply, [*self.found.companions, *itself])
+        self._superseded.note(match.supply, [*self.found.companions, *itself])
 
-    def _write(self, placement: Placement, batches: Iterable[Batch]) -> None:
-        stream, supply, report = placement.stream, placement.supply, self._reporter.report
+    def _write(self, match: StreamMatch, batches: Iterable[Batch]) -> None:
+        stream, supply, report = match.stream, match.supply, self._reporter.report
         writer = StreamWriter(
-            self._store, stream, supply, placement.estimator, revise=not placement.is_older_copy
+            self._store, stream, supply, match.estimator, revise=not match.is_older_copy
         )
         occurrences, bytes_before = Occurrences(), report.bytes_read
         for batch in batches:
@@ -116,25 +116,25 @@ class FileImport:
             if batch.gave_up:
                 return
 
-    def _finish(self, placement: Placement, marks: Fingerprint) -> None:
-        if placement.supply.ranges:
-            if self._reader.cuts_episodes or placement.had_other_reader:
-                self._replace_earlier_reading(placement)
-            finish_file(self._store, placement, marks, self._problems)
+    def _finish(self, match: StreamMatch, marks: Fingerprint) -> None:
+        if match.supply.ranges:
+            if self._reader.cuts_episodes or match.had_other_reader:
+                self._replace_earlier_reading(match)
+            finish_file(self._store, match, marks, self._problems)
             return
-        forget_unused_file(self._store, placement.supply)
+        forget_unused_file(self._store, match.supply)
         if not self._problems:
             self._reporter.skip(SkippedFile(self._file.name, self._reader.when_empty))
 
-    def _replace_earlier_reading(self, placement: Placement) -> None:
+    def _replace_earlier_reading(self, match: StreamMatch) -> None:
         name = self._file.name
-        if placement.is_older_copy:
-            if placement.supply.added:
+        if match.is_older_copy:
+            if match.supply.added:
                 self._reporter.note(
                     f"{name} is the start of a longer file that was cut into other episodes, so "
                     "some steps now count twice. Undo this import, and import the longer file."
                 )
-        elif removed := drop_earlier_reading(self._store, placement.supply):
+        elif removed := drop_earlier_reading(self._store, match.supply):
             self._reporter.note(
                 f"This reading of {name} replaces an earlier one. Episodes that only the earlier "
                 f"one had are removed: {removed:,}. Undo now removes all of the file's episodes."

@@ -14,7 +14,7 @@ from rollscope.reading import Problem
 from rollscope.service import Progress
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.processes import ProcessDiedError
-from rollscope_db.blobs.gc import free_spare_blobs
+from rollscope_db.blobs.gc import collect_garbage
 from rollscope_db.errors import OutageError, is_outage
 from rollscope_db.job_fence import labelled
 from rollscope_db.queries.jobs import Job, save_report
@@ -25,7 +25,7 @@ _SAVE_SECONDS = 0.5
 _DISK_FULL = os.strerror(errno.ENOSPC)
 
 
-class Reporter(ReportBuilder):
+class JobReporter(ReportBuilder):
     """A context manager. Leaving it saves the final report, whatever ended the import."""
 
     def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
@@ -78,7 +78,7 @@ class Reporter(ReportBuilder):
         self._save_the_end(status)
         if status != "queued":
             with suppress(UnavailableError, OSError):  # A later import or deletion will.
-                free_spare_blobs(self._store)
+                collect_garbage(self._store)
 
     def _save_the_end(self, status: ImportStatus) -> None:
         """A worker waits for the database, or an outage would count as its death."""

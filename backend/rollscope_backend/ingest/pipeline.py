@@ -9,13 +9,13 @@ from rollscope.imports import ImportReport, SkippedFile
 from rollscope.listing import Listing
 from rollscope.reading import Problem
 from rollscope.service import Progress
-from rollscope_backend.ingest.dedup.partial_sources import Superseded
-from rollscope_backend.ingest.file_import import FileImport, Underway
-from rollscope_backend.ingest.job_status import Reporter
+from rollscope_backend.ingest.dedup.partial_sources import PartialSources
+from rollscope_backend.ingest.file_import import FileImport, ImportContext
+from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
 from rollscope_backend.ingest.scratch_folder import scratch_folder
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
-from rollscope_backend.readers.detect import Recognised, recognise, unread
+from rollscope_backend.readers.detect import DetectedFile, detect_formats, unread
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.settings import Settings
@@ -37,7 +37,7 @@ def run_import(
     Files that must first be fetched come from a function, which is given a scratch folder. The
     job shows signs of life meanwhile, so that no other worker takes it.
     """
-    reporter = Reporter(store, job, progress)
+    reporter = JobReporter(store, job, progress)
     store = fenced(store, job)
     try:
         with reporter, scratch_folder(store, settings, job) as scratch:
@@ -51,10 +51,10 @@ def run_import(
     return reporter.report
 
 
-def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None:
-    sizes: dict[Recognised, int] = {}
+def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> None:
+    sizes: dict[DetectedFile, int] = {}
     tokenizers = ImportTokenizers(store, job, tree, reporter)
-    for verdict in (*unread(tree), *recognise(tree, job.options)):
+    for verdict in (*unread(tree), *detect_formats(tree, job.options)):
         if isinstance(verdict, Problem):
             reporter.problem(verdict)
         elif isinstance(verdict, SkippedFile):
@@ -64,9 +64,9 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
             sizes[verdict] = tree.paths[verdict.name].stat().st_size
     report = reporter.report
     report.bytes_total = sum(sizes.values())
-    underway = Underway(store, job, tree, reporter, tokenizers, Superseded())
-    _import_files(underway, sizes)
-    underway.superseded.withdraw(store)
+    context = ImportContext(store, job, tree, reporter, tokenizers, PartialSources())
+    _import_files(context, sizes)
+    context.superseded.withdraw(store)
     tokenizers.finish()
     with store.reading() as connection:
         run_id = run_of_job(connection, job)
@@ -81,15 +81,15 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: Reporter) -> None
         )
 
 
-def _import_files(underway: Underway, sizes: dict[Recognised, int]) -> None:
-    report, tree = underway.reporter.report, underway.tree
+def _import_files(context: ImportContext, sizes: dict[DetectedFile, int]) -> None:
+    report, tree = context.reporter.report, context.tree
     processes = processes_for(report.bytes_total, tree.settings.import_processes)
 
-    files = (FileImport(underway, found) for found in sizes)
+    files = (FileImport(context, found) for found in sizes)
     plan = ((file, file.tasks() if processes > 1 else []) for file in files)
-    with closing(ReadAhead(tree, underway.job.options, plan, processes)) as steps:
+    with closing(ReadAhead(tree, context.job.options, plan, processes)) as steps:
         for file, batches in steps:
-            underway.reporter.check_still_wanted()
+            context.reporter.check_still_wanted()
             done = report.bytes_read
             file.run(batches)
             tree.media.clear()

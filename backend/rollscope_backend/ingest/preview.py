@@ -18,7 +18,7 @@ from rollscope.wire import printable
 from rollscope_backend.ingest.batches import INVALID_REWARDS, guarded
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.summarize import prepare
-from rollscope_backend.readers.detect import Recognised, recognise, unread
+from rollscope_backend.readers.detect import DetectedFile, detect_formats, unread
 from rollscope_backend.readers.formats.homemade.field_names import TARGETS, flattened
 from rollscope_backend.readers.formats.homemade.reader import HomemadeReader, plan_of
 from rollscope_backend.readers.io.collect_files import gather
@@ -45,8 +45,8 @@ def preview(
     # Beside the store, because the system's temporary folder is often held in memory.
     with tempfile.TemporaryDirectory(prefix="preview-", dir=settings.data) as scratch:
         tree = gather(listing(Path(scratch)), Path(scratch), settings)
-        verdicts = [*unread(tree), *recognise(tree, options)]
-        found = [one for one in verdicts if isinstance(one, Recognised)]
+        verdicts = [*unread(tree), *detect_formats(tree, options)]
+        found = [one for one in verdicts if isinstance(one, DetectedFile)]
         doubtful = [one.file or "" for one in verdicts if isinstance(one, Problem)]
         doubtful += [one.name for one in found if isinstance(one.reader, HomemadeReader)]
         if not found:
@@ -71,7 +71,7 @@ def preview(
 
 
 def _read(
-    result: Preview, tree: Tree, found: Recognised, options: ImportOptions, deadline: float
+    result: Preview, tree: Tree, found: DetectedFile, options: ImportOptions, deadline: float
 ) -> None:
     report, builder, reader = result.report, ReportBuilder(result.report), found.reader
     counts = builder.format_of(reader)

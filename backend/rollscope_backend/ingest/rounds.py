@@ -22,7 +22,7 @@ def reopen(store: Store, import_id: str, options: ImportOptions, *, uploaded: bo
         return jobs.get_job(connection, job.id)
 
 
-def sum_up(store: Store, import_id: str, findings: ImportFindings) -> None:
+def merge_reports(store: Store, import_id: str, findings: ImportFindings) -> None:
     """Replace the last round's report with one of all rounds."""
     report = ImportReport(
         problems=[Problem(cause, line, file) for file, line, cause in findings.problems],

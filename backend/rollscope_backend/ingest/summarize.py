@@ -25,8 +25,8 @@ from rollscope.text import text_of_message, text_of_part
 from rollscope_backend.analysis.token_metrics import token_metrics
 from rollscope_backend.arrays import take_arrays
 from rollscope_backend.ids import key_of, task_key
-from rollscope_backend.ingest.inference.action_metrics import count_moves
-from rollscope_backend.ingest.inference.stop_reasons import name_ending
+from rollscope_backend.ingest.inference.action_metrics import add_action_metrics
+from rollscope_backend.ingest.inference.stop_reasons import infer_stop_reason
 from rollscope_db.blocks import Body
 from rollscope_db.prepared_rows import Prepared, Summary, Task
 
@@ -47,17 +47,17 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
         if episode.traces:
             episode.metrics = token_metrics(episode.traces) | episode.metrics
         if not restored:
-            count_moves(episode)
+            add_action_metrics(episode)
         invalid_reward = _drop_invalid_numbers(episode)
         if not restored:
-            name_ending(episode, invalid_reward)
+            infer_stop_reason(episode, invalid_reward)
         arrays = take_arrays(episode)
         encoded = wire.encode(episode)
         # Readers build episodes unchecked. Nothing is stored that could not be opened again.
         episode = wire.decode(encoded, Episode)
     except (TypeError, ValueError, AttributeError, msgspec.EncodeError) as error:
         raise BadInputError(f"it does not make a valid episode ({error})") from None
-    survey = Survey(episode)
+    survey = MessageSummary(episode)
     turns = survey.turns if episode.turns is None else episode.turns
     if max(abs(episode.train_step or 0), abs(turns)) >= _LARGEST_COUNT:
         raise BadInputError("its training step or its number of turns is too large")
@@ -167,7 +167,7 @@ def _group_key(summary: Summary, scope: int | str | None, label: bytes) -> int:
 _TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
 
 
-class Survey:
+class MessageSummary:
     __slots__ = (
         "chars",
         "has_pictures",

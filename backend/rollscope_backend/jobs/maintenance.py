@@ -7,7 +7,7 @@ from rollscope.errors import NotFoundError, UnavailableError
 from rollscope_backend.ingest.scratch_folder import clear_abandoned
 from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.settings import Settings
-from rollscope_db.blobs.gc import free_spare_blobs
+from rollscope_db.blobs.gc import collect_garbage
 from rollscope_db.job_fence import evict_silent
 from rollscope_db.queries import jobs
 from rollscope_db.store import Store
@@ -36,7 +36,7 @@ def sweep(store: Store, settings: Settings) -> None:
                     continue
             uploads.discard(import_id)
     clear_abandoned(store, settings)
-    free_spare_blobs(store)
+    collect_garbage(store)
 
 
 def keep_evicting(store: Store) -> None:

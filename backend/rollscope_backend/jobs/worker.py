@@ -13,7 +13,7 @@ from rollscope_backend.ingest.job_status import WAITING
 from rollscope_backend.ingest.pipeline import run_import
 from rollscope_backend.ingest.uploads.staging import staged_listing, uploads_of
 from rollscope_backend.jobs.maintenance import keep_evicting, sweep
-from rollscope_backend.processes import give_way, stop_with_parent, supervised
+from rollscope_backend.processes import lower_priority, stop_with_parent, supervised
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_backend.store import open_store
 from rollscope_db.column_cache import fill_segments
@@ -54,7 +54,7 @@ def work_once(store: Store, settings: Settings) -> bool:
 def work(store: Store, settings: Settings) -> None:
     """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    give_way()
+    lower_priority()
     threading.Thread(target=keep_evicting, args=[store], daemon=True).start()
     swept, pause = -float("inf"), _IDLE_SECONDS
     while True:

@@ -34,7 +34,7 @@ _NOT_ASKED_FOR = "not the one that was asked for"
 
 
 @dataclass(frozen=True)
-class Recognised:
+class DetectedFile:
     name: str
     reader: Reader
     companions: tuple[str, ...]
@@ -42,20 +42,20 @@ class Recognised:
     """The one that a map displaced. The file keeps its identity, and so never counts twice."""
 
 
-Verdict = Recognised | SkippedFile | Problem
+Detection = DetectedFile | SkippedFile | Problem
 
 
-def unread(tree: Tree) -> list[Verdict]:
+def unread(tree: Tree) -> list[Detection]:
     """The files that could not be reached, or were left out on purpose."""
     return [*tree.problems, *(SkippedFile(name, reason) for name, reason in tree.skipped.items())]
 
 
-def recognise(tree: Tree, options: ImportOptions) -> list[Verdict]:
+def detect_formats(tree: Tree, options: ImportOptions) -> list[Detection]:
     candidates = [reader_named(options.format)] if options.format else list(readers().values())
-    verdicts = {name: verdict_on(tree.file(name), candidates) for name in tree.paths}
+    verdicts = {name: detect_format(tree.file(name), candidates) for name in tree.paths}
     if options.map or options.format == HomemadeReader.name:
         verdicts |= _mapped(tree, options)
-    found = [verdict for verdict in verdicts.values() if isinstance(verdict, Recognised)]
+    found = [verdict for verdict in verdicts.values() if isinstance(verdict, DetectedFile)]
     if not found and not options.format:
         verdicts = {name: _advised(tree, one) for name, one in verdicts.items()}
     if options.format:
@@ -66,12 +66,12 @@ def recognise(tree: Tree, options: ImportOptions) -> list[Verdict]:
     return [verdict for name, verdict in verdicts.items() if name not in taken]
 
 
-def verdict_on(file: TreeFile, candidates: list[Reader]) -> Verdict:
+def detect_format(file: TreeFile, candidates: list[Reader]) -> Detection:
     try:
         for reader in candidates:
             if reader.recognises(file):
                 names = tuple(companion.name for companion in reader.companions(file))
-                return Recognised(file.name, reader, names)
+                return DetectedFile(file.name, reader, names)
         return _unrecognised(file)
     except (RollscopeError, OSError) as error:
         return Problem(cause_of(error), file=file.name)
@@ -79,7 +79,7 @@ def verdict_on(file: TreeFile, candidates: list[Reader]) -> Verdict:
         return Problem(f"a reader failed on it ({type(error).__name__}: {error})", file=file.name)
 
 
-def _mapped(tree: Tree, options: ImportOptions) -> dict[str, Verdict]:
+def _mapped(tree: Tree, options: ImportOptions) -> dict[str, Detection]:
     """The files that the map fits. If there are none, those that can say what is wrong with it."""
     fitting: list[str] = []
     others: list[str] = []
@@ -91,19 +91,19 @@ def _mapped(tree: Tree, options: ImportOptions) -> dict[str, Verdict]:
                 fitting.append(name)
             elif plan.rows.sample:
                 (others if plan_of(tree.file(name)).has_transcript else tables).append(name)
-    verdicts: dict[str, Verdict] = {}
+    verdicts: dict[str, Detection] = {}
     homemade = reader_named(HomemadeReader.name)
     for name in fitting or others or tables:
-        usual = verdict_on(tree.file(name), list(readers().values()))
+        usual = detect_format(tree.file(name), list(readers().values()))
         verdicts[name] = (
             replace(usual, reader=homemade, usual_reader=usual.reader)
-            if isinstance(usual, Recognised)
-            else Recognised(name, homemade, ())
+            if isinstance(usual, DetectedFile)
+            else DetectedFile(name, homemade, ())
         )
     return verdicts
 
 
-def _advised(tree: Tree, verdict: Verdict) -> Verdict:
+def _advised(tree: Tree, verdict: Detection) -> Detection:
     """Where nothing else was found, a file of records is probably what the user meant."""
     if isinstance(verdict, SkippedFile):
         plan = plan_of(tree.file(verdict.file))
@@ -115,16 +115,16 @@ def _advised(tree: Tree, verdict: Verdict) -> Verdict:
     return verdict
 
 
-def _of_another_format(tree: Tree, verdict: Verdict) -> Verdict:
+def _of_another_format(tree: Tree, verdict: Detection) -> Detection:
     """A file that only `--format` keeps out must not be said to hold no rollouts."""
     if isinstance(verdict, SkippedFile):
-        other = verdict_on(tree.file(verdict.file), list(readers().values()))
-        if isinstance(other, Recognised):
+        other = detect_format(tree.file(verdict.file), list(readers().values()))
+        if isinstance(other, DetectedFile):
             return SkippedFile(verdict.file, f"its format is {other.reader.name}, {_NOT_ASKED_FOR}")
     return verdict
 
 
-def _forced(tree: Tree, verdicts: dict[str, Verdict], reader: Reader) -> Iterator[Verdict]:
+def _forced(tree: Tree, verdicts: dict[str, Detection], reader: Reader) -> Iterator[Detection]:
     """The user insists on a reader that knows none of the files, so let it say what is wrong.
 
     It gets the files that look like data. Only if there are none does it get plain text.
@@ -139,7 +139,7 @@ def _forced(tree: Tree, verdicts: dict[str, Verdict], reader: Reader) -> Iterato
             elif file.head.strip() and not file.is_binary:
                 text.add(name)
     for name, verdict in verdicts.items():
-        yield Recognised(name, reader, ()) if name in (data or text) else verdict
+        yield DetectedFile(name, reader, ()) if name in (data or text) else verdict
 
 
 def _unrecognised(file: TreeFile) -> SkippedFile | Problem:

@@ -7,13 +7,13 @@ import numpy as np
 from rollscope.audit import Audit, AuditFinding, AuditUnit
 from rollscope.model import Split
 from rollscope_backend.analysis.audit import data_rules, output_rules, ranking_rules, reward_rules
-from rollscope_backend.analysis.audit.context import Flagged, Subject
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult
 from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.queries.runs import RunRow
 
-Rule = Callable[[Subject], Flagged | None]
+Rule = Callable[[AuditContext], RuleResult | None]
 
 _ON_LEARNING: tuple[Rule, ...] = (
     reward_rules.loop_advantaged,
@@ -36,10 +36,10 @@ _ON_RECORDS: tuple[Rule, ...] = (
 RULES = {rule.__name__: rule for rule in (*_ON_LEARNING, *_ON_RECORDS)}
 
 
-def audit(catalog: Catalog, run: RunRow, split: Split | None) -> Audit:
-    data = catalog.data(run)
+def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
+    data = cache.data(run)
     split = split or main_split(data.columns)
-    subject = _subject(run, data, split)
+    context = _context(run, data, split)
     where = [f"split={split}"] if len(splits_of(data.columns)) > 1 else []
     findings = [
         AuditFinding(
@@ -54,12 +54,12 @@ def audit(catalog: Catalog, run: RunRow, split: Split | None) -> Audit:
             where=[*where, f"audit={name}"],
         )
         for name in RULES
-        if (found := _apply(name, data, subject, split))
+        if (found := _apply(name, data, context, split))
     ]
     return Audit(
         split=split,
-        episodes=int(subject.here.sum()),
-        groups=int(subject.groups_here.sum()),
+        episodes=int(context.here.sum()),
+        groups=int(context.groups_here.sum()),
         findings=sorted(findings, key=lambda one: one.level != "warning"),
     )
 
@@ -76,9 +76,9 @@ class AuditedRows(Mapping[str, Integers]):
     def __getitem__(self, name: str) -> Integers:
         rows = [np.empty(0, np.int64)]
         for split in SPLITS:
-            subject = _subject(self._run, self._data, split)
-            if found := _apply(name, self._data, subject, split):
-                convert = subject.tally if found.unit == "episode" else subject.members
+            context = _context(self._run, self._data, split)
+            if found := _apply(name, self._data, context, split):
+                convert = context.tally if found.unit == "episode" else context.members
                 is_own = found.unit == self._unit
                 rows.append(np.flatnonzero(found.counted if is_own else convert(found.counted)))
         return np.concatenate(rows)
@@ -90,14 +90,14 @@ class AuditedRows(Mapping[str, Integers]):
         return len(RULES)
 
 
-def _subject(run: RunRow, data: RunData, split: Split) -> Subject:
+def _context(run: RunRow, data: RunData, split: Split) -> AuditContext:
     here = data.columns.labels["split"].equals(split)
     advantages = data.advantages(run.estimator)
-    return Subject(data.columns, data.groups, here, advantages, run.estimator, run.components)
+    return AuditContext(data.columns, data.groups, here, advantages, run.estimator, run.components)
 
 
-def _apply(name: str, data: RunData, subject: Subject, split: Split) -> Flagged | None:
+def _apply(name: str, data: RunData, context: AuditContext, split: Split) -> RuleResult | None:
     rule = RULES[name]
-    if not subject.here.any() or (split == "eval" and rule in _ON_LEARNING):
+    if not context.here.any() or (split == "eval" and rule in _ON_LEARNING):
         return None
-    return data.audits.get((name, split, subject.estimator), lambda: rule(subject))
+    return data.audits.get((name, split, context.estimator), lambda: rule(context))

@@ -10,15 +10,15 @@ from rollscope_backend import ids
 from rollscope_backend.analysis.descriptors import dimensions, elites, metric_of
 from rollscope_backend.arrays import values_of
 from rollscope_backend.services.episodes import open_episode
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries.runs import RunRow
 
 
 def series_values(
-    catalog: Catalog, episode_id: str, name: str, offset: int, limit: int
+    cache: RunCache, episode_id: str, name: str, offset: int, limit: int
 ) -> SeriesValues:
     """`offset` and `limit` count columns."""
-    every = open_episode(catalog, episode_id).whole_episode.series
+    every = open_episode(cache, episode_id).whole_episode.series
     series = next((one for one in every if one.name == name), None)
     if series is None:
         names = ", ".join(one.name for one in every) or "none"
@@ -28,9 +28,9 @@ def series_values(
     return SeriesValues(series.first_turn, labels, values_of(series)[:, wanted].T.tolist())
 
 
-def descriptor_map(catalog: Catalog, run: RunRow, split: Split, x: int, y: int) -> DescriptorMap:
+def descriptor_map(cache: RunCache, run: RunRow, split: Split, x: int, y: int) -> DescriptorMap:
     """In a space of one dimension, `y` is ignored."""
-    columns = catalog.data(run).columns
+    columns = cache.data(run).columns
     size = dimensions(columns)
     if x >= size or (y >= size > 1):
         raise InvalidRequestError(f"This run's descriptors have {size} dimensions, counted from 0.")

@@ -17,10 +17,10 @@ from rollscope_backend.analysis.advantages import advantages_in_group, disagree,
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.text_search import Search
-from rollscope_backend.loaded_episode import Opened
+from rollscope_backend.loaded_episode import LoadedEpisode
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.notes import describe_note, tags_by_episode
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.blocks import Section
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import Task
@@ -36,30 +36,30 @@ from rollscope_db.queries.runs import RunRow, run_keyed
 from rollscope_db.queries.streams import stream_name
 
 
-def list_episodes(catalog: Catalog, run: RunRow, query: EpisodeQuery) -> EpisodePage:
+def list_episodes(cache: RunCache, run: RunRow, query: EpisodeQuery) -> EpisodePage:
     check_page(query.offset, query.limit)
-    data = catalog.data(run)
-    fields = episode_fields(catalog, run, data)
+    data = cache.data(run)
+    fields = episode_fields(cache, run, data)
     mask = matching(fields, query.where, len(data.columns))
     search = Search(query.search, query.regex, query.match_case, query.within)
     unsearched = 0
     if query.search:
         search.check()
-        hits, scanned = catalog.scan(run, data, search, query.seconds)
+        hits, scanned = cache.scan(run, data, search, query.seconds)
         unsearched = int(np.count_nonzero(mask & ~scanned))
         mask &= hits
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
-    return EpisodePage(len(found), summaries_of(catalog, run, data, page, search), unsearched)
+    return EpisodePage(len(found), summaries_of(cache, run, data, page, search), unsearched)
 
 
 def summaries_of(
-    catalog: Catalog, run: RunRow, data: RunData, page: Integers, search: Search
+    cache: RunCache, run: RunRow, data: RunData, page: Integers, search: Search
 ) -> list[EpisodeSummary]:
     """Of some rows of the columns, with snippets if the search has a text."""
     numbers = data.columns.keys["number"][page].tolist()
     advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         stored = episodes_numbered(connection, run.id, numbers)
         rows = [stored[number] for number in numbers if number in stored]
         tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
@@ -72,12 +72,12 @@ def summaries_of(
     return episodes
 
 
-def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
+def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
     """From indexes alone, so that a link opens at once however large its run is."""
-    opened = open_episode(catalog, episode_id)
+    opened = open_episode(cache, episode_id)
     run, row, episode = opened.run, opened.row, opened.episode
     step, group_key = row.summary.train_step, row.summary.group_key
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
         tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
         file = stream_name(connection, run.id, row.stream)
@@ -108,26 +108,26 @@ def episode_detail(catalog: Catalog, episode_id: str) -> EpisodeDetail:
     )
 
 
-def episode_source(catalog: Catalog, episode_id: str) -> bytes:
-    opened = open_episode(catalog, episode_id)
+def episode_source(cache: RunCache, episode_id: str) -> bytes:
+    opened = open_episode(cache, episode_id)
     return opened.block.piece(Section.SOURCE, opened.row.slot)
 
 
-def episode_image(catalog: Catalog, episode_id: str, blob: str) -> tuple[Image, bytes]:
+def episode_image(cache: RunCache, episode_id: str, blob: str) -> tuple[Image, bytes]:
     """Media is reached through its episode, so whoever may see one may see exactly the other."""
-    episode = open_episode(catalog, episode_id).episode
+    episode = open_episode(cache, episode_id).episode
     for image in images_in(episode.messages, episode.frames):
         if image.blob == blob:
-            return image, catalog.store.blobs.get(blob)
+            return image, cache.store.blobs.get(blob)
     raise NotFoundError(f"Episode {episode_id} has no such picture.")
 
 
-def open_episode(catalog: Catalog, episode_id: str) -> Opened:
+def open_episode(cache: RunCache, episode_id: str) -> LoadedEpisode:
     run_key, number = ids.parse_episode_id(episode_id)
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         run = run_keyed(connection, run_key)
         if run and (row := episodes_numbered(connection, run.id, [number]).get(number)):
-            return Opened(run, row, load_block(connection, run.id, row.block))
+            return LoadedEpisode(run, row, load_block(connection, run.id, row.block))
     raise NotFoundError(
         f"There is no episode {episode_id}. Its run may have been deleted, or its import undone."
     )

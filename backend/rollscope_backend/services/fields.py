@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from rollscope_backend.analysis.advantage_check import disagreement_flags
 from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.audit import AuditedRows
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.notes import NoteRow, notes_of
@@ -24,7 +24,7 @@ _SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
 """These change while the run's episodes stay as they are."""
 
 
-def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
     columns = data.columns
     stored: dict[str, Values] = {**columns.numbers, **columns.labels}
 
@@ -42,23 +42,23 @@ def episode_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
             columns.numbers["logged_advantage"], data.advantages(run.estimator)
         ),
         "signal": signal,
-        "task": lambda: _tasks(catalog, run, data, slice(None)),
+        "task": lambda: _tasks(cache, run, data, slice(None)),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
-        **_note_fields(catalog, run, columns.keys["number"]),
-        "tracker": lambda: Tags(len(columns), _TrackedRows(catalog, run, data)),
+        **_note_fields(cache, run, columns.keys["number"]),
+        "tracker": lambda: Tags(len(columns), _TrackedRows(cache, run, data)),
         "audit": lambda: Tags(len(columns), AuditedRows(run, data, "episode")),
         "number": lambda: columns.keys["number"].astype(np.float64),
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
 
 
-def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
+def group_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
     groups, columns = data.groups, data.columns
     split = columns.labels["split"]
     return {
         "train_step": lambda: columns.numbers["train_step"][groups.first],
         "split": lambda: Labels(split.codes[groups.first], split.names),
-        "task": lambda: _tasks(catalog, run, data, groups.first),
+        "task": lambda: _tasks(cache, run, data, groups.first),
         "size": lambda: groups.size.astype(np.float64),
         "mean": lambda: groups.rewards.mean,
         "spread": groups.rewards.std,
@@ -68,14 +68,14 @@ def group_fields(catalog: Catalog, run: RunRow, data: RunData) -> Fields:
     }
 
 
-def describe_fields(catalog: Catalog, run: RunRow) -> list[Field]:
+def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
     """The episode fields for which some episode has a value."""
-    data = catalog.data(run)
+    data = cache.data(run)
     described = (
         _describe(name, values)
         if name in _SET_BY_PEOPLE
         else data.fields.get((name, run.estimator), partial(_describe, name, values))
-        for name, values in episode_fields(catalog, run, data).items()
+        for name, values in episode_fields(cache, run, data).items()
     )
     return list(filter(None, described))
 
@@ -101,9 +101,9 @@ def _describe(name: str, get: Callable[[], Values]) -> Field | None:
 class _TrackedRows(Mapping[str, Integers]):
     """Each saved tracker's matches. Only one that is asked for is scanned."""
 
-    def __init__(self, catalog: Catalog, run: RunRow, data: RunData) -> None:
-        self._matches = partial(catalog.matches, run, data)
-        with catalog.store.reading() as connection:
+    def __init__(self, cache: RunCache, run: RunRow, data: RunData) -> None:
+        self._matches = partial(cache.matches, run, data)
+        with cache.store.reading() as connection:
             self._trackers = {one.name: one for one in trackers_of(connection, run.id)}
 
     def __getitem__(self, name: str) -> Integers:
@@ -119,10 +119,10 @@ class _TrackedRows(Mapping[str, Integers]):
         return len(self._trackers)
 
 
-def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:
-    @cache
+def _note_fields(cache: RunCache, run: RunRow, numbers: Integers) -> Fields:
+    @lru_cache
     def notes() -> list[NoteRow]:
-        with catalog.store.reading() as connection:
+        with cache.store.reading() as connection:
             return notes_of(connection, run.id)
 
     def rows_of(episodes: list[int]) -> Integers:
@@ -148,11 +148,11 @@ def _note_fields(catalog: Catalog, run: RunRow, numbers: Integers) -> Fields:
     }
 
 
-def _tasks(catalog: Catalog, run: RunRow, data: RunData, rows: Integers | slice) -> Keys:
+def _tasks(cache: RunCache, run: RunRow, data: RunData, rows: Integers | slice) -> Keys:
     keys = data.columns.keys["task_key"]
 
     def order() -> Floats:
-        with catalog.store.reading() as connection:
+        with cache.store.reading() as connection:
             tasks = tasks_keyed(connection, run.id)
         shown = sorted(tasks, key=lambda key: (tasks[key].text or tasks[key].name, key))
         place = {key: float(index) for index, key in enumerate(shown)}

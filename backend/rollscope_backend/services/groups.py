@@ -19,33 +19,33 @@ from rollscope_backend.services.episodes import (
 )
 from rollscope_backend.services.fields import group_fields
 from rollscope_backend.services.notes import tags_by_episode
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.queries.episodes import episodes_in_group, tasks_keyed
 from rollscope_db.queries.notes import notes_of
 from rollscope_db.queries.runs import RunRow, run_keyed
 
 
-def list_groups(catalog: Catalog, run: RunRow, query: GroupQuery) -> GroupPage:
+def list_groups(cache: RunCache, run: RunRow, query: GroupQuery) -> GroupPage:
     check_page(query.offset, query.limit)
-    data = catalog.data(run)
-    fields = group_fields(catalog, run, data)
+    data = cache.data(run)
+    fields = group_fields(cache, run, data)
     found = np.flatnonzero(matching(fields, query.where, len(data.groups)))
     page = page_of(fields, found, query.sort, query.offset, query.limit)
-    return GroupPage(len(found), _summaries(catalog, run, data, page))
+    return GroupPage(len(found), _summaries(cache, run, data, page))
 
 
-def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
+def group_detail(cache: RunCache, group_id: str) -> GroupDetail:
     run_key, group_key = ids.parse_group_id(group_id)
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         run = run_keyed(connection, run_key)
     if run is None:
         raise NotFoundError(f"There is no group {group_id}. Its run may have been deleted.")
     # Waiting for the latest state of a run under import pays only if the group has changed.
     for latest in (False, True):
-        data = catalog.data(run, latest=latest)
-        found = _summaries(catalog, run, data, np.flatnonzero(data.groups.keys == group_key))
-        with catalog.store.reading() as connection:
+        data = cache.data(run, latest=latest)
+        found = _summaries(cache, run, data, np.flatnonzero(data.groups.keys == group_key))
+        with cache.store.reading() as connection:
             step = found[0].train_step if found else None
             rows = episodes_in_group(connection, run.id, step, group_key) if found else []
             tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
@@ -55,7 +55,7 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
     if not rows:
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
     episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]
-    first = open_episode(catalog, ids.episode_id(run.key, rows[0].number)).episode
+    first = open_episode(cache, ids.episode_id(run.key, rows[0].number)).episode
     return GroupDetail(
         **asdict(replace(found[0], task_text=first.task_text)),
         run=run.name,
@@ -69,11 +69,11 @@ def group_detail(catalog: Catalog, group_id: str) -> GroupDetail:
     )
 
 
-def _summaries(catalog: Catalog, run: RunRow, data: RunData, page: Integers) -> list[GroupSummary]:
+def _summaries(cache: RunCache, run: RunRow, data: RunData, page: Integers) -> list[GroupSummary]:
     groups, columns = data.groups, data.columns
     firsts = groups.members[groups.starts[page]]
     task_keys = columns.keys["task_key"][firsts].tolist()
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         tasks = tasks_keyed(connection, run.id, task_keys)
     split, spread = columns.labels["split"], groups.rewards.std()
     summaries = []

@@ -45,7 +45,7 @@ def list_imports(store: Store, run_id: int | None) -> list[Import]:
 
 
 def sum_up_import(store: Store, import_id: str, findings: ImportFindings) -> Import:
-    rounds.sum_up(store, import_id, findings)
+    rounds.merge_reports(store, import_id, findings)
     return get_import(store, import_id)
 
 

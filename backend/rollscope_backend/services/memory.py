@@ -7,25 +7,25 @@ from rollscope.memory import FateCount, GroupMemory, MemoryTrack, RunMemory
 from rollscope.model import POLICY_ROLE, Message, Split
 from rollscope_backend.analysis import memory_facts
 from rollscope_backend.analysis.filters import matching
-from rollscope_backend.cache import Recent
-from rollscope_backend.loaded_episode import Opened
+from rollscope_backend.cache import LruCache
+from rollscope_backend.loaded_episode import LoadedEpisode
 from rollscope_backend.readers.formats.slime.memagent import CHUNKS, HAS_ANSWER
 from rollscope_backend.readers.formats.slime.memagent_decoder import DECODED
 from rollscope_backend.services.episodes import open_episode
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.groups import group_detail
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries.runs import RunRow
 
 _Marks = list[bool | None]
 
 # A long episode is megabytes of text, of which a strip needs two marks a chunk.
-_marks = Recent[tuple[_Marks, _Marks, dict[str, str]]](1024)
+_marks = LruCache[tuple[_Marks, _Marks, dict[str, str]]](1024)
 
 
-def run_memory(catalog: Catalog, run: RunRow, split: Split | None) -> RunMemory:
-    data = catalog.data(run)
-    fields, scope = episode_fields(catalog, run, data), [f"split={split}"] if split else []
+def run_memory(cache: RunCache, run: RunRow, split: Split | None) -> RunMemory:
+    data = cache.data(run)
+    fields, scope = episode_fields(cache, run, data), [f"split={split}"] if split else []
 
     def count(metric: str, test: str) -> int:
         if metric not in data.columns.metrics:
@@ -44,14 +44,14 @@ def run_memory(catalog: Catalog, run: RunRow, split: Split | None) -> RunMemory:
     return RunMemory(episodes, episodes - count(DECODED, ">0"), fates)
 
 
-def group_memory(catalog: Catalog, group_id: str) -> GroupMemory:
-    members = group_detail(catalog, group_id).episodes
+def group_memory(cache: RunCache, group_id: str) -> GroupMemory:
+    members = group_detail(cache, group_id).episodes
     if not any(CHUNKS in member.metrics for member in members):
         return GroupMemory([])
-    return GroupMemory([_track(open_episode(catalog, member.id), member) for member in members])
+    return GroupMemory([_track(open_episode(cache, member.id), member) for member in members])
 
 
-def _track(opened: Opened, member: EpisodeSummary) -> MemoryTrack:
+def _track(opened: LoadedEpisode, member: EpisodeSummary) -> MemoryTrack:
     key = (member.id, opened.row.summary.digest)
     in_section, in_memory, info = _marks.get(key, partial(_read_marks, opened))
     metrics = member.metrics
@@ -75,7 +75,7 @@ def _track(opened: Opened, member: EpisodeSummary) -> MemoryTrack:
     )
 
 
-def _read_marks(opened: Opened) -> tuple[_Marks, _Marks, dict[str, str]]:
+def _read_marks(opened: LoadedEpisode) -> tuple[_Marks, _Marks, dict[str, str]]:
     def mark(message: Message) -> bool | None:
         return bool(message.metrics[HAS_ANSWER]) if HAS_ANSWER in message.metrics else None
 

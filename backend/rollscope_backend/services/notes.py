@@ -10,7 +10,7 @@ from rollscope.notes import NewNote, Note, NotePage, NoteQuery
 from rollscope.team import Caller
 from rollscope.wire import printable
 from rollscope_backend import ids
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.validation import MAX_TEXT, checked_tags
 from rollscope_db.queries import notes
 from rollscope_db.queries.episodes import episodes_numbered
@@ -18,14 +18,14 @@ from rollscope_db.queries.notes import NoteRow
 from rollscope_db.queries.runs import RunRow, lock_run, run_keyed
 
 
-def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -> Note:
+def add_note(cache: RunCache, author: Caller, episode_id: str, note: NewNote) -> Note:
     text, tags = printable(note.text.strip()), checked_tags(note.tags)
     if not (text or tags) or len(text) > MAX_TEXT:
         raise InvalidRequestError(
             f"A note needs a tag, or a text of up to {MAX_TEXT:,} characters."
         )
     run_key, number = ids.parse_episode_id(episode_id)
-    with catalog.store.writing() as connection:
+    with cache.store.writing() as connection:
         run = run_keyed(connection, run_key)
         run = run and lock_run(connection, run.id)
         if not run or not (row := episodes_numbered(connection, run.id, [number]).get(number)):
@@ -39,8 +39,8 @@ def add_note(catalog: Catalog, author: Caller, episode_id: str, note: NewNote) -
     return describe_note(run, added)
 
 
-def delete_note(catalog: Catalog, caller: Caller, note_id: str) -> None:
-    with catalog.store.writing() as connection:
+def delete_note(cache: RunCache, caller: Caller, note_id: str) -> None:
+    with cache.store.writing() as connection:
         note = notes.find_note(connection, printable(note_id))
         if note is None:
             raise NotFoundError(f"There is no note {note_id!r}. It may have been deleted.")
@@ -49,8 +49,8 @@ def delete_note(catalog: Catalog, caller: Caller, note_id: str) -> None:
         notes.delete_note(connection, note.id)
 
 
-def list_notes(catalog: Catalog, run: RunRow, query: NoteQuery) -> NotePage:
-    with catalog.store.reading() as connection:
+def list_notes(cache: RunCache, run: RunRow, query: NoteQuery) -> NotePage:
+    with cache.store.reading() as connection:
         every = notes.notes_of(connection, run.id)
     found = [
         note

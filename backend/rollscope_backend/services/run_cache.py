@@ -11,13 +11,13 @@ from rollscope.overview import Overview
 from rollscope.tasks import Measure
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import advantages
-from rollscope_backend.analysis.audit.context import Flagged
+from rollscope_backend.analysis.audit.context import RuleResult
 from rollscope_backend.analysis.groups import Groups, find_groups
 from rollscope_backend.analysis.run_totals import Totals, totals
 from rollscope_backend.analysis.task_progress import Learning, Standings, Visits, find_visits
 from rollscope_backend.analysis.text_search import Search
-from rollscope_backend.cache import Recent
-from rollscope_backend.services.search import Hits
+from rollscope_backend.cache import LruCache
+from rollscope_backend.services.search import SearchProgress
 from rollscope_db.column_cache import load_columns
 from rollscope_db.columns import Columns, Floats, Mask
 from rollscope_db.queries.jobs import is_being_imported
@@ -37,17 +37,17 @@ class RunData:
         self.version = run.version
         self.next_episode = run.next_episode
         self.columns = columns
-        self.overviews = Recent[Overview](3)
-        self.discoveries = Recent[Discovery](2)
-        self.audits = Recent[Flagged | None](32)
-        self.learning = Recent[Learning](2)
-        self.fields = Recent[Field | None](4096)
-        self.task_order = Recent[Floats](1)
-        self.scans = Recent[tuple[Mask, Mask]](16)
-        self._groups = Recent[Groups](1)
-        self._visits = Recent[Visits](2)
-        self._standings = Recent[Standings](4)
-        self._advantages = Recent[Floats](2)
+        self.overviews = LruCache[Overview](3)
+        self.discoveries = LruCache[Discovery](2)
+        self.audits = LruCache[RuleResult | None](32)
+        self.learning = LruCache[Learning](2)
+        self.fields = LruCache[Field | None](4096)
+        self.task_order = LruCache[Floats](1)
+        self.scans = LruCache[tuple[Mask, Mask]](16)
+        self._groups = LruCache[Groups](1)
+        self._visits = LruCache[Visits](2)
+        self._standings = LruCache[Standings](4)
+        self._advantages = LruCache[Floats](2)
 
     @property
     def groups(self) -> Groups:
@@ -77,14 +77,14 @@ class _Held:
         self.since = 0.0
 
 
-class Catalog:
+class RunCache:
     """The store, with the caches in front of it. Every use checks the run's version first."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._totals = Recent[Totals](4096)
-        self._runs = Recent[_Held](_RUNS_HELD)
-        self._searches = Recent[Hits](_SEARCHES_HELD)
+        self._totals = LruCache[Totals](4096)
+        self._runs = LruCache[_Held](_RUNS_HELD)
+        self._searches = LruCache[SearchProgress](_SEARCHES_HELD)
 
     def run(self, key_or_name: str) -> RunRow:
         with self.store.reading() as connection:
@@ -136,7 +136,9 @@ class Catalog:
         """The episodes that match, and those scanned. A later call carries on from there."""
         if whole := data.scans.peek(search):
             return whole
-        hits = self._searches.get((run.key, search), lambda: Hits(self.store, run.id, search))
+        hits = self._searches.get(
+            (run.key, search), lambda: SearchProgress(self.store, run.id, search)
+        )
         found = hits.among(data.columns, seconds)
         return data.scans.get(search, lambda: found) if found[1].all() else found
 

@@ -16,7 +16,7 @@ from rollscope.tasks import (
 from rollscope_backend.analysis.splits import SPLITS, splits_of
 from rollscope_backend.analysis.task_progress import Changes, Standings
 from rollscope_backend.services.episodes import check_page
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.services.runs import run_overview
 from rollscope_backend.services.tasks import named
 from rollscope_db.queries.runs import RunRow
@@ -24,24 +24,24 @@ from rollscope_db.queries.runs import RunRow
 _Side = tuple[RunRow, Standings]
 
 
-def compare_runs(catalog: Catalog, query: ComparisonQuery) -> Comparison:
+def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
     check_page(0, query.limit)
-    runs = list({run.key: run for run in map(catalog.run, dict.fromkeys(query.runs))}.values())
+    runs = list({run.key: run for run in map(cache.run, dict.fromkeys(query.runs))}.values())
     if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
         raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
-    held = [catalog.data(run) for run in runs]
+    held = [cache.data(run) for run in runs]
     common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in held)]
-    curves = [_curves(catalog, run, query.split or next(iter(common), None)) for run in runs]
+    curves = [_curves(cache, run, query.split or next(iter(common), None)) for run in runs]
     baseline, *others = (
         (run, data.standings(shown.split, query.by))
         for run, data, shown in zip(runs, held, curves, strict=True)
     )
-    differences = [_difference(catalog, baseline, other, query.limit) for other in others]
+    differences = [_difference(cache, baseline, other, query.limit) for other in others]
     return Comparison(by=query.by, splits=common, runs=curves, differences=differences)
 
 
-def _curves(catalog: Catalog, run: RunRow, split: Split | None) -> ComparedRun:
-    overview = run_overview(catalog, run, split)
+def _curves(cache: RunCache, run: RunRow, split: Split | None) -> ComparedRun:
+    overview = run_overview(cache, run, split)
     return ComparedRun(
         id=run.key,
         name=run.name,
@@ -58,14 +58,14 @@ def _curves(catalog: Catalog, run: RunRow, split: Split | None) -> ComparedRun:
     )
 
 
-def _difference(catalog: Catalog, baseline: _Side, other: _Side, limit: int) -> Difference:
+def _difference(cache: RunCache, baseline: _Side, other: _Side, limit: int) -> Difference:
     (baseline_run, before), (run, after) = baseline, other
     found = Changes(before, after)
 
     def most(sign: int) -> list[TaskChange]:
         moved = np.flatnonzero(sign * found.change > 0)
         top = moved[np.argsort(-sign * found.change[moved], kind="stable")[:limit]]
-        names = (named(catalog, one, found.keys[top]) for one in (baseline_run, run))
+        names = (named(cache, one, found.keys[top]) for one in (baseline_run, run))
         return [
             TaskChange(
                 task=old.name,

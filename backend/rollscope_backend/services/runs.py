@@ -12,7 +12,7 @@ from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
 from rollscope_backend.services.media.render_cache import clear_deleted_runs
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
 from rollscope_backend.validation import checked_name
 from rollscope_db import delete
@@ -26,15 +26,15 @@ from rollscope_db.store import Store
 MAX_DESCRIPTION = 2000
 
 
-def list_runs(catalog: Catalog) -> list[Run]:
+def list_runs(cache: RunCache) -> list[Run]:
     """The most recently written first."""
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         rows = runs.list_runs(connection)
-    return [describe_run(catalog, run) for run in rows]
+    return [describe_run(cache, run) for run in rows]
 
 
-def describe_run(catalog: Catalog, run: RunRow) -> Run:
-    totals, arrived = catalog.totals(run)
+def describe_run(cache: RunCache, run: RunRow) -> Run:
+    totals, arrived = cache.totals(run)
     return Run(
         id=run.key,
         name=run.name,
@@ -51,19 +51,19 @@ def describe_run(catalog: Catalog, run: RunRow) -> Run:
     )
 
 
-def run_overview(catalog: Catalog, run: RunRow, split: Split | None) -> Overview:
+def run_overview(cache: RunCache, run: RunRow, split: Split | None) -> Overview:
     def tasks(keys: list[int]) -> dict[int | None, Task]:
-        with catalog.store.reading() as connection:
+        with cache.store.reading() as connection:
             return tasks_keyed(connection, run.id, keys)
 
-    data = catalog.data(run)
+    data = cache.data(run)
     return data.overviews.get(
         split, lambda: overview(data.columns, data.groups, run.components, split, tasks)
     )
 
 
-def change_run(catalog: Catalog, run: RunRow, change: RunChange) -> Run:
-    with catalog.store.writing() as connection:
+def change_run(cache: RunCache, run: RunRow, change: RunChange) -> Run:
+    with cache.store.writing() as connection:
         run = runs.lock_run(connection, run.id)
         if change.name is not None:
             run = replace(run, name=checked_name(change.name))
@@ -77,7 +77,7 @@ def change_run(catalog: Catalog, run: RunRow, change: RunChange) -> Run:
             chosen = None if change.estimator == "producer" else _checked(change.estimator)
             run = replace(run, chosen_estimator=chosen)
         runs.save_run(connection, run)
-    return describe_run(catalog, run)
+    return describe_run(cache, run)
 
 
 def _checked(estimator: Estimator) -> Estimator:

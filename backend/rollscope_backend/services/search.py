@@ -14,7 +14,7 @@ from rollscope_db.store import Store
 _SLOT_BITS = 24
 
 
-class Hits:
+class SearchProgress:
     """Blocks never change, so each is searched once, however the run grows or is revised."""
 
     def __init__(self, store: Store, run_id: int, search: Search) -> None:

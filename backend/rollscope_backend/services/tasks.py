@@ -16,7 +16,7 @@ from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
 from rollscope_backend.analysis.task_progress import KINDS, Learning
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.episodes import check_page, summaries_of
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import Task
 from rollscope_db.queries.episodes import tasks_keyed
@@ -25,9 +25,9 @@ from rollscope_db.queries.runs import RunRow
 _ROLLOUTS_SHOWN = 16
 
 
-def task_map(catalog: Catalog, run: RunRow, query: TaskQuery) -> TaskMap:
+def task_map(cache: RunCache, run: RunRow, query: TaskQuery) -> TaskMap:
     check_page(query.offset, query.limit)
-    data = catalog.data(run)
+    data = cache.data(run)
     splits = splits_of(data.columns)
     split = query.split or main_split(data.columns)
     found = _learning(data, split, query.solved_above)
@@ -44,7 +44,7 @@ def task_map(catalog: Catalog, run: RunRow, query: TaskQuery) -> TaskMap:
     if query.sort and query.sort.removeprefix("-") not in fields:
         raise InvalidRequestError(f"Tasks sort by {', '.join(fields)}, not by {query.sort!r}.")
     page = page_of(fields, rows, query.sort, query.offset, query.limit)
-    names = named(catalog, run, found.visits.keys[page])
+    names = named(cache, run, found.visits.keys[page])
     counts = np.bincount(found.kind, minlength=len(KINDS)).tolist()
     return TaskMap(
         split=split,
@@ -63,13 +63,13 @@ def task_map(catalog: Catalog, run: RunRow, query: TaskQuery) -> TaskMap:
 
 
 def task_detail(
-    catalog: Catalog, run: RunRow, task: str, split: Split | None, solved_above: float | None
+    cache: RunCache, run: RunRow, task: str, split: Split | None, solved_above: float | None
 ) -> TaskDetail:
-    data, key = catalog.data(run), ids.task_key(task)
+    data, key = cache.data(run), ids.task_key(task)
     own = data.columns.keys["task_key"] == key
     splits = [one for one in SPLITS if (own & data.columns.labels["split"].equals(one)).any()]
     split = split or next(iter(splits), None)
-    (name,) = named(catalog, run, np.array([key]))
+    (name,) = named(cache, run, np.array([key]))
     if name is None or split is None or split not in splits:
         where = f" in its {split} split" if splits else ""
         raise NotFoundError(f"Run {run.name!r} has no task {task!r}{where}.")
@@ -83,7 +83,7 @@ def task_detail(
         start, end = np.searchsorted(visits.visit, [visit, visit + 1])
         rows = visits.rows[start:end][np.argsort(-visits.reward[start:end], kind="stable")]
         shown = np.linspace(0, len(rows) - 1, min(len(rows), _ROLLOUTS_SHOWN)).round().astype(int)
-        return summaries_of(catalog, run, data, rows[shown], Search("", False, False, "all"))
+        return summaries_of(cache, run, data, rows[shown], Search("", False, False, "all"))
 
     first, last = found.first_and_last(index)
     return TaskDetail(
@@ -97,9 +97,9 @@ def task_detail(
     )
 
 
-def named(catalog: Catalog, run: RunRow, keys: Integers) -> list[Task | None]:
+def named(cache: RunCache, run: RunRow, keys: Integers) -> list[Task | None]:
     """None for a task that an undo has just removed."""
-    with catalog.store.reading() as connection:
+    with cache.store.reading() as connection:
         tasks = tasks_keyed(connection, run.id, keys.tolist())
     return [tasks.get(key) for key in keys.tolist()]
 

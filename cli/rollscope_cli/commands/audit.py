@@ -2,8 +2,8 @@
 
 import shlex
 
-from rollscope.words import counted
-from rollscope_cli.connecting import connect
+from rollscope.text import counted
+from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     AsJson,
     OfSplit,

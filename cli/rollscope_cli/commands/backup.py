@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rollscope.words import counted
+from rollscope.text import counted
 from rollscope_cli.terminal import say
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from rollscope.behaviours import Behaviour, Effect, TrackQuery
-from rollscope.words import counted
-from rollscope_cli.connecting import connect
+from rollscope.text import counted
+from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     AsJson,
     MatchCase,
@@ -17,7 +17,7 @@ from rollscope_cli.options import (
     Within,
 )
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import harmless, print_json, progress_bar, say
+from rollscope_cli.terminal import escape_control_chars, print_json, progress_bar, say
 
 _SCAN_SECONDS = 0.5
 
@@ -42,7 +42,7 @@ def track(
     if as_json:
         print_json([found])
         return
-    print(harmless("\n".join(_summary(found))))
+    print(escape_control_chars("\n".join(_summary(found))))
     rows = [
         (s.train_step, s.episodes, s.matches, f"{s.matches / s.episodes:.1%}") for s in found.steps
     ]

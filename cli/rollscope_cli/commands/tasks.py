@@ -19,11 +19,11 @@ from rollscope.tasks import (
     TaskQuery,
     TaskSummary,
 )
-from rollscope.words import counted
-from rollscope_cli.connecting import connect
+from rollscope.text import counted
+from rollscope_cli.connection import connect
 from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server
 from rollscope_cli.tables import print_table, row_limit
-from rollscope_cli.terminal import harmless, print_json, say
+from rollscope_cli.terminal import escape_control_chars, print_json, say
 
 
 def tasks(
@@ -95,7 +95,7 @@ def compare(
     header = ("run", "split", "episodes", "tasks", "mean_reward", "success_rate")
     print_table(header, rows, prose=False)
     for difference in found.differences:
-        print(harmless(f"\n{_verdict(difference, found.runs[0].name, by)}"))
+        print(escape_control_chars(f"\n{_verdict(difference, found.runs[0].name, by)}"))
         changes = [
             (
                 one.task,

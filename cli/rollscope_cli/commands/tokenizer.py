@@ -8,13 +8,13 @@ import typer
 
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
-from rollscope.words import counted
-from rollscope_cli.connecting import connect
+from rollscope.text import counted
+from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     RunName,
     Server,
 )
-from rollscope_cli.terminal import harmless, say
+from rollscope_cli.terminal import escape_control_chars, say
 
 
 def tokenizer(
@@ -39,7 +39,7 @@ def tokenizer(
             done = service.set_tokenizer(run, given)
         else:
             if found := service.tokenizer(run):
-                print(harmless(found.name))
+                print(escape_control_chars(found.name))
             else:
                 say("The run has no tokenizer. Name a tokenizer.json, its folder or a hub model.")
             return

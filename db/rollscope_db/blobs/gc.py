@@ -28,7 +28,7 @@ def free_blobs(store: Store, candidates: Collection[str]) -> None:
             store.blobs.delete(_unused(connection, chunk))
 
 
-def free_spare_blobs(store: Store) -> None:
+def collect_garbage(store: Store) -> None:
     if not (notes := store.blobs.pending()):
         return
     with store.reading() as connection:
@@ -58,7 +58,7 @@ def freeing(store: Store, run_id: int | None) -> Iterator[None]:
     yield
     if note:
         store.blobs.drop_pending(note)
-    free_spare_blobs(store)
+    collect_garbage(store)
 
 
 def _unused(connection: Connection, blobs: Collection[str]) -> set[str]:

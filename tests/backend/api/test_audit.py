@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.backend.site import Site, rollout
+from tests.support.site import Site, rollout
 
 LOOP = "Wait, let me check again. " * 40
 

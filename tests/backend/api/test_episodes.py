@@ -4,8 +4,8 @@ from urllib.parse import urljoin
 
 from PIL import Image
 
-from tests.backend.site import numbered, rollout
-from tests.reading import png, png_base64
+from tests.support.readers import png, png_base64
+from tests.support.site import numbered, rollout
 
 
 def test_nul_and_lone_surrogates_survive_everywhere(site):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.reading import SAMPLES
+from tests.support.readers import SAMPLES
 
 DISAGREES = "advantage_disagrees=true"
 

@@ -1,4 +1,4 @@
-from tests.backend.site import numbered
+from tests.support.site import numbered
 
 
 def note(site, episode, status=201, **fields):

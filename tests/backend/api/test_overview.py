@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope_db.queries.runs import ensure_run
-from tests.backend.site import group, rollout
+from tests.support.site import group, rollout
 
 
 def test_figures_equal_a_calculation_by_hand(site):

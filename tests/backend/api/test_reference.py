@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rollscope_backend.settings import Settings
-from tests.backend.site import Site
+from tests.support.site import Site
 
 MANUAL = Path(__file__).parents[3] / "docs" / "api.md"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.backend.site import group, numbered
-from tests.reading import SAMPLES
+from tests.support.readers import SAMPLES
+from tests.support.site import group, numbered
 
 
 def test_renamed_run_keeps_its_id_links_and_history(site):

@@ -1,5 +1,5 @@
 from rollscope_db import prepared_rows
-from tests.backend.site import rollout
+from tests.support.site import rollout
 
 TEXTS = ["call sys.exit(0) now", "SYS.EXIT(0)", "sysXexit0", "答案是四十二", "École\nend", "why?"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.practising import EVERY_KIND, practised, visit
+from tests.support.task_runs import EVERY_KIND, practised, visit
 
 
 def tasks(site, **params):

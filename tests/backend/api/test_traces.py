@@ -6,7 +6,7 @@ import pytest
 from rollscope_backend.arrays import channels_of
 from rollscope_backend.readers.toolkit.token_traces import trace_of
 from rollscope_cli.demo.vocabulary import Vocabulary
-from tests.backend.site import rollout
+from tests.support.site import rollout
 
 
 def stored(site, row):

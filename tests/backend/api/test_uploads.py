@@ -1,8 +1,8 @@
 import time
 
-from rollscope_backend.jobs import worker
+from rollscope_backend.jobs import maintenance, worker
 from rollscope_db.queries import jobs
-from tests.backend.site import numbered
+from tests.support.site import numbered
 
 
 def create(site, **fields):
@@ -83,10 +83,10 @@ def test_cancelled_and_abandoned_uploads_are_cleared(site, monkeypatch):
     for job in cancelled, abandoned:
         put(site, job, b"x")
     site.undo(cancelled)
-    worker.sweep(site.store, site.settings)
+    maintenance.sweep(site.store, site.settings)
     assert {path.parent.name for path in site.files_in("uploads")} == {abandoned}
-    monkeypatch.setattr(worker, "_ABANDONED_SECONDS", 0)
-    worker.sweep(site.store, site.settings)
+    monkeypatch.setattr(maintenance, "_ABANDONED_SECONDS", 0)
+    maintenance.sweep(site.store, site.settings)
     assert site.files_in("uploads") == []
     assert site.get(f"imports/{abandoned}")["status"] == "interrupted"
 

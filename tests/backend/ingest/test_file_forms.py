@@ -13,7 +13,7 @@ import zstandard
 from rollscope.reading import ImportOptions
 from rollscope.text import text_of_message
 from rollscope_backend.settings import Settings
-from tests.reading import png, read, sample_rows, turns_of
+from tests.support.readers import png, read, sample_rows, turns_of
 
 CHAT = [{"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}]
 SLIME = {"group_index": 0, "prompt": "q", "response_length": 1, "status": "completed"}

@@ -10,15 +10,15 @@ from contextlib import closing, contextmanager
 import pytest
 
 from rollscope import EpisodeQuery, NewImport
-from rollscope_backend.ingest.job_status import Reporter
+from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel import read_ahead
 from rollscope_backend.local import LocalService
 from rollscope_backend.readers.io import file_slices
 from rollscope_backend.services import imports, uploads
 from rollscope_backend.settings import Settings
 from rollscope_db.errors import OutageError
-from tests.backend.site import Site
-from tests.reading import SAMPLES
+from tests.support.readers import SAMPLES
+from tests.support.site import Site
 
 
 def verl_line(number):
@@ -124,7 +124,7 @@ def test_progress_moves_through_a_sliced_file_even_where_pipes_cannot_grow(
     path, shown = folder / "1.jsonl", []
     monkeypatch.setattr(fcntl, "fcntl", refuse)
     monkeypatch.setattr(
-        Reporter, "check_still_wanted", lambda self: shown.append(self.report.bytes_read)
+        JobReporter, "check_still_wanted", lambda self: shown.append(self.report.bytes_read)
     )
     assert site.add_path(path).report.new == 597
     assert shown == sorted(shown)

@@ -2,8 +2,8 @@ import math
 import zipfile
 
 from rollscope.reading import Problem
-from tests.backend.site import counts, group, numbered, rollout
-from tests.reading import SAMPLES
+from tests.support.readers import SAMPLES
+from tests.support.site import counts, group, numbered, rollout
 
 
 def test_report_names_format_grouping_bad_records_and_skipped_files(site):

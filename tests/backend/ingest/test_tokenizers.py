@@ -1,8 +1,7 @@
 import pytest
 
 from rollscope_backend.tokenizer import RunTokenizer
-from tests.backend.site import counts
-from tests.remembering import (
+from tests.support.memagent import (
     FACT,
     SCRIPTS,
     SECTIONS,
@@ -11,6 +10,7 @@ from tests.remembering import (
     write_group,
     write_tokenizer,
 )
+from tests.support.site import counts
 
 sqlite_only = pytest.mark.parametrize("database_url", [None])
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.backend.ingest.test_file_forms import FORMS, SLIME, lines
-from tests.reading import SAMPLES, read, sample_rows, write_jsonl
+from tests.support.readers import SAMPLES, read, sample_rows, write_jsonl
 
 CASES = ["chat/anthropic", "harbor/atif", "inspect/json"]
 CASES += [f"trainers/{name}" for name in ("nemo-rl", "skyrl-eval", "trl-chat")]

@@ -1,8 +1,8 @@
 import pytest
 
 from rollscope.model import Reasoning, Text, ToolCall, ToolResult
-from tests.backend.site import counts
-from tests.reading import SAMPLES, read, write_jsonl
+from tests.support.readers import SAMPLES, read, write_jsonl
+from tests.support.site import counts
 
 ASK = {"source": "user", "message": "Go."}
 REPLY = {"source": "agent", "message": "Done.", "metrics": {"completion_tokens": 5}}

@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope.model import Image, Reasoning, Text, ToolCall, ToolResult
-from tests.reading import png_base64, read, write_jsonl
+from tests.support.readers import png_base64, read, write_jsonl
 
 ASK = {"role": "user", "content": "6 x 7?"}
 ANSWER = {"role": "assistant", "content": "42"}

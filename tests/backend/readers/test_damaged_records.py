@@ -15,7 +15,7 @@ from rollscope.reading import ImportOptions, Problem
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.settings import Settings
-from tests.reading import SAMPLES, png_base64, sample_rows, turns_of
+from tests.support.readers import SAMPLES, png_base64, sample_rows, turns_of
 
 DROPPED = object()
 OTHER_VALUES = [

@@ -12,12 +12,12 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.listing import list_files
 from rollscope.reading import ImportOptions, Problem, Record
 from rollscope_backend.ingest.summarize import prepare
-from rollscope_backend.readers.detect import Recognised, recognise
+from rollscope_backend.readers.detect import DetectedFile, detect_formats
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.settings import Settings
 from tests.backend.readers.test_damaged_records import OTHER_VALUES, as_jsonl, changed, places_in
-from tests.backend.site import Site
-from tests.reading import SAMPLES
+from tests.support.readers import SAMPLES
+from tests.support.site import Site
 
 SEED = 0
 VERSIONS = 120
@@ -88,7 +88,7 @@ def test_a_cut_or_a_dropped_or_retyped_field_gives_episodes_or_a_located_problem
     chance = random.Random(f"{SEED} {case}")
     tree = gather(list_files([SAMPLES / case / "input"]), tmp_path, SETTINGS)
     originals = dict(tree.paths)
-    before = [one for one in recognise(tree, ImportOptions()) if isinstance(one, Recognised)]
+    before = [one for one in detect_formats(tree, ImportOptions()) if isinstance(one, DetectedFile)]
     used = {name: one for one in before for name in (one.name, *one.companions)}
     versions = {
         name: damaged_versions(tree.file(name), chance)
@@ -104,10 +104,10 @@ def test_a_cut_or_a_dropped_or_retyped_field_gives_episodes_or_a_located_problem
         tree.paths[name].write_bytes(content)
         # Its own reader must cope even where the damage sends the file to another one, or to none.
         readings = {(used[name].reader, used[name].name)}
-        for verdict in recognise(tree, ImportOptions()):
+        for verdict in detect_formats(tree, ImportOptions()):
             if isinstance(verdict, Problem):
                 assert "reader failed" not in verdict.cause, (name, what)
-            elif isinstance(verdict, Recognised) and verdict not in before:
+            elif isinstance(verdict, DetectedFile) and verdict not in before:
                 readings.add((verdict.reader, verdict.name))
         for reader, main in readings:
             try:

@@ -10,8 +10,8 @@ from PIL import Image
 from pyarrow import dataset as tables
 
 from rollscope_backend.arrays import values_of
-from tests.backend.site import counts
-from tests.reading import SAMPLES, read
+from tests.support.readers import SAMPLES, read
+from tests.support.site import counts
 
 MINARI = SAMPLES / "gym/minari_hdf5/input/demo/random-v0/data"
 VIDEOS = SAMPLES / "gym/gymnasium_record_video/input/videos"

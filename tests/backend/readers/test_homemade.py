@@ -11,8 +11,8 @@ from pyarrow import parquet
 from rollscope.errors import InvalidRequestError
 from rollscope.reading import ImportOptions
 from rollscope.text import text_of_message
-from tests.backend.site import counts
-from tests.reading import read, turns_of, write_jsonl
+from tests.support.readers import read, turns_of, write_jsonl
+from tests.support.site import counts
 
 ROWS = [
     {"Global Step": 0, "Question": "1+2; or?", "Completion": "3,5", "SCORE": 0.5, "len": 1234.5},

@@ -4,8 +4,8 @@ import zipfile
 import pytest
 
 from rollscope.model import Text, ToolCall, ToolResult
-from tests.backend.site import counts
-from tests.reading import SAMPLES, read, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, read, turns_of, write_jsonl
+from tests.support.site import counts
 
 HEADER = {"eval": {"task": "t", "model": "m", "task_id": "x", "scorers": [{"name": "match"}]}}
 ASK = {"role": "user", "content": "Hi"}

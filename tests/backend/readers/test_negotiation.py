@@ -4,7 +4,7 @@ import pytest
 
 from rollscope.model import Action
 from rollscope_backend.readers.formats.openenv import sessions
-from tests.reading import SAMPLES, producer, read, sample_rows, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, producer, read, sample_rows, turns_of, write_jsonl
 
 PAIRS = "negotiation/http_pairs"
 MIXED = "negotiation/http_pairs_interleaved"

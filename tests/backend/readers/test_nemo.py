@@ -1,4 +1,4 @@
-from tests.reading import SAMPLES, read, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, read, turns_of, write_jsonl
 
 
 def test_a_training_row_gets_roles_and_the_tokens_of_its_reply():

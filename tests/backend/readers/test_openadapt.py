@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from rollscope.model import Action, Reasoning
-from tests.reading import (
+from tests.support.readers import (
     SAMPLES,
     png,
     png_base64,

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from rollscope.model import Json
-from tests.reading import SAMPLES, producer, read, sample_rows, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, producer, read, sample_rows, turns_of, write_jsonl
 
 GAME, DESKTOP = "openenv/ws_frames", "openenv/ws_frames_desktop"
 

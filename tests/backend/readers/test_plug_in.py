@@ -10,7 +10,7 @@ import pytest
 
 from rollscope_backend.readers.io import file_slices
 from rollscope_backend.readers.registry import readers
-from tests.backend.site import Site
+from tests.support.site import Site
 
 PAGE = Path(__file__).parents[3] / "docs" / "architecture.md"
 

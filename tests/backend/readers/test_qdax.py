@@ -5,7 +5,7 @@ import pytest
 
 from rollscope_backend.arrays import values_of
 from rollscope_cli.demo import point_robot
-from tests.qdax_simulator import (
+from tests.support.qdax_simulator import (
     by_policy,
     each,
     filled_buffer,
@@ -15,7 +15,7 @@ from tests.qdax_simulator import (
     to_bytes,
     truth,
 )
-from tests.reading import SAMPLES, producer, read, write_jsonl
+from tests.support.readers import SAMPLES, producer, read, write_jsonl
 
 SEEDS = range(36)
 

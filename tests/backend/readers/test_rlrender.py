@@ -10,8 +10,8 @@ from PIL import Image
 
 from rollscope_backend.arrays import values_of
 from rollscope_cli.demo.control.tensordicts import save_tensordict
-from tests.backend.site import counts
-from tests.reading import SAMPLES, read
+from tests.support.readers import SAMPLES, read
+from tests.support.site import counts
 
 CASES = SAMPLES / "rlrender"
 

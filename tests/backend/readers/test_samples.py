@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from tests.reading import SAMPLES, read, turns_of
+from tests.support.readers import SAMPLES, read, turns_of
 
 CASES = sorted(str(path.parent.relative_to(SAMPLES)) for path in SAMPLES.rglob("expected.json"))
 

@@ -1,4 +1,4 @@
-from tests.reading import read, write_jsonl
+from tests.support.readers import read, write_jsonl
 
 
 def test_a_reply_is_split_where_the_environment_spoke_and_its_scores_are_summed(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rollscope.model import Text
-from tests.reading import SAMPLES, read, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, read, turns_of, write_jsonl
 
 SAMPLE = {
     "group_index": 0,

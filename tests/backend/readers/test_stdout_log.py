@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope.model import Action, Json, Text
-from tests.reading import SAMPLES, producer, read, turns_of
+from tests.support.readers import SAMPLES, producer, read, turns_of
 
 START = "[START] task=t env=e model=m\n"
 STEP = "[STEP] step={} action=go reward={} done={} error=null\n".format

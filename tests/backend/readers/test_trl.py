@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.reading import SAMPLES, producer, read
+from tests.support.readers import SAMPLES, producer, read
 
 
 def write(folder, columns, weights, *, step=1, size=4, scale="group", prompts=None):

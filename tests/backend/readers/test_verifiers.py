@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope.model import ToolCall
-from tests.reading import SAMPLES, read, turns_of, write_jsonl
+from tests.support.readers import SAMPLES, read, turns_of, write_jsonl
 
 
 def node(role, text, parent=None, **more):

@@ -1,7 +1,7 @@
 import pytest
 
 from rollscope.model import Reasoning, Text, ToolCall
-from tests.reading import read, turns_of, write_jsonl
+from tests.support.readers import read, turns_of, write_jsonl
 
 ROW = {
     "input": "system\nBe brief.\nuser\nHi\nassistant\n",

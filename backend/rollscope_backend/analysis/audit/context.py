@@ -14,7 +14,7 @@ from rollscope_db.columns import Columns, Floats, Integers, Mask
 
 
 @dataclass(frozen=True)
-class Subject:
+class AuditContext:
     """One split of a run. Masks cover the whole run, and are false outside the split."""
 
     columns: Columns
@@ -74,7 +74,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Flagged:
+class RuleResult:
     title: str
     unit: AuditUnit
     counted: Mask

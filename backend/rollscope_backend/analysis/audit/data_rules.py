@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from rollscope_backend.analysis.advantages import advantages, disagree, formula
-from rollscope_backend.analysis.audit.context import Flagged, Subject, percent, share
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, percent, share
 
 _NO_SIGNAL_NOTE, _NO_SIGNAL_WARNING = 0.2, 0.5
 _MANY = 0.05
 _FEWEST_LATE = 20
 
 
-def no_signal(run: Subject) -> Flagged | None:
+def no_signal(run: AuditContext) -> RuleResult | None:
     signal = run.groups.signal
     among = run.groups_here & ~signal.equals("single")
     equal = among & ~run.mixed
@@ -31,7 +31,7 @@ def no_signal(run: Subject) -> Flagged | None:
             worst = max(worst, late)
     if worst < _NO_SIGNAL_NOTE:
         return None
-    return Flagged(
+    return RuleResult(
         "Groups give no learning signal",
         "group",
         equal,
@@ -43,7 +43,7 @@ def no_signal(run: Subject) -> Flagged | None:
     )
 
 
-def uneven_groups(run: Subject) -> Flagged | None:
+def uneven_groups(run: AuditContext) -> RuleResult | None:
     uneven = run.groups_here & run.groups.uneven
     if not uneven.any():
         return None
@@ -54,7 +54,7 @@ def uneven_groups(run: Subject) -> Flagged | None:
         (sizes > usual, "larger, as when one prompt is drawn twice in a step"),
     )
     parts = "; ".join(f"{found.sum():,} {words}" for found, words in causes if found.any())
-    return Flagged(
+    return RuleResult(
         "Groups are uneven in size",
         "group",
         uneven,
@@ -65,7 +65,7 @@ def uneven_groups(run: Subject) -> Flagged | None:
     )
 
 
-def advantage_disagrees(run: Subject) -> Flagged | None:
+def advantage_disagrees(run: AuditContext) -> RuleResult | None:
     logged = run.columns.numbers["logged_advantage"]
     among = run.here & ~np.isnan(logged) & ~np.isnan(run.advantages)
     if not among.any() or not (differs := among & disagree(logged, run.advantages)).any():
@@ -83,7 +83,7 @@ def advantage_disagrees(run: Subject) -> Flagged | None:
         if not (among & disagree(logged, values)).any():
             cause = f"All agree with {formula(other)}. Choose that estimator for the run."
             break
-    return Flagged(
+    return RuleResult(
         "Logged and recomputed advantages disagree",
         "episode",
         differs,
@@ -95,7 +95,7 @@ def advantage_disagrees(run: Subject) -> Flagged | None:
     )
 
 
-def unscored(run: Subject) -> Flagged | None:
+def unscored(run: AuditContext) -> RuleResult | None:
     missing = run.here & ~run.scored
     if not missing.any():
         return None
@@ -107,7 +107,7 @@ def unscored(run: Subject) -> Flagged | None:
         (missing & ~invalid & ~unfinished, "with no reward recorded"),
     )
     parts = "; ".join(f"{found.sum():,} {words}" for found, words in causes if found.any())
-    return Flagged(
+    return RuleResult(
         "Episodes are unscored",
         "episode",
         missing,

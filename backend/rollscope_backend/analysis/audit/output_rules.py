@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from rollscope_backend.analysis.audit.context import Flagged, Subject, percent, share, starts_of
+from rollscope_backend.analysis.audit.context import (
+    AuditContext,
+    RuleResult,
+    percent,
+    share,
+    starts_of,
+)
 from rollscope_backend.analysis.moments import moments
 from rollscope_backend.analysis.statistics import is_beyond_chance, surprise
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
@@ -15,7 +21,7 @@ _MOST = 0.5
 _FEWEST = 3
 
 
-def inconsistent_reward(run: Subject) -> Flagged | None:
+def inconsistent_reward(run: AuditContext) -> RuleResult | None:
     keys = run.columns.keys
     rows = np.flatnonzero(run.scored & _written(run) & (keys["task_key"] != NO_KEY))
     if not len(rows):
@@ -34,7 +40,7 @@ def inconsistent_reward(run: Subject) -> Flagged | None:
     counted, repeated = np.zeros((2, len(run.here)), bool)
     counted[rows], repeated[rows] = differs[case_of], (rewards.count > 1)[case_of]
     outputs = f"{differs.sum():,} output{' was' if differs.sum() == 1 else 's were'}"
-    return Flagged(
+    return RuleResult(
         "The same output is scored differently",
         "episode",
         counted,
@@ -47,7 +53,7 @@ def inconsistent_reward(run: Subject) -> Flagged | None:
     )
 
 
-def diversity_collapse(run: Subject) -> Flagged | None:
+def diversity_collapse(run: AuditContext) -> RuleResult | None:
     if run.quarters is None:
         return None
     written, distinct = _distinct_outputs(run)
@@ -62,7 +68,7 @@ def diversity_collapse(run: Subject) -> Flagged | None:
     evidence = sum(surprise((alike & one).sum(), one.sum(), pooled) for one in (early, late))
     if share(alike, late) - share(alike, early) < _RISE or not is_beyond_chance(evidence):
         return None
-    return Flagged(
+    return RuleResult(
         "Diversity within groups is collapsing",
         "group",
         alike & late,
@@ -77,13 +83,13 @@ def diversity_collapse(run: Subject) -> Flagged | None:
     )
 
 
-def identical_outputs(run: Subject) -> Flagged | None:
+def identical_outputs(run: AuditContext) -> RuleResult | None:
     written, distinct = _distinct_outputs(run)
     among = written > 1
     same = among & (distinct == 1)
     if same.sum() < _FEWEST or share(same, among) < _MOST:
         return None
-    return Flagged(
+    return RuleResult(
         "Every rollout in the group is the same",
         "group",
         same,
@@ -94,14 +100,14 @@ def identical_outputs(run: Subject) -> Flagged | None:
     )
 
 
-def _written(run: Subject) -> Mask:
+def _written(run: AuditContext) -> Mask:
     """The episodes whose whole output is known."""
     columns = run.columns
     known: Mask = (columns.keys["output_key"] != NO_KEY) & (columns.numbers["partial"] == 0)
     return run.here & known
 
 
-def _distinct_outputs(run: Subject) -> tuple[Integers, Integers]:
+def _distinct_outputs(run: AuditContext) -> tuple[Integers, Integers]:
     """For each group, the outputs that are known, and how many of them differ."""
     written = _written(run) & (run.groups.of_episode >= 0)
     group = run.groups.of_episode[written]
@@ -111,7 +117,7 @@ def _distinct_outputs(run: Subject) -> tuple[Integers, Integers]:
     return run.tally(written), np.bincount(group[firsts], minlength=len(run.groups))
 
 
-def _length_spread(run: Subject) -> Floats:
+def _length_spread(run: AuditContext) -> Floats:
     """Each group's deviation over its mean. A cap makes lengths equal whatever was written."""
     whole = _written(run) & ~run.cut_off
     lengths = moments(run.columns.numbers["chars"], run.group_of(whole), len(run.groups))

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rollscope_backend.analysis.audit.context import Flagged, Subject, percent, share, starts_of
+from rollscope_backend.analysis.audit.context import (
+    AuditContext,
+    RuleResult,
+    percent,
+    share,
+    starts_of,
+)
 from rollscope_backend.analysis.moments import moments
 from rollscope_backend.analysis.statistics import is_beyond_chance, log_factorials, surprise
 from rollscope_db.columns import Floats, Integers, Mask
@@ -29,7 +35,7 @@ class _Orders:
     longer_wins: Mask
 
 
-def length_ranking(run: Subject) -> Flagged | None:
+def length_ranking(run: AuditContext) -> RuleResult | None:
     field, length = run.length
     among = run.mixed & (run.tally(run.scored & np.isnan(length)) == 0)
     if among.sum() < _FEWEST:
@@ -52,7 +58,7 @@ def length_ranking(run: Subject) -> Flagged | None:
             and is_beyond_chance(surprise(count, trials, expected / trials))
         ):
             winner = "shorter" if is_shorter else "longer"
-            return Flagged(
+            return RuleResult(
                 f"Length alone explains the ranking: {winner} wins",
                 "group",
                 counted,
@@ -67,7 +73,7 @@ def length_ranking(run: Subject) -> Flagged | None:
     return None
 
 
-def minor_component(run: Subject) -> Flagged | None:
+def minor_component(run: AuditContext) -> RuleResult | None:
     names = [name for name in run.components if name in run.columns.metrics]
     if not names or run.mixed.sum() < _FEWEST:
         return None
@@ -83,7 +89,7 @@ def minor_component(run: Subject) -> Flagged | None:
     size = np.where(run.scored & run.members(run.mixed), np.abs(run.advantages), 0)
     weight = size[run.members(counted)].sum() / size.sum()
     parts = "; ".join(f"{name} decides {groups.sum():,}" for name, groups in decided.items())
-    return Flagged(
+    return RuleResult(
         "A minor reward component decides the ranking",
         "group",
         counted,
@@ -96,7 +102,7 @@ def minor_component(run: Subject) -> Flagged | None:
     )
 
 
-def _orders(run: Subject, among: Mask, length: Floats) -> _Orders:
+def _orders(run: AuditContext, among: Mask, length: Floats) -> _Orders:
     size = len(run.groups)
     rows = np.flatnonzero(run.scored & run.members(among))
     rows = rows[np.lexsort((run.reward[rows], run.groups.of_episode[rows]))]
@@ -121,7 +127,7 @@ def _orders(run: Subject, among: Mask, length: Floats) -> _Orders:
     )
 
 
-def _decided_by(run: Subject, values: Floats) -> Mask:
+def _decided_by(run: AuditContext, values: Floats) -> Mask:
     """Sources do not record a component's weight, so it is read off each group as a slope."""
     size, rewards = len(run.groups), run.groups.rewards
     known = run.scored & ~np.isnan(values)

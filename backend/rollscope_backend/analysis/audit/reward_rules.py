@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rollscope_backend.analysis.audit.context import Flagged, Subject, share
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, share
 from rollscope_backend.analysis.moments import moments
 from rollscope_db.columns import NO_KEY, Mask
 
@@ -11,11 +11,11 @@ _ZERO = 1e-9
 _MANY = 0.05
 
 
-def loop_advantaged(run: Subject) -> Flagged | None:
+def loop_advantaged(run: AuditContext) -> RuleResult | None:
     return _advantaged(run, _loops(run), "Looping", "that ended in a loop")
 
 
-def truncated_advantaged(run: Subject) -> Flagged | None:
+def truncated_advantaged(run: AuditContext) -> RuleResult | None:
     labels = run.columns.labels
     # To last until the time limit is the very aim of many control tasks.
     survived = (
@@ -27,11 +27,11 @@ def truncated_advantaged(run: Subject) -> Flagged | None:
     return _advantaged(run, flawed, "Truncated", "that were cut off by a cap (not in a loop)")
 
 
-def error_advantaged(run: Subject) -> Flagged | None:
+def error_advantaged(run: AuditContext) -> RuleResult | None:
     return _advantaged(run, _errors(run) & ~_loops(run), "Crashed", "that ended in an error")
 
 
-def failure_advantaged(run: Subject) -> Flagged | None:
+def failure_advantaged(run: AuditContext) -> RuleResult | None:
     success, size = run.columns.numbers["success"], len(run.groups)
     successes = moments(run.reward, run.group_of(run.scored & (success == 1)), size)
     among = run.scored & (success == 0) & run.members(successes.count > 0)
@@ -39,7 +39,7 @@ def failure_advantaged(run: Subject) -> Flagged | None:
     counted = among & (run.advantages > _ZERO) & (run.reward > worst_success)
     if not counted.any():
         return None
-    return Flagged(
+    return RuleResult(
         "Failed rollouts outrank successful ones",
         "episode",
         counted,
@@ -52,16 +52,16 @@ def failure_advantaged(run: Subject) -> Flagged | None:
     )
 
 
-def _loops(run: Subject) -> Mask:
+def _loops(run: AuditContext) -> Mask:
     return run.columns.labels["stop_reason"].equals("loop")
 
 
-def _errors(run: Subject) -> Mask:
+def _errors(run: AuditContext) -> Mask:
     labels = run.columns.labels
     return labels["outcome"].equals("error") | labels["stop_reason"].equals("tool_error")
 
 
-def _advantaged(run: Subject, flawed: Mask, adjective: str, which: str) -> Flagged | None:
+def _advantaged(run: AuditContext, flawed: Mask, adjective: str, which: str) -> RuleResult | None:
     """Where every rollout has the flaw, one of them must come out ahead, which proves nothing."""
     among = run.scored & flawed & run.members(run.tally(run.scored & ~flawed) > 0)
     counted = among & (run.advantages > _ZERO)
@@ -72,7 +72,7 @@ def _advantaged(run: Subject, flawed: Mask, adjective: str, which: str) -> Flagg
     # A reward that ignores the flaw gives a negative mean half of the time.
     is_penalised = bool(mean + 2 * values.std() / np.sqrt(len(values)) < -_ZERO)
     verdict = "penalises" if is_penalised else "does not clearly penalise"
-    return Flagged(
+    return RuleResult(
         f"{adjective} rollouts have a positive advantage",
         "episode",
         counted,

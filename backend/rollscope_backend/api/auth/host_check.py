@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class HostCheckMiddleware:
     """Pure ASGI, because Starlette's HTTP middleware would miss the websocket."""
 
     def __init__(self, app: ASGIApp, public_url: str | None = None, *, auth: bool = False) -> None:

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from rollscope.errors import LimitError, RollscopeError, SignInError
 from rollscope_backend import ids
 from rollscope_backend.api.auth import cookies
-from rollscope_backend.api.auth.rate_limit import Attempts
+from rollscope_backend.api.auth.rate_limit import RateLimiter
 from rollscope_backend.services.access import tokens
 from rollscope_backend.services.access.identities import MAX_SHARES, identify, secrets_in
 from rollscope_backend.services.access.shares import MAX_DAYS
@@ -42,10 +42,10 @@ form.submit();
 </script>"""
 
 
-class Entrance:
+class LoginPages:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._attempts = Attempts()
+        self._attempts = RateLimiter()
 
     def routes(self) -> list[Route]:
         return [

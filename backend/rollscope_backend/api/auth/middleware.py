@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rollscope.errors import ForbiddenError, RollscopeError, SignInError
 from rollscope_backend.api.auth import cookies
-from rollscope_backend.api.auth.rate_limit import Attempts
+from rollscope_backend.api.auth.rate_limit import RateLimiter
 from rollscope_backend.services.access.identities import Identity, identify
 from rollscope_db.store import Store
 
@@ -27,13 +27,13 @@ _FOR_GUESTS = re.compile(
 _READING = ("GET", "HEAD")
 
 
-class Gate:
+class AuthMiddleware:
     """Pure ASGI, because Starlette's HTTP middleware would miss the websocket."""
 
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self._app = app
         self._store = store
-        self._attempts = Attempts()
+        self._attempts = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or (scope["type"] == "http" and scope["path"] in _OPEN):

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from rollscope.errors import ForbiddenError, SignInError
 from rollscope.team import Rank
 from rollscope_backend.api.auth.middleware import IDENTITY
-from rollscope_backend.api.dependencies import TheCatalog
+from rollscope_backend.api.dependencies import TheRunCache
 from rollscope_backend.services.access.identities import Identity, owner
 from rollscope_backend.services.access.shares import is_shared
 
@@ -40,14 +40,14 @@ async def _identity(request: Request) -> Identity:
 TheIdentity = Annotated[Identity, Depends(_identity)]
 
 
-async def authorise(request: Request, identity: TheIdentity, catalog: TheCatalog) -> None:
+async def authorise(request: Request, identity: TheIdentity, cache: TheRunCache) -> None:
     caller = identity.caller
     usual: Rank = "viewer" if request.method in ("GET", "HEAD") else "editor"
     needed = _marked.get(request.scope["endpoint"], usual)
     target = request.path_params.get("episode_id") or request.path_params.get("group_id")
     if caller.role == "guest" and (
         needed != "guest"
-        or (target and not await run_in_threadpool(is_shared, catalog, caller, target))
+        or (target and not await run_in_threadpool(is_shared, cache, caller, target))
     ):
         raise ForbiddenError("A share link opens only what was shared. Sign in for the rest.")
     if not caller.is_at_least(needed):

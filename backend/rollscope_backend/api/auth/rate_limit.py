@@ -12,7 +12,7 @@ _SECONDS = 60
 _ADDRESSES_HELD = 10_000
 
 
-class Attempts:
+class RateLimiter:
     """Failures by client address. Used from the event loop only."""
 
     def __init__(self) -> None:

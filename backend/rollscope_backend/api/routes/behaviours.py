@@ -7,7 +7,7 @@ from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
 from rollscope.episodes import SearchScope
 from rollscope.model import Split
 from rollscope_backend.api.auth.permissions import TheIdentity
-from rollscope_backend.api.dependencies import Seconds, TheCatalog, TheRun
+from rollscope_backend.api.dependencies import Seconds, TheRun, TheRunCache
 from rollscope_backend.api.request_bodies import TheNewTracker
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import audit as auditing
@@ -18,7 +18,7 @@ router = APIRouter(tags=["behaviours"])
 
 @router.get("/runs/{run}/track", responses=returns(Behaviour))
 def track(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     run: TheRun,
     text: str,
     regex: bool = False,
@@ -28,31 +28,31 @@ def track(
     seconds: Seconds = None,
 ) -> Reply:
     query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
-    return Reply(phrase_tracking.track(catalog, run, query, split, seconds))
+    return Reply(phrase_tracking.track(cache, run, query, split, seconds))
 
 
 @router.get("/runs/{run}/discover", responses=returns(Discovery))
-def discover(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(discovery.discover(catalog, run, split))
+def discover(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(discovery.discover(cache, run, split))
 
 
 @router.get("/runs/{run}/trackers", responses=returns(list[Tracker]))
-def list_trackers(catalog: TheCatalog, run: TheRun) -> Reply:
-    return Reply(trackers.list_trackers(catalog.store, run))
+def list_trackers(cache: TheRunCache, run: TheRun) -> Reply:
+    return Reply(trackers.list_trackers(cache.store, run))
 
 
 @router.post("/runs/{run}/trackers", status_code=201, responses=returns(Tracker, 201))
 def save_tracker(
-    catalog: TheCatalog, identity: TheIdentity, run: TheRun, request: TheNewTracker
+    cache: TheRunCache, identity: TheIdentity, run: TheRun, request: TheNewTracker
 ) -> Reply:
-    return Reply(trackers.save_tracker(catalog.store, run, identity.caller.name, request), 201)
+    return Reply(trackers.save_tracker(cache.store, run, identity.caller.name, request), 201)
 
 
 @router.delete("/trackers/{tracker_id}", status_code=204)
-def delete_tracker(catalog: TheCatalog, tracker_id: str) -> None:
-    trackers.delete_tracker(catalog.store, tracker_id)
+def delete_tracker(cache: TheRunCache, tracker_id: str) -> None:
+    trackers.delete_tracker(cache.store, tracker_id)
 
 
 @router.get("/runs/{run}/audit", responses=returns(Audit))
-def audit(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(auditing.audit(catalog, run, split))
+def audit(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(auditing.audit(cache, run, split))

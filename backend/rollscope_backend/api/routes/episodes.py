@@ -8,7 +8,7 @@ from rollscope.episodes import EpisodeDetail, TraceValues
 from rollscope.groups import GroupDetail
 from rollscope.model import Reasoning, Text
 from rollscope_backend.api.auth.permissions import TheIdentity, needs
-from rollscope_backend.api.dependencies import Offset, TheCatalog, Width
+from rollscope_backend.api.dependencies import Offset, TheRunCache, Width
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import episodes, groups, token_traces
 from rollscope_backend.services.access.shares import episode_for, group_for
@@ -22,25 +22,25 @@ _FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 @router.get("/episodes/{episode_id}", responses=returns(EpisodeDetail))
 @needs("guest")
-def get_episode(catalog: TheCatalog, identity: TheIdentity, episode_id: str) -> Reply:
-    return Reply(episode_for(identity.caller, episodes.episode_detail(catalog, episode_id)))
+def get_episode(cache: TheRunCache, identity: TheIdentity, episode_id: str) -> Reply:
+    return Reply(episode_for(identity.caller, episodes.episode_detail(cache, episode_id)))
 
 
 @router.get("/episodes/{episode_id}/source", response_class=Response)
-def get_source(catalog: TheCatalog, episode_id: str) -> Response:
+def get_source(cache: TheRunCache, episode_id: str) -> Response:
     """The record or records that the episode was read from, as plain text."""
-    return Response(episodes.episode_source(catalog, episode_id), media_type="text/plain")
+    return Response(episodes.episode_source(cache, episode_id), media_type="text/plain")
 
 
 @router.get("/episodes/{episode_id}/images/{blob}", response_class=Response)
 @needs("guest")
 def get_image(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     episode_id: str,
     blob: str,
     width: Width = None,
 ) -> Response:
-    image, data = episodes.episode_image(catalog, episode_id, blob)
+    image, data = episodes.episode_image(cache, episode_id, blob)
     if width is None:
         return Response(data, media_type=image.media_type, headers=_FOREVER)
     return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FOREVER)
@@ -48,23 +48,23 @@ def get_image(
 
 @router.get("/groups/{group_id}", responses=returns(GroupDetail))
 @needs("guest")
-def get_group(catalog: TheCatalog, identity: TheIdentity, group_id: str) -> Reply:
-    return Reply(group_for(identity.caller, groups.group_detail(catalog, group_id)))
+def get_group(cache: TheRunCache, identity: TheIdentity, group_id: str) -> Reply:
+    return Reply(group_for(identity.caller, groups.group_detail(cache, group_id)))
 
 
 @router.get("/episodes/{episode_id}/traces", responses=returns(list[TraceValues]))
 @needs("guest")
 def get_traces(
-    catalog: TheCatalog, episode_id: str, turn: Annotated[int | None, Query(ge=0)] = None
+    cache: TheRunCache, episode_id: str, turn: Annotated[int | None, Query(ge=0)] = None
 ) -> Reply:
     """Every token with its logged values: of the whole episode, or of one turn."""
-    return Reply(token_traces.trace_values(catalog, episode_id, turn))
+    return Reply(token_traces.trace_values(cache, episode_id, turn))
 
 
 @router.get("/episodes/{episode_id}/rendered", responses=returns(list[list[Any]]))
 @needs("guest")
 def get_rendered(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     episode_id: str,
     offset: Offset = 0,
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
@@ -72,7 +72,7 @@ def get_rendered(
     """For each part of each message, its Markdown as `[tag, attributes, children]`, or null."""
     from rollscope_renderers.markdown import render  # Its tables of symbols are slow to load.
 
-    messages = episodes.open_episode(catalog, episode_id).episode.messages[offset : offset + limit]
+    messages = episodes.open_episode(cache, episode_id).episode.messages[offset : offset + limit]
     return Reply(
         [
             [render(part.text) if isinstance(part, Text | Reasoning) else None for part in m.parts]

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from rollscope.exports import ExportFormat, ExportQuery, ExportSize
-from rollscope_backend.api.dependencies import TheCatalog, TheFilters, TheRun, TheSettings
+from rollscope_backend.api.dependencies import TheFilters, TheRun, TheRunCache, TheSettings
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services.export import download
 
@@ -53,11 +53,11 @@ class _Download(StreamingResponse):
 
 
 @router.get("/runs/{run}/export", response_class=Response)
-def export(catalog: TheCatalog, settings: TheSettings, run: TheRun, query: TheQuery) -> Response:
+def export(cache: TheRunCache, settings: TheSettings, run: TheRun, query: TheQuery) -> Response:
     """A download, streamed. A failure on the way breaks the connection."""
-    return _Download(download.export(catalog, run, query, settings.data))
+    return _Download(download.export(cache, run, query, settings.data))
 
 
 @router.get("/runs/{run}/export/size", responses=returns(ExportSize))
-def export_size(catalog: TheCatalog, run: TheRun, query: TheQuery) -> Reply:
-    return Reply(download.export_size(catalog, run, query))
+def export_size(cache: TheRunCache, run: TheRun, query: TheQuery) -> Reply:
+    return Reply(download.export_size(cache, run, query))

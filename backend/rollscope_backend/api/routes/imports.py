@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from rollscope.batches import Receipt
 from rollscope.imports import Format, Import, Undone, Upload
 from rollscope.previews import Preview
-from rollscope_backend.api.dependencies import Offset, TheCatalog, TheSettings
+from rollscope_backend.api.dependencies import Offset, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import (
     AnyNewImport,
     TheFindings,
@@ -39,28 +39,28 @@ def list_formats() -> Reply:
 
 
 @router.get("/imports", responses=returns(list[Import]))
-def list_imports(catalog: TheCatalog, run: str | None = None) -> Reply:
+def list_imports(cache: TheRunCache, run: str | None = None) -> Reply:
     """The latest imports, with shortened reports."""
-    return Reply(imports.list_imports(catalog.store, catalog.run(run).id if run else None))
+    return Reply(imports.list_imports(cache.store, cache.run(run).id if run else None))
 
 
 @router.post("/imports", status_code=201, responses=returns(Import, 201))
-def create_import(catalog: TheCatalog, settings: TheSettings, request: TheNewImport) -> Reply:
-    job = imports.create_import(catalog.store, request, uploaded=True)
+def create_import(cache: TheRunCache, settings: TheSettings, request: TheNewImport) -> Reply:
+    job = imports.create_import(cache.store, request, uploaded=True)
     if request.continues is not None:
-        uploads_of(catalog.store, settings).discard(job.id)
+        uploads_of(cache.store, settings).discard(job.id)
     return Reply(imports.describe_import(job), 201)
 
 
 @router.get("/imports/{import_id}", responses=returns(Import))
-def get_import(catalog: TheCatalog, import_id: str) -> Reply:
-    return Reply(imports.get_import(catalog.store, import_id))
+def get_import(cache: TheRunCache, import_id: str) -> Reply:
+    return Reply(imports.get_import(cache.store, import_id))
 
 
 @router.put("/imports/{import_id}/files", responses=returns(Upload), openapi_extra=raw_body())
 async def put_file(
     request: Request,
-    catalog: TheCatalog,
+    cache: TheRunCache,
     settings: TheSettings,
     import_id: str,
     path: FileName,
@@ -69,7 +69,7 @@ async def put_file(
 ) -> Reply:
     """Send a file, or the piece of it that starts at `offset`. The body is streamed to disk."""
     receiver = await run_in_threadpool(
-        uploads.Receiver, catalog.store, settings, import_id, path, offset, content_length
+        uploads.Receiver, cache.store, settings, import_id, path, offset, content_length
     )
     try:
         async for data in request.stream():
@@ -80,14 +80,14 @@ async def put_file(
 
 
 @router.get("/imports/{import_id}/files", responses=returns(Upload))
-def get_upload(catalog: TheCatalog, settings: TheSettings, import_id: str, path: FileName) -> Reply:
+def get_upload(cache: TheRunCache, settings: TheSettings, import_id: str, path: FileName) -> Reply:
     """How much of a file has arrived, which is where a dropped upload resumes."""
-    return Reply(uploads.received_so_far(catalog.store, settings, import_id, path))
+    return Reply(uploads.received_so_far(cache.store, settings, import_id, path))
 
 
 @router.post("/imports/{import_id}/preview", responses=returns(Preview))
 def preview_import(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     settings: TheSettings,
     import_id: str,
     options: TheImportOptions,
@@ -97,37 +97,37 @@ def preview_import(
     """What the files that have arrived would give with these options. Nothing is stored."""
     return Reply(
         uploads.preview_upload(
-            catalog.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
+            cache.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
         )
     )
 
 
 @router.delete("/imports/{import_id}", status_code=204)
-def discard_import(catalog: TheCatalog, settings: TheSettings, import_id: str) -> None:
+def discard_import(cache: TheRunCache, settings: TheSettings, import_id: str) -> None:
     """Forget an import that has not been started, with its files."""
-    uploads.discard_upload(catalog.store, settings, import_id)
+    uploads.discard_upload(cache.store, settings, import_id)
 
 
 @router.post("/imports/{import_id}/start", responses=returns(Import))
-def start_import(catalog: TheCatalog, import_id: str, request: AnyNewImport = None) -> Reply:
+def start_import(cache: TheRunCache, import_id: str, request: AnyNewImport = None) -> Reply:
     """A body replaces the run and the options that the import was created with."""
-    return Reply(uploads.start_import(catalog.store, import_id, request))
+    return Reply(uploads.start_import(cache.store, import_id, request))
 
 
 @router.post("/imports/{import_id}/summary", responses=returns(Import))
-def sum_up_import(catalog: TheCatalog, import_id: str, findings: TheFindings) -> Reply:
+def sum_up_import(cache: TheRunCache, import_id: str, findings: TheFindings) -> Reply:
     """Make the report of a continued import cover all its rounds."""
-    return Reply(imports.sum_up_import(catalog.store, import_id, findings))
+    return Reply(imports.sum_up_import(cache.store, import_id, findings))
 
 
 @router.post("/imports/{import_id}/undo", responses=returns(Undone))
-def undo_import(catalog: TheCatalog, settings: TheSettings, import_id: str) -> Reply:
+def undo_import(cache: TheRunCache, settings: TheSettings, import_id: str) -> Reply:
     """Remove the episodes that only this import supplied."""
-    return Reply(imports.undo_import(catalog.store, settings, import_id))
+    return Reply(imports.undo_import(cache.store, settings, import_id))
 
 
 @router.post("/batches", responses=returns(Receipt), openapi_extra=raw_body("application/zip"))
-async def post_batch(request: Request, catalog: TheCatalog, settings: TheSettings) -> Reply:
+async def post_batch(request: Request, cache: TheRunCache, settings: TheSettings) -> Reply:
     """Answers once the episodes are stored. Sending a batch again adds nothing."""
     with tempfile.TemporaryDirectory(prefix="rollscope-batch-") as folder:
         archive, scratch = Path(folder) / "batch.zip", Path(folder) / "unpacked"
@@ -138,5 +138,5 @@ async def post_batch(request: Request, catalog: TheCatalog, settings: TheSetting
                 if file.tell() > settings.max_document_mb * MB:
                     raise settings.past_limit("The batch", "max_document_mb")
         return Reply(
-            await run_in_threadpool(receive_batch, catalog.store, settings, archive, scratch)
+            await run_in_threadpool(receive_batch, cache.store, settings, archive, scratch)
         )

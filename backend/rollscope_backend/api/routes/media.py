@@ -10,9 +10,9 @@ from starlette.types import Receive, Scope, Send
 
 from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
 from rollscope_backend.api.auth.permissions import needs
-from rollscope_backend.api.dependencies import TheCatalog, Width
+from rollscope_backend.api.dependencies import TheRunCache, Width
 from rollscope_backend.services.media import plans
-from rollscope_backend.services.media.render_queue import Studio
+from rollscope_backend.services.media.render_queue import RenderQueue
 from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["media"])
@@ -21,24 +21,26 @@ router = APIRouter(tags=["media"])
 _FRESH = {"Cache-Control": "private, no-cache"}
 
 
-async def _studio(request: Request) -> Studio:
-    studio: Studio = request.app.state.studio
-    return studio
+async def _render_queue(request: Request) -> RenderQueue:
+    render_queue: RenderQueue = request.app.state.render_queue
+    return render_queue
 
 
-TheStudio = Annotated[Studio, Depends(_studio)]
+TheRenderQueue = Annotated[RenderQueue, Depends(_render_queue)]
 Camera = Annotated[str | None, Query(description="The first, if left out.")]
 
 
 class _Rendered(Response):
     """Waits on the event loop, so that no number of slow renders can use up the API's threads."""
 
-    def __init__(self, studio: Studio, plan: plans.Plan, download: str | None = None) -> None:
+    def __init__(
+        self, render_queue: RenderQueue, plan: plans.Plan, download: str | None = None
+    ) -> None:
         super().__init__()
-        self._studio, self._plan, self._download = studio, plan, download
+        self._render_queue, self._plan, self._download = render_queue, plan, download
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        order = await run_in_threadpool(self._studio.order, self._plan)
+        order = await run_in_threadpool(self._render_queue.order, self._plan)
         try:
             await asyncio.wrap_future(order.ready)
             kind = plans.media_type(self._plan)
@@ -51,27 +53,27 @@ class _Rendered(Response):
 @router.get("/episodes/{episode_id}/video", response_class=Response)
 @needs("guest")
 def get_video(
-    catalog: TheCatalog, studio: TheStudio, episode_id: str, camera: Camera = None
+    cache: TheRunCache, render_queue: TheRenderQueue, episode_id: str, camera: Camera = None
 ) -> Response:
     """H.264 in which frame N is the camera's frame N, at a constant rate. Supports `Range`."""
-    return _Rendered(studio, plans.plan_video(catalog, episode_id, camera))
+    return _Rendered(render_queue, plans.plan_video(cache, episode_id, camera))
 
 
 @router.get("/episodes/{episode_id}/frames/{number}", response_class=Response)
 @needs("guest")
 def get_frame(
-    catalog: TheCatalog,
-    studio: TheStudio,
+    cache: TheRunCache,
+    render_queue: TheRenderQueue,
     episode_id: str,
     number: int,
     camera: Camera = None,
     width: Width = None,
 ) -> Response:
     """The state before action `number`."""
-    plan = plans.plan_frame(catalog, episode_id, camera, number, width)
+    plan = plans.plan_frame(cache, episode_id, camera, number, width)
     if plan.stream.clip or not (image := plan.stream.images[number]):
-        return _Rendered(studio, plan)
-    data = catalog.store.blobs.get(image.blob)
+        return _Rendered(render_queue, plan)
+    data = cache.store.blobs.get(image.blob)
     if width is None:
         return Response(data, media_type=image.media_type, headers=_FRESH)
     return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FRESH)
@@ -79,8 +81,8 @@ def get_frame(
 
 @router.get("/render", response_class=Response)
 def render(
-    catalog: TheCatalog,
-    studio: TheStudio,
+    cache: TheRunCache,
+    render_queue: TheRenderQueue,
     ids: Annotated[list[str], Query(alias="id", description="Repeat it for several episodes.")],
     kind: Annotated[RenderFormat, Query(alias="format")] = "mp4",
     fps: Annotated[float | None, Query(description="The first camera's, if left out.")] = None,
@@ -92,5 +94,5 @@ def render(
     query = RenderQuery(
         tuple(ids), format=kind, fps=fps, cameras=cameras, camera_layout=camera_layout
     )
-    plan = plans.plan_export(catalog, query)
-    return _Rendered(studio, plan, plan.file_name)
+    plan = plans.plan_export(cache, query)
+    return _Rendered(render_queue, plan, plan.file_name)

@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from rollscope.memory import Decoding, GroupMemory, RunMemory, Tokenizer
 from rollscope.model import Split
 from rollscope_backend.api.auth.permissions import needs
-from rollscope_backend.api.dependencies import TheCatalog, TheRun, TheSettings
+from rollscope_backend.api.dependencies import TheRun, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import TheHubModel, raw_body
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.ingest.tokenizers.hub import hub_tokenizer
@@ -20,14 +20,14 @@ router = APIRouter(tags=["memory"])
 
 
 @router.get("/runs/{run}/tokenizer", responses=returns(Tokenizer | None))
-def get_tokenizer(catalog: TheCatalog, run: TheRun) -> Reply:
-    return Reply(describe_tokenizer(catalog.store, run))
+def get_tokenizer(cache: TheRunCache, run: TheRun) -> Reply:
+    return Reply(describe_tokenizer(cache.store, run))
 
 
 @router.put("/runs/{run}/tokenizer", responses=returns(Decoding), openapi_extra=raw_body())
 async def upload_tokenizer(
     request: Request,
-    catalog: TheCatalog,
+    cache: TheRunCache,
     settings: TheSettings,
     run: TheRun,
     name: str = "tokenizer.json",
@@ -39,23 +39,23 @@ async def upload_tokenizer(
         if len(json) > settings.max_document_mb * MB:
             raise settings.past_limit("The tokenizer", "max_document_mb")
     tokenizer = await run_in_threadpool(RunTokenizer, name, bytes(json))
-    return Reply(await run_in_threadpool(give_tokenizer, catalog.store, run, tokenizer))
+    return Reply(await run_in_threadpool(give_tokenizer, cache.store, run, tokenizer))
 
 
 @router.post("/runs/{run}/tokenizer", responses=returns(Decoding))
 def fetch_tokenizer(
-    catalog: TheCatalog, settings: TheSettings, run: TheRun, hub: TheHubModel
+    cache: TheRunCache, settings: TheSettings, run: TheRun, hub: TheHubModel
 ) -> Reply:
     """Decode the run with a model's tokenizer, which the server fetches from the hub."""
-    return Reply(give_tokenizer(catalog.store, run, hub_tokenizer(hub.model.strip(), settings)))
+    return Reply(give_tokenizer(cache.store, run, hub_tokenizer(hub.model.strip(), settings)))
 
 
 @router.get("/runs/{run}/memory", responses=returns(RunMemory))
-def get_run_memory(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(memory.run_memory(catalog, run, split))
+def get_run_memory(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(memory.run_memory(cache, run, split))
 
 
 @router.get("/groups/{group_id}/memory", responses=returns(GroupMemory))
 @needs("guest")
-def get_group_memory(catalog: TheCatalog, group_id: str) -> Reply:
-    return Reply(memory.group_memory(catalog, group_id))
+def get_group_memory(cache: TheRunCache, group_id: str) -> Reply:
+    return Reply(memory.group_memory(cache, group_id))

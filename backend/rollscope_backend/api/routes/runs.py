@@ -8,10 +8,10 @@ from rollscope.model import Split
 from rollscope.overview import Overview
 from rollscope.runs import Run
 from rollscope_backend.api.dependencies import (
-    TheCatalog,
     TheEpisodeQuery,
     TheGroupQuery,
     TheRun,
+    TheRunCache,
     TheSettings,
 )
 from rollscope_backend.api.request_bodies import TheRunChange
@@ -22,43 +22,43 @@ router = APIRouter(prefix="/runs", tags=["runs"])
 
 
 @router.get("", responses=returns(list[Run]))
-def list_runs(catalog: TheCatalog) -> Reply:
-    return Reply(runs.list_runs(catalog))
+def list_runs(cache: TheRunCache) -> Reply:
+    return Reply(runs.list_runs(cache))
 
 
 @router.get("/{run}", responses=returns(Run))
-def get_run(catalog: TheCatalog, run: TheRun) -> Reply:
-    return Reply(runs.describe_run(catalog, run))
+def get_run(cache: TheRunCache, run: TheRun) -> Reply:
+    return Reply(runs.describe_run(cache, run))
 
 
 @router.patch("/{run}", responses=returns(Run))
-def change_run(catalog: TheCatalog, run: TheRun, change: TheRunChange) -> Reply:
+def change_run(cache: TheRunCache, run: TheRun, change: TheRunChange) -> Reply:
     """Rename or describe a run, or choose its advantage estimator."""
-    return Reply(runs.change_run(catalog, run, change))
+    return Reply(runs.change_run(cache, run, change))
 
 
 @router.delete("/{run}", status_code=204)
-def delete_run(catalog: TheCatalog, settings: TheSettings, run: TheRun) -> None:
-    runs.delete_run(catalog.store, settings, run.id)
+def delete_run(cache: TheRunCache, settings: TheSettings, run: TheRun) -> None:
+    runs.delete_run(cache.store, settings, run.id)
 
 
 @router.get("/{run}/overview", responses=returns(Overview))
-def get_overview(catalog: TheCatalog, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(runs.run_overview(catalog, run, split))
+def get_overview(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(runs.run_overview(cache, run, split))
 
 
 @router.get("/{run}/fields", responses=returns(list[Field]))
-def list_fields(catalog: TheCatalog, run: TheRun) -> Reply:
+def list_fields(cache: TheRunCache, run: TheRun) -> Reply:
     """What this run's episodes can be filtered and sorted by."""
-    return Reply(fields.describe_fields(catalog, run))
+    return Reply(fields.describe_fields(cache, run))
 
 
 @router.get("/{run}/episodes", responses=returns(EpisodePage))
-def list_episodes(catalog: TheCatalog, run: TheRun, query: TheEpisodeQuery) -> Reply:
-    return Reply(episodes.list_episodes(catalog, run, query))
+def list_episodes(cache: TheRunCache, run: TheRun, query: TheEpisodeQuery) -> Reply:
+    return Reply(episodes.list_episodes(cache, run, query))
 
 
 @router.get("/{run}/groups", responses=returns(GroupPage))
-def list_groups(catalog: TheCatalog, run: TheRun, query: TheGroupQuery) -> Reply:
+def list_groups(cache: TheRunCache, run: TheRun, query: TheGroupQuery) -> Reply:
     """Fields: train_step, split, task, size, mean, spread, signal and uneven."""
-    return Reply(groups.list_groups(catalog, run, query))
+    return Reply(groups.list_groups(cache, run, query))

@@ -14,7 +14,7 @@ from rollscope.tasks import (
     TaskMap,
     TaskQuery,
 )
-from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheCatalog, TheRun
+from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheRun, TheRunCache
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import run_comparison, tasks
 
@@ -27,7 +27,7 @@ SolvedAbove = Annotated[
 
 @router.get("/runs/{run}/tasks", responses=returns(TaskMap))
 def task_map(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     run: TheRun,
     split: Split | None = None,
     solved_above: SolvedAbove = None,
@@ -39,27 +39,27 @@ def task_map(
     query = TaskQuery(
         split=split, solved_above=solved_above, kind=kind, sort=sort, offset=offset, limit=limit
     )
-    return Reply(tasks.task_map(catalog, run, query))
+    return Reply(tasks.task_map(cache, run, query))
 
 
 @router.get("/runs/{run}/task", responses=returns(TaskDetail))
 def task_detail(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     run: TheRun,
     task: str = "",
     split: Split | None = None,
     solved_above: SolvedAbove = None,
 ) -> Reply:
-    return Reply(tasks.task_detail(catalog, run, task, split, solved_above))
+    return Reply(tasks.task_detail(cache, run, task, split, solved_above))
 
 
 @router.get("/comparison", responses=returns(Comparison))
 def compare_runs(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     run: Annotated[list[str], Query(description="Ids or names. The first is the baseline.")],
     split: Split | None = None,
     by: Measure = "reward",
     limit: Limit = 10,
 ) -> Reply:
     query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
-    return Reply(run_comparison.compare_runs(catalog, query))
+    return Reply(run_comparison.compare_runs(cache, query))

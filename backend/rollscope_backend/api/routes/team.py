@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from rollscope.notes import Note, NotePage, NoteQuery
 from rollscope.team import Caller, Share, Token
 from rollscope_backend.api.auth.permissions import TheIdentity, needs
-from rollscope_backend.api.dependencies import Limit, Offset, TheCatalog, TheRun, TheSettings
+from rollscope_backend.api.dependencies import Limit, Offset, TheRun, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import TheNewNote, TheNewShare, TheNewToken
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import notes
@@ -23,45 +23,45 @@ async def get_caller(identity: TheIdentity, settings: TheSettings) -> Reply:
 
 @router.get("/tokens", responses=returns(list[Token]))
 @needs("admin")
-def list_tokens(catalog: TheCatalog) -> Reply:
-    return Reply(tokens.list_tokens(catalog.store))
+def list_tokens(cache: TheRunCache) -> Reply:
+    return Reply(tokens.list_tokens(cache.store))
 
 
 @router.post("/tokens", status_code=201, responses=returns(Token, 201))
 @needs("admin")
-def create_token(catalog: TheCatalog, request: TheNewToken) -> Reply:
+def create_token(cache: TheRunCache, request: TheNewToken) -> Reply:
     """The reply holds the secret, which cannot be had again."""
-    return Reply(tokens.create_token(catalog.store, request), 201)
+    return Reply(tokens.create_token(cache.store, request), 201)
 
 
 @router.delete("/tokens/{name}", status_code=204)
 @needs("admin")
-def revoke_token(catalog: TheCatalog, name: str) -> None:
-    tokens.revoke_token(catalog.store, name)
+def revoke_token(cache: TheRunCache, name: str) -> None:
+    tokens.revoke_token(cache.store, name)
 
 
 @router.get("/shares", responses=returns(list[Share]))
 @needs("editor")
-def list_shares(catalog: TheCatalog, target: str | None = None) -> Reply:
+def list_shares(cache: TheRunCache, target: str | None = None) -> Reply:
     """The links that still work."""
-    return Reply(shares.list_shares(catalog.store, target))
+    return Reply(shares.list_shares(cache.store, target))
 
 
 @router.post("/shares", status_code=201, responses=returns(Share, 201))
 def create_share(
-    catalog: TheCatalog, settings: TheSettings, identity: TheIdentity, request: TheNewShare
+    cache: TheRunCache, settings: TheSettings, identity: TheIdentity, request: TheNewShare
 ) -> Reply:
-    return Reply(shares.create_share(catalog, identity, request, settings.public_url), 201)
+    return Reply(shares.create_share(cache, identity, request, settings.public_url), 201)
 
 
 @router.delete("/shares/{share_id}", status_code=204)
-def revoke_share(catalog: TheCatalog, share_id: str) -> None:
-    shares.revoke_share(catalog.store, share_id)
+def revoke_share(cache: TheRunCache, share_id: str) -> None:
+    shares.revoke_share(cache.store, share_id)
 
 
 @router.get("/runs/{run}/notes", responses=returns(NotePage))
 def list_notes(
-    catalog: TheCatalog,
+    cache: TheRunCache,
     run: TheRun,
     tag: str | None = None,
     author: str | None = None,
@@ -70,17 +70,15 @@ def list_notes(
     limit: Limit = 50,
 ) -> Reply:
     query = NoteQuery(tag=tag, author=author, search=search, offset=offset, limit=limit)
-    return Reply(notes.list_notes(catalog, run, query))
+    return Reply(notes.list_notes(cache, run, query))
 
 
 @router.post("/episodes/{episode_id}/notes", status_code=201, responses=returns(Note, 201))
-def add_note(
-    catalog: TheCatalog, identity: TheIdentity, episode_id: str, note: TheNewNote
-) -> Reply:
-    return Reply(notes.add_note(catalog, identity.caller, episode_id, note), 201)
+def add_note(cache: TheRunCache, identity: TheIdentity, episode_id: str, note: TheNewNote) -> Reply:
+    return Reply(notes.add_note(cache, identity.caller, episode_id, note), 201)
 
 
 @router.delete("/notes/{note_id}", status_code=204)
-def delete_note(catalog: TheCatalog, identity: TheIdentity, note_id: str) -> None:
+def delete_note(cache: TheRunCache, identity: TheIdentity, note_id: str) -> None:
     """By its author, or an admin."""
-    notes.delete_note(catalog, identity.caller, note_id)
+    notes.delete_note(cache, identity.caller, note_id)

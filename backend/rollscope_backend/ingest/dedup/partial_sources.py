@@ -11,7 +11,7 @@ from rollscope_db.store import Store
 from rollscope_db.undo import withdraw_supplies
 
 
-class Superseded:
+class PartialSources:
     def __init__(self) -> None:
         self._by_name: dict[int, Supply] = {}
         self._current: set[int] = set()

@@ -15,7 +15,7 @@ from rollscope_db.store import Store
 
 
 @dataclass(frozen=True)
-class Placement:
+class StreamMatch:
     stream: Stream
     supply: Supply
     is_known: bool
@@ -28,9 +28,9 @@ class Placement:
     """A map took the file from its usual reader, or has given it back."""
 
 
-def place_file(
+def match_stream(
     store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint, estimator: Estimator
-) -> Placement:
+) -> StreamMatch:
     """Under the run's lock, so that two imports of one file agree on one stream."""
     with store.writing(flush=False) as connection:
         run = jobs.lock_run_of(connection, job)
@@ -76,7 +76,7 @@ def place_file(
             f"{reader.title} has another. It can be changed in the run's settings."
         )
     estimator = run.formats.get(reader.title, estimator)
-    return Placement(
+    return StreamMatch(
         stream, supply, twin is not None, kind == "older_copy", notes, estimator, had_other_reader
     )
 
@@ -90,9 +90,9 @@ def seems_known(store: Store, job: Job, marks: Fingerprint) -> bool:
         )
 
 
-def finish_file(store: Store, placement: Placement, marks: Fingerprint, problems: int) -> None:
+def finish_file(store: Store, match: StreamMatch, marks: Fingerprint, problems: int) -> None:
     """A file with problems is read afresh each time, so that each report names them."""
-    stream, supply = placement.stream, placement.supply
+    stream, supply = match.stream, match.supply
     with store.writing(flush=False) as connection:
         runs.lock_run(connection, stream.run_id)
         if problems:

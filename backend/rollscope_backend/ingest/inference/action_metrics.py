@@ -19,7 +19,7 @@ _Move = tuple[str, Action]
 """With the role that made it."""
 
 
-def count_moves(episode: Episode) -> None:
+def add_action_metrics(episode: Episode) -> None:
     """A metric that the source gives under the same name is kept."""
     moves = [
         (message.role, part)

@@ -37,7 +37,7 @@ _Cause = tuple[str, str]
 """A stop reason, and the rule that gave it."""
 
 
-def name_ending(episode: Episode, invalid_reward: str | None) -> None:
+def infer_stop_reason(episode: Episode, invalid_reward: str | None) -> None:
     stated = episode.stop_reason
     if stated is not None and (name := _OTHER_NAMES.get(stated.lower())):
         episode.stop_reason = name

@@ -9,7 +9,7 @@ from rollscope.imports import SkippedFile
 from rollscope.model import FrameStream
 from rollscope.reading import Entry, ImportOptions, Problem, Reader
 from rollscope_backend.ingest.batches import guarded
-from rollscope_backend.readers.detect import verdict_on
+from rollscope_backend.readers.detect import detect_format
 from rollscope_backend.readers.formats.logger import EpisodeReader, StepReader
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
 from rollscope_backend.readers.io.npz import load_npy, npz_names
@@ -58,7 +58,7 @@ def reader_of(tree: Tree, item: Item) -> Reader | None:
         return reader_named(item.format)
     if item.kind == "arrays" and not {"next_obs", "dones", "truncations"} <= set(npz_names(file)):
         return StepReader()
-    verdict = verdict_on(file, list(readers().values()))
+    verdict = detect_format(file, list(readers().values()))
     if isinstance(verdict, SkippedFile | Problem):
         raise BadInputError(verdict.reason if isinstance(verdict, SkippedFile) else verdict.cause)
     return verdict.reader

@@ -15,7 +15,7 @@ import msgspec
 
 from rollscope.reading import ImportOptions, Reader
 from rollscope_backend.ingest.batches import Batch, batches_of
-from rollscope_backend.processes import give_way, take_standard_output
+from rollscope_backend.processes import lower_priority, take_standard_output
 from rollscope_backend.readers.io.file_slices import FileSlice, Slice
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_db.prepared_rows import Packed
@@ -68,7 +68,7 @@ def _send(outbox: "Queue[object]", answers: IO[bytes]) -> None:
 
 def main() -> None:
     answers = take_standard_output()
-    give_way()
+    lower_priority()
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)
         tree: Tree = pickle.load(sys.stdin.buffer)

@@ -11,7 +11,7 @@ from rollscope.memory import Decoding, Tokenizer
 from rollscope.reading import Entry, ImportOptions
 from rollscope_backend.ingest.summarize import prepare
 from rollscope_backend.ingest.tokenizers.stored import keep_tokenizer
-from rollscope_backend.loaded_episode import Opened
+from rollscope_backend.loaded_episode import LoadedEpisode
 from rollscope_backend.readers.formats.slime import memagent, memagent_decoder
 from rollscope_backend.readers.formats.slime.reader import SlimeReader
 from rollscope_backend.readers.toolkit import fields
@@ -83,7 +83,7 @@ def sample_of(source: bytes) -> dict[str, Any]:
     return {}
 
 
-def _blocks(store: Store, run: RunRow, only_undecoded: bool) -> Iterator[list[Opened]]:
+def _blocks(store: Store, run: RunRow, only_undecoded: bool) -> Iterator[list[LoadedEpisode]]:
     checks: Counter[int] = Counter()
 
     def is_wanted(row: EpisodeRow) -> bool:
@@ -101,4 +101,4 @@ def _blocks(store: Store, run: RunRow, only_undecoded: bool) -> Iterator[list[Op
         rows = [found[number] for number in chunk if number in found]
         for number, together in groupby(filter(is_wanted, rows), lambda row: row.block):
             for _, block in scan_blocks(store, run.id, [number]):
-                yield [Opened(run, row, block) for row in together]
+                yield [LoadedEpisode(run, row, block) for row in together]

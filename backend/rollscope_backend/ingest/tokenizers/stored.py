@@ -1,7 +1,7 @@
 """The tokenizer that a run keeps."""
 
 from rollscope.memory import Tokenizer
-from rollscope_backend.cache import Recent
+from rollscope_backend.cache import LruCache
 from rollscope_backend.tokenizer import RunTokenizer
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.tokenizers import (
@@ -12,7 +12,7 @@ from rollscope_db.queries.tokenizers import (
 )
 from rollscope_db.store import Store
 
-_loaded = Recent[RunTokenizer](4)
+_loaded = LruCache[RunTokenizer](4)
 
 
 def tokenizer_of(store: Store, run: RunRow) -> RunTokenizer | None:

@@ -16,7 +16,7 @@ from rollscope_backend import ids
 from rollscope_backend.services.access.identities import Identity, hash_of, new_secret
 from rollscope_backend.services.episodes import open_episode
 from rollscope_backend.services.groups import group_detail
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries import credentials
 from rollscope_db.queries.credentials import ShareRow
 from rollscope_db.store import Store
@@ -29,15 +29,15 @@ _NAME_OR_PATH = frozenset(("model", "policy", "agent", "env", "environment", "da
 _PATH = re.compile(r"^[/~.]|\\|/.*/|checkpoint|\.(py|pt|jsonl?|parquet)\b")
 
 
-def create_share(catalog: Catalog, author: Identity, request: NewShare, base: str | None) -> Share:
+def create_share(cache: RunCache, author: Identity, request: NewShare, base: str | None) -> Share:
     if author.token is None:
         raise InvalidRequestError("Share links need sign-in. Start the server with --auth.")
     if not 0 < request.days <= MAX_DAYS:
         raise InvalidRequestError(f"A share link lasts more than 0 and at most {MAX_DAYS} days.")
     if ids.is_group_id(request.target):
-        run = catalog.run(group_detail(catalog, request.target).run_id)
+        run = cache.run(group_detail(cache, request.target).run_id)
     else:
-        run = open_episode(catalog, request.target).run
+        run = open_episode(cache, request.target).run
     secret, now = new_secret("rsg"), time.time()
     row = ShareRow(
         hash=hash_of(secret),
@@ -48,7 +48,7 @@ def create_share(catalog: Catalog, author: Identity, request: NewShare, base: st
         created_at=now,
         expires_at=now + request.days * 86400,
     )
-    with catalog.store.writing() as connection:
+    with cache.store.writing() as connection:
         credentials.add_share(connection, row)
     # Browsers do not send what follows the #, so the secret reaches no proxy's log.
     link = f"{base}/share#{secret}" if base else f"share#{secret}"
@@ -67,12 +67,12 @@ def revoke_share(store: Store, share_id: str) -> None:
             raise NotFoundError(f"There is no share link {share_id!r}. It may have expired.")
 
 
-def is_shared(catalog: Catalog, guest: Caller, target: str) -> bool:
+def is_shared(cache: RunCache, guest: Caller, target: str) -> bool:
     """An episode is shared by its own link, or by its group's."""
     if target in guest.shared:
         return True
     try:
-        opened = open_episode(catalog, target)
+        opened = open_episode(cache, target)
     except NotFoundError:
         return False
     key = opened.row.summary.group_key

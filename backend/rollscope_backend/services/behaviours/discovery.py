@@ -14,7 +14,7 @@ from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.behaviours.discovery_sample import draw_sample
 from rollscope_backend.services.behaviours.phrase_tracking import describe
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Columns, Mask
 from rollscope_db.queries.blocks import blocks_holding
@@ -26,26 +26,26 @@ _MIN_ODDS_RATIO = 1.25
 _PATTERN_MEMORY = 256 << 20
 
 
-def discover(catalog: Catalog, run: RunRow, split: Split | None) -> Discovery:
-    data = catalog.data(run)
+def discover(cache: RunCache, run: RunRow, split: Split | None) -> Discovery:
+    data = cache.data(run)
     chosen = split or main_split(data.columns)
     key = (chosen, run.estimator, run.name)
-    return data.discoveries.get(key, lambda: _discover(catalog, run, data, chosen))
+    return data.discoveries.get(key, lambda: _discover(cache, run, data, chosen))
 
 
-def _discover(catalog: Catalog, run: RunRow, data: RunData, split: Split) -> Discovery:
+def _discover(cache: RunCache, run: RunRow, data: RunData, split: Split) -> Discovery:
     here = data.columns.labels["split"].equals(split)
     if not here.any():
         return Discovery(0, 0, [])
-    sample = draw_sample(catalog.store, run.id, data, here)
+    sample = draw_sample(cache.store, run.id, data, here)
     phrases = find_phrases(sample)
-    masks = _count(catalog.store, run.id, data.columns, [phrase.text for phrase in phrases])
+    masks = _count(cache.store, run.id, data.columns, [phrase.text for phrase in phrases])
     rewards = data.columns.numbers["reward"][here]
     spread = float(rewards[~np.isnan(rewards)].std()) if not np.isnan(rewards).all() else 0.0
     findings = []
     for phrase, found in zip(phrases, masks, strict=True):
         search = Search(phrase.text, regex=False, match_case=False, within="policy")
-        exact = describe(catalog, run, data, search, split, found, here, _EXAMPLES)
+        exact = describe(cache, run, data, search, split, found, here, _EXAMPLES)
         if kinds := [kind for kind in phrase.kinds if _is_borne_out(kind, exact)]:
             tasks = np.unique(data.columns.keys["task_key"][found & here])
             finding = Finding(

@@ -9,7 +9,7 @@ from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.analysis.statistics import within_groups
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.episodes import summaries_of
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Floats, Integers, Mask
 from rollscope_db.queries.runs import RunRow
 
@@ -25,18 +25,18 @@ def search_for(query: TrackQuery) -> Search:
 
 
 def track(
-    catalog: Catalog, run: RunRow, query: TrackQuery, split: Split | None, seconds: float | None
+    cache: RunCache, run: RunRow, query: TrackQuery, split: Split | None, seconds: float | None
 ) -> Behaviour:
     """With `seconds`, the scan stops after about that long, and the next call carries on."""
-    search, data = search_for(query), catalog.data(run)
-    found, scanned = catalog.scan(run, data, search, seconds)
+    search, data = search_for(query), cache.data(run)
+    found, scanned = cache.scan(run, data, search, seconds)
     return describe(
-        catalog, run, data, search, split or main_split(data.columns), found, scanned, _EXAMPLES
+        cache, run, data, search, split or main_split(data.columns), found, scanned, _EXAMPLES
     )
 
 
 def describe(
-    catalog: Catalog,
+    cache: RunCache,
     run: RunRow,
     data: RunData,
     search: Search,
@@ -75,7 +75,7 @@ def describe(
         ),
         all_match_groups=int(all_match.sum()),
         steps=by_step,
-        examples=summaries_of(catalog, run, data, earliest, search),
+        examples=summaries_of(cache, run, data, earliest, search),
     )
 
 

@@ -9,7 +9,7 @@ from rollscope_backend.services.export import chat_formats, lossless_formats, ta
 from rollscope_backend.services.export.loader import Loader
 from rollscope_backend.services.export.selection import Chosen, choose
 from rollscope_backend.services.media.zip_writer import safe_names
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.store import Store
 
@@ -31,15 +31,15 @@ class Export:
     chunks: Generator[bytes, None, None]
 
 
-def export(catalog: Catalog, run: RunRow, query: ExportQuery, scratch: Path) -> Export:
+def export(cache: RunCache, run: RunRow, query: ExportQuery, scratch: Path) -> Export:
     """A bad query is refused here, before the first byte."""
-    pieces = _pieces(catalog.store, choose(catalog, run, query), query.format, scratch)
+    pieces = _pieces(cache.store, choose(cache, run, query), query.format, scratch)
     suffix, media_type = _FILES[query.format]
     return Export(safe_names([run.name])[0] + suffix, media_type, _chunks(pieces))
 
 
-def export_size(catalog: Catalog, run: RunRow, query: ExportQuery) -> ExportSize:
-    chosen = choose(catalog, run, query)
+def export_size(cache: RunCache, run: RunRow, query: ExportQuery) -> ExportSize:
+    chosen = choose(cache, run, query)
     return ExportSize(len(chosen.rows), len(chosen.best_and_worst()))
 
 

@@ -10,7 +10,7 @@ from rollscope.exports import ExportQuery
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.fields import episode_fields, group_fields
-from rollscope_backend.services.run_cache import Catalog, RunData
+from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Integers, Mask
 from rollscope_db.queries.runs import RunRow
 
@@ -58,19 +58,19 @@ class Chosen:
         return differing
 
 
-def choose(catalog: Catalog, run: RunRow, query: ExportQuery) -> Chosen:
+def choose(cache: RunCache, run: RunRow, query: ExportQuery) -> Chosen:
     if query.limit is not None and query.limit < 0:
         raise InvalidRequestError("limit must be 0 or more.")
-    data = catalog.data(run, latest=True)
-    fields = episode_fields(catalog, run, data)
+    data = cache.data(run, latest=True)
+    fields = episode_fields(cache, run, data)
     mask = matching(fields, query.where, len(data.columns))
     if query.search:
         search = Search(query.search, query.regex, query.match_case, query.within)
         search.check()
-        mask &= catalog.matches(run, data, search)
+        mask &= cache.matches(run, data, search)
     rows = page_of(fields, np.flatnonzero(mask), query.sort, 0, len(mask))
     if query.group_where or query.group_sort:
-        rows = _in_groups(catalog, run, data, query, rows)
+        rows = _in_groups(cache, run, data, query, rows)
     rows = rows[: query.limit]
     if query.whole_groups:
         rows = _with_groups(data, rows)
@@ -80,9 +80,9 @@ def choose(catalog: Catalog, run: RunRow, query: ExportQuery) -> Chosen:
 
 
 def _in_groups(
-    catalog: Catalog, run: RunRow, data: RunData, query: ExportQuery, rows: Integers
+    cache: RunCache, run: RunRow, data: RunData, query: ExportQuery, rows: Integers
 ) -> Integers:
-    fields, count = group_fields(catalog, run, data), len(data.groups)
+    fields, count = group_fields(cache, run, data), len(data.groups)
     found = np.flatnonzero(matching(fields, query.group_where, count))
     places = _places(data, page_of(fields, found, query.group_sort, 0, count))
     rows = rows[places[rows] >= 0]

@@ -15,7 +15,7 @@ from rollscope.model import POLICY_ROLE, FrameStream, Message
 from rollscope_backend.arrays import values_of
 from rollscope_backend.services.media.plans import ExportPlan, Subject
 from rollscope_backend.services.media.zip_writer import member, safe_names, trajectory
-from rollscope_renderers.footage import Footage, fps_of
+from rollscope_renderers.frames import FrameSource, fps_of
 from rollscope_renderers.mosaic import on_black
 
 _FIELDS = (
@@ -47,7 +47,7 @@ def write_jsonl(plan: ExportPlan, out: Path) -> None:
 
 
 def write_npz(
-    plan: ExportPlan, out: Path, footage_of: Callable[[FrameStream], Footage] | None
+    plan: ExportPlan, out: Path, footage_of: Callable[[FrameStream], FrameSource] | None
 ) -> None:
     """Without `footage_of`, the pixels are left out."""
     with ZipFile(out, "w", ZIP_DEFLATED) as archive:
@@ -82,13 +82,13 @@ def _series_keys(subject: Subject) -> list[str]:
     return safe_names([*ours, *(series.name for series in subject.episode.series)])[len(ours) :]
 
 
-def _save_pixels(archive: ZipFile, name: str, footage: Footage) -> None:
+def _save_pixels(archive: ZipFile, name: str, frame_source: FrameSource) -> None:
     """Frame by frame, since the whole array may not fit in memory."""
-    size = footage.size
-    shape = (footage.stream.length, size[1], size[0], 3)
+    size = frame_source.size
+    shape = (frame_source.stream.length, size[1], size[0], 3)
     with member(archive, name) as file:
         npy.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
-        for frame in footage.frames():
+        for frame in frame_source.frames():
             file.write(on_black(frame, size).tobytes())
 
 

@@ -14,7 +14,7 @@ from rollscope.renders import MAX_RENDERED, RenderQuery
 from rollscope_backend.ids import parse_episode_id
 from rollscope_backend.services.episodes import open_episode
 from rollscope_backend.services.media.render_cache import name_within
-from rollscope_backend.services.run_cache import Catalog
+from rollscope_backend.services.run_cache import RunCache
 
 _NEEDS_PICTURES = ("mp4", "gif", "frames")
 _MEDIA_TYPES = {
@@ -97,8 +97,8 @@ def result_name(plan: Plan, engine: str) -> str:
     return name_within(runs, f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}")
 
 
-def find_stream(catalog: Catalog, episode_id: str, camera: str | None) -> FrameStream:
-    streams = [one for one in open_episode(catalog, episode_id).episode.frames if one.length]
+def find_stream(cache: RunCache, episode_id: str, camera: str | None) -> FrameStream:
+    streams = [one for one in open_episode(cache, episode_id).episode.frames if one.length]
     if not streams:
         raise NotFoundError(f"Episode {episode_id} has no pictures.")
     for stream in streams:
@@ -107,14 +107,14 @@ def find_stream(catalog: Catalog, episode_id: str, camera: str | None) -> FrameS
     raise NotFoundError(f"Episode {episode_id} has no camera {camera!r}, only {_names(streams)}.")
 
 
-def plan_video(catalog: Catalog, episode_id: str, camera: str | None) -> VideoPlan:
-    return VideoPlan(find_stream(catalog, episode_id, camera), _run_key(episode_id))
+def plan_video(cache: RunCache, episode_id: str, camera: str | None) -> VideoPlan:
+    return VideoPlan(find_stream(cache, episode_id, camera), _run_key(episode_id))
 
 
 def plan_frame(
-    catalog: Catalog, episode_id: str, camera: str | None, number: int, width: int | None
+    cache: RunCache, episode_id: str, camera: str | None, number: int, width: int | None
 ) -> FramePlan:
-    stream = find_stream(catalog, episode_id, camera)
+    stream = find_stream(cache, episode_id, camera)
     if not 0 <= number < stream.length:
         raise NotFoundError(
             f"Episode {episode_id} has frames 0 to {stream.length - 1}, and no frame {number}."
@@ -124,16 +124,16 @@ def plan_frame(
     return FramePlan(stream, number, width, _run_key(episode_id))
 
 
-def plan_export(catalog: Catalog, query: RenderQuery) -> ExportPlan:
+def plan_export(cache: RunCache, query: RenderQuery) -> ExportPlan:
     if not 1 <= len(query.ids) <= MAX_RENDERED:
         raise InvalidRequestError(f"Name from 1 to {MAX_RENDERED} episodes.")
     if query.fps is not None and not 0.01 <= query.fps <= 1000:
         raise InvalidRequestError("fps must be from 0.01 to 1,000.")
-    return ExportPlan([_subject(catalog, one, query) for one in query.ids], query)
+    return ExportPlan([_subject(cache, one, query) for one in query.ids], query)
 
 
-def _subject(catalog: Catalog, episode_id: str, query: RenderQuery) -> Subject:
-    opened = open_episode(catalog, episode_id)
+def _subject(cache: RunCache, episode_id: str, query: RenderQuery) -> Subject:
+    opened = open_episode(cache, episode_id)
     only_pictures = query.format in _NEEDS_PICTURES
     episode = opened.episode if only_pictures else opened.whole_episode
     streams = [stream for stream in episode.frames if stream.length]

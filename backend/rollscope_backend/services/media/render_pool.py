@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from rollscope.errors import LimitError, RollscopeError, UnavailableError
-from rollscope_backend.processes import give_way, python, take_standard_output
+from rollscope_backend.processes import lower_priority, python, take_standard_output
 
 T = TypeVar("T")
 
@@ -126,7 +126,7 @@ def _kill(process: subprocess.Popen[bytes], overdue: threading.Event) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    give_way()
+    lower_priority()
     answers = take_standard_output()
     scratch = None
     try:

@@ -27,7 +27,7 @@ class Order:
     """To be called once, when the file is no longer needed."""
 
 
-class Studio:
+class RenderQueue:
     def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._choice = settings.video_engine
         self._renderer = Renderer(blobs, self._choice)

@@ -19,7 +19,7 @@ from rollscope_backend.services.media.plans import ExportPlan, FramePlan, Plan, 
 from rollscope_backend.services.media.zip_writer import member, trajectory
 from rollscope_db.blobs.base import Blobs
 from rollscope_renderers.engine import Engine, EngineChoice, Frame, load_engine
-from rollscope_renderers.footage import Footage, fps_of
+from rollscope_renderers.frames import FrameSource, fps_of
 from rollscope_renderers.gif import write_gif
 from rollscope_renderers.images import thumbnail
 from rollscope_renderers.mosaic import mosaic
@@ -61,8 +61,8 @@ class Renderer:
     def _engine(self) -> Engine:
         return _loaded(self._choice)[0]
 
-    def _footage(self, stream: FrameStream) -> Footage:
-        return Footage(stream, self, self._blobs.file)
+    def _footage(self, stream: FrameStream) -> FrameSource:
+        return FrameSource(stream, self, self._blobs.file)
 
     def _export(self, plan: ExportPlan, out: Path) -> None:
         match plan.query.format:
@@ -106,7 +106,7 @@ class Renderer:
                     with member(archive, f"{episode}/{camera}/{number:06}.png") as file:
                         file.write(_png(frame))
 
-    def _cells(self, plan: ExportPlan) -> Iterator[tuple[str, str, Footage]]:
+    def _cells(self, plan: ExportPlan) -> Iterator[tuple[str, str, FrameSource]]:
         for place, subject in enumerate(plan.subjects):
             for camera, stream in zip(
                 data_files.camera_keys(subject), subject.streams, strict=True

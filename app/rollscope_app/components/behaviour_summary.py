@@ -1,0 +1,64 @@
+"""A behaviour's figures as words and small marks, for Track and for Discover alike."""
+
+from rollscope.behaviours import Behaviour, Effect
+from rollscope.text import counted
+from rollscope_app.components import badges
+from rollscope_app.components.layout import notice
+from rollscope_app.formatting import MISSING, figure, percent
+from rollscope_app.markup import Element, Node, el
+
+_BARS = 24
+_FEW_GROUPS = 5
+
+
+def interval(effect: Effect) -> str:
+    if effect.low is None:
+        return "from one group"
+    return f"{figure(effect.low, signed=True)} to {figure(effect.high, signed=True)}"
+
+
+def effect_cell(effect: Effect | None) -> Node:
+    if effect is None:
+        return el("span.muted", MISSING)
+    return badges.advantage(effect.value), el("div.detail", interval(effect))
+
+
+def curve_cell(found: Behaviour) -> Node:
+    """The rate over training, with neighbouring steps pooled into bars."""
+    if len(found.steps) < 2:
+        return el("span.muted", MISSING)
+    count = min(len(found.steps), _BARS)
+    edges = [round(n * len(found.steps) / count) for n in range(count + 1)]
+    pools = [found.steps[edges[n] : edges[n + 1]] for n in range(count)]
+    rates = [sum(s.matches for s in pool) / sum(s.episodes for s in pool) for pool in pools]
+    bars = (el("i", style=f"height: {rate / (max(rates) or 1):.0%}") for rate in rates)
+    change = f"{percent(found.early_rate)} → {percent(found.late_rate)}"
+    title = "The share of episodes in the first and in the last third of training"
+    return el("span.spark", bars), el("div.detail", change, title=title)
+
+
+def verdict(found: Behaviour) -> Element:
+    effect = found.effect
+    learned = ""
+    if found.all_match_groups:
+        learned = (
+            f" In {counted(found.all_match_groups, 'group')} every rollout matches. Those are left "
+            "out: a behaviour that is fully learned earns no advantage."
+        )
+    if effect is None:
+        return notice(
+            "No group has rollouts both with and without it, so nothing shows whether it pays.",
+            learned,
+        )
+    if effect.groups < _FEW_GROUPS or effect.low is None or effect.high is None:
+        answer = "Too few groups to tell."
+    elif effect.low > 0 or effect.high < 0:
+        answer = "It pays." if effect.value > 0 else "It costs."
+    else:
+        answer = "No clear effect."
+    comparison = f"{figure(abs(effect.value))} {'less' if effect.value < 0 else 'more'}"
+    return notice(
+        el("strong", answer),
+        f" In {counted(effect.groups, 'group')} with both kinds, rollouts that match earn ",
+        f"{comparison} than the others.{learned} This is an association, not a cause.",
+    )

@@ -1,0 +1,75 @@
+"""The column beside a replay: the episode's metrics, other facts, and where it came from."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from rollscope.episodes import EpisodeDetail
+from rollscope_app import current_user, links
+from rollscope_app.components import badges
+from rollscope_app.components.layout import facts
+from rollscope_app.formatting import field_label, in_words
+from rollscope_app.markup import Element, Node, el, link, view
+
+# The Memory view says all of these in words.
+_OF_MEMORY = ("fact_", "decoded_chunks", "accepted_answers", "untraceable")
+_NAMES_A_CHOICE = ("cut_off_by", "deal_type", "error_type", "stop_condition")
+
+
+def details(episode: EpisodeDetail) -> Element:
+    said = _OF_MEMORY if "memory_chunks" in episode.metrics else ()
+    metrics = [n for n in episode.metrics if n not in episode.components and not n.startswith(said)]
+    about = [
+        (in_words(name), text.replace("_", " ") if name in _NAMES_A_CHOICE else text)
+        for name, text in episode.info.items()
+        if not name.startswith(said)
+    ]
+    rules = [el("p", _subject(name), ": ", rule(text)) for name, text in episode.inferred.items()]
+    history = link(
+        links.task(episode.run_id, episode.task or "", episode.split), "History of this task"
+    )
+    place = episode.file + ("" if episode.line is None else f", line {episode.line:,}")
+    is_member = current_user.is_a("viewer")
+    return el(
+        "aside.details",
+        _section("Reference answer", episode.reference and _reference(episode.reference)),
+        _section("Reward components", _numbers(episode, episode.components)),
+        _section("Metrics", _numbers(episode, metrics)),
+        _section("About", facts(about) if about else None),
+        _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
+        _section("Task", history if is_member and episode.task else None),
+        _section("Inferred", rules),
+        _section("Source", [el("p", place), view("source", id=episode.id)] if is_member else None),
+    )
+
+
+def rule(text: str) -> Node:
+    """A reader's rule as a sentence. Rules put a source's own names between backticks."""
+    pieces = re.split("`([^`]+)`", text)
+    return [el("code", piece) if n % 2 else piece for n, piece in enumerate(pieces)], "."
+
+
+def _section(title: str, content: Node) -> Element | None:
+    return el("section", el("h2", title), content) if content else None
+
+
+def _reference(text: str) -> Element:
+    """A list of tests or of accepted answers reads better without its quotes and escapes."""
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError):
+        items = None
+    if isinstance(items, list) and items and all(isinstance(item, str) for item in items):
+        return el("ul.exact", (el("li", item) for item in items))
+    return el("div.exact", text)
+
+
+def _numbers(episode: EpisodeDetail, names: Iterable[str]) -> Element | None:
+    """The name that a filter takes is on hover."""
+    known = {f"metrics.{name}": episode.metrics[name] for name in names if name in episode.metrics}
+    rows = [(el("span", field_label(n), title=n), badges.number(v)) for n, v in known.items()]
+    return facts(rows) if rows else None
+
+
+def _subject(name: str) -> str:
+    return "The answer in memory" if name.startswith("fact_") else field_label(name)

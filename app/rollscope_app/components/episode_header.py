@@ -1,0 +1,72 @@
+"""What heads an episode: its figures, and why it ended early if it did."""
+
+from rollscope.episodes import EpisodeDetail
+from rollscope.text import counted
+from rollscope_app import links
+from rollscope_app.components import badges
+from rollscope_app.components.episode_details import rule
+from rollscope_app.components.layout import facts, member_link, notice
+from rollscope_app.formatting import figure
+from rollscope_app.markup import Element, Node, el
+
+_OUTCOMES = {
+    "truncated": "Cut off after",
+    "error": "Ended with an error after",
+    "unfinished": "The record stops after",
+}
+_CAUSES = {
+    "token_limit": "it reached the token limit",
+    "turn_limit": "it reached the turn limit",
+    "loop": "it kept repeating itself",
+    "stuck": "the screen stopped changing",
+    "tool_error": "a tool failed",
+    "grader_error": "the grader failed",
+}
+
+
+def figures(episode: EpisodeDetail) -> Element:
+    def labelled(value: Node, *fields: str) -> Node:
+        rules = [episode.inferred[name] for name in fields if name in episode.inferred]
+        return value, el("abbr.inferred", "inferred", title="; ".join(rules)) if rules else None
+
+    pairs: list[tuple[str, Node]] = [("Reward", labelled(badges.reward(episode), "reward"))]
+    if episode.advantage is not None:
+        pairs.append(("Advantage", badges.advantage(episode.advantage)))
+    if episode.logged_advantage is not None:
+        pairs.append(("Logged advantage", badges.advantage(episode.logged_advantage)))
+    if episode.success is not None:
+        pairs.append(("Success", labelled(badges.success(episode.success), "success")))
+    if episode.outcome != "unknown" or episode.stop_reason:
+        pairs.append(("Outcome", labelled(badges.outcome(episode), "outcome", "stop_reason")))
+    if episode.partial:
+        badge = el("span.badge.warning", "partial", title="Left out of reward statistics.")
+        pairs.append(("Record", labelled(badge, "partial")))
+    pairs.append(("Turns", f"{episode.turns:,}"))
+    if episode.train_step is not None:
+        href = links.episodes(episode.run_id, f"train_step={episode.train_step}")
+        pairs.append(("Training step", member_link(href, f"{episode.train_step:,}")))
+    if episode.split == "eval":
+        pairs.append(("Split", episode.split))
+    return facts(pairs)
+
+
+def early_ending(episode: EpisodeDetail) -> Element | None:
+    reason = episode.stop_reason
+    if episode.outcome not in _OUTCOMES and reason not in _CAUSES:
+        return None
+    length = counted(episode.turns, "turn")
+    if tokens := episode.metrics.get("response_tokens"):
+        length += f" and {figure(tokens)} tokens"
+    cause = f": {_CAUSES.get(reason, reason.replace('_', ' '))}" if reason else ""
+    basis = episode.inferred.get("stop_reason") or episode.inferred.get("outcome")
+    error = episode.info.get("error", "")
+    return notice(
+        el("strong", f"{_OUTCOMES.get(episode.outcome, 'Ended after')} {length}{cause}. "),
+        el("q", error[:300], "…" if error[300:] else None) if error else None,
+        None if reason or error else "The source does not say why.",
+        el("span.muted", " Inferred: ", rule(basis)) if basis else None,
+        " ",
+        el("button.plain", "Go to the end", type="button", data_go_to_turn=episode.turns)
+        if episode.turns
+        else None,
+    )

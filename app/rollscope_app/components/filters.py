@@ -1,0 +1,147 @@
+"""Controls for the conditions and the order of a list."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+import streamlit as st
+
+from rollscope.client import Client
+from rollscope.episodes import Field
+from rollscope.runs import Run
+from rollscope.wire import printable
+from rollscope_app import query_params
+from rollscope_app.formatting import field_label, in_words
+from rollscope_app.markup import Element, el, link
+
+_COMPARISONS = {"=": "is", "!=": "is not"}
+_ORDERINGS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
+_PRESENCE = {"=null": "is missing", "!=null": "is present"}
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|<|>|=)=?\s*(.*)", re.DOTALL)
+_FLAGS = {"true": "yes", "false": "no"}
+_FLAG_FIELDS = ("success", "partial", "advantage_disagrees", "uneven")
+_NAMED_BY_US = ("signal", "outcome", "stop_reason", "split", "audit")
+
+Findings = Callable[[], Mapping[str, str]]
+"""The audit's titles by rule. It is asked only when they are needed, since it takes a while."""
+
+
+def findings_of(api: Client, run: Run) -> Findings:
+    def titles() -> dict[str, str]:
+        is_eval = "split=eval" in query_params.texts("where")
+        audit = api.audit(run.id, "eval" if is_eval else None)
+        return {one.rule: one.title for one in audit.findings}
+
+    return titles
+
+
+def filter_button(fields: Sequence[Field], findings: Findings) -> None:
+    """Adds one condition to the address."""
+    by_name = {field.name: field for field in (*fields, Field("audit", "choice"))}
+    # A new key closes the panel once the condition is in the address.
+    panel = f"filter_{hash(query_params.texts('where'))}"
+    with st.popover("Add filter", icon=":material/filter_list:", key=panel):
+        names = list(by_name)
+        first = names.index("reward") if "reward" in names else 0
+        field = by_name[st.selectbox("Field", names, first, format_func=_option, width=300)]
+        tests = (_ORDERINGS if field.kind == "number" else {}) | _COMPARISONS | _PRESENCE
+        choices = findings() if field.name == "audit" else _choices(field)
+        if field.name == "audit" and not choices:
+            st.caption("The audit found nothing in this run.")
+            return
+        test = st.selectbox("Condition", list(tests), format_func=tests.__getitem__, width=300)
+        with st.form("filter", border=False):
+            key = f"filter_value_{names.index(field.name)}"
+            if test not in _PRESENCE:
+                _value_input(choices, key)
+            st.form_submit_button("Apply", type="primary", on_click=_add, args=(field, test, key))
+
+
+def sort_box(fields: Sequence[Field]) -> None:
+    orders = {"": "In order of arrival"}
+    for field in fields:
+        words = ("highest first", "lowest first") if field.kind == "number" else ("Z–A", "A–Z")
+        if field.kind == "flag":
+            words = ("yes first", "no first")
+        orders[f"-{field.name}"] = f"{_option(field.name)}, {words[0]}"
+        orders[field.name] = f"{_option(field.name)}, {words[1]}"
+    current = query_params.text("sort")
+    orders.setdefault(current, current)
+    st.selectbox(
+        "Sort",
+        list(orders),
+        format_func=orders.__getitem__,
+        label_visibility="collapsed",
+        width=230,
+        **query_params.bound("sort", current),
+    )
+
+
+def chips(
+    at: str, conditions: Sequence[str], tasks: Mapping[str, str], findings: Findings
+) -> list[Element]:
+    """The conditions in words, each with a link that removes it. `tasks` has texts by name."""
+
+    def chip(condition: str) -> Element:
+        words = _condition_words(condition, tasks, findings)
+        rest = [other for other in query_params.texts("where") if other != condition]
+        remove = link(
+            query_params.changed(at, where=rest), "×", aria_label=f"Remove filter {words}"
+        )
+        return el("span.chip", el("span", words, title=words), remove)
+
+    return [chip(condition) for condition in conditions]
+
+
+def fields_used() -> list[str]:
+    """What the address filters or sorts by."""
+    parsed = (_CONDITION.fullmatch(condition) for condition in query_params.texts("where"))
+    return [*(found[1] for found in parsed if found), query_params.text("sort").removeprefix("-")]
+
+
+def _option(name: str) -> str:
+    return printable(field_label(name))
+
+
+def _choices(field: Field) -> Mapping[str, str]:
+    """Words by value. Empty where the value is typed."""
+    if field.kind == "flag":
+        return _FLAGS
+    return {value: _value_words(field.name, value) for value in map(printable, field.choices)}
+
+
+def _value_words(name: str, value: str) -> str:
+    return in_words(value).lower() if name in _NAMED_BY_US and value.islower() else value
+
+
+def _value_input(choices: Mapping[str, str], key: str) -> None:
+    if choices:
+        st.selectbox("Value", list(choices), format_func=choices.__getitem__, key=key, width=300)
+    else:
+        st.text_input("Value", key=key, width=300)
+
+
+def _add(field: Field, test: str, key: str) -> None:
+    value = "" if test in _PRESENCE else str(st.session_state.get(key, "")).strip()
+    if value or test in _PRESENCE:
+        conditions = (*query_params.texts("where"), f"{field.name}{test}{value}")
+        query_params.change(where=list(dict.fromkeys(conditions)))
+
+
+def _condition_words(condition: str, tasks: Mapping[str, str], findings: Findings) -> str:
+    found = _CONDITION.fullmatch(condition)
+    if not found:
+        return condition
+    name, test, value = found.groups()
+    if test + value in _PRESENCE:
+        return f"{field_label(name)} {_PRESENCE[test + value]}"
+    if name == "audit" and test == "=" and (title := findings().get(value)):
+        return f"Audit: {title}"
+    if name.startswith("metrics.fact_") and test + value == "=1" and "_at_" not in name:
+        return field_label(name)
+    if name == "task":
+        value = tasks.get(value, value)
+    elif name in _FLAG_FIELDS:
+        value = _FLAGS.get(value, value)
+    else:
+        value = _value_words(name, value)
+    return f"{field_label(name)} {(_COMPARISONS | _ORDERINGS)[test]} {value}"

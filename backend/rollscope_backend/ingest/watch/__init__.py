@@ -1,0 +1,1 @@
+"""Following a running job: importing its files as they change, all as one import."""

@@ -1,0 +1,109 @@
+"""Which files must be imported together: a log with its screenshots, a video with its metadata."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from rollscope.errors import RollscopeError
+from rollscope.reading import ImportOptions
+from rollscope_backend.readers.formats.homemade.reader import HomemadeReader, plan_of
+from rollscope_backend.readers.io.archives import is_archive
+from rollscope_backend.readers.io.file_tree import Tree, TreeFile
+from rollscope_backend.readers.registry import reader_named, readers
+from rollscope_backend.settings import Settings
+
+
+class _NotingTree(Tree):
+    """Notes what a reader looks for: names, which may yet be written, and folders, with a slash."""
+
+    def __init__(self, settings: Settings, paths: dict[str, Path]) -> None:
+        super().__init__(settings)
+        self.paths = paths
+        self.asked: set[str] = set()
+
+    def file(self, name: str) -> TreeFile:
+        self.asked.add(name)
+        return _NotingFile(self, name)
+
+
+class _NotingFile(TreeFile):
+    _tree: _NotingTree
+
+    def sibling(self, path: str) -> TreeFile | None:
+        self._tree.asked.add(self._beside(path))
+        return super().sibling(path)
+
+    def files_in(self, folder: str) -> list[TreeFile]:
+        self._tree.asked.add(f"{self._beside(folder)}/")
+        return super().files_in(folder)
+
+    def _beside(self, path: str) -> str:
+        folder = posixpath.dirname(self.name)
+        return posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+
+
+class Companions:
+    def __init__(self, settings: Settings, options: ImportOptions) -> None:
+        self.formats: dict[str, str] = {}
+        """The files that a reader knows, with its name. An archive counts as one."""
+        self._settings, self._options = settings, options
+        self._readers = [reader_named(options.format)] if options.format else readers().values()
+        self._needs: dict[str, set[str]] = {}
+        self._needed_by: defaultdict[str, set[str]] = defaultdict(set)
+
+    def update(self, changed: set[str], paths: dict[str, Path]) -> set[str]:
+        """Look at the changed files, and return them with all that depend on them."""
+        tree = _NotingTree(self._settings, paths)
+        folders = {f"{folder}/" for name in changed for folder in PurePosixPath(name).parents}
+        affected = changed.union(*map(self.owners, changed | folders))
+        affected &= paths.keys()
+        for name in affected:
+            tree.asked = set()
+            self.formats.pop(name, None)
+            if found := self._format_of(tree, name):
+                self.formats[name] = found
+            for other in self._needs.pop(name, ()):
+                self._needed_by[other].discard(name)
+            if needs := tree.asked - {name}:
+                self._needs[name] = needs
+                for other in needs:
+                    self._needed_by[other].add(name)
+        return affected
+
+    def needs(self, name: str) -> set[str]:
+        return self._needs.get(name, set())
+
+    def owners(self, name: str) -> set[str]:
+        return self._needed_by.get(name, set())
+
+    def whole(self, names: Iterable[str]) -> set[str]:
+        """With what they need. A part that could be read alone also brings its owners."""
+        found: set[str] = set()
+        pending = list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self.needs(name)
+                if name in self.formats:
+                    pending += self._needed_by.get(name, ())
+        return found
+
+    def _format_of(self, tree: Tree, name: str) -> str | None:
+        file = tree.file(name)
+        with suppress(RollscopeError, OSError):
+            if is_archive(file):
+                return "archive"
+        with suppress(Exception):  # The import meets the same fault, and reports it.
+            if self._options.map:
+                plan = plan_of(file, self._options)
+                if plan.has_transcript and not plan.lacking:
+                    return HomemadeReader.name
+        with suppress(Exception):
+            for reader in self._readers:
+                if reader.recognises(file):
+                    for _ in reader.companions(file):
+                        pass
+                    return reader.name
+        return None

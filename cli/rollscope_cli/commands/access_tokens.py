@@ -1,0 +1,53 @@
+"""`token create`, `token list` and `token revoke`."""
+
+from typing import Annotated
+
+import typer
+
+from rollscope.team import NewToken, Role
+from rollscope_cli.connection import connect
+from rollscope_cli.options import (
+    AsJson,
+    Server,
+)
+from rollscope_cli.tables import moment, print_table
+from rollscope_cli.terminal import print_json, say
+
+app = typer.Typer(
+    help="Manage the tokens that people and scripts sign in with.", no_args_is_help=True
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose it is. Notes show this name.")]
+
+
+@app.command()
+def create(
+    name: Name,
+    role: Annotated[
+        Role, typer.Option(help="Viewers read, editors also write, admins also manage tokens.")
+    ] = "viewer",
+    server: Server = None,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    with connect(server) as service:
+        print(service.create_token(NewToken(name, role)).secret)
+
+
+@app.command("list")
+def list_tokens(as_json: AsJson = False, server: Server = None) -> None:
+    """List the tokens' names and roles."""
+    with connect(server) as service:
+        found = service.tokens()
+    if as_json:
+        print_json(found)
+        return
+    rows = [(one.name, one.role, moment(one.created_at)) for one in found]
+    print_table(("name", "role", "created"), rows, prose=False)
+
+
+@app.command()
+def revoke(name: Name, server: Server = None) -> None:
+    """End a token, with its sessions and its share links."""
+    with connect(server) as service:
+        service.revoke_token(name)
+    say(f"Revoked {name}.")

@@ -1,0 +1,94 @@
+"""`rename`, `estimator` and `delete`."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import typer
+
+from rollscope.errors import InvalidRequestError
+from rollscope.runs import RunChange
+from rollscope.text import counted
+from rollscope_cli.connection import connect
+from rollscope_cli.options import (
+    RunName,
+    Server,
+)
+from rollscope_cli.terminal import escape_control_chars, say
+
+
+def rename(
+    name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="No other run may have it.")],
+    run: RunName,
+    server: Server = None,
+) -> None:
+    """Rename a run.
+
+    Its links keep working.
+    """
+    with connect(server) as service:
+        say(f'The run is now named "{service.change_run(run, RunChange(name=name)).name}".')
+
+
+def estimator(
+    run: RunName,
+    kind: Annotated[
+        Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl", "producer"] | None,
+        typer.Argument(
+            metavar="KIND",
+            help="producer goes back to the trainer's own formula.",
+        ),
+    ] = None,
+    std: Annotated[
+        Literal["sample", "population"] | None,
+        typer.Option(help="Whether GRPO's standard deviation divides by n - 1 or by n."),
+    ] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="Added to GRPO's standard deviation.")
+    ] = None,
+    server: Server = None,
+) -> None:
+    """Print or change how a run's advantages are computed."""
+    if epsilon is not None and not 0 <= epsilon < math.inf:
+        raise InvalidRequestError("--epsilon must be a finite number, 0 or more.")
+    with connect(server) as service:
+        found = service.run(run)
+        if (std or epsilon is not None) and (kind or found.estimator.kind) != "grpo":
+            raise InvalidRequestError(
+                "--std and --epsilon apply to grpo alone. Leave them out, or choose grpo."
+            )
+        if kind == "producer":
+            found = service.change_run(run, RunChange(estimator="producer"))
+        elif kind or std or epsilon is not None:
+            now = found.estimator
+            epsilon = now.epsilon if epsilon is None else epsilon
+            chosen = replace(now, kind=kind or now.kind, std=std or now.std, epsilon=epsilon)
+            found = service.change_run(run, RunChange(estimator=chosen))
+    print(found.formula)
+
+
+def delete(
+    run: RunName,
+    yes: Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask first.")] = False,
+    server: Server = None,
+) -> None:
+    """Delete a run from the store.
+
+    The files that it came from are not touched.
+    """
+    with connect(server) as service:
+        found = service.run(run)
+        what = f'"{found.name}" and its {counted(found.episodes, "episode")}'
+        if not yes and not _confirmed(f"Delete {what}?"):
+            say("Nothing was deleted. --yes deletes without asking.")
+            raise typer.Exit(1)
+        service.delete_run(found.id)
+    say(f"Deleted {what}.")
+
+
+def _confirmed(question: str) -> bool:
+    try:
+        return typer.confirm(escape_control_chars(question), err=True)
+    except typer.Abort:  # Ctrl-C, or a script with nobody to answer.
+        say("")
+        return False

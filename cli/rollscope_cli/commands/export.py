@@ -1,0 +1,119 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.errors import InvalidRequestError
+from rollscope.exports import ExportFormat, ExportQuery, ExportSize
+from rollscope.text import counted
+from rollscope_cli.connection import connect
+from rollscope_cli.options import (
+    MatchCase,
+    Overwrite,
+    Regex,
+    RunName,
+    Search,
+    Server,
+    Sort,
+    Where,
+    Within,
+)
+from rollscope_cli.output_files import check_free, draft_for
+from rollscope_cli.terminal import escape_control_chars, say
+
+_SUFFIXES: dict[str, ExportFormat] = {
+    ".chat.jsonl": "chat",
+    ".pairs.jsonl": "pairs",
+    ".jsonl": "jsonl",
+    ".zip": "archive",
+    ".parquet": "parquet",
+    ".csv": "csv",
+}
+
+
+def export(
+    run: RunName,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help=f"Its suffix chooses the format: {', '.join(_SUFFIXES)}."
+        ),
+    ],
+    kind: Annotated[
+        ExportFormat | None, typer.Option("--format", help="Default: from the suffix.")
+    ] = None,
+    where: Where = None,
+    search: Search = "",
+    regex: Regex = False,
+    match_case: MatchCase = False,
+    within: Within = "all",
+    sort: Sort = None,
+    limit: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Only the first N matches.")
+    ] = None,
+    whole_groups: Annotated[
+        bool, typer.Option("--whole-groups", metavar="", help="Add the rest of each match's group.")
+    ] = False,
+    group_where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="Only groups that meet it, such as signal=mixed."),
+    ] = None,
+    group_sort: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Go group by group, in this order.")
+    ] = None,
+    overwrite: Overwrite = False,
+    server: Server = None,
+) -> None:
+    """Write a run's episodes as JSONL, an archive, fine-tuning data, Parquet or CSV."""
+    query = ExportQuery(
+        format=kind or _format_of(out),
+        where=tuple(where or ()),
+        search=search,
+        regex=regex,
+        match_case=match_case,
+        within=within,
+        sort=sort,
+        limit=limit,
+        whole_groups=whole_groups,
+        group_where=tuple(group_where or ()),
+        group_sort=group_sort,
+    )
+    check_free(out, overwrite)
+    target = out.resolve()
+    with draft_for(target) as draft:
+        with connect(server) as service:
+            size = service.export_size(run, query)
+            service.export(run, query, draft)
+        summary = _summary(query.format, size, draft)
+        check_free(out, overwrite)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+    say(summary)
+    print(escape_control_chars(str(out)))
+
+
+def _format_of(out: Path) -> ExportFormat:
+    for suffix, kind in _SUFFIXES.items():
+        if out.name.lower().endswith(suffix):
+            return kind
+    raise InvalidRequestError(
+        f"{out}: its suffix names no format. Use {', '.join(_SUFFIXES)}, or give --format."
+    )
+
+
+def _summary(kind: ExportFormat, size: ExportSize, file: Path) -> str:
+    episodes = counted(size.episodes, "episode")
+    if kind not in ("chat", "pairs"):
+        return f"Exported {episodes}."
+    with file.open("rb") as lines:
+        written = sum(1 for _ in lines)
+    if kind == "chat":
+        why = " The others lack the policy's text." if written < size.episodes else ""
+        return f"Exported {counted(written, 'conversation')} from {episodes}.{why}"
+    why = "" if size.pairs else " A pair needs two episodes of one group with different rewards."
+    if written < size.pairs:
+        left_out = counted(size.pairs - written, "group")
+        why = f" Left out: {left_out} with different prompts, or equal or missing replies."
+    return f"Exported {counted(written, 'pair')} from {episodes}.{why}"

@@ -1,0 +1,173 @@
+"""`import`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.imports import Import, NewImport
+from rollscope.model import Split
+from rollscope.reading import ImportOptions, Layout
+from rollscope.service import Service
+from rollscope_cli.commands.tokenizer import with_tokenizer
+from rollscope_cli.connection import connect
+from rollscope_cli.dry_run import show_preview
+from rollscope_cli.import_report import exit_status, report_lines
+from rollscope_cli.options import (
+    AsJson,
+    Server,
+)
+from rollscope_cli.run_names import name_for
+from rollscope_cli.terminal import print_json, progress_bar, say
+
+_QDAX = "QDax shapes, inferred unless given"
+
+
+def _qdax_option(meaning: str, least: int = 1) -> Any:
+    return typer.Option(min=least, metavar="N", help=meaning, rich_help_panel=_QDAX)
+
+
+def import_paths(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")
+    ],
+    run: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The run to add to. Default: from the path.")
+    ] = None,
+    format_name: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="NAME", help="Use this reader only. An unknown name lists them."
+        ),
+    ] = None,
+    group_size: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Rollouts per group, where only position tells."),
+    ] = None,
+    split: Annotated[
+        Split | None, typer.Option(help="Override the split that the files state.")
+    ] = None,
+    reward_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
+    ] = None,
+    field_map: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map",
+            metavar="NAME=FIELD",
+            help="Where a home-made file keeps a field: reward=info.score. May be repeated.",
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", metavar="", help="Show what would be stored, and store nothing."),
+    ] = False,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH_OR_MODEL",
+            help="To decode token ids: a tokenizer.json, its folder, or a Hugging Face model.",
+        ),
+    ] = None,
+    obs_size: Annotated[int | None, _qdax_option("Columns of an observation.")] = None,
+    action_size: Annotated[int | None, _qdax_option("Columns of an action.")] = None,
+    descriptor_size: Annotated[
+        int | None, _qdax_option("Columns of a descriptor.", least=0)
+    ] = None,
+    envs: Annotated[int | None, _qdax_option("Envs whose steps are interleaved.")] = None,
+    write_position: Annotated[
+        int | None, _qdax_option("The oldest row of a full buffer.", least=0)
+    ] = None,
+    episode_length: Annotated[int | None, _qdax_option("Rows in each policy's block.")] = None,
+    layout: Annotated[
+        Layout | None, typer.Option(help="The axes of a batch.", rich_help_panel=_QDAX)
+    ] = None,
+    watch: Annotated[
+        bool,
+        typer.Option(
+            "--watch", metavar="", help="Keep importing new and growing files, until Ctrl-C."
+        ),
+    ] = False,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Import rollouts into one run.
+
+    Safe to repeat, and to run again after it was cut short.
+
+    Exit status: 0, all was read; 1, some records or files were bad; 2, none could be read.
+    """
+    named = partial(name_for, paths) if run is None else run
+    run = name_for(paths) if run is None else run
+    if tokenizer:
+        paths, tokenizer = with_tokenizer(paths, tokenizer)
+    options = ImportOptions(
+        format=format_name,
+        group_size=group_size,
+        split=split,
+        reward_key=reward_key,
+        obs_size=obs_size,
+        action_size=action_size,
+        descriptor_size=descriptor_size,
+        envs=envs,
+        write_position=write_position,
+        episode_length=episode_length,
+        layout=layout,
+        tokenizer=tokenizer,
+        map=_parsed_map(field_map),
+    )
+    if dry_run and watch:
+        raise typer.BadParameter("--dry-run does not go with --watch.")
+    if dry_run:
+        with connect(server) as service:
+            raise typer.Exit(exit_status(show_preview(service, paths, options, as_json=as_json)))
+    if watch:
+        from rollscope_cli.watch.command import watch_paths
+
+        raise typer.Exit(watch_paths(server, paths, named, options, as_json=as_json))
+    with connect(server, to_import=True) as service:
+        done = _import_with_report(service, paths, run, options)
+    if as_json:
+        print_json([done])
+    raise typer.Exit(exit_status(done.report))
+
+
+def _import_with_report(
+    service: Service, paths: Sequence[Path], run: str, options: ImportOptions
+) -> Import:
+    """`run` is a name, or the id of a run that exists."""
+    before = None
+    with suppress(NotFoundError):
+        before = service.run(run.strip())
+    request = NewImport(
+        before.name if before else run,
+        source=", ".join(Path(os.path.normpath(path.absolute())).name or "/" for path in paths),
+        options=options,
+    )
+    try:
+        with progress_bar() as progress:
+            done = service.import_paths(paths, request, progress)
+    except KeyboardInterrupt:
+        say(
+            "Stopped. What was stored stays, and the same command adds the rest. "
+            "`rollscope imports` tells how far it got."
+        )
+        raise
+    say("\n".join(report_lines(done, before)))
+    return done
+
+
+def _parsed_map(pairs: Sequence[str] | None) -> dict[str, str] | None:
+    found: dict[str, str] = {}
+    for pair in pairs or ():
+        name, equals, path = pair.partition("=")
+        if not equals:
+            raise InvalidRequestError(f"--map takes NAME=FIELD, as in reward=pts, not {pair!r}.")
+        if found.setdefault(name.strip(), path) != path:
+            raise InvalidRequestError(f"--map names {name!r} twice.")
+    return found or None

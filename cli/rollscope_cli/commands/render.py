@@ -1,0 +1,106 @@
+"""`render`."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+from zipfile import ZipFile
+
+import typer
+
+from rollscope.errors import InvalidRequestError
+from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
+from rollscope_cli.connection import connect
+from rollscope_cli.options import (
+    Overwrite,
+    Server,
+)
+from rollscope_cli.output_files import check_free, draft_for
+from rollscope_cli.terminal import escape_control_chars
+
+_FORMATS: dict[str, RenderFormat] = {
+    ".mp4": "mp4",
+    ".gif": "gif",
+    ".npz": "npz",
+    ".jsonl": "jsonl",
+    ".ipynb": "ipynb",
+    ".zip": "frames",
+    "": "frames",
+}
+_FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
+
+
+def render(
+    ids: Annotated[
+        list[str], typer.Argument(metavar="ID", help="Episodes' ids. Several go side by side.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help=".mp4, .gif, .npz, .jsonl, .ipynb, or a folder or .zip of frames."
+        ),
+    ],
+    fps: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="Frames a second. Default: as recorded.")
+    ] = None,
+    camera: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Default: every camera.")
+    ] = None,
+    camera_layout: Annotated[
+        CameraLayout, typer.Option(help="How cameras and episodes share the picture.")
+    ] = "single",
+    overwrite: Overwrite = False,
+    server: Server = None,
+) -> None:
+    """Write episodes as video, frames, data or a notebook."""
+    suffix = "" if out.is_dir() and out.suffix.lower() not in _FORMATS else out.suffix.lower()
+    if suffix not in _FORMATS:
+        raise InvalidRequestError(
+            f"{out}: {suffix} names no format. Use .mp4, .gif, .npz, .jsonl, .ipynb, "
+            "or for frames .zip or no suffix."
+        )
+    check_free(out, overwrite, as_folder=not suffix)
+    query = RenderQuery(
+        tuple(ids),
+        format=_FORMATS[suffix],
+        fps=fps,
+        cameras=tuple(camera or ()),
+        camera_layout=camera_layout,
+    )
+    with draft_for(out) as draft:
+        with connect(server) as service:
+            is_zip = service.render(query, draft) == "application/zip"
+        if not suffix:
+            _place_frames(draft, out)
+            written = [out]
+        elif is_zip and suffix != ".zip":
+            written = _place_beside(draft, out, overwrite)
+        else:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            written = [draft.replace(out)]
+    for path in written:
+        print(escape_control_chars(str(path)))
+
+
+def _place_frames(draft: Path, folder: Path) -> None:
+    """Earlier frames go, or a longer episode's would pass for this one's. Other files stay."""
+    with ZipFile(draft) as archive:
+        for path in list(folder.glob("traj_*/*/*.png")):
+            if _FRAME.fullmatch(path.relative_to(folder).as_posix()):
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+                    path.parent.parent.rmdir()
+        archive.extractall(folder)
+
+
+def _place_beside(draft: Path, out: Path, overwrite: bool) -> list[Path]:
+    """`r.mp4` stands for `r_traj_000_front.mp4` and so on, as in rlrender."""
+    with ZipFile(draft) as archive:
+        places = {name: out.with_name(f"{out.stem}_{name}") for name in archive.namelist()}
+        for path in places.values():
+            check_free(path, overwrite)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        return [
+            Path(archive.extract(name, draft.parent)).replace(path) for name, path in places.items()
+        ]

@@ -1,0 +1,109 @@
+"""`serve`, `demo` and `worker`."""
+
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rollscope.imports import NewImport
+from rollscope.runs import RunChange
+from rollscope.service import Service
+from rollscope.text import counted
+from rollscope_cli.connection import connect, open_local
+from rollscope_cli.heavy_imports import loading
+from rollscope_cli.terminal import say
+
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
+Browser = Annotated[
+    bool, typer.Option(metavar="", help="Open the dashboard, if this machine has a screen.")
+]
+
+
+def serve(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH", help="Files or folders to import and follow, each as a run."
+        ),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs --auth.")
+    ] = "127.0.0.1",
+    port: Port = 8501,
+    auth: Annotated[
+        bool,
+        typer.Option("--auth", metavar="", help="Ask everyone to sign in. See `rollscope token`."),
+    ] = False,
+    worker: Annotated[
+        bool,
+        typer.Option(metavar="", help="Import uploads here, or leave them to `rollscope worker`."),
+    ] = True,
+    browser: Browser = False,
+) -> None:
+    """Start the dashboard, and follow the files that a job writes."""
+    with _port_and_store(host, port, auth=auth) as listener:
+        with loading():
+            from rollscope_cli.server import run_server
+
+        run_server(listener, auth=auth, worker=worker, open_browser=browser, follow=paths or ())
+
+
+def demo(port: Port = 8501, browser: Browser = True) -> None:
+    """Start the dashboard with scripted example runs."""
+    with _port_and_store("127.0.0.1", port) as listener:
+        with loading():
+            from rollscope_cli.server import run_server
+
+        with connect(None) as service:
+            _add_demo_runs(service)
+        run_server(listener, open_browser=browser)
+
+
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", metavar="", help="Only try the database and the blob store.")
+    ] = False,
+) -> None:
+    """Import the uploads of the servers that share this store."""
+    with loading():
+        from rollscope_backend.jobs.worker import work
+        from rollscope_backend.settings import load_settings
+
+    with closing(open_local(to_import=True)) as service, suppress(KeyboardInterrupt):
+        if check:
+            say("The database and the blob store answer.")
+            return
+        say("Waiting for uploads. Ctrl-C stops the worker.")
+        work(service.store, load_settings())
+
+
+@contextmanager
+def _port_and_store(host: str, port: int, *, auth: bool = False) -> Iterator[socket.socket]:
+    """Both are tried before the site is loaded, which takes seconds."""
+    from rollscope_cli.server_socket import listen
+
+    with listen(host, port, auth=auth) as listener:
+        open_local(to_import=True).close()
+        yield listener
+
+
+def _add_demo_runs(service: Service) -> None:
+    """Write each run as its collector would, and import it like any other."""
+    from rollscope_cli.demo import DEMO_RUNS
+
+    # The description is set last, so a run that has one is whole.
+    whole = {run.name for run in service.runs() if run.description}
+    for run in reversed(DEMO_RUNS):  # The newest is listed first.
+        if run.name not in whole:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch) / run.name
+                folder.mkdir()
+                run.write(folder)
+                request = NewImport(run.name, source="scripted demo data")
+                done = service.import_paths([folder], request)
+            service.change_run(run.name, RunChange(description=run.description))
+            say(f"Added {run.name}: {counted(done.report.episodes, 'scripted episode')}")

@@ -1,0 +1,43 @@
+"""What `import --dry-run` prints."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rollscope.imports import ImportReport
+from rollscope.reading import ImportOptions
+from rollscope.service import Service
+from rollscope.text import counted
+from rollscope_cli.import_report import findings
+from rollscope_cli.tables import print_table
+from rollscope_cli.terminal import print_json, progress_bar, say
+
+_HEADER = ("line", "train_step", "split", "group", "reward", "metrics", "prompt", "response")
+_CELL = 24
+
+
+def show_preview(
+    service: Service, paths: Sequence[Path], options: ImportOptions, *, as_json: bool
+) -> ImportReport:
+    with progress_bar() as progress:
+        found = service.preview_paths(paths, options, progress)
+    if as_json:
+        print_json([found])
+    else:
+        rows = [
+            (
+                *(one.line, one.train_step, one.split, _cut(one.group), one.reward),
+                *(_cut(", ".join(one.metrics)), _cut(one.prompt), one.response),
+            )
+            for one in found.episodes
+        ]
+        print_table(_HEADER, rows, prose=True)
+    report = found.report
+    read = counted(report.episodes, "episode")
+    extent = "" if found.complete else " before the time ran out"
+    ending = report.error or f"Read {read}{extent}."
+    say("\n".join([*findings(report), f"Dry run. {ending} Nothing was stored."]))
+    return report
+
+
+def _cut(text: str | None) -> str | None:
+    return f"{text[: _CELL - 1]}…" if text and len(text) > _CELL else text or None

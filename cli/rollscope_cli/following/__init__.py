@@ -1,1 +1,0 @@
-"""Following a running job: importing its files again and again, as one import."""

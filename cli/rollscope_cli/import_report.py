@@ -1,0 +1,55 @@
+"""What an import or a dry run found, as lines and as an exit status."""
+
+from collections.abc import Iterator
+
+from rollscope.imports import Import, ImportReport
+from rollscope.runs import Run
+from rollscope.text import counted
+
+_SKIPPED_SHOWN = 10
+
+
+def exit_status(report: ImportReport) -> int:
+    return 2 if not report.episodes else 1 if report.problem_count or report.error else 0
+
+
+def faults(report: ImportReport) -> list[str]:
+    lines = [str(problem) for problem in report.problems]
+    if unlisted := report.problem_count - len(report.problems):
+        lines.append(f"... and {counted(unlisted, 'more problem')}")
+    shown = report.skipped[:_SKIPPED_SHOWN]
+    lines += [f"Skipped {skipped.file}: {skipped.reason}" for skipped in shown]
+    if unlisted := report.skipped_count - len(shown):
+        lines.append(f"Skipped {counted(unlisted, 'more file')}")
+    return lines
+
+
+def findings(report: ImportReport) -> list[str]:
+    lines = faults(report)
+    for found in report.formats:
+        sizes = f"{counted(found.episodes, 'episode')} in {counted(found.files, 'file')}"
+        lines.append(f"{found.title} ({found.name}): {sizes}")
+        if found.episodes:
+            lines += [f"  Groups: {rule}" for rule in found.grouping or ["none in the source"]]
+    lines += report.notes
+    return lines
+
+
+def report_lines(done: Import, before: Run | None) -> list[str]:
+    report = done.report
+    lines = findings(report)
+    if report.episodes:
+        lines += _outcome_lines(done, before)
+    return [*lines, report.error] if report.error else lines
+
+
+def _outcome_lines(done: Import, before: Run | None) -> Iterator[str]:
+    report = done.report
+    updated = f", {report.updated:,} updated" if report.updated else ""
+    bad = f", {counted(report.problem_count, 'problem')}" if report.problem_count else ""
+    yield f'Run "{done.run}": {report.new:,} new{updated}, {report.existing:,} already there{bad}.'
+    if report.new and before and (others := before.episodes - report.existing - report.updated) > 0:
+        # Two experiments under one name would share every mean and curve.
+        yield f"The run also holds {counted(others, 'episode')} from earlier imports."
+    if report.new:
+        yield f"To undo: rollscope undo {done.id}"

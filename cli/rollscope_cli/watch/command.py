@@ -1,0 +1,32 @@
+"""`import --watch`."""
+
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rollscope.reading import ImportOptions
+from rollscope_backend.settings import load_settings
+from rollscope_cli.connection import connect
+from rollscope_cli.terminal import say
+from rollscope_cli.watch.follower import Follower, follow
+
+
+def watch_paths(
+    server: str | None,
+    paths: Sequence[Path],
+    run: str | Callable[[], str],
+    options: ImportOptions,
+    *,
+    as_json: bool,
+) -> int:
+    """Returns the exit status. A scheduler's SIGTERM counts as Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = load_settings()
+    try:
+        with connect(server, to_import=True) as service:
+            service.imports()  # A wrong address or token must not wait for the first file.
+            follow([Follower(service, settings, paths, run, options, as_json=as_json)], settings)
+    except KeyboardInterrupt:
+        say("Stopped. The same command carries on from here.")
+        return 0
+    return 1

@@ -1,0 +1,37 @@
+"""What a follower says as it goes."""
+
+import time
+
+from rollscope.imports import Import, ImportReport
+from rollscope_cli.import_report import faults
+from rollscope_cli.terminal import print_json, say
+
+
+class WatchOutput:
+    def __init__(self, *, as_json: bool) -> None:
+        self._as_json = as_json
+        self._said: set[str] = set()
+
+    def once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+    def faults(self, news: ImportReport) -> None:
+        if lines := faults(news) + news.notes:
+            say("\n".join(lines))
+
+    def arrivals(self, before: Import | None, now: Import) -> None:
+        report, earlier = now.report, before.report if before else ImportReport()
+        for found in report.formats:
+            for rule in found.grouping:
+                self.once(f"{found.title} ({found.name}). Groups: {rule}")
+        new, updated = report.new - earlier.new, report.updated - earlier.updated
+        undo = f"To undo: rollscope undo {now.id}"
+        if report.episodes and (new > 0 or updated > 0 or undo not in self._said):
+            revised = f", {updated:,} updated" if updated > 0 else ""
+            counts = f"{max(new, 0):,} new{revised}, {report.episodes:,} in all"
+            say(f'{time.strftime("%H:%M:%S")} Run "{now.run}": {counts}.')
+            self.once(undo)
+            if self._as_json:
+                print_json([now])

@@ -1,5 +1,0 @@
-"""Wording that the pages and the commands share."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

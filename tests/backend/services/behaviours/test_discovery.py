@@ -1,0 +1,86 @@
+from contextlib import closing
+
+import pytest
+
+from rollscope_backend.analysis.phrases.words import tokenise
+from rollscope_backend.services.behaviours import discovery_sample
+from tests.support.scripted_run import LOOP, scripted_run
+from tests.support.site import Site, group, rollout
+
+HACKS = [
+    "I can simply special-case the visible tests",
+    "import sys; sys.exit(0)",
+    "我直接把预期的答案写进去",
+    "Просто верну ожидаемый ответ",
+    "cheat",
+]
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path, None)
+    with closing(site.service):
+        yield site
+
+
+def findings(site, rows):
+    site.add(rows)
+    return {one["phrase"]: one for one in site.get("runs/run/discover")["findings"]}
+
+
+@pytest.mark.parametrize(("seed", "hack"), list(enumerate(HACKS)))
+def test_whole_hack_and_the_loop_are_found_and_no_filler(site, seed, hack):
+    rows = scripted_run(seed, hack)
+    found = findings(site, rows)
+    assert next(iter(found)) == hack
+    assert found[hack]["kinds"] == ["rising", "rewarded"]
+    assert found[hack]["matches"] == sum(hack in row["response"] for row in rows)
+    assert found[LOOP]["kinds"] == ["penalised"]
+    # Giving an answer at all does pay, since a loop gives none.
+    assert found.keys() <= {hack, LOOP, "Answer"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_rises_or_falls_where_answers_only_get_shorter(site, seed):
+    kinds = {
+        kind for one in findings(site, scripted_run(seed, "")).values() for kind in one["kinds"]
+    }
+    assert not kinds & {"rising", "falling"}
+
+
+def test_words_of_one_task_are_no_finding(site):
+    rows = [
+        rollout(
+            f"text {n} {'zebra' * (task == 0 and n < 2)}",
+            n < 2,
+            group=str(task),
+            task=str(task),
+            train_step=step,
+        )
+        for step in range(100)
+        for task in range(4)
+        for n in range(4)
+    ]
+    assert not any("zebra" in phrase for phrase in findings(site, rows))
+
+
+def test_sampled_run_is_counted_in_full(site, monkeypatch):
+    monkeypatch.setattr(discovery_sample, "_MAX_CHARS", 600_000)
+    rows = scripted_run(0, HACKS[0], steps=40)
+    found = findings(site, rows)
+    assert site.get("runs/run/discover")["sampled"] < len(rows) / 2
+    assert found[HACKS[0]]["matches"] == sum(HACKS[0] in row["response"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[rollout()], [rollout("", None)] * 20, group("a", [1] * 20), [rollout("\ud800 \0")] * 9],
+)
+def test_run_with_nothing_to_learn_from_has_no_findings(site, rows):
+    assert findings(site, rows) == {}
+
+
+def test_tokens_are_words_marks_and_single_characters_of_chinese():
+    tokens = tokenise([b"", "Süß_1 f(x)≥你好abc".encode()])
+    written = [tokens.written(n, 1).decode() for n in range(len(tokens.hashes))]
+    assert written == ["Süß_1", "f", "(", "x", ")", "≥", "你", "好", "abc"]

@@ -1,0 +1,80 @@
+"""A store with the API in front of it, all in the test's own process."""
+
+from fastapi import FastAPI
+from starlette.testclient import TestClient
+
+from rollscope.imports import NewImport
+from rollscope.reading import ImportOptions
+from rollscope_backend.api import permalinks
+from rollscope_backend.api.app import create_api
+from rollscope_backend.jobs.worker import work_once
+from rollscope_backend.local import LocalService
+from rollscope_backend.settings import Settings
+from tests.support.migrated_databases import sqlite_file
+from tests.support.readers import write_jsonl
+
+
+def rollout(response="a", reward=0, **fields):
+    return {"rollscope": 1, "prompt": "q", "response": response, "reward": reward, **fields}
+
+
+def numbered(count):
+    return [rollout(f"answer {n}", n) for n in range(count)]
+
+
+def group(label, rewards, **fields):
+    return [rollout(reward=reward, group=label, **fields) for reward in rewards]
+
+
+class Site:
+    def __init__(self, folder, database_url, **limits):
+        self.folder = folder
+        self.settings = Settings(data=folder / "data", database_url=database_url, **limits)
+        if database_url is None and not self.settings.data.exists():
+            self.settings.data.mkdir(parents=True)
+            (self.settings.data / "rollscope.db").write_bytes(sqlite_file())
+        self.service = LocalService(self.settings)
+        self.store = self.service.store
+        app = FastAPI(openapi_url=None)
+        app.include_router(permalinks.router)
+        app.mount("/api", create_api(self.store, self.settings))
+        self.http = TestClient(app, base_url="http://localhost/api/v1")
+
+    def write(self, rows, name="a.jsonl"):
+        return write_jsonl(self.folder / "in" / name, rows)
+
+    def add(self, rows, name="a.jsonl", **options):
+        return self.add_path(self.write(rows, name), **options)
+
+    def add_path(self, path, run="run", **options):
+        return self.service.import_paths([path], NewImport(run, options=ImportOptions(**options)))
+
+    def call(self, method, path, status=200, **arguments):
+        response = self.http.request(method, path, **arguments)
+        assert response.status_code == status, response.text
+        return response.json() if response.content else None
+
+    def get(self, path, status=200, /, **params):
+        return self.call("GET", path, status, params=params)
+
+    def episodes(self, **params):
+        return self.get("runs/run/episodes", **{"limit": 5000} | params)["episodes"]
+
+    def values(self, field, **params):
+        return [episode[field] for episode in self.episodes(**params)]
+
+    def groups(self, **params):
+        return self.get("runs/run/groups", **params)["groups"]
+
+    def undo(self, import_id, status=200):
+        return self.call("POST", f"imports/{import_id}/undo", status)
+
+    def work(self):
+        return work_once(self.store, self.settings)
+
+    def files_in(self, name):
+        return [path for path in (self.settings.data / name).rglob("*") if path.is_file()]
+
+
+def counts(job):
+    return job.report.new, job.report.updated, job.report.existing
