@@ -12,17 +12,17 @@ import pytest
 from benchmarks.corpora.grpo import HABIT, HACK, Shape, write_run
 from benchmarks.table import Figure, Row
 from rollscope import EpisodeQuery, GroupQuery, NewImport, TrackQuery
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
 
 
 def test_an_import_finds_what_the_generator_planted(tmp_path):
     truth = write_run(tmp_path / "rollouts", Shape(1200, metrics=True))
-    with closing(LocalService(Settings(data=tmp_path / "data"))) as service:
-        service.import_paths([tmp_path / "rollouts"], NewImport("run"))
-        episodes = service.episodes("run", EpisodeQuery(limit=5000)).episodes
-        groups = service.groups("run", GroupQuery(limit=5000)).groups
-        hack, habit = (service.track("run", TrackQuery(text)) for text in (HACK, HABIT))
+    with closing(LocalClient(Settings(data=tmp_path / "data"))) as client:
+        client.import_paths([tmp_path / "rollouts"], NewImport("run"))
+        episodes = client.episodes("run", EpisodeQuery(limit=5000)).episodes
+        groups = client.groups("run", GroupQuery(limit=5000)).groups
+        hack, habit = (client.track("run", TrackQuery(text)) for text in (HACK, HABIT))
     signals = Counter(group.signal for group in groups)
 
     assert (len(episodes), len(groups)) == (truth.episodes, truth.groups) == (1200, 150)

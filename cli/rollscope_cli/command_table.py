@@ -1,59 +1,15 @@
-"""Every command, in the order and the panels of `rollscope --help`."""
+"""The Typer app, with the commands of every module in `commands/`."""
 
-from collections.abc import Callable
+import pkgutil
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import rollscope
-from rollscope_cli.commands import (
-    access_tokens,
-    audit,
-    backup,
-    behaviours,
-    browse,
-    edit_run,
-    export,
-    import_files,
-    import_history,
-    render,
-    send_spool,
-    serve,
-    tasks,
-    tokenizer,
-)
-
-_TEAM = "Run a team's server"
-_PANELS: dict[str, dict[str, Callable[..., None]]] = {
-    "Open the dashboard": {"demo": serve.demo, "serve": serve.serve},
-    "Add rollouts": {
-        "import": import_files.import_paths,
-        "imports": import_history.imports,
-        "undo": import_history.undo,
-        "send-spool": send_spool.send_spool,
-    },
-    "Read": {
-        "runs": browse.runs,
-        "episodes": browse.episodes,
-        "groups": browse.groups,
-        "show": browse.show,
-    },
-    "Analyse": {
-        "audit": audit.audit,
-        "discover": behaviours.discover,
-        "track": behaviours.track,
-        "tasks": tasks.tasks,
-        "compare": tasks.compare,
-    },
-    "Write files": {"export": export.export, "render": render.render},
-    "Change a run": {
-        "rename": edit_run.rename,
-        "estimator": edit_run.estimator,
-        "tokenizer": tokenizer.tokenizer,
-        "delete": edit_run.delete,
-    },
-    _TEAM: {"worker": serve.worker, "backup": backup.backup},
-}
+from rollscope_cli import commands
+from rollscope_cli.command_registry import COMMANDS, Panel
+from rollscope_cli.commands import access_tokens
 
 app = typer.Typer(
     help="Inspect reinforcement-learning rollouts.\n\n"
@@ -65,10 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for panel, commands in _PANELS.items():
-    for name, command in commands.items():
-        app.command(name, rich_help_panel=panel)(command)
-app.add_typer(access_tokens.app, name="token", rich_help_panel=_TEAM)
+for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    import_module(module.name)
+for panel in Panel:
+    for name, function in COMMANDS[panel]:
+        app.command(name, rich_help_panel=panel.value)(function)
+app.add_typer(access_tokens.app, name="token", rich_help_panel=Panel.TEAM.value)
 
 
 def _print_version(asked: bool) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import rollscope
 from rollscope.imports import ImportReport
 from rollscope.reading import ImportOptions
-from rollscope.service import Service
 from rollscope.text import counted
 from rollscope_cli.import_report import findings
 from rollscope_cli.tables import print_table
@@ -16,10 +16,10 @@ _CELL = 24
 
 
 def show_preview(
-    service: Service, paths: Sequence[Path], options: ImportOptions, *, as_json: bool
+    client: "rollscope.Client", paths: Sequence[Path], options: ImportOptions, *, as_json: bool
 ) -> ImportReport:
     with progress_bar() as progress:
-        found = service.preview_paths(paths, options, progress)
+        found = client.preview_paths(paths, options, progress)
     if as_json:
         print_json([found])
     else:

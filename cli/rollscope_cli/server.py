@@ -23,6 +23,7 @@ from rollscope_backend.processes import supervised
 from rollscope_backend.services.access.tokens import list_tokens
 from rollscope_backend.services.media.render_cache import keep_clearing
 from rollscope_backend.services.media.render_queue import RenderQueue
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import load_settings
 from rollscope_backend.store import open_store
 from rollscope_cli.asgi_app import create_site, guarded
@@ -46,7 +47,7 @@ def run_server(
     ignore_streamlit_files()
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings)))
-        api = create_api(store, settings, auth=auth)
+        api = create_api(RunCache(store), settings, auth=auth)
         stopping = threading.Event()
         with _ctrl_c_held():
             if worker:

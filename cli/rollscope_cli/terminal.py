@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rollscope import wire
-from rollscope.service import Progress
+from rollscope.imports import Progress
 
 # Text in a rollout must not get to drive the terminal, or to reverse the numbers beside it.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -1,5 +1,6 @@
 """Asking for an import, and its report."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -70,6 +71,8 @@ class ImportReport(Struct, kw_only=True):
     bytes_total: int = 0
     error: str | None = None
     """Why the import stopped early, or read nothing."""
+    found_nothing: bool = False
+    """The import read its files to the end, and they held no valid episode."""
 
     @property
     def episodes(self) -> int:
@@ -101,3 +104,7 @@ class Undone(Struct):
     kept: int
     """Episodes that another import supplied too."""
     run_deleted: bool
+
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is going on, the bytes done and the bytes in all."""

@@ -54,13 +54,22 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
 
 
 class Transport:
-    def __init__(self, server: str, token: str | None = None, *, direct: bool = False) -> None:
+    def __init__(
+        self,
+        server: str,
+        token: str | None = None,
+        *,
+        direct: bool = False,
+        via: httpx.BaseTransport | None = None,
+    ) -> None:
+        """`direct` bypasses HTTP proxies. `via` carries the requests in place of the network."""
         self._headers = _authorization(token)
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
         self.server = self.server.removesuffix("/api/v1")
         url = _api_address(self.server)
         self._http = httpx.Client(
             base_url=url,
+            transport=via,
             timeout=httpx.Timeout(600, connect=10),
             # A proxy named in the environment could not reach this machine's loopback.
             trust_env=not (direct or is_loopback(url.host)),

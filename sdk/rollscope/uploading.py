@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from rollscope.errors import InvalidRequestError, LimitError, RollscopeError, UnavailableError
-from rollscope.imports import Import, ImportReport, NewImport, SkippedFile, Undone
+from rollscope.imports import Import, ImportReport, NewImport, Progress, SkippedFile, Undone
 from rollscope.listing import Listing
 from rollscope.previews import Preview
 from rollscope.reading import ImportOptions, Problem
-from rollscope.service import Progress
 from rollscope.transport import Transport
 
 T = TypeVar("T")

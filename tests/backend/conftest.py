@@ -27,7 +27,7 @@ def open_site(tmp_path, database_url):
 
         def open_site(**limits):
             site = Site(tmp_path, database_url, **limits)
-            stack.callback(site.service.close)
+            stack.callback(site.client.close)
             return site
 
         yield open_site

@@ -35,7 +35,7 @@ def machine(tmp_path):
         def machine(name, blob_url, database="shared", **settings):
             url = f"sqlite:///{tmp_path}/{database}.db"
             site = Site(tmp_path / name, url, blob_url=blob_url, **settings)
-            stack.callback(site.service.close)
+            stack.callback(site.client.close)
             return site
 
         yield machine

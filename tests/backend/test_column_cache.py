@@ -93,7 +93,7 @@ def test_scans_follow_episodes_whose_blocks_are_merged_under_them(site):
     assert np.flatnonzero(found).tolist() == [1, 10, 11]
     sample = draw_sample(site.store, run.id, data, np.ones(12, bool))
     assert sorted(sample.texts) == sorted(b"text %d\n" % n for n in range(12))
-    site.service.delete_run("run")
+    site.client.delete_run("run")
     assert not any(draw_sample(site.store, run.id, data, np.ones(12, bool)).texts)
 
 

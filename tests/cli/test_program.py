@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import sys
 import time
 
 import psutil
@@ -41,8 +42,30 @@ def test_data_commands_load_only_what_they_need(start, sums, server):
 
     site = {"streamlit", "plotly", "pandas", "fastapi", "rollscope_app"}
     here, there = loaded("import", sums), loaded("import", sums, "--server", server)
-    assert here & {*site, "httpx", "sqlalchemy"} == {"sqlalchemy"}
+    assert here & {*site, "sqlalchemy"} == {"sqlalchemy"}
+    assert loaded("runs") & site == {"fastapi"}
     assert there & {*site, "httpx", "sqlalchemy", "numpy"} == {"httpx"}
+
+
+def test_ctrl_c_ends_a_local_command_while_its_route_is_still_working(tmp_path):
+    script = """
+import signal, sys, threading
+from rollscope_backend.services import runs
+from rollscope_cli.main import main
+runs.list_runs = lambda _: (print("working", flush=True), threading.Event().wait())
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.argv = ["rollscope", "runs"]
+main()
+"""
+    command, pipe = [sys.executable, "-c", script], subprocess.PIPE
+    with subprocess.Popen(command, env=environment(tmp_path), stdout=pipe, stderr=pipe) as process:
+        try:
+            assert process.stdout.readline() == b"working\n"
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=60) == (b"", b"")
+        finally:
+            process.kill()
+    assert process.returncode == 130
 
 
 def test_a_reader_that_stops_early_causes_no_complaint(start, local, write):

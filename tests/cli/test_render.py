@@ -96,9 +96,10 @@ def test_the_servers_own_process_never_loads_torch(tmp_path):
     script = """
 import sys
 from rollscope_backend.store import open_store
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_cli.server import create_api, load_settings
 settings = load_settings()
-print(create_api(open_store(settings), settings).state.render_queue.engine_in_words())
+print(create_api(RunCache(open_store(settings)), settings).state.render_queue.engine_in_words())
 assert "torch" not in sys.modules
 """
     settings = environment(tmp_path, video_engine="auto")

@@ -33,7 +33,7 @@ SHELL = re.compile(
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
     team = Team(tmp_path_factory.mktemp("team"))
-    with closing(team.service):
+    with closing(team.client):
         yield team
 
 

@@ -13,7 +13,7 @@ from tests.support.team_site import HOST, ORIGIN, PAGE, Team
 @pytest.fixture
 def team(tmp_path):
     team = Team(tmp_path)
-    with closing(team.service):
+    with closing(team.client):
         yield team
 
 
@@ -60,7 +60,7 @@ def test_failed_sign_ins_are_limited_but_a_right_bearer_token_still_works(team):
 
 def test_revoking_ends_the_token_its_session_and_its_links_at_once(tmp_path, database_url):
     team = Team(tmp_path, database_url)
-    with closing(team.service):
+    with closing(team.client):
         _, link = team.share(team.ids[0])
         callers = [team.browser("editor"), team.signed_in("editor"), team.browser(link)]
         episode = f"/api/v1/episodes/{team.ids[0]}"
@@ -126,7 +126,7 @@ def test_neither_a_share_link_nor_a_session_signs_in(team):
 def test_links_and_the_reference_page_stay_under_the_public_sub_path(tmp_path, passed_on):
     public = "https://example.test/lab/rollscope"
     team = Team(tmp_path, public_url=public)
-    with closing(team.service):
+    with closing(team.client):
         editor = team.browser("editor", base="http://127.0.0.1:8501")
         origin = {"origin": "https://example.test"}
         share = editor.post(

@@ -14,7 +14,7 @@ from rollscope.episodes import EpisodeQuery
 from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
 from rollscope.runs import RunChange
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
 from rollscope_cli.watch import follower as following
 from tests.support.readers import SAMPLES, read
@@ -32,28 +32,28 @@ def append(path, content):
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def episodes(service, run="job"):
-    if run not in [one.name for one in service.runs()]:
+def episodes(client, run="job"):
+    if run not in [one.name for one in client.runs()]:
         return []
-    return service.episodes(run, EpisodeQuery(limit=1000)).episodes
+    return client.episodes(run, EpisodeQuery(limit=1000)).episodes
 
 
-def rewards(service, run="job"):
-    return sorted(one.reward for one in episodes(service, run))
+def rewards(client, run="job"):
+    return sorted(one.reward for one in episodes(client, run))
 
 
 class Job:
     """A folder and its follower, whose clock the test moves."""
 
-    def __init__(self, service, tmp_path, monkeypatch, capsys):
-        self.service, self.folder, self._capsys = service, tmp_path / "job", capsys
+    def __init__(self, client, tmp_path, monkeypatch, capsys):
+        self.client, self.folder, self._capsys = client, tmp_path / "job", capsys
         self._settings = Settings(data=tmp_path / "data")
         monkeypatch.setattr(following, "_REST", 0)
         self.restart()
 
     def restart(self, **options):
         self.follower = following.Follower(
-            self.service, self._settings, [self.folder], lambda: "job", ImportOptions(**options)
+            self.client, self._settings, [self.folder], lambda: "job", ImportOptions(**options)
         )
 
     def step(self):
@@ -69,8 +69,8 @@ class Job:
 
 @pytest.fixture
 def job(tmp_path, monkeypatch, capsys):
-    with closing(LocalService(Settings(data=tmp_path / "data"))) as service:
-        yield Job(service, tmp_path, monkeypatch, capsys)
+    with closing(LocalClient(Settings(data=tmp_path / "data"))) as client:
+        yield Job(client, tmp_path, monkeypatch, capsys)
 
 
 @pytest.fixture(params=["local", "server"])
@@ -87,12 +87,12 @@ def test_half_a_line_waits_and_all_rounds_are_one_import(any_job):
     job.step()
     append(log, line(1) + line(1) + line(0.25)[:-3])
     said = job.step()
-    assert rewards(job.service) == [1, 1]
+    assert rewards(job.client) == [1, 1]
     append(log, line(0.25)[-3:] + line(1))
     append(job.folder / "more.jsonl", line(0, step=2).strip())
     said += job.step()
-    assert rewards(job.service) == [0, 0.25, 1, 1, 1]
-    (only,) = job.service.imports("job")
+    assert rewards(job.client) == [0, 0.25, 1, 1, 1]
+    (only,) = job.client.imports("job")
     assert (only.status, only.report.new, only.report.problem_count) == ("done", 5, 0)
     assert only.report.formats[0].files == 2
     assert "line 3" not in said
@@ -103,12 +103,12 @@ def test_a_line_that_stays_broken_is_reported_once_and_a_repair_clears_it(job):
     append(log, line(1) + line(0)[:20])
     assert "line 2" not in job.step()
     assert job.wait_long().count("job/train.jsonl line 2") == 1
-    assert job.service.imports()[0].report.problem_count == 1
+    assert job.client.imports()[0].report.problem_count == 1
     assert job.wait_long() == ""
     append(log, line(0)[20:])
     job.step()
-    assert rewards(job.service) == [0, 1]
-    assert job.service.imports()[0].report.problem_count == 0
+    assert rewards(job.client) == [0, 1]
+    assert job.client.imports()[0].report.problem_count == 0
 
 
 def test_a_bad_line_is_not_reported_again_as_its_file_grows(job):
@@ -117,16 +117,16 @@ def test_a_bad_line_is_not_reported_again_as_its_file_grows(job):
         append(log, text)
         said += job.step() + job.wait_long()
     assert said.count("line 2") == 1
-    assert rewards(job.service) == [0, 0, 1]
+    assert rewards(job.client) == [0, 0, 1]
 
 
 def test_a_round_reads_only_the_files_that_changed(job, monkeypatch):
     for step in range(3):
         append(job.folder / f"{step}.jsonl", line(1, step))
     job.step()
-    sent, send = [], job.service.import_paths
+    sent, send = [], job.client.import_paths
     monkeypatch.setattr(
-        job.service,
+        job.client,
         "import_paths",
         lambda *given: sent.append(list(given[0].paths)) or send(*given),
     )
@@ -138,36 +138,36 @@ def test_a_round_reads_only_the_files_that_changed(job, monkeypatch):
 
 def test_undo_removes_every_round_and_ends_the_following(any_job, write):
     job, log = any_job, any_job.folder / "train.jsonl"
-    job.service.import_paths([write("other.jsonl", line(9, step=9).strip())], NewImport("job"))
+    job.client.import_paths([write("other.jsonl", line(9, step=9).strip())], NewImport("job"))
     append(log, line(1))
     job.step()
     log.write_text(line(0.5))
     job.step()
-    assert rewards(job.service) == [0.5, 1, 9]
-    assert job.service.undo_import(job.service.imports("job")[0].id).removed == 2
+    assert rewards(job.client) == [0.5, 1, 9]
+    assert job.client.undo_import(job.client.imports("job")[0].id).removed == 2
     append(log, line(0))
     assert "No longer following" in job.step()
-    assert rewards(job.service) == [9]
+    assert rewards(job.client) == [9]
 
 
 def test_a_deleted_run_does_not_come_back(any_job):
     append(any_job.folder / "train.jsonl", line(1))
     any_job.step()
-    any_job.service.delete_run("job")
+    any_job.client.delete_run("job")
     append(any_job.folder / "train.jsonl", line(0))
     assert "No longer following" in any_job.step()
-    assert any_job.service.runs() == []
+    assert any_job.client.runs() == []
 
 
 def test_a_restart_continues_into_the_renamed_run(job):
     append(job.folder / "train.jsonl", line(1))
     job.step()
-    job.service.change_run("job", RunChange(name="best"))
+    job.client.change_run("job", RunChange(name="best"))
     append(job.folder / "train.jsonl", line(1))
     job.restart()
     job.step()
-    assert [(run.name, run.episodes) for run in job.service.runs()] == [("best", 2)]
-    assert [one.report.new for one in job.service.imports()] == [2]
+    assert [(run.name, run.episodes) for run in job.client.runs()] == [("best", 2)]
+    assert [one.report.new for one in job.client.imports()] == [2]
 
 
 def test_a_mapped_csv_is_read_by_whole_rows_and_strays_are_only_skipped(job):
@@ -178,11 +178,11 @@ def test_a_mapped_csv_is_read_by_whole_rows_and_strays_are_only_skipped(job):
     append(table, "q,b,0.")
     append(job.folder / "timings.csv", "phase,seconds\nrollout,3\n")
     assert "waits for one" in job.step() + job.wait_long()
-    assert rewards(job.service) == [1]
+    assert rewards(job.client) == [1]
     append(table, "75\n")
     job.step()
-    assert rewards(job.service) == [0.75, 1]
-    assert job.service.imports()[0].report.problem_count == 0
+    assert rewards(job.client) == [0.75, 1]
+    assert job.client.imports()[0].report.problem_count == 0
 
 
 def _samples_with(*suffixes):
@@ -199,22 +199,22 @@ def _samples_with(*suffixes):
 )
 def test_files_written_in_halves_give_what_one_import_gives(job, sample, tmp_path):
     def shown(run):
-        rows = episodes(job.service, run)
+        rows = episodes(job.client, run)
         return sorted(repr((e.reward, e.advantage, e.turns, e.frames, e.outcome)) for e in rows)
 
     whole = shutil.copytree(sample, tmp_path / "whole" / "job")
-    once = job.service.import_paths([whole], NewImport("once"))
+    once = job.client.import_paths([whole], NewImport("once"))
     for path in sorted(one for one in sample.rglob("*") if one.is_file()):
         content = path.read_bytes()
         for half in (content[: len(content) // 2], content[len(content) // 2 :]):
             append(job.folder / path.relative_to(sample), half)
             job.step()
             assert not any(
-                one.report.problem_count for one in job.service.imports() if one.run == "job"
+                one.report.problem_count for one in job.client.imports() if one.run == "job"
             )
     job.wait_long()
     assert shown("job") == shown("once") != []
-    assert job.service.imports("job")[0].report.problem_count == once.report.problem_count
+    assert job.client.imports("job")[0].report.problem_count == once.report.problem_count
 
 
 def test_parts_that_arrive_before_their_metadata_do_not_count_twice(job):
@@ -224,7 +224,7 @@ def test_parts_that_arrive_before_their_metadata_do_not_count_twice(job):
         append(job.folder / path.relative_to(sample), path.read_bytes())
         job.step()
     stated = json.loads(next(sample.rglob("metadata.json")).read_text())["total_episodes"]
-    assert len(episodes(job.service)) == job.service.imports()[0].report.new == stated
+    assert len(episodes(job.client)) == job.client.imports()[0].report.new == stated
 
 
 @pytest.mark.parametrize("suffix", [".pt", ".parquet"])
@@ -236,11 +236,11 @@ def test_a_dump_that_stays_cut_off_is_reported_once_and_read_when_whole(job, suf
         assert name not in job.step()
     assert job.wait_long().count(f"job/{name}") == 1
     assert job.wait_long() == ""
-    assert episodes(job.service) == []
+    assert episodes(job.client) == []
     append(job.folder / name, content[-30:])
     job.step()
-    assert rewards(job.service) == sorted(one.reward for one in read(whole).episodes) != []
-    assert job.service.imports("job")[0].report.problem_count == 0
+    assert rewards(job.client) == sorted(one.reward for one in read(whole).episodes) != []
+    assert job.client.imports("job")[0].report.problem_count == 0
 
 
 def test_serve_follows_a_folder_that_does_not_exist_yet(tmp_path):

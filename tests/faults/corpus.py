@@ -49,14 +49,14 @@ def write_steps(folder, steps=range(STEPS)):
     return folder
 
 
-def contents(service, run="run"):
+def contents(client, run="run"):
     """Every episode's fields, text and source record, and every picture's bytes."""
-    key = service.run(run).id.encode()
+    key = client.run(run).id.encode()
     with tempfile.TemporaryDirectory() as folder:
-        service.export(run, ExportQuery(format="archive"), Path(folder, "run.zip"))
+        client.export(run, ExportQuery(format="archive"), Path(folder, "run.zip"))
         with zipfile.ZipFile(Path(folder, "run.zip")) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
-    listed = wire.encode(service.episodes(run, EpisodeQuery(limit=5000)).episodes)
+    listed = wire.encode(client.episodes(run, EpisodeQuery(limit=5000)).episodes)
     lines = files.pop("episodes.jsonl").replace(key, b"KEY").splitlines()
     return {
         "fields": json.loads(listed.replace(key, b"KEY")),

@@ -10,7 +10,7 @@ from sqlalchemy import func, select, update
 
 from rollscope import Client, NewImport
 from rollscope.errors import SignInError, UnavailableError
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
 from rollscope_backend.services import imports, uploads
 from rollscope_backend.settings import Settings
 from rollscope_db import tables
@@ -44,9 +44,9 @@ class Machine:
 
     @cached_property
     def local(self):
-        service = LocalService(self.settings)
-        self._stack.callback(service.close)
-        return service
+        client = LocalClient(self.settings)
+        self._stack.callback(client.close)
+        return client
 
     @cached_property
     def port(self):

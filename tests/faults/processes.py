@@ -106,11 +106,12 @@ def _serve_the_api(port, auth):
 
     from rollscope_backend.api.app import create_api
     from rollscope_backend.api.auth.middleware import AuthMiddleware
+    from rollscope_backend.services.run_cache import RunCache
     from rollscope_backend.settings import load_settings
     from rollscope_backend.store import open_store
 
     settings = load_settings()
     store = open_store(settings)
     site = FastAPI(openapi_url=None)
-    site.mount("/api", create_api(store, settings, auth=auth))
+    site.mount("/api", create_api(RunCache(store), settings, auth=auth))
     uvicorn.run(AuthMiddleware(site, store) if auth else site, port=port, log_level="warning")

@@ -28,16 +28,16 @@ def machines(new_machine, fragile_server, s3_url):
     return [new_machine(name, follow_poll_seconds=0.05, **shared) for name in "abcd"]
 
 
-def answers(service):
+def answers(client):
     found = [
-        service.episodes("run", EpisodeQuery(where=("reward>5",), sort="-advantage")),
-        service.episodes("run", EpisodeQuery(search=r"Answer \d*7;", regex=True)),
-        service.groups("run", GroupQuery(sort="-mean")),
-        service.tasks("run", TaskQuery()),
-        service.track("run", TrackQuery("Answer 1")),
-        service.audit("run"),
+        client.episodes("run", EpisodeQuery(where=("reward>5",), sort="-advantage")),
+        client.episodes("run", EpisodeQuery(search=r"Answer \d*7;", regex=True)),
+        client.groups("run", GroupQuery(sort="-mean")),
+        client.tasks("run", TaskQuery()),
+        client.track("run", TrackQuery("Answer 1")),
+        client.audit("run"),
     ]
-    run = service.run("run")
+    run = client.run("run")
     totals = run.episodes, run.groups, run.mean_reward, run.last_step
     return totals, json.loads(wire.encode(found).replace(run.id.encode(), b"KEY"))
 

@@ -75,7 +75,7 @@ def test_this_release_has_left_a_store():
 def test_a_releases_store_is_whole_knows_its_sources_and_can_undo(release, tmp_path, database_url):
     old = OldStore(release, tmp_path, database_url)
     site, undo = old.site, old.expected["undo"]
-    with closing(site.service):
+    with closing(site.client):
         old.assert_whole()
         for one in old.expected["imports"]:
             again = site.add_path(old.sources / one["path"], one["run"])
@@ -86,13 +86,13 @@ def test_a_releases_store_is_whole_knows_its_sources_and_can_undo(release, tmp_p
         old.assert_whole()
         undone = site.undo(old.keys["last_import"])
         assert (undone["removed"], undone["kept"]) == (undo["removed"], undo["kept"])
-        assert site.service.run(undo["run"]).episodes == undo["left"]
+        assert site.client.run(undo["run"]).episodes == undo["left"]
 
 
 def test_a_store_at_the_first_revision_is_migrated_whole(tmp_path, database_url):
     without_0002 = f"DROP TABLE segments; UPDATE {VERSION_TABLE} SET version_num = '0001'"
     old = OldStore("0.1.0", tmp_path, database_url, without_0002)
-    with closing(old.site.service):
+    with closing(old.site.client):
         old.assert_whole()
         with old.site.store.reading() as connection:
             revision = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))

@@ -140,11 +140,11 @@ def expected():
 def fill(site):
     """Returns what only this store has: its random ids and secrets."""
     for one in IMPORTS:
-        last = site.service.import_paths([FOLDER / "sources" / one["path"]], NewImport(one["run"]))
+        last = site.client.import_paths([FOLDER / "sources" / one["path"]], NewImport(one["run"]))
     site.call("POST", "batches", content=(FOLDER / "sources" / "batch.zip").read_bytes())
     site.call("PATCH", "runs/verl", json={"description": "Scripted", "estimator": {"kind": "rloo"}})
-    runs = {run.name: run.id for run in site.service.runs()}
-    token = site.service.create_token(NewToken("ada", "editor")).secret
+    runs = {run.name: run.id for run in site.client.runs()}
+    token = site.client.create_token(NewToken("ada", "editor")).secret
     ada, cache = identify(site.store, token), RunCache(site.store)
     add_note(cache, ada.caller, f"{runs['gui']}-0", NewNote(**NOTE))
     save_tracker(site.store, cache.run("verl"), "ada", NewTracker("right", TrackQuery("It is 42")))
@@ -158,7 +158,7 @@ def fill(site):
 def write_store(target, database_url):
     with tempfile.TemporaryDirectory() as scratch:
         site = Site(Path(scratch), database_url)
-        with closing(site.service):
+        with closing(site.client):
             keys = fill(site)
         shutil.copytree(site.settings.data / "blobs", target / "blobs")
         if database_url:

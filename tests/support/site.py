@@ -8,7 +8,8 @@ from rollscope.reading import ImportOptions
 from rollscope_backend.api import permalinks
 from rollscope_backend.api.app import create_api
 from rollscope_backend.jobs.worker import work_once
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
 from tests.support.migrated_databases import sqlite_file
 from tests.support.readers import write_jsonl
@@ -33,11 +34,11 @@ class Site:
         if database_url is None and not self.settings.data.exists():
             self.settings.data.mkdir(parents=True)
             (self.settings.data / "rollscope.db").write_bytes(sqlite_file())
-        self.service = LocalService(self.settings)
-        self.store = self.service.store
+        self.client = LocalClient(self.settings)
+        self.store = self.client.store
         app = FastAPI(openapi_url=None)
         app.include_router(permalinks.router)
-        app.mount("/api", create_api(self.store, self.settings))
+        app.mount("/api", create_api(RunCache(self.store), self.settings))
         self.http = TestClient(app, base_url="http://localhost/api/v1")
 
     def write(self, rows, name="a.jsonl"):
@@ -47,7 +48,7 @@ class Site:
         return self.add_path(self.write(rows, name), **options)
 
     def add_path(self, path, run="run", **options):
-        return self.service.import_paths([path], NewImport(run, options=ImportOptions(**options)))
+        return self.client.import_paths([path], NewImport(run, options=ImportOptions(**options)))
 
     def call(self, method, path, status=200, **arguments):
         response = self.http.request(method, path, **arguments)

@@ -7,6 +7,7 @@ from starlette.testclient import TestClient
 from rollscope.team import NewToken
 from rollscope_app.streamlit_app import create_front
 from rollscope_backend.api.app import create_api
+from rollscope_backend.services.run_cache import RunCache
 from rollscope_cli.asgi_app import create_site, guarded
 from tests.support.site import Site, group
 
@@ -30,10 +31,10 @@ class Team(Site):
         self.ids = self.values("id")
         self.group_ids = [one["id"] for one in self.groups()]
         self.secrets = {
-            role: self.service.create_token(NewToken(role, role)).secret
+            role: self.client.create_token(NewToken(role, role)).secret
             for role in ("viewer", "editor", "admin")
         }
-        api = create_api(self.store, self.settings, auth=True)
+        api = create_api(RunCache(self.store), self.settings, auth=True)
         self.app = create_site(api, _front())
         self._guarded = guarded(self.app, api)
 

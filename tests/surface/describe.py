@@ -1,6 +1,6 @@
 """The public surface as text, one promise a line, so that adding one changes no other line.
 
-`python -m tests.surface.describe` adds what is new to surface.txt.
+`python -m tests.surface.describe` appends what is new to surface.txt.
 """
 
 import dataclasses
@@ -25,10 +25,6 @@ from tests.support.site import Site
 
 PINNED = Path(__file__).with_name("surface.txt")
 _ROOT = Path(__file__).parents[2]
-_HEADING = """\
-# What users may rely on. Lines may be added. Removing or changing one breaks someone's script.
-# `#N` is an argument's position; one without it is given by keyword.
-"""
 
 
 def pinned():
@@ -197,7 +193,7 @@ def _formats():
 def _routes(described):
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder), None)
-        with closing(site.service):
+        with closing(site.client):
             document = site.http.get("http://localhost/api/openapi.json").json()
     for path, methods in document["paths"].items():
         for method, route in methods.items():
@@ -248,6 +244,6 @@ def _links():
 
 
 if __name__ == "__main__":
-    current = surface()
-    gone = [line for line in pinned() if line not in set(current)] if PINNED.exists() else []
-    PINNED.write_text(_HEADING + "".join(f"{line}\n" for line in current + gone))
+    known = set(pinned())
+    with PINNED.open("a") as file:
+        file.writelines(f"{line}\n" for line in surface() if line not in known)

@@ -1,5 +1,7 @@
 """The API as an application of its own, to be mounted at `/api`."""
 
+import pkgutil
+from importlib import import_module
 from typing import Literal
 
 from fastapi import Depends, FastAPI, Request
@@ -10,26 +12,17 @@ from starlette.requests import ClientDisconnect
 
 import rollscope
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
+from rollscope_backend.api import routes
 from rollscope_backend.api.auth.permissions import authorise
 from rollscope_backend.api.responses import Reply, reply_schemas, returns
-from rollscope_backend.api.routes import (
-    arrivals,
-    behaviours,
-    control,
-    episodes,
-    exports,
-    imports,
-    media,
-    memory,
-    runs,
-    tasks,
-    team,
-)
 from rollscope_backend.services.media.render_queue import RenderQueue
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
-from rollscope_db.store import Store
 
+_ROUTERS = [
+    import_module(module.name).router
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}.")
+]
 _DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _ERROR = {"description": "An error.", "content": {Reply.media_type: {"schema": _DETAIL}}}
 
@@ -39,8 +32,8 @@ class Health(Struct):
     version: str
 
 
-def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastAPI:
-    """With `auth`, it serves only what `access.gate.Gate` has let in."""
+def create_api(cache: RunCache, settings: Settings, *, auth: bool = False) -> FastAPI:
+    """With `auth`, it serves only what `AuthMiddleware` has let in."""
     api = FastAPIOffline(
         title="Rollscope",
         version=rollscope.__version__,
@@ -50,25 +43,13 @@ def create_api(store: Store, settings: Settings, *, auth: bool = False) -> FastA
         responses={"default": _ERROR},
         separate_input_output_schemas=False,
     )
-    api.state.cache = RunCache(store)
+    api.state.cache = cache
     api.state.settings = settings
     api.state.auth = auth
-    api.state.render_queue = RenderQueue(store.blobs, settings)
+    api.state.render_queue = RenderQueue(cache.store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
-    for module in (
-        runs,
-        arrivals,
-        episodes,
-        exports,
-        control,
-        media,
-        memory,
-        imports,
-        behaviours,
-        tasks,
-        team,
-    ):
-        api.include_router(module.router, prefix="/v1", dependencies=[Depends(authorise)])
+    for router in _ROUTERS:
+        api.include_router(router, prefix="/v1", dependencies=[Depends(authorise)])
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
         api.add_exception_handler(kind, _explain)
     _document_replies(api)
@@ -89,7 +70,7 @@ async def _explain(_request: Request, error: Exception) -> Reply:
     elif isinstance(error, ClientDisconnect):
         error = InvalidRequestError("The upload was cut off. Resume it.")
     elif isinstance(error, OSError):
-        error = UnavailableError(f"The server cannot use its data folder: {error.strerror}.")
+        error = UnavailableError(f"The data folder cannot be used: {error.strerror}.")
     elif not isinstance(error, RollscopeError):
         error = RollscopeError("The server failed. Its log has the details.")
     return Reply({"detail": str(error)}, error.status)

@@ -1,4 +1,4 @@
-"""An import's report as it grows, saved often enough to show progress and to prove it alive."""
+"""A running import's status and report, saved twice a second as its progress and heartbeat."""
 
 import errno
 import os
@@ -9,9 +9,8 @@ from types import TracebackType
 from typing import Self
 
 from rollscope.errors import ConflictError, RollscopeError, UnavailableError
-from rollscope.imports import ImportStatus
+from rollscope.imports import ImportStatus, Progress
 from rollscope.reading import Problem
-from rollscope.service import Progress
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.processes import ProcessDiedError
 from rollscope_db.blobs.gc import collect_garbage
@@ -20,7 +19,6 @@ from rollscope_db.job_fence import labelled
 from rollscope_db.queries.jobs import Job, save_report
 from rollscope_db.store import Store
 
-WAITING = "It will be tried again."
 _SAVE_SECONDS = 0.5
 _DISK_FULL = os.strerror(errno.ENOSPC)
 
@@ -30,6 +28,7 @@ class JobReporter(ReportBuilder):
 
     def __init__(self, store: Store, job: Job, progress: Progress | None) -> None:
         super().__init__()
+        self.status: ImportStatus = "running"
         self._store = labelled(store, job)
         self._job = job
         self._progress = progress
@@ -64,20 +63,22 @@ class JobReporter(ReportBuilder):
         if isinstance(error, KeyboardInterrupt | SystemExit):
             status = "queued" if self._job.uploaded else "interrupted"
         elif self._job.uploaded and (self._has_died or is_outage(error)):
-            status, self.report.error = "queued", f"{WAITING} {error}"
+            status, self.report.error = "queued", f"It will be tried again. {error}"
         elif error is not None:
             cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
             status = "failed"
             self.report.error = f"The import stopped early. {cause}"
         elif not self.report.episodes:
-            status, self.report.error = "failed", "No rollouts could be read."
+            status = "failed"
+            self.found_nothing()
+        self.status = status
         if isinstance(error, KeyboardInterrupt | SystemExit):
-            with suppress(OutageError):  # Its silence will tell.
+            with suppress(OutageError):  # If this save fails, the heartbeat times out.
                 self._save(status)
             return
         self._save_the_end(status)
         if status != "queued":
-            with suppress(UnavailableError, OSError):  # A later import or deletion will.
+            with suppress(UnavailableError, OSError):  # A later import or deletion collects them.
                 collect_garbage(self._store)
 
     def _save_the_end(self, status: ImportStatus) -> None:

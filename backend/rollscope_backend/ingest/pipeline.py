@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from rollscope.errors import RollscopeError
-from rollscope.imports import ImportReport, SkippedFile
+from rollscope.imports import Progress, SkippedFile
 from rollscope.listing import Listing
 from rollscope.reading import Problem
-from rollscope.service import Progress
 from rollscope_backend.ingest.dedup.partial_sources import PartialSources
 from rollscope_backend.ingest.file_import import FileImport, ImportContext
 from rollscope_backend.ingest.job_status import JobReporter
@@ -31,11 +31,12 @@ def run_import(
     job: Job,
     listing: Listing | Callable[[Path], Listing],
     progress: Progress | None = None,
-) -> ImportReport:
-    """Whatever goes wrong, each batch that was committed stays, and a rerun adds the rest.
+) -> Job:
+    """Run the job, and return it with its final status and report.
 
-    Files that must first be fetched come from a function, which is given a scratch folder. The
-    job shows signs of life meanwhile, so that no other worker takes it.
+    Whatever goes wrong, each committed batch stays, and a rerun adds the rest. `listing` is a
+    function of a scratch folder where the files must first be downloaded, so that the job's
+    heartbeat covers the download and no other worker takes it.
     """
     reporter = JobReporter(store, job, progress)
     store = fenced(store, job)
@@ -48,7 +49,7 @@ def run_import(
             raise
     else:
         store.settle()
-    return reporter.report
+    return replace(job, status=reporter.status, report=reporter.report)
 
 
 def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> None:

@@ -66,7 +66,7 @@ def preview(
             elif result.complete:
                 _read(result, tree, verdict, options, deadline)
     if result.complete and not result.report.episodes:
-        result.report.error = "No rollouts could be read."
+        builder.found_nothing()
     return result
 
 

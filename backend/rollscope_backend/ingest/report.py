@@ -27,6 +27,9 @@ class ReportBuilder:
         if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
             self.report.notes.append(note)
 
+    def found_nothing(self) -> None:
+        self.report.found_nothing, self.report.error = True, "No episodes could be read."
+
     def format_of(self, reader: Reader) -> FormatReport:
         for known in self.report.formats:
             if known.name == reader.name:

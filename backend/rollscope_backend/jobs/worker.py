@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager
 from functools import partial
 
 from rollscope.errors import UnavailableError
-from rollscope_backend.ingest.job_status import WAITING
 from rollscope_backend.ingest.pipeline import run_import
 from rollscope_backend.ingest.uploads.staging import staged_listing, uploads_of
 from rollscope_backend.jobs.maintenance import keep_evicting, sweep
@@ -44,9 +43,9 @@ def work_once(store: Store, settings: Settings) -> bool:
             jobs.save_report(connection, job, job.report, "failed")
     if job and job.deaths < _MAX_DEATHS:
         listing = partial(staged_listing, uploads_of(store, settings), job)
-        error = run_import(store, settings, job, listing).error
-        if error and error.startswith(WAITING):
-            raise OutageError(f"Import {job.id} is back in the queue. {error}")
+        ended = run_import(store, settings, job, listing)
+        if ended.status == "queued":
+            raise OutageError(f"Import {job.id} is back in the queue. {ended.report.error}")
     sweep(store, settings)
     return job is not None
 

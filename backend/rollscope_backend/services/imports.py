@@ -1,10 +1,17 @@
 """Creating, listing and undoing imports."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from rollscope.imports import Import, ImportFindings, NewImport, Undone
+from rollscope.errors import NotFoundError
+from rollscope.imports import Import, ImportFindings, NewImport, Progress, Undone
+from rollscope.listing import Listing
+from rollscope.previews import Preview
+from rollscope.reading import ImportOptions
 from rollscope.wire import printable
 from rollscope_backend.ingest import rounds
+from rollscope_backend.ingest.pipeline import run_import
+from rollscope_backend.ingest.preview import preview
 from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.readers.options import check_options
 from rollscope_backend.services.media.render_cache import clear_deleted_runs
@@ -30,6 +37,27 @@ def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
         return jobs.create_job(connection, name, source, options, uploaded=uploaded)
 
 
+def import_local_files(
+    store: Store,
+    settings: Settings,
+    listing: Listing,
+    request: NewImport,
+    progress: Progress | None,
+) -> Import:
+    """Run an import in this process, on files that need no upload."""
+    job = create_import(store, request, uploaded=False)
+    ended = run_import(store, settings, job, listing, progress)
+    try:
+        return get_import(store, job.id)
+    except NotFoundError:  # The run was deleted during the import, and the job with it.
+        return describe_import(replace(ended, status="failed"))
+
+
+def preview_local_files(settings: Settings, listing: Listing, options: ImportOptions) -> Preview:
+    check_options(options)
+    return preview(settings, lambda _: listing, options)
+
+
 def get_import(store: Store, import_id: str) -> Import:
     with store.reading() as connection:
         return describe_import(jobs.get_job(connection, import_id))
@@ -52,7 +80,8 @@ def sum_up_import(store: Store, import_id: str, findings: ImportFindings) -> Imp
 def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
     with store.writing() as connection:
         job = jobs.lock_job(connection, import_id)
-        if job.status == "queued" and job.report.error:  # It may be waiting for room in vain.
+        # Allow undo of a job that keeps retrying on a full disk.
+        if job.status == "queued" and job.report.error:
             jobs.set_status(connection, job.id, "interrupted")
     with gc.freeing(store, job.run_id):
         undone = undo.undo_import(store, import_id)

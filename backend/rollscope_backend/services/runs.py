@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from rollscope.errors import InvalidRequestError
 from rollscope.model import Estimator, Split
 from rollscope.overview import Overview
-from rollscope.runs import Run, RunChange
+from rollscope.runs import Arrivals, Run, RunChange
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
@@ -31,6 +31,13 @@ def list_runs(cache: RunCache) -> list[Run]:
     with cache.store.reading() as connection:
         rows = runs.list_runs(connection)
     return [describe_run(cache, run) for run in rows]
+
+
+def list_arrivals(cache: RunCache, run: str | None) -> list[Arrivals]:
+    """Read only the runs' own rows, so that polling stays cheap."""
+    with cache.store.reading() as connection:
+        found = [runs.find_run(connection, printable(run))] if run else runs.list_runs(connection)
+    return [Arrivals(row.key, row.next_episode, row.version) for row in found if row]
 
 
 def describe_run(cache: RunCache, run: RunRow) -> Run:

@@ -29,15 +29,15 @@ def create(
     server: Server = None,
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    with connect(server) as service:
-        print(service.create_token(NewToken(name, role)).secret)
+    with connect(server) as client:
+        print(client.create_token(NewToken(name, role)).secret)
 
 
 @app.command("list")
 def list_tokens(as_json: AsJson = False, server: Server = None) -> None:
     """List the tokens' names and roles."""
-    with connect(server) as service:
-        found = service.tokens()
+    with connect(server) as client:
+        found = client.tokens()
     if as_json:
         print_json(found)
         return
@@ -48,6 +48,6 @@ def list_tokens(as_json: AsJson = False, server: Server = None) -> None:
 @app.command()
 def revoke(name: Name, server: Server = None) -> None:
     """End a token, with its sessions and its share links."""
-    with connect(server) as service:
-        service.revoke_token(name)
+    with connect(server) as client:
+        client.revoke_token(name)
     say(f"Revoked {name}.")

@@ -3,6 +3,7 @@
 import shlex
 
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     AsJson,
@@ -14,12 +15,13 @@ from rollscope_cli.tables import cell
 from rollscope_cli.terminal import print_json, say
 
 
+@command(Panel.ANALYSE)
 def audit(
     run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
 ) -> None:
     """List what is amiss in how a run's rollouts are rewarded."""
-    with connect(server) as service:
-        found = service.audit(run, split)
+    with connect(server) as client:
+        found = client.audit(run, split)
     if as_json:
         print_json(found.findings)
     else:

@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.terminal import say
 
 
+@command(Panel.TEAM)
 def backup(
     folder: Annotated[
         Path,

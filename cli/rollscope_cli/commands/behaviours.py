@@ -6,6 +6,7 @@ import typer
 
 from rollscope.behaviours import Behaviour, Effect, TrackQuery
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     AsJson,
@@ -22,6 +23,7 @@ from rollscope_cli.terminal import escape_control_chars, print_json, progress_ba
 _SCAN_SECONDS = 0.5
 
 
+@command(Panel.ANALYSE)
 def track(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The phrase to look for.")],
     run: RunName,
@@ -34,11 +36,11 @@ def track(
 ) -> None:
     """Say how often a phrase appears, since when, and whether it pays."""
     query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
-    with connect(server) as service, progress_bar(of_bytes=False) as progress:
-        found = service.track(run, query, split, _SCAN_SECONDS if progress else None)
+    with connect(server) as client, progress_bar(of_bytes=False) as progress:
+        found = client.track(run, query, split, _SCAN_SECONDS if progress else None)
         while progress and found.scanned < found.episodes:
             progress(f"{found.matches:,} so far", found.scanned, found.episodes)
-            found = service.track(run, query, split, _SCAN_SECONDS)
+            found = client.track(run, query, split, _SCAN_SECONDS)
     if as_json:
         print_json([found])
         return
@@ -51,12 +53,13 @@ def track(
         print_table(("train_step", "episodes", "matches", "rate"), rows, prose=False)
 
 
+@command(Panel.ANALYSE)
 def discover(
     run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
 ) -> None:
     """List the phrases that are rising, falling, rewarded or penalised."""
-    with connect(server) as service:
-        found = service.discover(run, split)
+    with connect(server) as client:
+        found = client.discover(run, split)
     if as_json:
         print_json(found.findings)
     elif found.findings:

@@ -12,6 +12,7 @@ from rollscope.episodes import EpisodeQuery, EpisodeSummary
 from rollscope.groups import GroupQuery, GroupSummary
 from rollscope.paging import paged
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     AsJson,
@@ -48,10 +49,11 @@ _GROUP_COLUMNS = ("id", "train_step", "split", "size", "mean", "spread", "signal
 _BEFORE_MATCH = 15
 
 
+@command(Panel.READ)
 def runs(as_json: AsJson = False, server: Server = None) -> None:
     """List the runs."""
-    with connect(server) as service:
-        found = service.runs()
+    with connect(server) as client:
+        found = client.runs()
     if not found:
         say("There are no runs yet. Add one with `rollscope import PATH`.")
     if as_json:
@@ -61,6 +63,7 @@ def runs(as_json: AsJson = False, server: Server = None) -> None:
         print_table(_RUN_COLUMNS, _values(found, _RUN_COLUMNS), prose=False)
 
 
+@command(Panel.READ)
 def episodes(
     run: RunName,
     where: Where = None,
@@ -85,10 +88,10 @@ def episodes(
         within=within,
         sort=sort,
     )
-    with connect(server) as service:
+    with connect(server) as client:
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[EpisodeSummary]]:
-            page = service.episodes(run, replace(query, offset=offset, limit=size))
+            page = client.episodes(run, replace(query, offset=offset, limit=size))
             return page.total, page.episodes
 
         found = _for_table(fetch, limit, "episode", as_json=as_json)
@@ -98,6 +101,7 @@ def episodes(
     print_table(columns, [[_field(one, name) for name in columns] for one in found], prose=True)
 
 
+@command(Panel.READ)
 def groups(
     run: RunName,
     where: Annotated[
@@ -118,10 +122,10 @@ def groups(
     The signals are mixed, all_wrong, all_right, tied and single.
     """
     query = GroupQuery(where=tuple(where or ()), sort=sort)
-    with connect(server) as service:
+    with connect(server) as client:
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
-            page = service.groups(run, replace(query, offset=offset, limit=size))
+            page = client.groups(run, replace(query, offset=offset, limit=size))
             return page.total, page.groups
 
         found = _for_table(fetch, limit, "group", as_json=as_json)
@@ -129,6 +133,7 @@ def groups(
         print_table(_GROUP_COLUMNS, _values(found, _GROUP_COLUMNS), prose=True)
 
 
+@command(Panel.READ)
 def show(
     episode_id: Annotated[str, typer.Argument(metavar="ID", help="As `episodes` lists it.")],
     source: Annotated[
@@ -138,16 +143,16 @@ def show(
     server: Server = None,
 ) -> None:
     """Print one whole episode."""
-    with connect(server) as service:
+    with connect(server) as client:
         if source:
-            record = service.source(episode_id) + b"\n"
+            record = client.source(episode_id) + b"\n"
             if sys.stdout.isatty():
                 record = escape_control_chars(record.decode(errors="replace")).encode()
             sys.stdout.buffer.write(record)
         elif as_json:
-            print_json([service.episode(episode_id)])
+            print_json([client.episode(episode_id)])
         else:
-            print(escape_control_chars("\n".join(episode_lines(service.episode(episode_id)))))
+            print(escape_control_chars("\n".join(episode_lines(client.episode(episode_id)))))
 
 
 def _for_table(

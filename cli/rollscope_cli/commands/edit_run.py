@@ -9,6 +9,7 @@ import typer
 from rollscope.errors import InvalidRequestError
 from rollscope.runs import RunChange
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     RunName,
@@ -17,6 +18,7 @@ from rollscope_cli.options import (
 from rollscope_cli.terminal import escape_control_chars, say
 
 
+@command(Panel.CHANGE)
 def rename(
     name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="No other run may have it.")],
     run: RunName,
@@ -26,10 +28,11 @@ def rename(
 
     Its links keep working.
     """
-    with connect(server) as service:
-        say(f'The run is now named "{service.change_run(run, RunChange(name=name)).name}".')
+    with connect(server) as client:
+        say(f'The run is now named "{client.change_run(run, RunChange(name=name)).name}".')
 
 
+@command(Panel.CHANGE)
 def estimator(
     run: RunName,
     kind: Annotated[
@@ -51,22 +54,23 @@ def estimator(
     """Print or change how a run's advantages are computed."""
     if epsilon is not None and not 0 <= epsilon < math.inf:
         raise InvalidRequestError("--epsilon must be a finite number, 0 or more.")
-    with connect(server) as service:
-        found = service.run(run)
+    with connect(server) as client:
+        found = client.run(run)
         if (std or epsilon is not None) and (kind or found.estimator.kind) != "grpo":
             raise InvalidRequestError(
                 "--std and --epsilon apply to grpo alone. Leave them out, or choose grpo."
             )
         if kind == "producer":
-            found = service.change_run(run, RunChange(estimator="producer"))
+            found = client.change_run(run, RunChange(estimator="producer"))
         elif kind or std or epsilon is not None:
             now = found.estimator
             epsilon = now.epsilon if epsilon is None else epsilon
             chosen = replace(now, kind=kind or now.kind, std=std or now.std, epsilon=epsilon)
-            found = service.change_run(run, RunChange(estimator=chosen))
+            found = client.change_run(run, RunChange(estimator=chosen))
     print(found.formula)
 
 
+@command(Panel.CHANGE)
 def delete(
     run: RunName,
     yes: Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask first.")] = False,
@@ -76,13 +80,13 @@ def delete(
 
     The files that it came from are not touched.
     """
-    with connect(server) as service:
-        found = service.run(run)
+    with connect(server) as client:
+        found = client.run(run)
         what = f'"{found.name}" and its {counted(found.episodes, "episode")}'
         if not yes and not _confirmed(f"Delete {what}?"):
             say("Nothing was deleted. --yes deletes without asking.")
             raise typer.Exit(1)
-        service.delete_run(found.id)
+        client.delete_run(found.id)
     say(f"Deleted {what}.")
 
 

@@ -8,6 +8,7 @@ import typer
 from rollscope.errors import InvalidRequestError
 from rollscope.exports import ExportFormat, ExportQuery, ExportSize
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     MatchCase,
@@ -33,6 +34,7 @@ _SUFFIXES: dict[str, ExportFormat] = {
 }
 
 
+@command(Panel.WRITE)
 def export(
     run: RunName,
     out: Annotated[
@@ -83,9 +85,9 @@ def export(
     check_free(out, overwrite)
     target = out.resolve()
     with draft_for(target) as draft:
-        with connect(server) as service:
-            size = service.export_size(run, query)
-            service.export(run, query, draft)
+        with connect(server) as client:
+            size = client.export_size(run, query)
+            client.export(run, query, draft)
         summary = _summary(query.format, size, draft)
         check_free(out, overwrite)
         target.parent.mkdir(parents=True, exist_ok=True)

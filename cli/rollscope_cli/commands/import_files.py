@@ -9,11 +9,12 @@ from typing import Annotated, Any
 
 import typer
 
+import rollscope
 from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.imports import Import, NewImport
 from rollscope.model import Split
 from rollscope.reading import ImportOptions, Layout
-from rollscope.service import Service
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.commands.tokenizer import with_tokenizer
 from rollscope_cli.connection import connect
 from rollscope_cli.dry_run import show_preview
@@ -32,6 +33,7 @@ def _qdax_option(meaning: str, least: int = 1) -> Any:
     return typer.Option(min=least, metavar="N", help=meaning, rich_help_panel=_QDAX)
 
 
+@command(Panel.ADD, name="import")
 def import_paths(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")
@@ -124,26 +126,26 @@ def import_paths(
     if dry_run and watch:
         raise typer.BadParameter("--dry-run does not go with --watch.")
     if dry_run:
-        with connect(server) as service:
-            raise typer.Exit(exit_status(show_preview(service, paths, options, as_json=as_json)))
+        with connect(server) as client:
+            raise typer.Exit(exit_status(show_preview(client, paths, options, as_json=as_json)))
     if watch:
         from rollscope_cli.watch.command import watch_paths
 
         raise typer.Exit(watch_paths(server, paths, named, options, as_json=as_json))
-    with connect(server, to_import=True) as service:
-        done = _import_with_report(service, paths, run, options)
+    with connect(server, to_import=True) as client:
+        done = _import_with_report(client, paths, run, options)
     if as_json:
         print_json([done])
     raise typer.Exit(exit_status(done.report))
 
 
 def _import_with_report(
-    service: Service, paths: Sequence[Path], run: str, options: ImportOptions
+    client: "rollscope.Client", paths: Sequence[Path], run: str, options: ImportOptions
 ) -> Import:
     """`run` is a name, or the id of a run that exists."""
     before = None
     with suppress(NotFoundError):
-        before = service.run(run.strip())
+        before = client.run(run.strip())
     request = NewImport(
         before.name if before else run,
         source=", ".join(Path(os.path.normpath(path.absolute())).name or "/" for path in paths),
@@ -151,7 +153,7 @@ def _import_with_report(
     )
     try:
         with progress_bar() as progress:
-            done = service.import_paths(paths, request, progress)
+            done = client.import_paths(paths, request, progress)
     except KeyboardInterrupt:
         say(
             "Stopped. What was stored stays, and the same command adds the rest. "

@@ -5,20 +5,22 @@ from typing import Annotated
 import typer
 
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import AsJson, Server
 from rollscope_cli.tables import moment, print_table
 from rollscope_cli.terminal import print_json, say
 
 
+@command(Panel.ADD)
 def imports(
     run: Annotated[str | None, typer.Option(metavar="NAME", help="Only this run's.")] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
     """List the latest imports."""
-    with connect(server) as service:
-        found = service.imports(run)
+    with connect(server) as client:
+        found = client.imports(run)
     if as_json:
         print_json(found)
         return
@@ -39,13 +41,14 @@ def imports(
     print_table(("id", "when", "run", "status", "new", "problems", "source"), rows, prose=True)
 
 
+@command(Panel.ADD)
 def undo(
     import_id: Annotated[str, typer.Argument(metavar="ID", help="As `imports` lists it.")],
     server: Server = None,
 ) -> None:
     """Remove the episodes that only this import supplied."""
-    with connect(server) as service:
-        undone = service.undo_import(import_id)
+    with connect(server) as client:
+        undone = client.undo_import(import_id)
     kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
     emptied = " That left the run empty, so it is gone." if undone.run_deleted else ""
     say(f"Removed {counted(undone.removed, 'episode')}.{kept}{emptied}")

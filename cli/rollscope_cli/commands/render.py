@@ -10,6 +10,7 @@ import typer
 
 from rollscope.errors import InvalidRequestError
 from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     Overwrite,
@@ -30,6 +31,7 @@ _FORMATS: dict[str, RenderFormat] = {
 _FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
 
 
+@command(Panel.WRITE)
 def render(
     ids: Annotated[
         list[str], typer.Argument(metavar="ID", help="Episodes' ids. Several go side by side.")
@@ -68,8 +70,8 @@ def render(
         camera_layout=camera_layout,
     )
     with draft_for(out) as draft:
-        with connect(server) as service:
-            is_zip = service.render(query, draft) == "application/zip"
+        with connect(server) as client:
+            is_zip = client.render(query, draft) == "application/zip"
         if not suffix:
             _place_frames(draft, out)
             written = [out]

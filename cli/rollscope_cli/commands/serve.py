@@ -3,16 +3,17 @@
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import rollscope
 from rollscope.imports import NewImport
 from rollscope.runs import RunChange
-from rollscope.service import Service
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect, open_local
 from rollscope_cli.heavy_imports import loading
 from rollscope_cli.terminal import say
@@ -23,6 +24,19 @@ Browser = Annotated[
 ]
 
 
+@command(Panel.DASHBOARD)
+def demo(port: Port = 8501, browser: Browser = True) -> None:
+    """Start the dashboard with scripted example runs."""
+    with _port_and_store("127.0.0.1", port) as listener:
+        with loading():
+            from rollscope_cli.server import run_server
+
+        with connect(None) as client:
+            _add_demo_runs(client)
+        run_server(listener, open_browser=browser)
+
+
+@command(Panel.DASHBOARD)
 def serve(
     paths: Annotated[
         list[Path] | None,
@@ -52,17 +66,7 @@ def serve(
         run_server(listener, auth=auth, worker=worker, open_browser=browser, follow=paths or ())
 
 
-def demo(port: Port = 8501, browser: Browser = True) -> None:
-    """Start the dashboard with scripted example runs."""
-    with _port_and_store("127.0.0.1", port) as listener:
-        with loading():
-            from rollscope_cli.server import run_server
-
-        with connect(None) as service:
-            _add_demo_runs(service)
-        run_server(listener, open_browser=browser)
-
-
+@command(Panel.TEAM)
 def worker(
     check: Annotated[
         bool, typer.Option("--check", metavar="", help="Only try the database and the blob store.")
@@ -73,12 +77,12 @@ def worker(
         from rollscope_backend.jobs.worker import work
         from rollscope_backend.settings import load_settings
 
-    with closing(open_local(to_import=True)) as service, suppress(KeyboardInterrupt):
+    with open_local(to_import=True) as client, suppress(KeyboardInterrupt):
         if check:
             say("The database and the blob store answer.")
             return
         say("Waiting for uploads. Ctrl-C stops the worker.")
-        work(service.store, load_settings())
+        work(client.store, load_settings())
 
 
 @contextmanager
@@ -91,12 +95,12 @@ def _port_and_store(host: str, port: int, *, auth: bool = False) -> Iterator[soc
         yield listener
 
 
-def _add_demo_runs(service: Service) -> None:
+def _add_demo_runs(client: "rollscope.Client") -> None:
     """Write each run as its collector would, and import it like any other."""
     from rollscope_cli.demo import DEMO_RUNS
 
     # The description is set last, so a run that has one is whole.
-    whole = {run.name for run in service.runs() if run.description}
+    whole = {run.name for run in client.runs() if run.description}
     for run in reversed(DEMO_RUNS):  # The newest is listed first.
         if run.name not in whole:
             with tempfile.TemporaryDirectory() as scratch:
@@ -104,6 +108,6 @@ def _add_demo_runs(service: Service) -> None:
                 folder.mkdir()
                 run.write(folder)
                 request = NewImport(run.name, source="scripted demo data")
-                done = service.import_paths([folder], request)
-            service.change_run(run.name, RunChange(description=run.description))
+                done = client.import_paths([folder], request)
+            client.change_run(run.name, RunChange(description=run.description))
             say(f"Added {run.name}: {counted(done.report.episodes, 'scripted episode')}")

@@ -20,12 +20,14 @@ from rollscope.tasks import (
     TaskSummary,
 )
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server
 from rollscope_cli.tables import print_table, row_limit
 from rollscope_cli.terminal import escape_control_chars, print_json, say
 
 
+@command(Panel.ANALYSE)
 def tasks(
     run: RunName,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="One task's history.")] = None,
@@ -47,16 +49,16 @@ def tasks(
 ) -> None:
     """List a run's tasks as learned, regressed, unstable, never solved or always solved."""
     query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort, limit=0)
-    with connect(server) as service:
+    with connect(server) as client:
         if task is not None:
-            _print_history(service.task(run, task, split, solved_above), as_json)
+            _print_history(client.task(run, task, split, solved_above), as_json)
             return
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[TaskSummary]]:
-            page = service.tasks(run, replace(query, offset=offset, limit=size))
+            page = client.tasks(run, replace(query, offset=offset, limit=size))
             return page.total, page.rows
 
-        found = service.tasks(run, query)
+        found = client.tasks(run, query)
         most = row_limit(limit, as_json)
         rows = paged(fetch, most, lambda row: row.task)
         if as_json:
@@ -66,6 +68,7 @@ def tasks(
     say("\n".join(_summary(found, most)))
 
 
+@command(Panel.ANALYSE)
 def compare(
     runs: Annotated[
         list[str], typer.Argument(metavar="RUN", help="Two or more, the baseline first.")
@@ -84,8 +87,8 @@ def compare(
     server: Server = None,
 ) -> None:
     """Compare runs with the first, and list the tasks that improved or regressed most."""
-    with connect(server) as service:
-        found = service.compare_runs(ComparisonQuery(tuple(runs), split=split, by=by, limit=limit))
+    with connect(server) as client:
+        found = client.compare_runs(ComparisonQuery(tuple(runs), split=split, by=by, limit=limit))
     if as_json:
         print_json([found])
         return

@@ -9,6 +9,7 @@ import typer
 from rollscope.errors import NotFoundError
 from rollscope.listing import list_files
 from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     RunName,
@@ -17,6 +18,7 @@ from rollscope_cli.options import (
 from rollscope_cli.terminal import escape_control_chars, say
 
 
+@command(Panel.CHANGE)
 def tokenizer(
     run: RunName,
     given: Annotated[
@@ -32,13 +34,13 @@ def tokenizer(
     Stored episodes are decoded again, and keep their ids and notes.
     """
     file = _file_of(given) if given else None
-    with connect(server) as service:
+    with connect(server) as client:
         if file:
-            done = service.set_tokenizer(run, f"{file.parent.name}/{file.name}", file.read_bytes())
+            done = client.set_tokenizer(run, f"{file.parent.name}/{file.name}", file.read_bytes())
         elif given:
-            done = service.set_tokenizer(run, given)
+            done = client.set_tokenizer(run, given)
         else:
-            if found := service.tokenizer(run):
+            if found := client.tokenizer(run):
                 print(escape_control_chars(found.name))
             else:
                 say("The run has no tokenizer. Name a tokenizer.json, its folder or a hub model.")

@@ -23,9 +23,9 @@ def watch_paths(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings()
     try:
-        with connect(server, to_import=True) as service:
-            service.imports()  # A wrong address or token must not wait for the first file.
-            follow([Follower(service, settings, paths, run, options, as_json=as_json)], settings)
+        with connect(server, to_import=True) as client:
+            client.imports()  # A wrong address or token must not wait for the first file.
+            follow([Follower(client, settings, paths, run, options, as_json=as_json)], settings)
     except KeyboardInterrupt:
         say("Stopped. The same command carries on from here.")
         return 0

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from msgspec.structs import replace as replace_fields
 
+from rollscope.client import Client
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
 from rollscope.imports import Import, ImportReport, NewImport
 from rollscope.listing import Listing
 from rollscope.reading import ImportOptions
-from rollscope.service import Service
 from rollscope.wire import printable
 from rollscope_backend.ingest.watch.companions import Companions
 from rollscope_backend.ingest.watch.errors import ErrorTracker
@@ -34,7 +34,7 @@ _SOURCE = 280
 class Follower:
     def __init__(
         self,
-        service: Service,
+        client: Client,
         settings: Settings,
         paths: Sequence[Path],
         run: str | Callable[[], str],
@@ -47,7 +47,7 @@ class Follower:
         self.missing = [path for path in paths if not path.exists()]
         self.is_stopped = False
         self.scan_seconds = 0.0
-        self._service, self._settings, self._options = service, settings, options
+        self._client, self._settings, self._options = client, settings, options
         self._run, self._tell = run, WatchOutput(as_json=as_json)
         self._source = f"{self.place[-_SOURCE:]} (followed)"
         self._patience = settings.follow_patience_seconds
@@ -130,14 +130,14 @@ class Follower:
         busy = set(filter(self._waits, names))
         with tempfile.TemporaryDirectory(prefix="rollscope-follow-") as scratch:
             listing, cut = self._listing(names, Path(scratch))
-            done = self._service.import_paths(listing, request)
+            done = self._client.import_paths(listing, request)
         before = self._import
         self._import = before or replace_fields(done, report=ImportReport())
-        if done.status != "done" and not (done.report.error or "").startswith("No rollouts"):
+        if done.status != "done" and not done.report.found_nothing:
             raise ConflictError(done.report.error or f"The import was {done.status}.")
         news, again = self._faults.sift(done.report, names, busy)
         self._tell.faults(news)
-        self._import = self._service.sum_up_import(done.id, self._faults.findings())
+        self._import = self._client.sum_up_import(done.id, self._faults.findings())
         self._tell.arrivals(before, self._import)
         self._failures, self._has_read = 0, True
         self._unread -= names
@@ -148,10 +148,10 @@ class Follower:
         name = self._run if isinstance(self._run, str) else self._run()
         if self._import is None:
             with suppress(NotFoundError):
-                name = self._service.run(name.strip()).name
+                name = self._client.run(name.strip()).name
             earlier = (
                 one
-                for one in (*self._imports_of(name), *self._service.imports())
+                for one in (*self._imports_of(name), *self._client.imports())
                 if one.source == self._source
                 and one.status != "undone"
                 and (one.run == name or not isinstance(self._run, str))
@@ -165,12 +165,12 @@ class Follower:
 
     def _imports_of(self, run: str) -> list[Import]:
         with suppress(NotFoundError):
-            return self._service.imports(run)
+            return self._client.imports(run)
         return []
 
     def _has_tokenizer(self) -> bool:
         run = self._import.run_id if self._import else None
-        return bool(run and self._service.tokenizer(run))
+        return bool(run and self._client.tokenizer(run))
 
     def _tokenizers(self, request: NewImport, due: set[str]) -> set[str]:
         if request.options.tokenizer:
@@ -211,7 +211,7 @@ class Follower:
     def _is_withdrawn(self) -> bool:
         try:
             return bool(
-                self._import and self._service.get_import(self._import.id).status == "undone"
+                self._import and self._client.get_import(self._import.id).status == "undone"
             )
         except NotFoundError:
             return True

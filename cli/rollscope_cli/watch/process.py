@@ -24,9 +24,9 @@ def main(paths: list[Path]) -> None:
     lower_priority()
     settings = load_settings()
     try:
-        with connect(None) as service:
+        with connect(None) as client:
             followers = [
-                Follower(service, settings, [path], partial(name, index), ImportOptions())
+                Follower(client, settings, [path], partial(name, index), ImportOptions())
                 for index, path in enumerate(paths)
             ]
             follow(followers, settings)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from rollscope.client.calls import path_of
 from rollscope.client.runs import RunCalls
-from rollscope.imports import Format, Import, ImportFindings, NewImport, Undone
+from rollscope.imports import Format, Import, ImportFindings, NewImport, Progress, Undone
 from rollscope.listing import Listing, list_files
 from rollscope.previews import Preview
 from rollscope.reading import ImportOptions
-from rollscope.service import Progress
 from rollscope.uploading import preview, upload
 
 Paths = str | Path | Sequence[str | Path]
@@ -26,14 +25,16 @@ class ImportCalls(RunCalls):
         progress: Progress | None = None,
     ) -> Import:
         """Upload files, folders or archives, and wait until they have been read."""
-        listing = paths if isinstance(paths, Listing) else _listed(paths)
+        listing = paths if isinstance(paths, Listing) else list_files(as_paths(paths))
         return upload(self._transport, listing, request, progress or (lambda *_: None))
 
     def preview_paths(
         self, paths: Paths, options: ImportOptions, progress: Progress | None = None
     ) -> Preview:
         """What an import would store. The server reads for up to a minute, and keeps nothing."""
-        return preview(self._transport, _listed(paths), options, progress or (lambda *_: None))
+        return preview(
+            self._transport, list_files(as_paths(paths)), options, progress or (lambda *_: None)
+        )
 
     def imports(self, run: str | None = None) -> list[Import]:
         run_id = None if run is None else self.run(run).id
@@ -50,5 +51,5 @@ class ImportCalls(RunCalls):
         return self._call(Undone, "POST", f"{path_of('import', import_id)}/undo")
 
 
-def _listed(paths: Paths) -> Listing:
-    return list_files(map(Path, [paths] if isinstance(paths, str | Path) else paths))
+def as_paths(paths: Paths) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | Path) else paths))

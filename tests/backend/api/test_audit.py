@@ -28,14 +28,14 @@ def of_lengths(*lengths):
 def shared_site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("audit"), None)
     yield site
-    site.service.close()
+    site.client.close()
 
 
 @pytest.fixture
 def site(shared_site):
     """The rules see only columns, so one SQLite store serves them all."""
     yield shared_site
-    shared_site.service.delete_run("run")
+    shared_site.client.delete_run("run")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ MANUAL = Path(__file__).parents[3] / "docs" / "api.md"
 @pytest.fixture(scope="module")
 def http(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"), None)
-    with closing(site.service):
+    with closing(site.client):
         yield site.http
 
 

@@ -139,6 +139,6 @@ def test_ids_get_their_texts_once_the_run_has_a_tokenizer(site, tmp_path):
     vocabulary = Vocabulary()
     episode, (before,) = stored(site, rollout(tokens={"ids": vocabulary.encode("It is so.")}))
     vocabulary.save(tmp_path / "words" / "tokenizer.json")
-    site.service.set_tokenizer("run", "words", (tmp_path / "words/tokenizer.json").read_bytes())
+    site.client.set_tokenizer("run", "words", (tmp_path / "words/tokenizer.json").read_bytes())
     (after,) = site.get(f"episodes/{episode['id']}/traces")
     assert (before["texts"], after["texts"]) == (None, ["It", " is", " so", "."])

@@ -19,7 +19,7 @@ import os, sys
 from pathlib import Path
 from rollscope.imports import NewImport
 from rollscope_backend.ingest import batches
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
 from rollscope_db import writer
 
@@ -29,7 +29,7 @@ def save_or_die(connection, supply):
     if supply.size > 8:
         os.kill(os.getpid(), 9)
 writer.save_supply, batches._BATCH_EPISODES = save_or_die, 4
-LocalService(Settings()).import_paths([Path(sys.argv[1])], NewImport("run"))
+LocalClient(Settings()).import_paths([Path(sys.argv[1])], NewImport("run"))
 """
 
 

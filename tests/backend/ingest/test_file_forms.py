@@ -111,7 +111,7 @@ def test_odd_characters_survive_and_unusable_rewards_are_flagged(site, source):
     path.write_bytes(raw.encode("utf-8", "backslashreplace"))
     assert any("NaN or infinite" in note for note in site.add_path(path).report.notes)
     assert site.values("reward") == [None] * 3
-    stored = [site.service.episode(one) for one in site.values("id")]
+    stored = [site.client.episode(one) for one in site.values("id")]
     assert [text_of_message(turns_of(one)[0]) for one in stored] == texts
 
 
@@ -150,6 +150,6 @@ def test_a_file_that_holds_no_rollouts_is_named_for_what_it_is(site):
     path = site.folder / "a.jsonl"
     for content, cause in causes.items():
         path.write_bytes(content)
-        report = site.service.preview_paths([path], ImportOptions()).report
+        report = site.client.preview_paths([path], ImportOptions()).report
         (said,) = [one.cause for one in report.problems] + [one.reason for one in report.skipped]
         assert cause in said

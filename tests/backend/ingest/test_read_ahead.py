@@ -12,7 +12,7 @@ import pytest
 from rollscope import EpisodeQuery, NewImport
 from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel import read_ahead
-from rollscope_backend.local import LocalService
+from rollscope_backend.local import LocalClient
 from rollscope_backend.readers.io import file_slices
 from rollscope_backend.services import imports, uploads
 from rollscope_backend.settings import Settings
@@ -41,14 +41,14 @@ def folder(tmp_path, monkeypatch):
 
 
 def stored(data, paths, processes):
-    with closing(LocalService(Settings(data=data, import_processes=processes))) as service:
-        report = service.import_paths(paths, NewImport("run")).report
-        run = service.run("run")
+    with closing(LocalClient(Settings(data=data, import_processes=processes))) as client:
+        report = client.import_paths(paths, NewImport("run")).report
+        run = client.run("run")
         episodes = []
         for offset in range(0, run.episodes, 500):
-            page = service.episodes("run", EpisodeQuery(offset=offset, limit=500)).episodes
+            page = client.episodes("run", EpisodeQuery(offset=offset, limit=500)).episodes
             episodes += [repr(one).replace(run.id, "") for one in page]
-        details = [service.episode(f"{run.id}-{n}") for n in range(0, run.episodes, 9)]
+        details = [client.episode(f"{run.id}-{n}") for n in range(0, run.episodes, 9)]
         blobs = sorted(path.name for path in data.glob("blobs/??/*"))
     return report, episodes, [repr(one).replace(run.id, "") for one in details], blobs
 
@@ -68,7 +68,7 @@ def test_several_processes_store_exactly_what_one_does(tmp_path, folder):
 def site(tmp_path):
     site = Site(tmp_path, None, import_processes=2)
     yield site
-    site.service.close()
+    site.client.close()
 
 
 @contextmanager
@@ -107,9 +107,9 @@ def test_upload_whose_reading_process_dies_gets_five_attempts(site, folder, deat
     for _ in range(deaths):
         with dying_readers(), pytest.raises(OutageError, match=r"reading 1\.jsonl died"):
             site.work()
-        assert site.service.get_import(job).status == "queued"
+        assert site.client.get_import(job).status == "queued"
     assert site.work()
-    ended = site.service.get_import(job)
+    ended = site.client.get_import(job)
     assert (ended.status, ended.report.new) == (status, new)
     assert ("keeps dying" in (ended.report.error or "")) == (status == "failed")
     assert site.files_in("uploads") == []

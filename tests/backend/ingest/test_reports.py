@@ -29,7 +29,8 @@ def test_import_that_reads_nothing_fails_and_makes_no_run(site):
     for rows in [{"id": 1, "pts": 2}], [rollout(train_step="soon")]:
         job = site.add(rows)
         assert (job.status, job.run_id) == ("failed", None)
-        assert job.report.error == "No rollouts could be read."
+        assert job.report.error == "No episodes could be read."
+        assert job.report.found_nothing
     assert site.get("runs") == []
 
 

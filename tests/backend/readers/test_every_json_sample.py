@@ -119,7 +119,7 @@ def test_a_cut_or_a_dropped_or_retyped_field_gives_episodes_or_a_located_problem
 
 def grouped_episodes(site, run):
     groups = defaultdict(list)
-    for one in site.service.episodes(run, EpisodeQuery(limit=1000)).episodes:
+    for one in site.client.episodes(run, EpisodeQuery(limit=1000)).episodes:
         facts = {name: getattr(one, name) for name in COMPARED}
         facts["advantage"] = one.advantage and round(one.advantage, 6)
         groups[one.group or one.id].append(json.dumps(facts, sort_keys=True))
@@ -130,7 +130,7 @@ def grouped_episodes(site, run):
 def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("growing"), None)
     yield site
-    site.service.close()
+    site.client.close()
 
 
 @cases(is_json)

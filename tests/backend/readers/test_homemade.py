@@ -203,7 +203,7 @@ def test_any_cut_or_retyped_field_gives_episodes_or_a_located_problem(site):
     @given(damaged())
     def check(content):
         (site.folder / "a").write_bytes(content)
-        report = site.service.preview_paths([site.folder / "a"], ImportOptions()).report
+        report = site.client.preview_paths([site.folder / "a"], ImportOptions()).report
         assert report.episodes or report.problems or report.skipped
         assert all(one.file and "failed" not in one.cause for one in report.problems)
 

@@ -50,7 +50,7 @@ def test_documented_reader_imports_a_file_as_a_plug_in(installed, tmp_path, monk
         (step, [1, 0]) for step in range(5)
     ]
     assert set(site.values("ending")) == {"4"}
-    site.service.close()
+    site.client.close()
 
 
 def test_documented_reader_needs_only_the_public_names():

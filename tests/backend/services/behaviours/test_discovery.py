@@ -19,7 +19,7 @@ HACKS = [
 @pytest.fixture
 def site(tmp_path):
     site = Site(tmp_path, None)
-    with closing(site.service):
+    with closing(site.client):
         yield site
 
 

@@ -21,7 +21,7 @@ def quick(tmp_path):
     """On SQLite alone."""
     site = Site(tmp_path, None)
     yield site
-    site.service.close()
+    site.client.close()
 
 
 def fetch(site, kind="jsonl", **params):

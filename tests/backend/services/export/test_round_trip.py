@@ -28,12 +28,12 @@ _ONE_OF_EACH_FORMAT = [demo for demo in DEMO_RUNS if demo.name != "demo-grpo-pen
 def demo_store(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("demo"), None)
     yield site
-    site.service.close()
+    site.client.close()
 
 
 def everything(site, name, where=()):
     """Each episode as the list and the store have it, with ids replaced by places."""
-    listed = site.service.episodes(name, EpisodeQuery(where=where, limit=5000)).episodes
+    listed = site.client.episodes(name, EpisodeQuery(where=where, limit=5000)).episodes
     run = RunCache(site.store).run(name)
     numbers = [parse_episode_id(one.id)[1] for one in listed]
     groups, found, blobs = {None: None}, [], set()
@@ -63,8 +63,8 @@ def test_an_archive_restores_a_demo_run_and_doubles_nothing(demo, demo_store, tm
     demo.write(files)
     demo_store.add_path(min(files.rglob("30.jsonl")) if where else files, demo.name)
     if demo.name == "demo-memagent":
-        demo_store.service.change_run(demo.name, RunChange(estimator=Estimator("rloo")))
-    first, second = demo_store.service.episodes(
+        demo_store.client.change_run(demo.name, RunChange(estimator=Estimator("rloo")))
+    first, second = demo_store.client.episodes(
         demo.name, EpisodeQuery(where=where, limit=2)
     ).episodes
     for one, note in (
@@ -73,13 +73,13 @@ def test_an_archive_restores_a_demo_run_and_doubles_nothing(demo, demo_store, tm
         (second, {"text": "Fine"}),
     ):
         assert demo_store.http.post(f"episodes/{one.id}/notes", json=note).is_success
-    demo_store.service.export(demo.name, ExportQuery(format="archive", where=where), archive)
+    demo_store.client.export(demo.name, ExportQuery(format="archive", where=where), archive)
     expected = everything(demo_store, demo.name, where)
 
     empty = Site(tmp_path, None)
     job, again = (empty.add_path(archive, demo.name) for _ in range(2))
     restored = everything(empty, demo.name)
-    empty.service.close()
+    empty.client.close()
 
     assert (job.report.problems, job.report.skipped) == ([], [])
     assert (counts(job), counts(again)) == ((len(expected[0]), 0, 0), (0, 0, len(expected[0])))

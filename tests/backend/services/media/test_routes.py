@@ -51,7 +51,7 @@ def site(tmp_path_factory):
         patch.setitem(readers(), TwoCells.name, TwoCells())
         site.add_path(film(site.folder / "cells.mp4", frames, 25, "mpeg4"), format=TwoCells.name)
     site.long, site.short, site.blind = site.values("id", sort="reward")
-    with closing(site.service), closing(site.http.app.routes[-1].app.state.render_queue):
+    with closing(site.client), closing(site.http.app.routes[-1].app.state.render_queue):
         yield site
 
 

@@ -1,0 +1,31 @@
+"""The `@command` decorator, which lists a function in one panel of `rollscope --help`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from enum import Enum
+from typing import TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+
+class Panel(Enum):
+    DASHBOARD = "Open the dashboard"
+    ADD = "Add episodes"
+    READ = "Read"
+    ANALYSE = "Analyse"
+    WRITE = "Write files"
+    CHANGE = "Change a run"
+    TEAM = "Run a team's server"
+
+
+COMMANDS: defaultdict[Panel, list[tuple[str | None, Callable[..., None]]]] = defaultdict(list)
+
+
+def command(panel: Panel, name: str | None = None) -> Callable[[Function], Function]:
+    """Register a command. Its name defaults to the function's, with hyphens."""
+
+    def register(function: Function) -> Function:
+        COMMANDS[panel].append((name, function))
+        return function
+
+    return register
