@@ -1,8 +1,10 @@
 """However a file was saved, every reader gives the same episodes, or says why it cannot."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import pickle
 import tarfile
 import zipfile
@@ -51,7 +53,7 @@ def zipped(content):
 def tarred(content):
     out, member = io.BytesIO(), tarfile.TarInfo("a")
     member.size = len(content)
-    with tarfile.open(fileobj=out, mode="w:gz") as archive:
+    with tarfile.open(fileobj=out, mode="w") as archive:
         archive.addfile(member, io.BytesIO(content))
     return out.getvalue()
 
@@ -61,7 +63,7 @@ FORMS = {
     "crlf": lambda rows: lines(rows, "\r\n"),
     "cr": lambda rows: lines(rows, "\r"),
     "cr in gzip": lambda rows: gzip.compress(lines(rows, "\r")),
-    "cr after a long line": lambda rows: b"{" + b" " * 300_000 + lines(rows, "\r")[1:],
+    "cr in indented objects": lambda rows: lines(rows, indent=2).replace(b"\n", b"\r"),
     "utf-16": lambda rows: lines(rows, "\r\n", ensure_ascii=False).decode().encode("utf-16"),
     "blank lines": lambda rows: b"\n" + lines(rows, "\n \n\n"),
     "no final newline": lambda rows: lines(rows)[:-1],
@@ -71,7 +73,12 @@ FORMS = {
     "gzip": lambda rows: gzip.compress(lines(rows)),
     "zstd": lambda rows: zstandard.compress(lines(rows)),
     "zip": lambda rows: zipped(lines(rows)),
-    "tar": lambda rows: tarred(lines(rows)),
+    "bzip2": lambda rows: bz2.compress(lines(rows)),
+    "xz": lambda rows: lzma.compress(lines(rows)),
+    "xz in zip": lambda rows: zipped(lzma.compress(lines(rows))),
+    "tar.gz": lambda rows: gzip.compress(tarred(lines(rows))),
+    "tar.zst": lambda rows: zstandard.compress(tarred(lines(rows))),
+    "utf-16 in gzip in tar": lambda rows: tarred(gzip.compress(FORMS["utf-16"](rows))),
 }
 
 
@@ -91,6 +98,7 @@ def test_every_form_gives_the_episodes_of_the_clean_file(read_bytes, source):
     assert clean.episodes
     others = {form: read_bytes(save(rows)) for form, save in FORMS.items()}
     others |= {name: read_bytes(lines(rows), name) for name in ("a", "a.csv", "a.gz", "a.pt")}
+    others |= {name: read_bytes(FORMS["zstd"](rows), name) for name in ("b", "b.gz", "b.zst")}
     for form, found in others.items():
         assert (found.episodes, found.problems) == (clean.episodes, []), form
 

@@ -71,6 +71,72 @@ def test_usual_names_are_found_in_any_case_and_form(read_bytes, form):
     assert found.episodes[0].inferred["group"] == "same prompt, within each step"
 
 
+def replies(found):
+    return [text_of_message(turns_of(one)[0]) for one in found.episodes]
+
+
+def csv_of(texts, ending="\r\n"):
+    return "".join(
+        f"{row}{ending}" for row in ["question,reply,score", *map("q,{},1".format, texts)]
+    )
+
+
+LONG_ASCII = ["a" * 1000] * 1100
+
+
+@pytest.mark.parametrize(
+    ("texts", "encoding", "name"),
+    [
+        (["é"], "cp1252", "Windows-1252"),
+        (["café", "a", "Zoë"], "cp1252", "Windows-1252"),
+        (["“so”", "it\u2019s 5 €", "Maß für Maß"], "cp1252", "Windows-1252"),
+        ([*LONG_ASCII, "é", "€"], "cp1252", "Windows-1252"),
+        (["é", "日本 😀"], "utf-16", "UTF-16"),
+        (["é", "日本 😀"], "utf-8-sig", None),
+        (["é"], "utf-8", None),
+        ([*LONG_ASCII, "日本", "😀"], "utf-8", None),
+        (["a" * 65_511 + "😀", "é"], "utf-8", None),  # The head ends inside the emoji.
+        (["\x1b[1mé\x1b[0m", "<meta charset=cp1252>é", "Ã©"], "utf-8", None),
+    ],
+)
+def test_a_table_gives_its_text_and_the_note_names_its_encoding(read_bytes, texts, encoding, name):
+    found = read_bytes(csv_of(texts).encode(encoding))
+    assert (replies(found), found.problems) == (texts, [])
+    note = "Read as a table separated by commas, with its header on line 1"
+    assert found.entries[0].notes[0] == (f"{note}, in {name}." if name else f"{note}.")
+
+
+def test_a_header_may_be_in_windows_1252(read_bytes):
+    (episode,) = read_bytes("question,reply,score,Länge\r\nq,a,1,7\r\n".encode("cp1252")).episodes
+    assert episode.metrics == {"Länge": 7}
+
+
+def test_utf8_appended_to_a_windows_1252_table_keeps_its_text(read_bytes):
+    found = read_bytes(csv_of(["é"]).encode("cp1252") + "q,é 日本,1\n".encode())
+    assert (replies(found), found.problems) == (["é", "é 日本"], [])
+
+
+def test_a_damaged_byte_in_a_utf8_table_costs_one_row_and_names_its_line(read_bytes):
+    content = csv_of(["é", '"a\nX\nb"', "日本"]).encode().replace(b"X", b"\xe9")
+    found = read_bytes(content)
+    assert replies(found) == ["é", "日本"]
+    cause = "byte 0xE9 is not UTF-8 text. Save the file as UTF-8."
+    assert [(problem.line, problem.cause) for problem in found.problems] == [(3, cause)]
+
+
+def test_concatenated_tables_may_repeat_their_header_and_byte_order_mark(read_bytes):
+    found = read_bytes(csv_of(["é"]).encode("utf-8-sig") * 2)
+    assert (replies(found), found.problems) == (["é", "é"], [])
+
+
+def test_a_table_with_cr_line_ends_is_the_same_file_as_with_lf(site):
+    path = site.folder / "a.csv"
+    for texts, ending in ((["é", "b"], "\n"), (["é", "b", "c"], "\r")):
+        path.write_bytes(csv_of(texts, ending).encode())
+        site.add_path(path)
+    assert len(site.values("id")) == 3
+
+
 def test_a_number_that_reads_two_ways_is_refused_unless_its_neighbours_settle_it(read_bytes):
     start = b'question,reply,score\nq,a,"1,234"\n'
     (problem,) = read_bytes(start + b"q,b,1\n").problems

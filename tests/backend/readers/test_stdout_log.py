@@ -54,6 +54,18 @@ def test_powershell_output_with_other_lines_between_reads_the_same(read_log):
     assert result.problems == []
 
 
+@pytest.mark.parametrize(
+    ("before", "ending"), [("Loading\n", "\r"), ("\x1b[32m 5%|█\r99%|██▌\x1b[0m\n\0\0\0\n", "\n")]
+)
+def test_cr_line_ends_and_progress_bars_leave_the_text_intact(read_log, before, ending):
+    text = f"Model\n{before}{START}{STEP(1, 0.5, 'true').replace('go', 'é 日本')}"
+    result = read_log(text.replace("\n", ending))
+    assert [(one.messages[0].parts, one.reward) for one in result.episodes] == [
+        ([Text("é 日本")], 0.5)
+    ]
+    assert result.problems == []
+
+
 @pytest.mark.parametrize(("end", "reward"), [("steps=3 rewards=1,2,4", 7), ("steps=3", None)])
 def test_a_lost_step_is_made_up_from_the_end_line_or_unscores(read_log, end, reward):
     text = f"{START}{STEP(1, 1, 'false')}{STEP(3, 4, 'true')}[END] success=true {end}\n"

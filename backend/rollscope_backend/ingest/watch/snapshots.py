@@ -1,38 +1,42 @@
 """Copies of growing text files that end with a whole line, and hold still while they are read."""
 
-import codecs
 import os
 from pathlib import Path
 from typing import IO
 
 from rollscope import wire
+from rollscope_backend.readers.io.streams import detect_encoding, open_decoded
+from rollscope_backend.settings import Settings
 
 _CHUNK = 1 << 20
 
 
 def is_plain_text(path: Path) -> bool:
+    """Whether the file is uncompressed UTF-8, which can be cut after any newline byte."""
     try:
         with path.open("rb") as file:
             head = file.read(4096)
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except (OSError, UnicodeDecodeError):
+    except OSError:
         return False
-    return b"\0" not in head
+    return b"\0" not in head and detect_encoding(head) in ("utf-8", "utf-8-sig")
 
 
 def copy_whole_lines(path: Path, copy: Path, longest: int) -> bytes:
-    """Returns the start of the last line if that was left out. Half a CSV row would be read as
-    a row, and `reward=0.` as a reward, so only JSON can show that it is whole without a newline."""
-    with path.open("rb") as source, copy.open("wb") as target:
-        size = source.seek(0, os.SEEK_END)
-        end = source.seek(_after_last_newline(source, size))
+    """Copy a plain text file, and return the start of its last line if that was left out.
+
+    A last line with no newline is copied only if it is complete JSON. Half a CSV row would be read
+    as a row, and `reward=0.` as a reward.
+    """
+    with open_decoded(path, Settings()).content as source, copy.open("wb") as target:
+        start, size = source.tell(), source.seek(0, os.SEEK_END)
+        end = source.seek(max(start, _after_last_newline(source, size)))
         tail = source.read(min(size - end, longest))
         if size - end <= longest and _is_whole(tail):
             end, tail = size, b""
-        source.seek(0)
+        source.seek(start)
         while chunk := source.read(min(_CHUNK, end - source.tell())):
             target.write(chunk)
-    return tail.removeprefix(codecs.BOM_UTF8).lstrip()[:16]
+    return tail.lstrip()[:16]
 
 
 def _after_last_newline(source: IO[bytes], end: int) -> int:
@@ -45,7 +49,7 @@ def _after_last_newline(source: IO[bytes], end: int) -> int:
 
 
 def _is_whole(tail: bytes) -> bool:
-    tail = tail.removeprefix(codecs.BOM_UTF8).strip()
+    tail = tail.strip()
     if not tail.strip(b"]}"):
         return True
     try:

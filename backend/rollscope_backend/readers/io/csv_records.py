@@ -7,16 +7,22 @@ import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
+from rollscope.errors import RollscopeError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.io.file_tree import TreeFile
+from rollscope_backend.readers.io.streams import detect_encoding
 from rollscope_backend.settings import MB, Settings
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ROWS_TRIED = 40
 _LONGEST_NAME = 100
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+# Excel on Windows saves CSV in the system's code page, with no byte order mark.
+_CANDIDATES = ("utf-8", "cp1252")
+_ENCODING_NAMES = {"cp1252": "Windows-1252", "utf-16": "UTF-16", "utf-32": "UTF-32"}
 _NUMBER = re.compile(r"[-+]?[0-9.,]+")
 
 csv.field_size_limit(2**31 - 1)  # The limit on a record applies instead.
@@ -28,24 +34,31 @@ class Dialect:
     names: tuple[str, ...]
     header_line: int
     """The header's last line."""
-    is_utf8: bool
+    encoding: str | None
+    """None while only ASCII has been seen."""
     is_spaced: bool
     """A space follows each delimiter, and is no part of the cell."""
 
     def __str__(self) -> str:
-        encoding = "" if self.is_utf8 else ", in Windows-1252"
+        name = _ENCODING_NAMES.get(self.encoding or "")
+        encoding = f", in {name}" if name else ""
         return (
-            f"a table divided by {_DELIMITERS[self.delimiter]}, "
+            f"a table separated by {_DELIMITERS[self.delimiter]}, "
             f"with its header on line {self.header_line}{encoding}"
         )
 
 
-def dialect_of(head: bytes) -> Dialect | None:
+def dialect_of(file: File) -> Dialect | None:
     """The delimiter that gives the most rows as wide as a header. None for other text."""
-    text = head.decode("utf-8", "surrogateescape")
-    if "\0" in text[:64].partition("\n")[0] or re.match(r'\s*(\{|\[\s*[\[{"])', text):
+    head = file.head
+    if b"\0" in head[:64].partition(b"\n")[0] or re.match(rb'\s*(\{|\[\s*[\[{"])', head):
         return None
-    is_utf8 = not _NOT_UTF8.search(text[:-3])
+    if isinstance(file, TreeFile) and file.encoding in _ENCODING_NAMES:
+        encoding = file.encoding
+    else:
+        # The last line may stop in the middle of a character.
+        encoding = _encoding_of_first(head.splitlines(keepends=True)[:-1])
+    text = head.decode("cp1252" if encoding == "cp1252" else "utf-8", "replace")
     best, most = None, (0, 0)
     for delimiter in _DELIMITERS:
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
@@ -53,12 +66,22 @@ def dialect_of(head: bytes) -> Dialect | None:
         rows = [(line, row) for line, row in rows if sum(bool(c.strip()) for c in row) > 1]
         widths = Counter(len(row) for _, row in rows)
         for line, row in rows:
-            names = [_repaired(cell).strip() for cell in row]
+            names = [cell.strip() for cell in row]
             fit = widths[len(row)], len(row)
             if _is_header(names) and fit > most:
                 is_spaced = all(cell.startswith(" ") for cell in row[1:])
-                best, most = Dialect(delimiter, _distinct(names), line, is_utf8, is_spaced), fit
+                best, most = Dialect(delimiter, _distinct(names), line, encoding, is_spaced), fit
     return best
+
+
+def find_encoding(file: File) -> str | None:
+    """The encoding of a table's first line that is not ASCII, however far in that is."""
+    # Reading the rows reports a file that is damaged or too large.
+    with suppress(RollscopeError), file.open() as stream:
+        while chunk := stream.read(MB):
+            if not chunk.isascii():
+                return _encoding_of_first((chunk + stream.readline(MB)).splitlines(keepends=True))
+    return None
 
 
 def delimited_records(
@@ -66,7 +89,8 @@ def delimited_records(
 ) -> Iterator[Record | Problem]:
     """A row that does not fit the header is a problem, since its cells may have shifted."""
     width = len(dialect.names)
-    with io.TextIOWrapper(file.open(), "utf-8", "surrogateescape") as text:
+    # Latin-1 carries the bytes to `_decoded`, so that a damaged one costs only its row.
+    with io.TextIOWrapper(file.open(), "latin-1") as text:
         lines = _Lines(text, int(settings.max_record_mb * MB))
         for _ in range(dialect.header_line):
             next(lines, None)
@@ -93,11 +117,19 @@ def delimited_records(
                 continue
             if row is None:
                 return
+            try:
+                row = _decoded(row, dialect.encoding)
+            except UnicodeDecodeError as error:
+                byte = error.object[error.start]
+                yield Problem(
+                    f"byte 0x{byte:02X} is not UTF-8 text. Save the file as UTF-8.", start
+                )
+                continue
             names = [cell.strip().lstrip("\ufeff") for cell in row]
             if not any(names) or (
                 names[-1] == dialect.names[-1] and _distinct(names) == dialect.names
             ):
-                continue  # Files that were joined repeat their header.
+                continue  # Concatenated files repeat their header and byte order mark.
             if len(row) < width or any(names[width:]):
                 yield Problem(f"the row has {len(row)} cells, but the header has {width}", start)
                 continue
@@ -140,15 +172,21 @@ class _Lines:
                 line = self._text.readline(MB)
             raise _TooLongError
         self._row.append(line)
-        return _repaired(line)
+        return line
 
 
-def _repaired(text: str) -> str:
-    """Excel on Windows saves CSV in the system's code page."""
-    if text.isascii() or not _NOT_UTF8.search(text):
-        return text
-    raw = text.encode("utf-8", "surrogateescape")
-    return raw.decode("cp1252", "replace")
+def _encoding_of_first(lines: list[bytes]) -> str | None:
+    return next((detect_encoding(one, _CANDIDATES) for one in lines if not one.isascii()), None)
+
+
+def _decoded(row: list[str], encoding: str | None) -> list[str]:
+    if all(map(str.isascii, row)):
+        return row
+    cells = [cell.encode("latin-1") for cell in row]
+    # A script may have appended UTF-8 to what Excel saved, so such a table is judged row by row.
+    if encoding in (None, "cp1252"):
+        encoding = detect_encoding(b",".join(cells) + b"\n", _CANDIDATES)
+    return [cell.decode("cp1252" if encoding == "cp1252" else "utf-8") for cell in cells]
 
 
 def _is_header(names: list[str]) -> bool:

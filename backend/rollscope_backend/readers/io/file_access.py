@@ -40,4 +40,4 @@ def ends_in_newline(file: File) -> bool:
         tail = b""
         while chunk := stream.read(_CHUNK):
             tail = chunk
-    return tail.endswith(b"\n")
+    return tail.endswith((b"\n", b"\r"))

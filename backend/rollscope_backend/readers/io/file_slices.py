@@ -22,7 +22,7 @@ class Slice:
 
 def slices_of(file: TreeFile) -> Iterator[Slice]:
     """None at all for a file that is small, compressed, not UTF-8, or not one record a line."""
-    if file.is_binary or layout_of(file.head) != "lines":
+    if file.is_binary or file.has_cr_line_ends or layout_of(file.head) != "lines":
         return
     with file.open() as stream:
         size = file.path.stat().st_size

@@ -15,7 +15,7 @@ from rollscope.reading import Line, Problem, Record
 from rollscope_backend.readers.io.flax import looks_like_flax
 from rollscope_backend.readers.io.json_records import parse_record
 from rollscope_backend.readers.io.json_splitter import layout_of, split_lines, split_values
-from rollscope_backend.readers.io.streams import open_decoded, read_some
+from rollscope_backend.readers.io.streams import open_decoded, read_some, with_universal_newlines
 from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC, unpacked_size
 from rollscope_backend.settings import MB, Settings
 
@@ -53,6 +53,7 @@ class TreeFile:
         self._tree = tree
         self.settings = tree.settings
         self._disk: IO[bytes] | None = None
+        self._encoding: str | None = None
 
     @property
     def media(self) -> dict[str, bytes | Path]:
@@ -97,12 +98,22 @@ class TreeFile:
         return b"\0" in start or start.startswith(_CONTAINERS) or looks_like_flax(start)
 
     @property
+    def encoding(self) -> str | None:
+        """What the file's first bytes show. Streams are UTF-8 even if this is UTF-16 or UTF-32."""
+        return self._encoding if self.head else None
+
+    @property
+    def has_cr_line_ends(self) -> bool:
+        """In a file that has LFs, a CR ends no line: progress bars and replies hold them."""
+        return b"\r" in (start := self.head.rstrip()) and b"\n" not in start
+
+    @property
     def position(self) -> int:
         """How far into the file on disk the latest stream has read."""
         return 0 if self._disk is None or self._disk.closed else self._disk.tell()
 
     def open(self) -> IO[bytes]:
-        stream, self._disk = open_decoded(self.path, self.settings)
+        stream, self._disk, self._encoding = open_decoded(self.path, self.settings)
         return stream
 
     def open_whole(self) -> IO[bytes]:
@@ -136,7 +147,8 @@ class TreeFile:
 
     def pieces(self) -> Iterator[Line | Problem]:
         """The records, unparsed."""
-        split = split_lines if layout_of(self.head) == "lines" else split_values
+        head = self.head.replace(b"\r", b"\n") if self.has_cr_line_ends else self.head
+        split = split_lines if layout_of(head) == "lines" else split_values
         with self._open_text() as stream:
             yield from split(stream, self.settings)
 
@@ -177,4 +189,4 @@ class TreeFile:
     def _open_text(self) -> IO[bytes]:
         if self.head.startswith(_CONTAINERS):
             raise BadInputError("it is a binary file, but this format is text")
-        return self.open()
+        return with_universal_newlines(self.open()) if self.has_cr_line_ends else self.open()

@@ -12,9 +12,8 @@ _LONG = 64
 
 
 def parse_record(piece: Line, settings: Settings) -> Record | Problem:
+    raw = piece.raw
     try:
-        # Files joined with `cat` keep their byte-order marks.
-        raw = piece.raw.removeprefix(b"\xef\xbb\xbf")
         value = wire.parse(raw)
     except RecursionError:
         return Problem(str(settings.past_limit("the nesting", "max_nesting")), piece.number)
@@ -36,6 +35,8 @@ def parse_record(piece: Line, settings: Settings) -> Record | Problem:
 def _json_fault(error: json.JSONDecodeError) -> str:
     if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
         return "the JSON record is cut off before its end"
+    if error.msg == "Extra data" and error.doc[error.pos - 1] == "\r":
+        return "the line ends in CR alone. Save the file with LF or CRLF line ends."
     near = wire.printable(error.doc[error.pos : error.pos + 20].partition("\n")[0])
     what = error.msg.removesuffix(" at")
     return f"not valid JSON: {what[0].lower()}{what[1:]} at column {error.colno:,}, near {near!r}"

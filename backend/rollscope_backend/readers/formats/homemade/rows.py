@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ from rollscope.errors import RollscopeError
 from rollscope.reading import File, Problem, Record
 from rollscope_backend.readers.formats.homemade import cells
 from rollscope_backend.readers.formats.homemade.field_names import USUAL, plain
-from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of
+from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of, find_encoding
 from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.io.parquet import parquet_records
@@ -27,13 +28,19 @@ class Rows:
     def __init__(self, file: File) -> None:
         self.file = file
         self._is_parquet = file.head.startswith(b"PAR1")
-        self.dialect = None if self._is_parquet else dialect_of(file.head)
+        self.dialect = None if self._is_parquet else dialect_of(file)
         # A log of JSON lines may open with a banner, and a table's cells may hold JSON lines.
         is_doubtful = file.sample or (isinstance(file, TreeFile) and file.is_binary)
         if self.dialect and is_doubtful and _WORDS.isdisjoint(map(plain, self.dialect.names)):
             self.dialect = None
 
     def __iter__(self) -> Iterator[Record | Problem]:
+        # The report names the encoding at the first row. A sample need not look that far ahead.
+        if self.dialect and not self.dialect.encoding:
+            self.dialect = replace(self.dialect, encoding=find_encoding(self.file))
+        return self._records()
+
+    def _records(self) -> Iterator[Record | Problem]:
         if self.dialect:
             yield from delimited_records(self.file, self.dialect, settings_of(self.file))
         elif self._is_parquet:
@@ -48,7 +55,7 @@ class Rows:
         found: list[Record] = []
         size = 0
         try:
-            for record in itertools.islice(self, _SAMPLE_ROWS):
+            for record in itertools.islice(self._records(), _SAMPLE_ROWS):
                 if isinstance(record, Record):
                     found.append(record)
                     if (size := size + len(record.raw)) > _SAMPLE_BYTES and len(found) > 1:

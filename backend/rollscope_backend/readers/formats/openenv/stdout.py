@@ -60,7 +60,7 @@ class StdoutReader(Reader):
     def recognises(self, file: File) -> bool:
         if file.name.lower().endswith(_DOCUMENTS) or not re.search(rb"\[(START|STEP)\]", file.head):
             return False
-        parsed = (tagged_lines.parse(Line(0, raw.strip())) for raw in file.head.split(b"\n"))
+        parsed = (tagged_lines.parse(Line(0, raw.strip())) for raw in file.head.splitlines())
         return any(one and not {"task", "env", "reward"}.isdisjoint(one.pairs) for one in parsed)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
