@@ -24,7 +24,7 @@ from rollscope_backend.readers.io.zip_reader import (
 from rollscope_backend.settings import MB, Settings
 
 _DAMAGE = (*ZIP_DAMAGE, tarfile.TarError)
-_TAR_NOTES = (b"L", b"K", b"x", b"X", b"g")
+_TAR_EXTENDED_HEADERS = (b"L", b"K", b"x", b"X", b"g")
 """The types of header that hold a long name or other attributes of the next member."""
 
 
@@ -49,7 +49,7 @@ class _TarHeader(tarfile.TarInfo):
 
     def _proc_member(self, archive: tarfile.TarFile) -> Self:
         # tarfile reads these into memory whole. This method is its hook for subclasses.
-        if self.size < 0 or (self.type in _TAR_NOTES and self.size > MB):
+        if self.size < 0 or (self.type in _TAR_EXTENDED_HEADERS and self.size > MB):
             raise tarfile.ReadError(f"a header claims {self.size:,} bytes")
         return super()._proc_member(archive)  # type: ignore[misc,no-any-return]
 
@@ -87,9 +87,9 @@ class Unpacker:
         self._files = 0
 
     def unpack(self, archive: TreeFile) -> Iterator[tuple[str, Path] | Problem]:
-        """Each member's path within the archive and on disk.
+        """Yield each member's path within the archive and on disk.
 
-        Members are saved under names of ours, so theirs never touch the file system.
+        Members are saved under generated names, so their own names never reach the file system.
         """
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         members = _zip_members if archive.head.startswith(ZIP_MAGIC) else _tar_members

@@ -1,4 +1,4 @@
-"""Building an import's tree, with every archive opened in place of itself."""
+"""Building an import's tree, with every archive replaced by its members."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ _MAX_ARCHIVE_DEPTH = 4
 
 
 def gather(listing: Listing, scratch: Path, settings: Settings) -> Tree:
-    """Files come in natural order: `2.jsonl` before `10.jsonl`."""
+    """Build the tree, with its files in natural order: `2.jsonl` before `10.jsonl`."""
     tree = Tree(settings)
     tree.paths.update(listing.paths)
     tree.skipped.update(listing.skipped)
@@ -28,7 +28,7 @@ def gather(listing: Listing, scratch: Path, settings: Settings) -> Tree:
 
 
 def cause_of(error: RollscopeError | OSError) -> str:
-    """An error in words, without the path that an OSError would add."""
+    """The error's message, without the path that an OSError would add."""
     return error.strerror or str(error) if isinstance(error, OSError) else str(error)
 
 

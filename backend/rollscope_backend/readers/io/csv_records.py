@@ -17,7 +17,7 @@ from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.io.streams import detect_encoding
 from rollscope_backend.settings import MB, Settings
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 _ROWS_TRIED = 40
 _LONGEST_NAME = 100
 # Excel on Windows saves CSV in the system's code page, with no byte order mark.
@@ -49,7 +49,7 @@ class Dialect:
 
 
 def dialect_of(file: File) -> Dialect | None:
-    """The delimiter that gives the most rows as wide as a header. None for other text."""
+    """Pick the delimiter that gives the most rows as wide as the header. None if not a table."""
     head = file.head
     if b"\0" in head[:64].partition(b"\n")[0] or re.match(rb'\s*(\{|\[\s*[\[{"])', head):
         return None

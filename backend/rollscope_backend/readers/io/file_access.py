@@ -1,4 +1,4 @@
-"""Ways into a file of an import that several formats need."""
+"""Operations on an import's files that several readers share."""
 
 from typing import IO
 
@@ -11,12 +11,12 @@ _CHUNK = 1 << 20
 
 
 def settings_of(file: File) -> Settings:
-    """The limits of its import, which the reader protocol does not show."""
+    """The settings of the file's import, which the reader protocol does not expose."""
     return file.settings if isinstance(file, TreeFile) else Settings()
 
 
 def seekable(file: File) -> IO[bytes]:
-    """A file that lies on disk as it is needs no copy, and so no limit on its size."""
+    """A seekable stream. An uncompressed file needs no copy, and so has no size limit."""
     stream = file.open()
     if stream.seekable() and stream.tell() == 0:
         return stream
@@ -25,7 +25,7 @@ def seekable(file: File) -> IO[bytes]:
 
 
 def first_record(file: File) -> Record | Problem:
-    """Of a file that belongs to the one being read, so a problem names it."""
+    """The first record of a companion file, or a problem that names that file."""
     try:
         first = next(file.records(), Problem("it is empty", 1))
     except (BadInputError, LimitError) as error:

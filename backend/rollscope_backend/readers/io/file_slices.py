@@ -21,7 +21,7 @@ class Slice:
 
 
 def slices_of(file: TreeFile) -> Iterator[Slice]:
-    """None at all for a file that is small, compressed, not UTF-8, or not one record a line."""
+    """Yields nothing for a file that is small, compressed, not UTF-8, or not JSON lines."""
     if file.is_binary or file.has_cr_line_ends or layout_of(file.head) != "lines":
         return
     with file.open() as stream:
@@ -37,7 +37,7 @@ def slices_of(file: TreeFile) -> Iterator[Slice]:
 
 
 class FileSlice(TreeFile):
-    """Its head and its sample are the whole file's. Its records are those of the slice."""
+    """A file whose records are those of one slice. Its head and sample are the whole file's."""
 
     def __init__(self, tree: Tree, name: str, part: Slice) -> None:
         super().__init__(tree, name)

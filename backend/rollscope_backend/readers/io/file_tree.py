@@ -25,7 +25,7 @@ _SAMPLE_BYTES = 1 << 18
 _HUGE_SAMPLE_BYTES = 1 << 24
 # A log may open with a banner, so records are looked for some way in.
 _SAMPLE_LINES = 200
-_CONTAINERS = (ZIP_MAGIC, b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+_BINARY_MAGIC = (ZIP_MAGIC, b"PAR1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class Tree:
@@ -34,11 +34,11 @@ class Tree:
         self.paths: dict[str, Path] = {}
         """Where each file lies on disk, by its name within the import."""
         self.problems: list[Problem] = []
-        """Files and archives that could not be reached."""
+        """Files and archives that could not be read."""
         self.skipped: dict[str, str] = {}
         """Names that were left out on purpose, each with the reason."""
         self.media: dict[str, bytes | Path] = {}
-        """What readers have kept and the importer has yet to collect, by SHA-256."""
+        """Images and videos that the importer has yet to store, by SHA-256."""
 
     def file(self, name: str) -> "TreeFile":
         return TreeFile(self, name)
@@ -82,7 +82,7 @@ class TreeFile:
                 if isinstance(record, Record):
                     found.append(record.fields)
                     size += len(record.raw)
-                    # Never under two, since a sample of one tells readers that there is no more.
+                    # Keep at least two: readers take a sample of one to be the whole file.
                     least = 2 if size > _HUGE_SAMPLE_BYTES else 4
                     if len(found) >= (least if size > _SAMPLE_BYTES else _SAMPLE_RECORDS):
                         break
@@ -95,7 +95,7 @@ class TreeFile:
     def is_binary(self) -> bool:
         # A crash can leave a run of NULs in a text file, so only its very start decides.
         start = self.head[:64]
-        return b"\0" in start or start.startswith(_CONTAINERS) or looks_like_flax(start)
+        return b"\0" in start or start.startswith(_BINARY_MAGIC) or looks_like_flax(start)
 
     @property
     def encoding(self) -> str | None:
@@ -125,9 +125,9 @@ class TreeFile:
 
     def open_seekable(self) -> IO[bytes]:
         limit = self.settings.max_document_mb * MB
-        refusal = self.settings.past_limit("the file", "max_document_mb")
+        too_large = self.settings.past_limit("the file", "max_document_mb")
         if self.path.stat().st_size > limit:
-            raise refusal
+            raise too_large
         stream = self.open()
         if stream.seekable() and stream.tell() == 0:
             return stream
@@ -137,7 +137,7 @@ class TreeFile:
                 copy.write(chunk)
                 if copy.tell() > limit:
                     copy.close()
-                    raise refusal
+                    raise too_large
         copy.seek(0)
         return copy
 
@@ -169,16 +169,16 @@ class TreeFile:
     def image(self, data: bytes) -> Image:
         from rollscope_renderers.images import probe  # Pillow is slow to load, and seldom needed.
 
-        picture = probe(data)
-        if picture.width * picture.height > self.settings.max_image_megapixels * 1e6:
-            what = f"a picture of {picture.width:,} x {picture.height:,}"
+        image = probe(data)
+        if image.width * image.height > self.settings.max_image_megapixels * 1e6:
+            what = f"an image of {image.width:,} x {image.height:,}"
             raise self.settings.past_limit(what, "max_image_megapixels")
         blob = hashlib.sha256(data).hexdigest()
         self._tree.media[blob] = data
-        return Image(blob, picture.media_type, picture.width, picture.height)
+        return Image(blob, image.media_type, image.width, image.height)
 
     def video(self) -> Video:
-        from rollscope_renderers.video import probe  # So is PyAV.
+        from rollscope_renderers.video import probe  # PyAV is slow to load, and seldom needed.
 
         facts = probe(self.path)
         with self.path.open("rb") as content:
@@ -187,6 +187,6 @@ class TreeFile:
         return Video(blob, facts.media_type, facts.width, facts.height, facts.frames, facts.fps)
 
     def _open_text(self) -> IO[bytes]:
-        if self.head.startswith(_CONTAINERS):
+        if self.head.startswith(_BINARY_MAGIC):
             raise BadInputError("it is a binary file, but this format is text")
         return with_universal_newlines(self.open()) if self.has_cr_line_ends else self.open()

@@ -8,7 +8,7 @@ from rollscope import wire
 from rollscope.reading import Line, Problem, Record
 from rollscope_backend.settings import MB, Settings
 
-_LONG = 64
+_LONG_LIST = 64
 
 
 def parse_record(piece: Line, settings: Settings) -> Record | Problem:
@@ -21,7 +21,7 @@ def parse_record(piece: Line, settings: Settings) -> Record | Problem:
         cause = f"byte {error.start + 1:,} is not UTF-8 text. Save the file as UTF-8."
         return Problem(cause, piece.number)
     except json.JSONDecodeError as error:
-        return Problem(_json_fault(error), piece.number + error.lineno - 1)
+        return Problem(_json_error_message(error), piece.number + error.lineno - 1)
     except ValueError as error:
         return Problem(f"not valid JSON ({error})", piece.number)
     if not isinstance(value, dict):
@@ -32,7 +32,7 @@ def parse_record(piece: Line, settings: Settings) -> Record | Problem:
     return Record(piece.number, raw, value)
 
 
-def _json_fault(error: json.JSONDecodeError) -> str:
+def _json_error_message(error: json.JSONDecodeError) -> str:
     if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
         return "the JSON record is cut off before its end"
     if error.msg == "Extra data" and error.doc[error.pos - 1] == "\r":
@@ -44,14 +44,14 @@ def _json_fault(error: json.JSONDecodeError) -> str:
 
 def _too_deep(value: dict[str, Any], raw: bytes, limit: int) -> bool:
     level: list[Any] = [item for item in value.values() if type(item) in (dict, list)]
-    # A huge record is mostly pictures or tokens, and quicker to walk than to count through.
+    # A huge record is mostly images or tokens, so walking it is quicker than counting brackets.
     if not level or (len(raw) < MB and raw.count(b"[") + raw.count(b"{") <= limit):
         return False
     for _ in range(limit - 1):
         level = [
             item
             for parent in level
-            if len(parent) < _LONG or not _is_numbers(parent)
+            if len(parent) < _LONG_LIST or not _is_numbers(parent)
             for item in (parent.values() if type(parent) is dict else parent)
             if type(item) is dict or type(item) is list
         ]

@@ -58,31 +58,33 @@ def split_lines(stream: IO[bytes], settings: Settings, first: int = 1) -> Iterat
 def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Problem]:
     """The objects of JSON arrays, or objects that span lines, each with the line it starts on.
 
-    A broken record is passed on as it is, for the parser to name the fault.
+    A broken record is passed on as it is, for the parser to name the error.
     """
     limit = int(settings.max_record_mb * MB)
     window = _Window(stream)
     buffer = window.buffer
     in_array = False
-    margin = None
+    record_indent = None
     while buffer or window.refill():
         if len(buffer) < _LOOK_AHEAD and window.refill():
             continue
         if gap := _match_end(_GAP, buffer, 0):
             _, newline, indent = window.take(gap).raw.rpartition(b"\n")
-            margin = indent if newline else None
+            record_indent = indent if newline else None
         elif buffer.startswith(b"]" if in_array else b"["):
-            in_array, margin = not in_array, None
+            in_array, record_indent = not in_array, None
             window.take(1)
         elif in_array and (scalar := _match_end(_SCALAR, buffer, 0)):
             yield window.take(scalar)
         else:
-            end, is_closed = _end_of_record(window, _opening_like(buffer, margin), limit)
+            end, is_closed = _end_of_record(
+                window, _next_record_pattern(buffer, record_indent), limit
+            )
             if end > limit:
-                refusal = settings.past_limit("the record", "max_record_mb")
+                too_large = settings.past_limit("the record", "max_record_mb")
                 ends_here = not is_closed and end == len(buffer)
                 rest = " The rest of the file was not read." if ends_here else ""
-                yield Problem(f"{refusal}{rest}", window.take(end).number)
+                yield Problem(f"{too_large}{rest}", window.take(end).number)
                 if ends_here:
                     return
             else:
@@ -124,13 +126,13 @@ class _Window:
             raise self._failure
 
 
-def _opening_like(buffer: bytearray, margin: bytes | None) -> re.Pattern[bytes]:
-    """Matches up to where a neighbour of this record would open. Inner objects lie deeper."""
+def _next_record_pattern(buffer: bytearray, record_indent: bytes | None) -> re.Pattern[bytes]:
+    """A pattern for the start of the next record, which is indented like this one."""
     if (member := _MEMBER_LINE.match(buffer)) and member[2]:
         return re.compile(rb"(?s:.)(?=\{[ \t]*" + re.escape(bytes(member[1])) + b'")')
-    if margin is None or not buffer.startswith(b"{"):
+    if record_indent is None or not buffer.startswith(b"{"):
         return _ANY_OPENING
-    return re.compile(rb"\n" + re.escape(margin) + rb"(?=\{)")
+    return re.compile(rb"\n" + re.escape(record_indent) + rb"(?=\{)")
 
 
 def _end_of_record(window: _Window, opening: re.Pattern[bytes], limit: int) -> tuple[int, bool]:
@@ -149,7 +151,7 @@ def _end_of_record(window: _Window, opening: re.Pattern[bytes], limit: int) -> t
 
 
 def _scan(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
-    """Advance to the end of an object. A depth above 0 means that data or sense ran out first."""
+    """Advance to the end of an object. A depth above 0 means that it is incomplete or broken."""
     if at == 0 and not buffer.startswith((b"{", b"[")):
         return 0, 0
     while True:

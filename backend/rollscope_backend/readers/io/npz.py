@@ -34,7 +34,7 @@ class Header:
     dtype: np.dtype[Any]
     is_fortran: bool
     size: int
-    """Of the header itself, in bytes."""
+    """The size of the header itself, in bytes."""
 
 
 class Npz(Mapping[str, NDArray[Any]]):
@@ -59,7 +59,7 @@ class Npz(Mapping[str, NDArray[Any]]):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         member = self._members[name]
-        with _naming(f"the array {name[:80]!r}"):
+        with _reporting_damage(f"the array {name[:80]!r}"):
             return _array(member_chunks(self._archive, member))
 
     def _is_pickled(self, member: zipfile.ZipInfo) -> bool:
@@ -67,14 +67,14 @@ class Npz(Mapping[str, NDArray[Any]]):
             with closing(member_chunks(self._archive, member, _MAX_HEADER)) as chunks:
                 return _header(_start(chunks)).dtype.hasobject
         except _DAMAGE:
-            return False  # Whoever asks for it is told what is wrong.
+            return False  # Reading the member reports the damage.
 
 
 @contextmanager
 def open_npz(file: File) -> Iterator[Npz]:
     """Raises LimitError if it unpacks to too much, and BadInputError for damage."""
     with file.open_whole() as stream:
-        with _naming("the npz"):
+        with _reporting_damage("the npz"):
             archive = zipfile.ZipFile(stream)
         with archive:
             yield Npz(archive)
@@ -87,17 +87,17 @@ def npz_names(file: File) -> list[str]:
     """
     if not first_member_name(file.head).endswith(".npy"):
         return []
-    with seekable(file) as stream, _naming("the npz"), zipfile.ZipFile(stream) as archive:
+    with seekable(file) as stream, _reporting_damage("the npz"), zipfile.ZipFile(stream) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
 def load_npy(file: File) -> NDArray[Any]:
-    with file.open_whole() as stream, _naming("the array"):
+    with file.open_whole() as stream, _reporting_damage("the array"):
         return _array(iter(partial(stream.read, 1 << 20), b""))
 
 
 @contextmanager
-def _naming(what: str) -> Iterator[None]:
+def _reporting_damage(what: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
@@ -130,8 +130,10 @@ def _array(chunks: Iterator[bytes]) -> NDArray[Any]:
     for chunk in itertools.chain([start[header.size :]], chunks):
         data += chunk
     size = math.prod(header.shape) * header.dtype.itemsize
-    is_hollow = not size and math.prod(side or 1 for side in header.shape) > _MAX_SIDE_OF_EMPTY
-    if min(header.shape, default=0) < 0 or len(data) < size or is_hollow:
+    is_huge_but_empty = (
+        not size and math.prod(side or 1 for side in header.shape) > _MAX_SIDE_OF_EMPTY
+    )
+    if min(header.shape, default=0) < 0 or len(data) < size or is_huge_but_empty:
         raise ValueError(f"it has {len(data):,} bytes for the shape {header.shape}")
     # numpy does not check its text, and fails hard on a code point that does not exist.
     if header.dtype.kind == "U":

@@ -19,12 +19,12 @@ def as_plain(value: Any, stored_size: int) -> Any:
     A pickle can refer to one value many times over, and a tensor to one element, so what comes
     out is held to a multiple of the size that the file really has.
     """
-    room = _MAX_REPEATS * stored_size + 1_000_000
+    budget = _MAX_REPEATS * stored_size + 1_000_000
 
     def spend(size: int) -> None:
-        nonlocal room
-        room -= size
-        if room < 0:
+        nonlocal budget
+        budget -= size
+        if budget < 0:
             raise BadInputError("it repeats its own values until it is far larger than the file")
 
     def convert(item: Any, depth: int) -> Any:

@@ -124,7 +124,7 @@ class _Machine:
             list.extend(stack[-1], items)
         elif opcode in (pickle.SETITEM, pickle.SETITEMS):
             items = [stack.pop(-2), stack.pop()] if opcode == pickle.SETITEM else self._pop_marked()
-            dict.update(stack[-1], zip(map(_flat, items[::2]), items[1::2], strict=True))
+            dict.update(stack[-1], zip(map(_checked_key, items[::2]), items[1::2], strict=True))
         else:
             return False
         return True
@@ -181,7 +181,7 @@ class _Machine:
         return self._take(self._data.index(b"\n", self.at) + 1 - self.at)[:-1].decode()
 
 
-def _flat(key: Any) -> Any:
+def _checked_key(key: Any) -> Any:
     """Hashing a deeply nested tuple overflows the C stack."""
     if isinstance(key, tuple) and any(isinstance(item, tuple) for item in key):
         raise TypeError("a dict has a nested tuple as a key")

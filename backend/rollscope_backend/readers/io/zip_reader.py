@@ -27,7 +27,7 @@ _CHUNK = 1 << 20
 _ZSTD = 93
 # zipfile expands all the bzip2 or LZMA data that it has read at once, and 50 bytes of bzip2 can
 # hold 45 MB. It bounds only deflate by itself.
-_SIPS = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
+_READ_SIZES = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
 
 
 def first_member_name(head: bytes) -> str:
@@ -44,7 +44,7 @@ def member_chunks(
     if member.compress_type == _ZSTD:
         yield from _zstd_chunks(archive, member, chunk_size)
         return
-    size = _SIPS.get(member.compress_type, chunk_size)
+    size = _READ_SIZES.get(member.compress_type, chunk_size)
     with cast(zipfile.ZipExtFile, archive.open(member)) as stream:
         stream.MIN_READ_SIZE = min(size, stream.MIN_READ_SIZE)
         while chunk := stream.read1(size):

@@ -126,6 +126,6 @@ def test_a_zip_read_as_one_document_is_limited_by_its_unpacked_size(file_of):
         file.open_whole()
 
 
-def test_a_picture_past_the_limit_is_refused_by_name(file_of):
+def test_an_image_past_the_limit_is_refused_by_name(file_of):
     with pytest.raises(LimitError, match="ROLLSCOPE_MAX_IMAGE_MEGAPIXELS"):
         file_of(b"", max_image_megapixels=1).image(png(size=(2000, 1000)))

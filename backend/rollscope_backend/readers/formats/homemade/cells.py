@@ -1,4 +1,4 @@
-"""The values that a CSV cell's text stands for."""
+"""Parsing a CSV cell's text into a number, list, dict or None."""
 
 import ast
 import re
@@ -12,7 +12,7 @@ Mark = Literal[".", ","]
 
 _NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "\\n"))
 _LONGEST_LITERAL = 1_000_000
-_EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MARKS: tuple[Mark, ...] = (".", ",")
 _NUMBERS: dict[Mark, re.Pattern[str]] = {
     mark: re.compile(
@@ -24,7 +24,7 @@ _NUMBERS: dict[Mark, re.Pattern[str]] = {
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> Mark | None:
-    """From the numbers that can be read in only one way. None if they disagree or are lacking."""
+    """Infer the decimal mark from unambiguous numbers. None if they disagree or are absent."""
     marks: set[Mark] = set()
     has_point = False
     for cell in map(str.strip, cells):
@@ -44,8 +44,8 @@ def value_of(cell: str, mark: Mark | None) -> Any:
         return None
     if text.startswith(("[", "{")):
         return structure_of(cell)
-    if mark is None and _EITHER.fullmatch(text):
-        return text  # 1,234 is then refused as no number, rather than guessed at.
+    if mark is None and _AMBIGUOUS_NUMBER.fullmatch(text):
+        return text  # 1,234 is then reported as not a number, rather than guessed at.
     for one in (",", ".") if mark == "," else (".", ","):
         if _NUMBERS[one].fullmatch(text):
             return re.sub(rf"[^-+0-9eE{one}]", "", text).replace(",", ".")

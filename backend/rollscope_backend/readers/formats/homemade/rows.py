@@ -1,4 +1,4 @@
-"""The rows of a JSON, Parquet or CSV file, alike whichever it is."""
+"""The rows of a JSON, Parquet or CSV file, behind one interface."""
 
 import itertools
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from rollscope_backend.readers.toolkit import fields
 
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 1 << 20
-_WORDS = frozenset((*USUAL["prompt"], *USUAL["response"], *USUAL["reference"]))
-_LISTS = frozenset(
+_TEXT_FIELDS = frozenset((*USUAL["prompt"], *USUAL["response"], *USUAL["reference"]))
+_ROW_LIST_FIELDS = frozenset(
     ("rollouts", "samples", "episodes", "results", "records", "rows", "data", *USUAL["response"])
 )
 
@@ -30,8 +30,12 @@ class Rows:
         self._is_parquet = file.head.startswith(b"PAR1")
         self.dialect = None if self._is_parquet else dialect_of(file)
         # A log of JSON lines may open with a banner, and a table's cells may hold JSON lines.
-        is_doubtful = file.sample or (isinstance(file, TreeFile) and file.is_binary)
-        if self.dialect and is_doubtful and _WORDS.isdisjoint(map(plain, self.dialect.names)):
+        may_not_be_table = file.sample or (isinstance(file, TreeFile) and file.is_binary)
+        if (
+            self.dialect
+            and may_not_be_table
+            and _TEXT_FIELDS.isdisjoint(map(plain, self.dialect.names))
+        ):
             self.dialect = None
 
     def __iter__(self) -> Iterator[Record | Problem]:
@@ -71,11 +75,11 @@ class Rows:
         if not self.dialect:
             return None
         named = (pair for record in self.sample for pair in record.fields.items())
-        evidence = (cell for name, cell in named if plain(name) not in _WORDS)
+        evidence = (cell for name, cell in named if plain(name) not in _TEXT_FIELDS)
         return cells.decimal_mark(evidence, self.dialect.delimiter)
 
     def values(self, record: Record) -> dict[str, Any]:
-        """The record's fields, with a table's cells as the values that they spell."""
+        """The record's fields, with a table's cells parsed as numbers, lists or dicts."""
         if not self.dialect:
             return record.fields
         return {name: cells.value_of(cell, self.mark) for name, cell in record.fields.items()}
@@ -96,7 +100,9 @@ def _unwrapped(record: Record | Problem) -> Iterator[Record | Problem]:
 def _holds_rows(key: str, value: Any) -> bool:
     return (
         isinstance(value, list)
-        and plain(key) in _LISTS
+        and plain(key) in _ROW_LIST_FIELDS
         and all(isinstance(one, dict) and "role" not in one for one in value)
-        and any(plain(name) in _WORDS or name == "messages" for one in value[:1] for name in one)
+        and any(
+            plain(name) in _TEXT_FIELDS or name == "messages" for one in value[:1] for name in one
+        )
     )

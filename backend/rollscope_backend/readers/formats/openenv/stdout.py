@@ -30,7 +30,7 @@ class _Step:
 
 
 @dataclass
-class _Run:
+class _EpisodeLines:
     """The lines of one episode."""
 
     lines: list[Line] = field(default_factory=list)
@@ -64,26 +64,26 @@ class StdoutReader(Reader):
         return any(one and not {"task", "env", "reward"}.isdisjoint(one.pairs) for one in parsed)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        run = _Run()
+        logged = _EpisodeLines()
         try:
             for tagged in _whole_lines(file):
                 if isinstance(tagged, Problem):
                     yield tagged
                     continue
-                if run.is_ended_by(tagged):
-                    yield from _entries(run)
-                    run = _Run()
+                if logged.is_ended_by(tagged):
+                    yield from _entries(logged)
+                    logged = _EpisodeLines()
                 try:
-                    run.add(tagged)
+                    logged.add(tagged)
                 except BadInputError as error:
                     yield Problem(str(error), tagged.line.number)
-                if run.end is not None:
-                    yield from _entries(run)
-                    run = _Run()
+                if logged.end is not None:
+                    yield from _entries(logged)
+                    logged = _EpisodeLines()
         except (BadInputError, LimitError):
-            yield from _entries(run)
+            yield from _entries(logged)
             raise
-        yield from _entries(run)
+        yield from _entries(logged)
 
 
 def _whole_lines(file: File) -> Iterator[Tagged | Problem]:
@@ -130,38 +130,38 @@ def _end(pairs: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _entries(run: _Run) -> Iterator[Entry]:
+def _entries(logged: _EpisodeLines) -> Iterator[Entry]:
     # An [END] line alone is more likely a closing summary than an episode.
-    if len(run.lines) > (run.end is not None):
-        first = run.lines[0]
-        source = b"\n".join(line.raw for line in run.lines)
-        yield Entry(_episode(run), source, first.number, identity=first.raw)
+    if len(logged.lines) > (logged.end is not None):
+        first = logged.lines[0]
+        source = b"\n".join(line.raw for line in logged.lines)
+        yield Entry(_episode(logged), source, first.number, identity=first.raw)
 
 
-def _episode(run: _Run) -> Episode:
-    end = run.end or {}
-    turns, is_whole = _turns(run.steps, end.get("steps"), end.get("rewards", []))
+def _episode(logged: _EpisodeLines) -> Episode:
+    end = logged.end or {}
+    turns, is_complete = _turns(logged.steps, end.get("steps"), end.get("rewards", []))
     episode = Episode(
         messages=list(turns),
-        task=run.start.get("task") or run.start.get("task_id") or end.get("task"),
-        reward=fields.total(turn.reward for turn in turns) if is_whole else None,
+        task=logged.start.get("task") or logged.start.get("task_id") or end.get("task"),
+        reward=fields.total(turn.reward for turn in turns) if is_complete else None,
         success=end.get("success"),
         metrics=fields.numbers(end, skip=("success", "steps", "task", "task_id")),
-        info=fields.texts({k: v for k, v in run.start.items() if k not in ("task", "task_id")}),
+        info=fields.texts({k: v for k, v in logged.start.items() if k not in ("task", "task_id")}),
     )
-    if not is_whole or episode.reward is not None:
-        episode.inferred["reward"] = fields.SUM_RULE if is_whole else sessions.GAP_RULE
+    if not is_complete or episode.reward is not None:
+        episode.inferred["reward"] = fields.SUM_RULE if is_complete else sessions.GAP_RULE
     if any(
         None not in (turn.reward, listed) and abs(turn.reward - listed) > _ROUNDING
         for turn, listed in zip(turns, end.get("rewards", []), strict=False)
     ):
         episode.info["warning"] = "The [END] line lists other rewards than the [STEP] lines."
-    last = run.steps[-1] if run.steps and run.steps[-1].turn is turns[-1] else None
+    last = logged.steps[-1] if logged.steps and logged.steps[-1].turn is turns[-1] else None
     if last and last.done:
         episode.outcome = "completed"
-        if "negotiation" in run.start.get("env", "").lower():
+        if "negotiation" in logged.start.get("env", "").lower():
             _end_negotiation(episode, last.turn)
-    elif run.end is None:
+    elif logged.end is None:
         episode.outcome = "unfinished"
     elif last and last.done is False:
         episode.outcome = "error" if last.turn.note else "truncated"
@@ -172,7 +172,7 @@ def _episode(run: _Run) -> Episode:
 def _turns(
     steps: list[_Step], count: int | None, listed: list[float | None]
 ) -> tuple[list[Message], bool]:
-    """The turns, and whether they are all there. The [END] line makes up for lost [STEP] lines."""
+    """The turns, and whether they are all there. The [END] line fills in missing [STEP] lines."""
     first = 0 if steps and steps[0].number == 0 else 1
     places = [n if step.number is None else step.number - first for n, step in enumerate(steps)]
     turns = dict(zip(places, (step.turn for step in steps), strict=True))
@@ -181,12 +181,12 @@ def _turns(
         note = "The log has no line for this step. Its reward comes from the [END] line."
         lost = (Message(POLICY_ROLE, [], reward=reward, note=note) for reward in listed)
         return [turns.get(place, turn) for place, turn in enumerate(lost)], True
-    is_whole = places == list(range(len(steps))) and (count or 0) <= len(steps)
-    return [step.turn for step in steps], is_whole
+    is_complete = places == list(range(len(steps))) and (count or 0) <= len(steps)
+    return [step.turn for step in steps], is_complete
 
 
 def _end_negotiation(episode: Episode, last: Message) -> None:
-    """The log has no observations, so the last move and its reward tell how it ended."""
+    """The log has no observations, so infer the ending from the last move and its reward."""
     move = last.parts[0] if last.parts else None
     if not isinstance(move, Action):
         return
