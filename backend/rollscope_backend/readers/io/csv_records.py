@@ -54,7 +54,7 @@ def dialect_of(file: File) -> Dialect | None:
     if b"\0" in head[:64].partition(b"\n")[0] or re.match(rb'\s*(\{|\[\s*[\[{"])', head):
         return None
     if isinstance(file, TreeFile) and file.encoding in _ENCODING_NAMES:
-        encoding = file.encoding
+        encoding: str | None = file.encoding
     else:
         # The last line may stop in the middle of a character.
         encoding = _encoding_of_first(head.splitlines(keepends=True)[:-1])

@@ -15,6 +15,8 @@ import zstandard
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Problem
+from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
+from rollscope_backend.readers.io.file_slices import slices_of
 from tests.support.paths import SAMPLES
 from tests.support.readers import png
 
@@ -77,6 +79,28 @@ def test_a_byte_order_mark_inside_a_file_costs_one_record_and_is_named(file_of):
 def test_cr_line_ends_are_named_where_the_head_holds_none(file_of):
     (problem,) = file_of(b"{" + b" " * 300_000 + TEXT.replace("\n", "\r").encode()[1:]).records()
     assert problem.cause.startswith("the line ends in CR alone")
+
+
+@pytest.mark.parametrize(("ending", "count"), [("\n", 2), ("\r", 0)])
+def test_a_large_file_is_sliced_only_if_its_lines_end_in_lf(file_of, ending, count):
+    content = ("{}".ljust(99) + ending).encode() * 110_000
+    assert len(list(slices_of(file_of(codecs.BOM_UTF8 + content)))) == count
+
+
+@pytest.mark.parametrize(
+    ("content", "copied", "left"), [(b'{"a": 1}', b'{"a": 1}', b""), (b'{"a', b"", b'{"a')]
+)
+def test_a_snapshot_looks_past_a_byte_order_mark(file_of, tmp_path, content, copied, left):
+    path = file_of(codecs.BOM_UTF8 + content).path
+    assert is_plain_text(path)
+    assert copy_whole_lines(path, tmp_path / "copy", 100) == left
+    assert (tmp_path / "copy").read_bytes() == copied
+
+
+def test_only_uncompressed_utf8_is_plain_text(file_of):
+    assert is_plain_text(file_of(b"a" * 4095 + "😀".encode()).path)
+    for content in ("日本".encode("utf-16"), b"\x80\x02}q", *(p(TEXT.encode()) for p in PACKERS)):
+        assert not is_plain_text(file_of(content).path)
 
 
 def test_binary_files_pass_through_untouched(file_of):
