@@ -9,10 +9,11 @@ from rollscope.model import Split
 from rollscope_backend.analysis.audit import data_rules, output_rules, ranking_rules, reward_rules
 from rollscope_backend.analysis.audit.context import AuditContext, RuleResult
 from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
-from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.queries.runs import RunRow
 
+_RESULTS = Derived[RuleResult | None](keep=32)
 Rule = Callable[[AuditContext], RuleResult | None]
 
 _ON_LEARNING: tuple[Rule, ...] = (
@@ -100,4 +101,4 @@ def _apply(name: str, data: RunData, context: AuditContext, split: Split) -> Rul
     rule = RULES[name]
     if not context.here.any() or (split == "eval" and rule in _ON_LEARNING):
         return None
-    return data.audits.get((name, split, context.estimator), lambda: rule(context))
+    return data.cached(_RESULTS).get((name, split, context.estimator), lambda: rule(context))

@@ -13,13 +13,15 @@ from rollscope_backend.analysis.advantage_check import disagreement_flags
 from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.audit import AuditedRows
-from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.notes import NoteRow, notes_of
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.trackers import trackers_of
 
+_TASK_ORDER = Derived[Floats](keep=1)
+_DESCRIPTIONS = Derived[Field | None](keep=4096)
 _SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
 """These change while the run's episodes stay as they are."""
 
@@ -74,7 +76,7 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
     described = (
         _describe(name, values)
         if name in _SET_BY_PEOPLE
-        else data.fields.get((name, run.estimator), partial(_describe, name, values))
+        else data.cached(_DESCRIPTIONS).get((name, run.estimator), partial(_describe, name, values))
         for name, values in episode_fields(cache, run, data).items()
     )
     return list(filter(None, described))
@@ -159,7 +161,7 @@ def _tasks(cache: RunCache, run: RunRow, data: RunData, rows: Integers | slice) 
         distinct, inverse = np.unique(keys, return_inverse=True)
         return np.array([place.get(key, np.nan) for key in distinct.tolist()])[inverse]
 
-    return Keys(keys[rows], ids.task_key, lambda: data.task_order.get(None, order)[rows])
+    return Keys(keys[rows], ids.task_key, lambda: data.cached(_TASK_ORDER).get(None, order)[rows])
 
 
 def _group_key(group_id: str) -> int:

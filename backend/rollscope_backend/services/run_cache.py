@@ -2,19 +2,14 @@
 
 import threading
 import time
+from typing import Any, Generic, TypeVar
 
-from rollscope.behaviours import Discovery
-from rollscope.episodes import Field
 from rollscope.errors import NotFoundError
-from rollscope.model import Estimator, Split
-from rollscope.overview import Overview
-from rollscope.tasks import Measure
+from rollscope.model import Estimator
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import advantages
-from rollscope_backend.analysis.audit.context import RuleResult
 from rollscope_backend.analysis.groups import Groups, find_groups
 from rollscope_backend.analysis.run_totals import Totals, totals
-from rollscope_backend.analysis.task_progress import Learning, Standings, Visits, find_visits
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.cache import LruCache
 from rollscope_backend.services.search import SearchProgress
@@ -24,48 +19,52 @@ from rollscope_db.queries.jobs import is_being_imported
 from rollscope_db.queries.runs import RunRow, find_run
 from rollscope_db.store import Store
 
+T = TypeVar("T")
+
 _RUNS_HELD = 8
 _SEARCHES_HELD = 128
 _LAG_PER_EPISODE = 1e-5
 """Seconds. About ten times what it takes to derive a run's figures anew."""
 
 
+class Derived(Generic[T]):
+    """A kind of value that is computed from a `RunData`, and how many of them to cache.
+
+    A feature declares one beside its code, and calls `data.cached(KIND).get(key, compute)`.
+    """
+
+    def __init__(self, keep: int) -> None:
+        self.keep = keep
+
+
+_GROUPS = Derived[Groups](keep=1)
+_ADVANTAGES = Derived[Floats](keep=2)
+_SEARCH_RESULTS = Derived[tuple[Mask, Mask]](keep=16)
+
+
 class RunData:
-    """One state of a run. It never changes, so whatever is derived from it can be kept."""
+    """One state of a run. It never changes, so whatever is derived from it can be cached."""
 
     def __init__(self, run: RunRow, columns: Columns) -> None:
         self.version = run.version
         self.next_episode = run.next_episode
         self.columns = columns
-        self.overviews = LruCache[Overview](3)
-        self.discoveries = LruCache[Discovery](2)
-        self.audits = LruCache[RuleResult | None](32)
-        self.learning = LruCache[Learning](2)
-        self.fields = LruCache[Field | None](4096)
-        self.task_order = LruCache[Floats](1)
-        self.scans = LruCache[tuple[Mask, Mask]](16)
-        self._groups = LruCache[Groups](1)
-        self._visits = LruCache[Visits](2)
-        self._standings = LruCache[Standings](4)
-        self._advantages = LruCache[Floats](2)
+        self._caches: dict[Derived[Any], LruCache[Any]] = {}
+
+    def cached(self, kind: Derived[T]) -> LruCache[T]:
+        return self._caches.get(kind) or self._caches.setdefault(kind, LruCache(kind.keep))
 
     @property
     def groups(self) -> Groups:
-        return self._groups.get(None, lambda: find_groups(self.columns))
+        return self.cached(_GROUPS).get(None, lambda: find_groups(self.columns))
 
     @property
     def has_groups(self) -> bool:
-        return self._groups.peek(None) is not None
-
-    def visits(self, split: Split) -> Visits:
-        return self._visits.get(split, lambda: find_visits(self.columns, split))
-
-    def standings(self, split: Split, by: Measure) -> Standings:
-        return self._standings.get((split, by), lambda: Standings(self.visits(split), by))
+        return self.cached(_GROUPS).peek(None) is not None
 
     def advantages(self, estimator: Estimator) -> Floats:
         rewards, groups = self.columns.numbers["reward"], self.groups
-        return self._advantages.get(
+        return self.cached(_ADVANTAGES).get(
             estimator, lambda: advantages(rewards, groups.of_episode, groups.rewards, estimator)
         )
 
@@ -134,13 +133,13 @@ class RunCache:
         self, run: RunRow, data: RunData, search: Search, seconds: float | None
     ) -> tuple[Mask, Mask]:
         """The episodes that match, and those scanned. A later call carries on from there."""
-        if whole := data.scans.peek(search):
+        if whole := data.cached(_SEARCH_RESULTS).peek(search):
             return whole
         hits = self._searches.get(
             (run.key, search), lambda: SearchProgress(self.store, run.id, search)
         )
         found = hits.among(data.columns, seconds)
-        return data.scans.get(search, lambda: found) if found[1].all() else found
+        return data.cached(_SEARCH_RESULTS).get(search, lambda: found) if found[1].all() else found
 
     def _is_being_imported(self, run: RunRow) -> bool:
         with self.store.reading() as connection:

@@ -11,16 +11,18 @@ from rollscope.tasks import (
     ComparisonQuery,
     CurvePoint,
     Difference,
+    Measure,
     TaskChange,
 )
 from rollscope_backend.analysis.splits import SPLITS, splits_of
 from rollscope_backend.analysis.task_progress import Changes, Standings
 from rollscope_backend.services.episodes import check_page
-from rollscope_backend.services.run_cache import RunCache
+from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_backend.services.runs import run_overview
-from rollscope_backend.services.tasks import named
+from rollscope_backend.services.tasks import named, visits_of
 from rollscope_db.queries.runs import RunRow
 
+_STANDINGS = Derived[Standings](keep=4)
 _Side = tuple[RunRow, Standings]
 
 
@@ -33,7 +35,7 @@ def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
     common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in held)]
     curves = [_curves(cache, run, query.split or next(iter(common), None)) for run in runs]
     baseline, *others = (
-        (run, data.standings(shown.split, query.by))
+        (run, _standings(data, shown.split, query.by))
         for run, data, shown in zip(runs, held, curves, strict=True)
     )
     differences = [_difference(cache, baseline, other, query.limit) for other in others]
@@ -93,3 +95,7 @@ def _difference(cache: RunCache, baseline: _Side, other: _Side, limit: int) -> D
         improved=most(1),
         regressed=most(-1),
     )
+
+
+def _standings(data: RunData, split: Split, by: Measure) -> Standings:
+    return data.cached(_STANDINGS).get((split, by), lambda: Standings(visits_of(data, split), by))

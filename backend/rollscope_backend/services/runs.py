@@ -12,7 +12,7 @@ from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
 from rollscope_backend.services.media.render_cache import clear_deleted_runs
-from rollscope_backend.services.run_cache import RunCache
+from rollscope_backend.services.run_cache import Derived, RunCache
 from rollscope_backend.settings import Settings
 from rollscope_backend.validation import checked_name
 from rollscope_db import delete
@@ -23,6 +23,7 @@ from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.store import Store
 
+_OVERVIEWS = Derived[Overview](keep=3)
 MAX_DESCRIPTION = 2000
 
 
@@ -64,7 +65,7 @@ def run_overview(cache: RunCache, run: RunRow, split: Split | None) -> Overview:
             return tasks_keyed(connection, run.id, keys)
 
     data = cache.data(run)
-    return data.overviews.get(
+    return data.cached(_OVERVIEWS).get(
         split, lambda: overview(data.columns, data.groups, run.components, split, tasks)
     )
 

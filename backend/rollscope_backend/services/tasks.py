@@ -13,15 +13,17 @@ from rollscope_backend import ids
 from rollscope_backend.analysis.filters import Fields, page_of
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
-from rollscope_backend.analysis.task_progress import KINDS, Learning
+from rollscope_backend.analysis.task_progress import KINDS, Learning, Visits, find_visits
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.episodes import check_page, summaries_of
-from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import Task
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.runs import RunRow
 
+_VISITS = Derived[Visits](keep=2)
+_LEARNING = Derived[Learning](keep=2)
 _ROLLOUTS_SHOWN = 16
 
 
@@ -108,7 +110,7 @@ def _learning(data: RunData, split: Split, solved_above: float | None) -> Learni
     if solved_above is not None and not math.isfinite(solved_above):
         raise InvalidRequestError("The reward above which a task is solved must be finite.")
     key = (split, solved_above)
-    return data.learning.get(key, lambda: Learning(data.visits(split), solved_above))
+    return data.cached(_LEARNING).get(key, lambda: Learning(visits_of(data, split), solved_above))
 
 
 def _summary(found: Learning, index: int, task: Task) -> TaskSummary:
@@ -129,3 +131,7 @@ def _summary(found: Learning, index: int, task: Task) -> TaskSummary:
         pass_at_k={k: or_none(values[index]) for k, values in found.passes.items()},
         cells=found.cells(index),
     )
+
+
+def visits_of(data: RunData, split: Split) -> Visits:
+    return data.cached(_VISITS).get(split, lambda: find_visits(data.columns, split))

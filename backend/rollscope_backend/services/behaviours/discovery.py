@@ -14,13 +14,14 @@ from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.behaviours.discovery_sample import draw_sample
 from rollscope_backend.services.behaviours.phrase_tracking import describe
-from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Columns, Mask
 from rollscope_db.queries.blocks import blocks_holding
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.store import Store
 
+_DISCOVERIES = Derived[Discovery](keep=2)
 _EXAMPLES = 3
 _MIN_ODDS_RATIO = 1.25
 _PATTERN_MEMORY = 256 << 20
@@ -30,7 +31,7 @@ def discover(cache: RunCache, run: RunRow, split: Split | None) -> Discovery:
     data = cache.data(run)
     chosen = split or main_split(data.columns)
     key = (chosen, run.estimator, run.name)
-    return data.discoveries.get(key, lambda: _discover(cache, run, data, chosen))
+    return data.cached(_DISCOVERIES).get(key, lambda: _discover(cache, run, data, chosen))
 
 
 def _discover(cache: RunCache, run: RunRow, data: RunData, split: Split) -> Discovery:
