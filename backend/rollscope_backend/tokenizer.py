@@ -14,6 +14,8 @@ _LONGEST_NAME = 200
 
 
 class RunTokenizer:
+    """Implements `rollscope.TokenDecoder`."""
+
     def __init__(self, name: str, json: bytes) -> None:
         from tokenizers import Tokenizer
 
@@ -39,14 +41,11 @@ class RunTokenizer:
 
     def is_special(self, token: int) -> bool:
         """Whether it is a marker, such as the end of a reply, and not text."""
-        return not self.words([token]) and bool(self._text([token]))
+        return not self.decode([token], skip_special_tokens=True) and bool(self._text([token]))
 
-    def words(self, ids: Sequence[int]) -> str:
-        """Without special tokens, as an inference server returns a reply."""
-        return self._compiled.decode(ids, skip_special_tokens=True)
-
-    def decode(self, ids: Sequence[int]) -> str:
-        """With special tokens."""
+    def decode(self, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:
+        if skip_special_tokens:
+            return self._compiled.decode(ids, skip_special_tokens=True)
         return self._text(ids) if self.knows(ids) else "".join(self.pieces(ids))
 
     def pieces(self, ids: Sequence[int]) -> list[str]:

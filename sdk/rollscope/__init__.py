@@ -53,7 +53,13 @@ from rollscope.model import (
 )
 from rollscope.notes import NewNote, Note, NotePage, NoteQuery
 from rollscope.overview import DescriptorMap, Overview
-from rollscope.previews import Preview
+from rollscope.previews import Preview, SourceFields
+from rollscope.reader_kinds import (
+    FieldMapReader,
+    TokenDecoder,
+    TokenIdReader,
+    TokenizerMismatchError,
+)
 from rollscope.reading import (
     Entry,
     File,
@@ -104,12 +110,16 @@ __all__ = [  # noqa: RUF022 (by subject)
     "Video",
     # Writing a reader
     "Entry",
+    "FieldMapReader",
     "File",
     "ImportOptions",
     "Line",
     "Problem",
     "Reader",
     "Record",
+    "SourceFields",
+    "TokenDecoder",
+    "TokenIdReader",
     "convert_each",
     # What the client's methods take
     "ComparisonQuery",
@@ -175,6 +185,7 @@ __all__ = [  # noqa: RUF022 (by subject)
     "NotFoundError",
     "RollscopeError",
     "SignInError",
+    "TokenizerMismatchError",
     "TooManyAttemptsError",
     "UnavailableError",
 ]

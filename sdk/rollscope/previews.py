@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from rollscope.imports import ImportReport
 from rollscope.model import Split
+from rollscope.wire import printable
+
+_CHARS_SHOWN = 160
 
 
 class PreviewedEpisode(Struct, kw_only=True):
@@ -41,3 +44,7 @@ class Preview(Struct, kw_only=True):
     unclear: bool = False
     """Fields were assumed from their names, or could not be found."""
     source: SourceFields | None = None
+
+
+def shortened(text: str) -> str:
+    return printable(text if len(text) <= _CHARS_SHOWN else f"{text[:_CHARS_SHOWN]}…")

@@ -150,6 +150,8 @@ class Reader(ABC):
     """The producer's own advantage formula."""
     cuts_episodes: ClassVar[bool] = False
     """Options decide where its episodes begin, so a new reading of a file replaces the last."""
+    uses_tokenizer: ClassVar[bool] = False
+    """The run keeps a `tokenizer.json` that is imported with this format's files."""
     when_empty: ClassVar[str] = "it holds no episodes"
     """Why a file that gave neither an episode nor a problem is skipped."""
 
@@ -167,6 +169,15 @@ class Reader(ABC):
         Several processes can then each read a part of one large file.
         """
         return False
+
+    def explain_skip(
+        self, file: File, reason: str, *, is_last_resort: bool
+    ) -> str | Problem | None:
+        """Improve on `reason` for a file that no reader recognised, or return None.
+
+        A Problem makes it an error. `is_last_resort` means that the import holds no known file.
+        """
+        return None
 
     def estimator_for(self, file: File) -> Estimator:
         """For a format whose files state their own formula."""

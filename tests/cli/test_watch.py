@@ -14,9 +14,10 @@ from rollscope.episodes import EpisodeQuery
 from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
 from rollscope.runs import RunChange
+from rollscope_backend.ingest.watch import follower as following
 from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
-from rollscope_cli.watch import follower as following
+from rollscope_cli.watch.output import WatchOutput
 from tests.support.readers import SAMPLES, read
 from tests.support.server import ROLLSCOPE, environment, eventually, serving
 
@@ -48,12 +49,17 @@ class Job:
     def __init__(self, client, tmp_path, monkeypatch, capsys):
         self.client, self.folder, self._capsys = client, tmp_path / "job", capsys
         self._settings = Settings(data=tmp_path / "data")
-        monkeypatch.setattr(following, "_REST", 0)
+        monkeypatch.setattr(following, "_COOLDOWN", 0)
         self.restart()
 
     def restart(self, **options):
         self.follower = following.Follower(
-            self.client, self._settings, [self.folder], lambda: "job", ImportOptions(**options)
+            self.client,
+            self._settings,
+            [self.folder],
+            lambda: "job",
+            ImportOptions(**options),
+            WatchOutput(as_json=False),
         )
 
     def step(self):
@@ -62,7 +68,7 @@ class Job:
         return self._capsys.readouterr().err
 
     def wait_long(self):
-        for file in self.follower._watcher.files.values():
+        for file in self.follower._poller.files.values():
             file.changed_at -= 3600
         return self.step()
 

@@ -35,7 +35,9 @@ def test_what_is_added_is_pinned(current):
     )
 
 
-@pytest.mark.parametrize("name", ["Client", "Logger", "Reader", "File"])
+@pytest.mark.parametrize(
+    "name", ["Client", "Logger", "Reader", "File", "FieldMapReader", "TokenIdReader"]
+)
 def test_what_a_method_takes_and_returns_can_be_imported_from_rollscope(name):
     methods = public_methods(getattr(rollscope, name))
     hints = [hint for _, method, _ in methods for hint in hints_of(method).values()]

@@ -8,6 +8,12 @@ from typing import get_args
 from rollscope.memory import Fate
 
 FATES: tuple[Fate, ...] = get_args(Fate)
+CHUNKS = "memory_chunks"
+"""The metric that marks an episode with memory updates."""
+HAS_ANSWER = "has_answer"
+"""The metric of a section or an update that says whether an accepted answer is in it."""
+DECODED = "decoded_chunks"
+"""The metric that marks an episode whose memories are text."""
 CAPTURED_AT = "fact_captured_at_chunk"
 LOST_AT = "fact_lost_at_chunk"
 RULE = "a memory holds the answer if an accepted answer occurs in it as whole words, in any case"

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
 from rollscope_backend.ingest.batches import Batch, batches_of
@@ -21,9 +23,9 @@ from rollscope_backend.ingest.parallel.reader_process import Task
 from rollscope_backend.ingest.summarize import key_local_groups
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
 from rollscope_backend.readers.detect import DetectedFile
-from rollscope_backend.readers.io.collect_files import cause_of
 from rollscope_backend.readers.io.file_slices import Slice, slices_of
 from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.readers.problems import reader_problem
 from rollscope_db.prepared_rows import items_in
 from rollscope_db.queries.jobs import Job
 from rollscope_db.store import Store
@@ -52,19 +54,20 @@ class FileImport:
         self._reader = found.reader
         self._file = context.tree.file(found.name)
         self._problems = 0
-        self._marks: Fingerprint | OSError
+        self._marks: Fingerprint | Problem
         try:
             companions = map(context.tree.file, found.companions)
             known_by = found.usual_reader or found.reader
             self._marks = fingerprint(self._file, known_by, companions, self._job.options)
-        except OSError as error:
-            self._marks = error
+            self._estimator = self._reader.estimator_for(self._file)
+        except Exception as error:
+            self._marks = reader_problem(self._reader, error, "the file was not read")
 
     def tasks(self) -> list[Task]:
         """What other processes can read of it: all, in one task or several, or nothing."""
         if (
-            isinstance(self._marks, OSError)
-            or self._tokenizers.serve(self._reader)
+            isinstance(self._marks, Problem)
+            or self._tokenizers.may_decode(self._reader)
             or seems_known(self._store, self._job, self._marks)
         ):
             return []
@@ -77,14 +80,13 @@ class FileImport:
     def run(self, batches: Iterable[Batch] | None) -> None:
         """`batches` are those of its tasks. Without them, it is read here."""
         marks = self._marks
-        if isinstance(marks, OSError):
-            self._problem(Problem(cause_of(marks)))
+        if isinstance(marks, Problem):
+            self._problem(marks)
             return
         self._reporter.format_of(self._reader).files += 1
-        name, estimator = self._file.name, self._reader.estimator_for(self._file)
+        name, estimator = self._file.name, self._estimator
         match = match_stream(self._store, self._job, name, self._reader, marks, estimator)
-        for note in match.notes:
-            self._reporter.note(note)
+        self._reporter.note(*match.notes)
         self._reporter.count(self._reader, match.supply)
         if not match.is_known:
             if batches is None:
@@ -113,7 +115,7 @@ class FileImport:
                 self._reporter.count(self._reader, before, sign=-1)
                 self._reporter.count(self._reader, supply)
             report.bytes_read = max(report.bytes_read, bytes_before + batch.position)
-            if batch.gave_up:
+            if batch.stopped_early:
                 return
 
     def _finish(self, match: StreamMatch, marks: Fingerprint) -> None:
@@ -143,12 +145,9 @@ class FileImport:
     def _report(self, batch: Batch) -> None:
         for problem in batch.problems:
             self._problem(problem)
-        for note in batch.notes:
-            self._reporter.note(note)
+        self._reporter.note(*batch.notes)
         self._tokenizers.undecoded += batch.undecoded
 
     def _problem(self, problem: Problem) -> None:
         self._problems += 1
-        self._reporter.problem(
-            Problem(problem.cause, problem.line, problem.file or self._file.name)
-        )
+        self._reporter.problem(structs.replace(problem, file=problem.file or self._file.name))

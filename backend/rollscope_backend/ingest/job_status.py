@@ -1,7 +1,5 @@
 """A running import's status and report, saved twice a second as its progress and heartbeat."""
 
-import errno
-import os
 import threading
 import time
 from contextlib import suppress
@@ -13,6 +11,7 @@ from rollscope.imports import ImportStatus, Progress
 from rollscope.reading import Problem
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.processes import ProcessDiedError
+from rollscope_backend.readers.problems import DiskFullProblem
 from rollscope_db.blobs.gc import collect_garbage
 from rollscope_db.errors import OutageError, is_outage
 from rollscope_db.job_fence import labelled
@@ -20,7 +19,6 @@ from rollscope_db.queries.jobs import Job, save_report
 from rollscope_db.store import Store
 
 _SAVE_SECONDS = 0.5
-_DISK_FULL = os.strerror(errno.ENOSPC)
 
 
 class JobReporter(ReportBuilder):
@@ -37,8 +35,8 @@ class JobReporter(ReportBuilder):
         self._saver = threading.Thread(target=self._keep_saving, daemon=True)
 
     def problem(self, problem: Problem) -> None:
-        if self._job.uploaded and problem.line is None and _DISK_FULL in problem.cause:
-            # No fault of the file, which would be discarded with the finished import.
+        if self._job.uploaded and isinstance(problem, DiskFullProblem):
+            # Finishing the import would discard the upload, although the file is good.
             raise OutageError(f"The worker's disk is full: {problem}.")
         super().problem(problem)
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from rollscope.errors import RollscopeError
 from rollscope.imports import Progress, SkippedFile
 from rollscope.listing import Listing
-from rollscope.reading import Problem
 from rollscope_backend.ingest.dedup.partial_sources import PartialSources
 from rollscope_backend.ingest.file_import import FileImport, ImportContext
 from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
 from rollscope_backend.ingest.scratch_folder import scratch_folder
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
-from rollscope_backend.readers.detect import DetectedFile, detect_formats, unread
+from rollscope_backend.readers.detect import DetectedFile, detect_formats
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.settings import Settings
@@ -53,16 +52,13 @@ def run_import(
 
 
 def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> None:
-    sizes: dict[DetectedFile, int] = {}
     tokenizers = ImportTokenizers(store, job, tree, reporter)
-    for verdict in (*unread(tree), *detect_formats(tree, job.options)):
-        if isinstance(verdict, Problem):
-            reporter.problem(verdict)
-        elif isinstance(verdict, SkippedFile):
-            if verdict.file not in tokenizers.files:
-                reporter.skip(verdict)
-        else:
-            sizes[verdict] = tree.paths[verdict.name].stat().st_size
+    readable = reporter.add_detections(
+        one
+        for one in detect_formats(tree, job.options)
+        if not (isinstance(one, SkippedFile) and one.file in tokenizers.files)
+    )
+    sizes = {found: tree.paths[found.name].stat().st_size for found in readable}
     report = reporter.report
     report.bytes_total = sum(sizes.values())
     context = ImportContext(store, job, tree, reporter, tokenizers, PartialSources())

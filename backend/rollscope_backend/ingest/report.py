@@ -1,7 +1,10 @@
 """What an import found, gathered into a report of bounded size."""
 
+from collections.abc import Iterable
+
 from rollscope.imports import FormatReport, ImportReport, SkippedFile
 from rollscope.reading import Problem, Reader
+from rollscope_backend.readers.detect import DetectedFile, Detection, PlugInNote
 from rollscope_db.queries.provenance import Supply
 
 MAX_PROBLEMS = 10_000
@@ -23,9 +26,24 @@ class ReportBuilder:
         if len(self.report.skipped) < MAX_SKIPPED:
             self.report.skipped.append(skipped)
 
-    def note(self, note: str) -> None:
-        if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
-            self.report.notes.append(note)
+    def note(self, *notes: str) -> None:
+        for note in notes:
+            if note not in self.report.notes and len(self.report.notes) < MAX_NOTES:
+                self.report.notes.append(note)
+
+    def add_detections(self, detections: Iterable[Detection]) -> list[DetectedFile]:
+        """Report the files that will not be read, and return the others."""
+        readable = []
+        for one in detections:
+            if isinstance(one, Problem):
+                self.problem(one)
+            elif isinstance(one, SkippedFile):
+                self.skip(one)
+            elif isinstance(one, PlugInNote):
+                self.note(one.text)
+            else:
+                readable.append(one)
+        return readable
 
     def found_nothing(self) -> None:
         self.report.found_nothing, self.report.error = True, "No episodes could be read."

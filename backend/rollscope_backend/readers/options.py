@@ -2,9 +2,7 @@
 
 from rollscope.errors import InvalidRequestError
 from rollscope.reading import ImportOptions
-from rollscope_backend.readers.formats.homemade.field_names import checked_map
-from rollscope_backend.readers.formats.homemade.reader import HomemadeReader
-from rollscope_backend.readers.registry import reader_named
+from rollscope_backend.readers.registry import map_reader, reader_named
 
 _LEAST = {
     "obs_size": 1,
@@ -17,8 +15,8 @@ _LEAST = {
 
 
 def check_options(options: ImportOptions) -> None:
-    if checked_map(options.map) and options.format not in (None, HomemadeReader.name):
-        raise InvalidRequestError(f"--map does not go with --format {options.format}.")
+    if options.map:
+        map_reader(options.format).check_map(options.map)
     if options.format:
         reader_named(options.format)
     if options.group_size is not None and options.group_size < 1:

@@ -1,10 +1,14 @@
 """The readers, built in and plugged in, in the order in which they are asked."""
 
+import pkgutil
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 
-from rollscope.errors import InvalidRequestError, UnavailableError
+from rollscope.errors import InvalidRequestError
+from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import Reader
+from rollscope_backend.readers.problems import describe_failure
 
 ENTRY_POINT_GROUP = "rollscope.readers"
 
@@ -35,28 +39,79 @@ _BUILT_IN = (
     "chat_log:ChatReader",
     "homemade.reader:HomemadeReader",
 )
+# These read only what a logger sends, so they are never asked about a file.
+_FOR_LOGGERS = {"episodes": "logger:EpisodeReader", "arrays": "logger:StepReader"}
 
 
-@cache
+@dataclass
+class _Loaded:
+    readers: dict[str, Reader] = field(default_factory=dict)
+    plug_ins: set[str] = field(default_factory=set)
+    errors: list[str] = field(default_factory=list)
+
+
 def readers() -> dict[str, Reader]:
-    """Plug-ins come first, so that one can claim files which a general reader would take."""
-    built_in = [
-        metadata.EntryPoint(path, f"{__package__}.formats.{path}", ENTRY_POINT_GROUP)
-        for path in _BUILT_IN
-    ]
-    found: dict[str, Reader] = {}
-    for point in (*metadata.entry_points(group=ENTRY_POINT_GROUP), *built_in):
-        try:
-            reader = point.load()()
-            found.setdefault(reader.name, reader)
-        except Exception as error:
-            raise UnavailableError(
-                f"The reader {point.value} does not load ({error}). Mend or uninstall it."
-            ) from error
-    return found
+    """Return them by name. Plug-ins come first, so one can claim a general reader's files."""
+    return load().readers
+
+
+def load_errors() -> list[str]:
+    """Return a message for each plug-in that was skipped."""
+    return load().errors
+
+
+def is_plug_in(reader: Reader) -> bool:
+    return reader.name in load().plug_ins
 
 
 def reader_named(name: str) -> Reader:
     if name not in readers():
-        raise InvalidRequestError(f"No format is named {name!r}. Known: {', '.join(readers())}.")
+        known = f"No format is named {name!r}. Known: {', '.join(readers())}."
+        raise InvalidRequestError(" ".join([known, *load_errors()]))
     return readers()[name]
+
+
+def map_reader(format_name: str | None) -> FieldMapReader:
+    """Return the reader that applies `--map`: the one that `--format` names, or our own."""
+    if not format_name:
+        return [one for one in readers().values() if isinstance(one, FieldMapReader)][-1]
+    if not isinstance(reader := reader_named(format_name), FieldMapReader):
+        raise InvalidRequestError(f"--map does not go with --format {format_name}.")
+    return reader
+
+
+def logger_reader(kind: str) -> Reader | None:
+    """Return the reader for a kind of item in a logger's batch, if that kind has its own."""
+    return _built_in(_FOR_LOGGERS[kind]) if kind in _FOR_LOGGERS else None
+
+
+@cache
+def load() -> _Loaded:
+    loaded = _Loaded()
+    for point in metadata.entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            reader = _checked(point.load()())
+        except (Exception, SystemExit) as error:
+            loaded.errors.append(
+                f"The reader plug-in {point.name} ({point.value}) was skipped, because it does not "
+                f"load ({describe_failure(error)}). Fix or uninstall it."
+            )
+        else:
+            loaded.readers.setdefault(reader.name, reader)
+            loaded.plug_ins.add(reader.name)
+    for reader in map(_built_in, _BUILT_IN):
+        loaded.readers.setdefault(reader.name, reader)
+    return loaded
+
+
+def _built_in(path: str) -> Reader:
+    reader: Reader = pkgutil.resolve_name(f"{__package__}.formats.{path}")()
+    return reader
+
+
+def _checked(reader: object) -> Reader:
+    if not isinstance(reader, Reader):
+        raise TypeError("it is not a subclass of rollscope.Reader")
+    if not (isinstance(reader.name, str) and isinstance(reader.title, str)):
+        raise TypeError("its `name` and `title` must be strings")
+    return reader

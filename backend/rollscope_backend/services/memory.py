@@ -7,10 +7,9 @@ from rollscope.memory import FateCount, GroupMemory, MemoryTrack, RunMemory
 from rollscope.model import POLICY_ROLE, Message, Split
 from rollscope_backend.analysis import memory_facts
 from rollscope_backend.analysis.filters import matching
+from rollscope_backend.analysis.memory_facts import CHUNKS, DECODED, HAS_ANSWER
 from rollscope_backend.cache import LruCache
 from rollscope_backend.loaded_episode import LoadedEpisode
-from rollscope_backend.readers.formats.slime.memagent import CHUNKS, HAS_ANSWER
-from rollscope_backend.readers.formats.slime.memagent_decoder import DECODED
 from rollscope_backend.services.episodes import open_episode
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.groups import group_detail

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rollscope.reading import ImportOptions
+from rollscope_backend.ingest.watch.follower import Follower, follow
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connection import connect
 from rollscope_cli.terminal import say
-from rollscope_cli.watch.follower import Follower, follow
+from rollscope_cli.watch.output import WatchOutput
 
 
 def watch_paths(
@@ -21,11 +22,11 @@ def watch_paths(
 ) -> int:
     """Returns the exit status. A scheduler's SIGTERM counts as Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    settings = load_settings()
+    settings, output = load_settings(), WatchOutput(as_json=as_json)
     try:
         with connect(server, to_import=True) as client:
             client.imports()  # A wrong address or token must not wait for the first file.
-            follow([Follower(client, settings, paths, run, options, as_json=as_json)], settings)
+            follow([Follower(client, settings, paths, run, options, output)], settings)
     except KeyboardInterrupt:
         say("Stopped. The same command carries on from here.")
         return 0

@@ -1,4 +1,4 @@
-"""What a follower says as it goes."""
+"""Printing a follower's events."""
 
 import time
 
@@ -8,30 +8,35 @@ from rollscope_cli.terminal import print_json, say
 
 
 class WatchOutput:
+    """Implements `WatchEvents`."""
+
     def __init__(self, *, as_json: bool) -> None:
         self._as_json = as_json
         self._said: set[str] = set()
 
-    def once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            say(message)
+    def message(self, text: str) -> None:
+        say(text)
 
-    def faults(self, news: ImportReport) -> None:
-        if lines := faults(news) + news.notes:
+    def message_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            say(text)
+
+    def problems(self, new: ImportReport) -> None:
+        if lines := faults(new) + new.notes:
             say("\n".join(lines))
 
-    def arrivals(self, before: Import | None, now: Import) -> None:
+    def imported(self, before: Import | None, now: Import) -> None:
         report, earlier = now.report, before.report if before else ImportReport()
         for found in report.formats:
             for rule in found.grouping:
-                self.once(f"{found.title} ({found.name}). Groups: {rule}")
+                self.message_once(f"{found.title} ({found.name}). Groups: {rule}")
         new, updated = report.new - earlier.new, report.updated - earlier.updated
         undo = f"To undo: rollscope undo {now.id}"
         if report.episodes and (new > 0 or updated > 0 or undo not in self._said):
             revised = f", {updated:,} updated" if updated > 0 else ""
             counts = f"{max(new, 0):,} new{revised}, {report.episodes:,} in all"
             say(f'{time.strftime("%H:%M:%S")} Run "{now.run}": {counts}.')
-            self.once(undo)
+            self.message_once(undo)
             if self._as_json:
                 print_json([now])

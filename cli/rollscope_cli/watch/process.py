@@ -7,12 +7,13 @@ from pathlib import Path
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
+from rollscope_backend.ingest.watch.follower import Follower, follow
 from rollscope_backend.processes import lower_priority, stop_with_parent
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connection import connect
 from rollscope_cli.run_names import names_for
 from rollscope_cli.terminal import say
-from rollscope_cli.watch.follower import Follower, follow
+from rollscope_cli.watch.output import WatchOutput
 from rollscope_db.errors import OutageError
 
 
@@ -26,7 +27,14 @@ def main(paths: list[Path]) -> None:
     try:
         with connect(None) as client:
             followers = [
-                Follower(client, settings, [path], partial(name, index), ImportOptions())
+                Follower(
+                    client,
+                    settings,
+                    [path],
+                    partial(name, index),
+                    ImportOptions(),
+                    WatchOutput(as_json=False),
+                )
                 for index, path in enumerate(paths)
             ]
             follow(followers, settings)

@@ -5,6 +5,7 @@ import zipfile
 
 from sqlalchemy import func, select
 
+from rollscope import ImportOptions
 from rollscope_db import tables
 from tests.support.readers import png
 from tests.support.site import rollout
@@ -62,3 +63,12 @@ def test_bad_record_is_named_and_other_bodies_are_refused(site):
     assert site.get("imports")[0]["report"]["problem_count"] == 1
     assert "not a logger's batch" in site.call("POST", "batches", 422, content=b"hello")["detail"]
     send(site, 0, [], logger="../x", status=422)
+
+
+def test_a_nan_reward_is_noted_alike_for_a_batch_a_file_and_a_preview(site):
+    rows = [rollout(reward=float("nan")), rollout()]
+    send(site, 0, rows)
+    notes = ["Some rewards are NaN or infinite. They count as unscored."]
+    assert site.get("imports")[0]["report"]["notes"] == notes
+    assert site.add(rows).report.notes == notes
+    assert site.client.preview_paths(site.write(rows), ImportOptions()).report.notes == notes

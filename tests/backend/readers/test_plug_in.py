@@ -2,14 +2,12 @@
 
 import json
 import re
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from rollscope_backend.readers.io import file_slices
-from rollscope_backend.readers.registry import readers
 from tests.support.site import Site
 
 PAGE = Path(__file__).parents[3] / "docs" / "architecture.md"
@@ -21,18 +19,10 @@ def example(language):
 
 
 @pytest.fixture
-def installed(tmp_path, monkeypatch):
+def installed(install_plug_in):
     ((group, points),) = tomllib.loads(example("toml"))["project"]["entry-points"].items()
-    info = tmp_path / "packages" / "quiz-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Name: quiz\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(f"[{group}]\nquiz = {points['quiz']}\n")
-    (info.parent / "quiz_reader.py").write_text(example("python"))
-    monkeypatch.syspath_prepend(info.parent)
-    readers.cache_clear()
-    yield
-    readers.cache_clear()
-    sys.modules.pop("quiz_reader", None)
+    assert group == "rollscope.readers"
+    install_plug_in(points["quiz"], example("python"))
 
 
 @pytest.mark.parametrize("processes", ["1", "2"])

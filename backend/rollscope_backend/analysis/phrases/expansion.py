@@ -7,9 +7,8 @@ import numpy as np
 
 from rollscope.behaviours import FindingKind
 from rollscope_backend.analysis.phrases.ngrams import Bar, Seed, find_seeds
-from rollscope_backend.analysis.phrases.scores import Scorer, Scores
+from rollscope_backend.analysis.phrases.scores import Sample, Scorer, Scores
 from rollscope_backend.analysis.phrases.words import Tokens, tokenise
-from rollscope_backend.services.behaviours.discovery_sample import Sample
 from rollscope_db.columns import Integers
 
 _MAX_PHRASES = 40

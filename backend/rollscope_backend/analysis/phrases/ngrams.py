@@ -5,9 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rollscope_backend.analysis.phrases.scores import Scorer, Scores
+from rollscope_backend.analysis.phrases.scores import MAX_EPISODES, Sample, Scorer, Scores
 from rollscope_backend.analysis.phrases.words import Hashes, Tokens, tokenise
-from rollscope_backend.services.behaviours.discovery_sample import MAX_EPISODES, Sample
 from rollscope_db.columns import Floats, Integers, Mask
 
 _SIZES = (3, 2, 1)

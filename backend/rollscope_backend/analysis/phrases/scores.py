@@ -8,11 +8,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rollscope_backend.services.behaviours.discovery_sample import Sample
 from rollscope_db.columns import Floats, Integers, Mask
 
 _LENGTH_KNOTS = 9
 _EPISODES_PER_KNOT = 40
+
+MAX_EPISODES = 60_000
+"""The size of the largest sample."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Ordered by task and then by group. An episode with none is a task or a group of its own."""
+
+    texts: list[bytes]
+    group: Integers
+    task: Integers
+    reward: Floats
+    step: Floats
+    references: dict[int, str]
+    """By task."""
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,11 @@ from rollscope.errors import BadInputError
 from rollscope.imports import SkippedFile
 from rollscope.model import FrameStream
 from rollscope.reading import Entry, ImportOptions, Problem, Reader
-from rollscope_backend.ingest.batches import guarded
-from rollscope_backend.readers.detect import detect_format
-from rollscope_backend.readers.formats.logger import EpisodeReader, StepReader
+from rollscope_backend.ingest.rows import Entries
+from rollscope_backend.readers.detect import FormatDetector
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
-from rollscope_backend.readers.io.npz import load_npy, npz_names
-from rollscope_backend.readers.registry import reader_named, readers
+from rollscope_backend.readers.io.npz import load_npy
+from rollscope_backend.readers.registry import logger_reader, reader_named
 from rollscope_backend.readers.toolkit import control
 
 ARCHIVE = "batch.zip"
@@ -47,25 +46,24 @@ def _separate(tree: Tree, sizes: dict[str, int]) -> None:
             own.write_bytes(joined.read(size))
 
 
-def reader_of(tree: Tree, item: Item) -> Reader | None:
+def reader_of(tree: Tree, item: Item, detector: FormatDetector) -> Reader | None:
     """None for an empty list. Raises a RollscopeError that says why there is no reader."""
     file = _file(tree, item.file)
     if not file.head:
         return None
-    if item.kind == "episodes":
-        return EpisodeReader()
-    if item.format:
+    if item.format and item.kind != "episodes":
         return reader_named(item.format)
-    if item.kind == "arrays" and not {"next_obs", "dones", "truncations"} <= set(npz_names(file)):
-        return StepReader()
-    verdict = detect_format(file, list(readers().values()))
-    if isinstance(verdict, SkippedFile | Problem):
-        raise BadInputError(verdict.reason if isinstance(verdict, SkippedFile) else verdict.cause)
-    return verdict.reader
+    if (own := logger_reader(item.kind)) and own.recognises(file):
+        return own
+    found = detector.detect(file) or detector.explain(file)
+    if isinstance(found, SkippedFile | Problem):
+        raise BadInputError(found.reason if isinstance(found, SkippedFile) else found.cause)
+    return found.reader
 
 
 def entries_of(tree: Tree, item: Item, reader: Reader) -> Iterator[Entry | Problem]:
-    found = list(guarded(reader, _file(tree, item.file), ImportOptions()))
+    """Read one item, and apply the arguments that `Logger.add` was given."""
+    found = list(Entries(reader, _file(tree, item.file), ImportOptions()))
     entries = [one for one in found if isinstance(one, Entry)]
     for entry in entries:
         episode = entry.episode

@@ -13,11 +13,12 @@ from rollscope.listing import Listing
 from rollscope.reading import ImportOptions, Problem, Reader
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
-from rollscope_backend.ingest.batches import holds_token_ids
 from rollscope_backend.ingest.logger.batch_files import ARCHIVE, entries_of, manifest_of, reader_of
 from rollscope_backend.ingest.report import ReportBuilder
-from rollscope_backend.ingest.summarize import key_local_groups, prepare
-from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
+from rollscope_backend.ingest.rows import rows_from
+from rollscope_backend.ingest.summarize import key_local_groups
+from rollscope_backend.ingest.tokenizers.candidates import HOW_TO_DECODE, ImportTokenizers
+from rollscope_backend.readers.detect import FormatDetector
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.settings import Settings
@@ -73,37 +74,36 @@ def _prepare(
 ) -> tuple[dict[str, _Read], dict[str, Reader]]:
     """By the reader's name: its episodes with how they were grouped, and the reader."""
     prepared: dict[str, _Read] = defaultdict(lambda: ([], []))
-    readers = {}
+    readers, options = {}, ImportOptions()
+    detector = FormatDetector(options)
     for index, item in enumerate(batch.items):
         key = f"{batch.logger}/{batch.number}/{index}"
         step = "" if item.train_step is None else f" (step {item.train_step})"
         place = f"call {index + 1} of batch {batch.number}{step}"
         try:
-            reader = reader_of(tree, item)
+            reader = reader_of(tree, item, detector)
         except RollscopeError as error:
             reporter.problem(Problem(str(error), file=place))
             continue
-        for position, entry in enumerate(entries_of(tree, item, reader) if reader else ()):
-            assert reader
-            try:
-                if isinstance(entry, Problem):
-                    reporter.problem(Problem(entry.cause, entry.line, place))
-                    continue
-                if holds_token_ids(reader, entry):
-                    tokenizers.decode(entry)
-                one, body = prepare(entry, ImportOptions())
-            except RollscopeError as error:
-                reporter.problem(Problem(str(error), entry.line, place))
+        if reader is None:
+            continue
+        rows = rows_from(entries_of(tree, item, reader), reader, options, tokenizers.decode)
+        for position, row in enumerate(rows):
+            if isinstance(row, Problem):
+                reporter.problem(Problem(row.cause, row.line, place))
                 continue
-            one.summary.identity, one.summary.line = key_of(f"{key}/{position}"), None
-            key_local_groups([one], key_of(key))
+            summary = row.prepared.summary
+            summary.identity, summary.line = key_of(f"{key}/{position}"), None
+            key_local_groups([row.prepared], key_of(key))
             items, grouping = prepared[reader.name]
-            items.append((one, body))
+            items.append((row.prepared, row.body))
             readers[reader.name] = reader
-            if entry.grouping and entry.grouping not in grouping:
-                grouping.append(entry.grouping)
-            for note in entry.notes:
-                reporter.note(note)
+            if row.entry.grouping and row.entry.grouping not in grouping:
+                grouping.append(row.entry.grouping)
+            reporter.note(*row.notes)
+            if row.has_token_ids:
+                reporter.note(f"Some episodes' text is still token ids. {HOW_TO_DECODE}")
+    reporter.note(*detector.notes)
     return prepared, readers
 
 
@@ -130,8 +130,7 @@ def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[R
             whole, part = total.format_of(reader), batch.format_of(reader)
             whole.episodes += part.episodes
             whole.grouping = list(dict.fromkeys([*whole.grouping, *part.grouping]))
-        for note in batch.report.notes:
-            total.note(note)
+        total.note(*batch.report.notes)
         fresh = [problem for problem in batch.report.problems if problem not in report.problems]
         report.problem_count += len(fresh)
         report.problems = [*report.problems, *fresh][:_PROBLEMS_KEPT]

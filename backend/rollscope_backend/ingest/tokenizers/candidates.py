@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rollscope.errors import RollscopeError
 from rollscope.imports import SkippedFile
+from rollscope.reader_kinds import TokenIdReader, TokenizerMismatchError
 from rollscope.reading import Entry, Problem, Reader
 from rollscope.wire import printable
 from rollscope_backend.ingest.report import ReportBuilder
@@ -16,15 +17,17 @@ from rollscope_backend.ingest.tokenizers.stored import (
     keep_tokenizer,
     tokenizer_of,
 )
-from rollscope_backend.readers.formats.rollscope_export.reader import ExportReader
-from rollscope_backend.readers.formats.slime import memagent_decoder
-from rollscope_backend.readers.formats.slime.reader import SlimeReader
 from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.readers.registry import readers
 from rollscope_backend.tokenizer import RunTokenizer
 from rollscope_db.queries.jobs import Job, run_of_job
 from rollscope_db.queries.runs import RunRow, find_run, lock_run
 from rollscope_db.store import Store
 
+HOW_TO_DECODE = (
+    "To read them, give the policy's tokenizer with `rollscope tokenizer PATH_OR_MODEL --run "
+    "NAME`, or in the run's settings."
+)
 _MOST_FOUND = 4
 """A folder of checkpoints holds a copy in each."""
 
@@ -41,19 +44,17 @@ class ImportTokenizers:
         self._misfits: dict[RunTokenizer, Exception] = {}
         self.undecoded = 0
 
-    def serve(self, reader: Reader) -> bool:
-        """Whether `decode` may have work with this reader's episodes."""
-        return isinstance(reader, SlimeReader) and bool(self._candidates)
+    def may_decode(self, reader: Reader) -> bool:
+        return isinstance(reader, TokenIdReader) and bool(self._candidates)
 
-    def decode(self, entry: Entry) -> bool:
-        """With the first tokenizer that gives back the episode's known text, if there is one."""
-        sample = redecode.sample_of(entry.source) if self._candidates else {}
+    def decode(self, reader: TokenIdReader, entry: Entry) -> bool:
+        """Use the first tokenizer that gives back the episode's known text, if there is one."""
         for tokenizer in self._candidates:
             try:
-                if memagent_decoder.decode(entry.episode, sample, tokenizer):
+                if reader.decode(entry.episode, entry.source, tokenizer):
                     self._fits[tokenizer.digest] += 1
                     return True
-            except memagent_decoder.MisfitError as error:
+            except TokenizerMismatchError as error:
                 self._misfits.setdefault(tokenizer, error)
         return False
 
@@ -63,7 +64,9 @@ class ImportTokenizers:
         if self._named and run:
             if error := self._give(run, self._named):
                 self._reporter.problem(Problem(error))
-        elif run and {SlimeReader.title, ExportReader.title} & run.formats.keys():
+        elif run and any(
+            one.uses_tokenizer and one.title in run.formats for one in readers().values()
+        ):
             self._offer_found(run)
         elif not self._job.options.tokenizer:
             for name in sorted(self.files):
@@ -87,7 +90,7 @@ class ImportTokenizers:
         is_proven = bool(self._fits[tokenizer.digest])
         try:
             redecode.give_tokenizer(self._store, run, tokenizer, only_undecoded=is_proven)
-        except memagent_decoder.MisfitError as error:
+        except TokenizerMismatchError as error:
             if not is_proven:
                 self._misfits.pop(tokenizer, None)
                 return str(error)
@@ -98,11 +101,8 @@ class ImportTokenizers:
     def _explain_undecoded(self) -> None:
         for tokenizer, error in self._misfits.items():
             self._reporter.note(f"{tokenizer.name} does not fit some episodes: {error}.")
-        self._reporter.note(
-            f"Episodes whose memories stay token ids: {self.undecoded:,}. To read them, give the "
-            "policy's tokenizer with `rollscope tokenizer PATH_OR_MODEL --run NAME`, or in the "
-            "run's settings."
-        )
+        count = f"Episodes whose text is still token ids: {self.undecoded:,}."
+        self._reporter.note(f"{count} {HOW_TO_DECODE}")
 
     def _run(self) -> RunRow | None:
         with self._store.writing() as connection:

@@ -2,19 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
-from typing import Any
 
 from rollscope import wire
 from rollscope.memory import Decoding, Tokenizer
+from rollscope.reader_kinds import TokenIdReader, TokenizerMismatchError
 from rollscope.reading import Entry, ImportOptions
 from rollscope_backend.ingest.summarize import prepare
 from rollscope_backend.ingest.tokenizers.stored import keep_tokenizer
 from rollscope_backend.loaded_episode import LoadedEpisode
-from rollscope_backend.readers.formats.slime import memagent, memagent_decoder
-from rollscope_backend.readers.formats.slime.reader import SlimeReader
-from rollscope_backend.readers.toolkit import fields
+from rollscope_backend.readers.registry import readers
 from rollscope_backend.tokenizer import RunTokenizer
 from rollscope_db.blocks import Body, Section
 from rollscope_db.column_cache import fill_segments
@@ -34,24 +31,24 @@ _CHECKS_PER_FILE = 2
 def give_tokenizer(
     store: Store, run: RunRow, tokenizer: RunTokenizer, *, only_undecoded: bool = False
 ) -> Decoding:
-    """Raises MisfitError, having changed nothing, if it fits none of the episodes tried.
+    """Raises TokenizerMismatchError, having changed nothing, if it fits no episode tried.
 
     Each block is committed by itself, so doing it again finishes what was cut short.
     """
     result = Decoding(Tokenizer(tokenizer.name, tokenizer.digest), False, 0, 0)
     first_misfit = None
-    for block in _blocks(store, run, only_undecoded):
+    for reader, block in _blocks(store, run, only_undecoded):
         revisions: list[tuple[EpisodeRow, Prepared, Body]] = []
         for opened in block:
             source = opened.block.piece(Section.SOURCE, opened.row.slot)
-            episode, sample = opened.whole_episode, sample_of(source)
+            episode = opened.whole_episode
             try:
-                if memagent.CHUNKS not in episode.metrics:
-                    result.checked |= _check_plain(sample, tokenizer)
-                elif memagent_decoder.decode(episode, sample, tokenizer):
+                if reader.text_form(episode.metrics) == "text":
+                    result.checked |= reader.check_tokenizer(source, tokenizer)
+                elif reader.decode(episode, source, tokenizer):
                     item, body = prepare(Entry(episode, source), ImportOptions())
                     revisions.append((opened.row, item, body))
-            except memagent_decoder.MisfitError as error:
+            except TokenizerMismatchError as error:
                 first_misfit = first_misfit or error
                 result.misfits += 1
         if revisions:
@@ -61,7 +58,7 @@ def give_tokenizer(
             result.checked = True
             result.decoded += len(revisions)
     if first_misfit and not result.checked:
-        raise memagent_decoder.MisfitError(_wrong_tokenizer(tokenizer, first_misfit))
+        raise TokenizerMismatchError(_wrong_tokenizer(tokenizer, first_misfit))
     keep_tokenizer(store, run, tokenizer)
     fill_segments(store, run.id)
     store.settle()
@@ -72,29 +69,29 @@ def _wrong_tokenizer(tokenizer: RunTokenizer, misfit: Exception) -> str:
     return f"{tokenizer.name} is not the policy's tokenizer: {misfit}. Give the model's own."
 
 
-def _check_plain(sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
-    """A MemAgent sample's top-level ids are those of all its calls, not of its reply."""
-    return not memagent.is_memagent(sample) and memagent_decoder.check_reply(sample, tokenizer)
+def _blocks(
+    store: Store, run: RunRow, only_undecoded: bool
+) -> Iterator[tuple[TokenIdReader, list[LoadedEpisode]]]:
+    for reader in readers().values():
+        if isinstance(reader, TokenIdReader):
+            for block in _blocks_of(reader, store, run, only_undecoded):
+                yield reader, block
 
 
-def sample_of(source: bytes) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        return fields.as_mapping(wire.parse(source))
-    return {}
-
-
-def _blocks(store: Store, run: RunRow, only_undecoded: bool) -> Iterator[list[LoadedEpisode]]:
+def _blocks_of(
+    reader: TokenIdReader, store: Store, run: RunRow, only_undecoded: bool
+) -> Iterator[list[LoadedEpisode]]:
     checks: Counter[int] = Counter()
 
     def is_wanted(row: EpisodeRow) -> bool:
-        metrics = wire.parse(row.summary.metrics.encode())
-        if memagent.CHUNKS in metrics:
-            return not (only_undecoded and memagent_decoder.DECODED in metrics)
+        form = reader.text_form(wire.parse(row.summary.metrics.encode()))
+        if form != "text":
+            return not (only_undecoded and form == "decoded")
         checks[row.stream] += 1
         return checks[row.stream] <= _CHECKS_PER_FILE
 
     with store.reading() as connection:
-        numbers = episodes_of_format(connection, run.id, SlimeReader.title)
+        numbers = episodes_of_format(connection, run.id, reader.title)
     for chunk in in_chunks(numbers):
         with store.reading() as connection:
             found = episodes_numbered(connection, run.id, chunk)

@@ -8,10 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import ImportOptions
-from rollscope_backend.readers.formats.homemade.reader import HomemadeReader, plan_of
+from rollscope_backend.readers.detect import DetectedFile, FormatDetector
 from rollscope_backend.readers.io.archives import is_archive
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
-from rollscope_backend.readers.registry import reader_named, readers
 from rollscope_backend.settings import Settings
 
 
@@ -46,10 +45,9 @@ class _NotingFile(TreeFile):
 
 class Companions:
     def __init__(self, settings: Settings, options: ImportOptions) -> None:
-        self.formats: dict[str, str] = {}
-        """The files that a reader knows, with its name. An archive counts as one."""
-        self._settings, self._options = settings, options
-        self._readers = [reader_named(options.format)] if options.format else readers().values()
+        self.readable: dict[str, bool] = {}
+        """The archives and the files that have a reader, with whether each may use a tokenizer."""
+        self._settings, self._detector = settings, FormatDetector(options)
         self._needs: dict[str, set[str]] = {}
         self._needed_by: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -61,9 +59,8 @@ class Companions:
         affected &= paths.keys()
         for name in affected:
             tree.asked = set()
-            self.formats.pop(name, None)
-            if found := self._format_of(tree, name):
-                self.formats[name] = found
+            self.readable.pop(name, None)
+            self._detect(tree.file(name))
             for other in self._needs.pop(name, ()):
                 self._needed_by[other].discard(name)
             if needs := tree.asked - {name}:
@@ -86,24 +83,13 @@ class Companions:
             if (name := pending.pop()) not in found:
                 found.add(name)
                 pending += self.needs(name)
-                if name in self.formats:
+                if name in self.readable:
                     pending += self._needed_by.get(name, ())
         return found
 
-    def _format_of(self, tree: Tree, name: str) -> str | None:
-        file = tree.file(name)
-        with suppress(RollscopeError, OSError):
+    def _detect(self, file: TreeFile) -> None:
+        with suppress(RollscopeError, OSError):  # The import reports it.
             if is_archive(file):
-                return "archive"
-        with suppress(Exception):  # The import meets the same fault, and reports it.
-            if self._options.map:
-                plan = plan_of(file, self._options)
-                if plan.has_transcript and not plan.lacking:
-                    return HomemadeReader.name
-        with suppress(Exception):
-            for reader in self._readers:
-                if reader.recognises(file):
-                    for _ in reader.companions(file):
-                        pass
-                    return reader.name
-        return None
+                self.readable[file.name] = True
+            elif isinstance(found := self._detector.detect(file), DetectedFile):
+                self.readable[file.name] = found.reader.uses_tokenizer

@@ -20,7 +20,7 @@ class ErrorTracker:
     def sift(
         self, report: ImportReport, read: Collection[str], busy: Collection[str]
     ) -> tuple[ImportReport, set[str]]:
-        """What is worth telling and has not been told, and the files to try again later.
+        """Return new errors, and the files to retry.
 
         A fault of a `busy` file waits, unless the same line has been bad for long enough.
         """

@@ -10,7 +10,7 @@ from rollscope.errors import BadInputError
 from rollscope.model import Episode, SeriesKind, blobs_of
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
 from rollscope_backend.arrays import series_of
-from rollscope_backend.readers.io.npz import open_npz
+from rollscope_backend.readers.io.npz import npz_names, open_npz
 from rollscope_backend.readers.toolkit import control
 
 _KINDS: dict[str, SeriesKind] = {
@@ -28,7 +28,7 @@ class EpisodeReader(Reader):
     title = "logged episodes"
 
     def recognises(self, file: File) -> bool:
-        return False
+        return True
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         def convert(record: Record) -> Entry:
@@ -37,9 +37,7 @@ class EpisodeReader(Reader):
             except msgspec.ValidationError as error:
                 raise BadInputError(f"it is no valid Episode ({error})") from None
             if blobs_of(episode):
-                raise BadInputError(
-                    "it names pictures that it does not hold. Give them as `frames`."
-                )
+                raise BadInputError("it names images that it does not hold. Give them as `frames`.")
             return Entry(episode, record.raw)
 
         return convert_each(file, convert)
@@ -52,7 +50,8 @@ class StepReader(Reader):
     title = "logged steps"
 
     def recognises(self, file: File) -> bool:
-        return False
+        """Leave a batch of transitions, which holds many episodes, to the other readers."""
+        return not {"next_obs", "dones", "truncations"} <= set(npz_names(file))
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         with open_npz(file) as members:

@@ -1,34 +1,19 @@
 """The episodes in which phrases are sought: whole groups, as many as fit in a budget."""
 
-from dataclasses import dataclass
-
 import msgspec
 import numpy as np
 
 from rollscope import wire
+from rollscope_backend.analysis.phrases.scores import MAX_EPISODES, Sample
 from rollscope_backend.services.run_cache import RunData
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
 from rollscope_db.queries.blocks import blocks_holding
 from rollscope_db.store import Store
 
-MAX_EPISODES = 60_000
 _MAX_CHARS = 64_000_000
 _MAX_TEXT_BYTES = 400_000
 _UNKNOWN_CHARS = 1000
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Ordered by task and then by group. An episode with none is a task or a group of its own."""
-
-    texts: list[bytes]
-    group: Integers
-    task: Integers
-    reward: Floats
-    step: Floats
-    references: dict[int, str]
-    """By task."""
 
 
 class _Reference(msgspec.Struct):

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 from rollscope.model import Outcome
+from rollscope.reading import File, ImportOptions
 from rollscope_backend.readers.formats.homemade.field_names import (
     ABSENT,
     USUAL,
+    checked_map,
     flattened,
     is_measure,
     look_up,
@@ -88,6 +90,10 @@ class Plan:
 
     def _leaves(self) -> list[str]:
         return [path for path, values in self.seen.items() if not isinstance(values[0], dict)]
+
+
+def plan_of(file: File, options: ImportOptions | None = None) -> Plan:
+    return Plan(Rows(file), checked_map(options.map if options else None))
 
 
 def usual_paths(seen: Mapping[str, list[Any]], given: Mapping[str, str]) -> dict[str, str]:

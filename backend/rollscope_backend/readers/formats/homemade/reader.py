@@ -1,19 +1,22 @@
 """The last resort: records that no other reader claims, or that `--map` describes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from rollscope.errors import BadInputError, LimitError
-from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
+from rollscope.previews import SourceFields
+from rollscope.reader_kinds import FieldMapReader, MapFit
+from rollscope.reading import Entry, File, ImportOptions, Problem
 from rollscope_backend.ids import key_of
 from rollscope_backend.readers.formats.homemade.episodes import Row, episodes_of
-from rollscope_backend.readers.formats.homemade.field_map import Plan
+from rollscope_backend.readers.formats.homemade.field_map import Plan, listed, plan_of, usual_paths
 from rollscope_backend.readers.formats.homemade.field_names import TARGETS, checked_map
+from rollscope_backend.readers.formats.homemade.field_picker import source_fields
 from rollscope_backend.readers.formats.homemade.rows import Rows
 from rollscope_backend.readers.toolkit import group_rules, paths
 from rollscope_backend.readers.toolkit.images import Pictures
 
 
-class HomemadeReader(Reader):
+class HomemadeReader(FieldMapReader):
     name = "homemade"
     title = "Home-made file"
     cuts_episodes = True
@@ -60,9 +63,43 @@ class HomemadeReader(Reader):
                 yield entry
             yield from pictures.problems
 
+    def explain_skip(self, file: File, reason: str, *, is_last_resort: bool) -> str | Problem:
+        plan = plan_of(file)
+        rows, objection = plan.rows, plan.objection()
+        if not rows.sample:
+            return "a table with a header but no rows" if _is_header_only(rows) else reason
+        is_meant = is_last_resort and "response" in plan.paths
+        if objection and (is_meant or (plan.has_transcript and not plan.is_vague)):
+            return Problem(objection, rows.sample[0].line)
+        if rows.dialect:
+            reason = f"a table in no known format; its columns are {listed(rows.sample[0].fields)}"
+        if objection and is_last_resort:
+            advice = "If it holds episodes, name their fields with --map response=FIELD"
+            return f"{reason}. {advice} --map reward=FIELD."
+        return reason
 
-def plan_of(file: File, options: ImportOptions | None = None) -> Plan:
-    return Plan(Rows(file), checked_map(options.map if options else None))
+    def check_map(self, field_map: Mapping[str, str]) -> None:
+        checked_map(field_map)
+
+    def map_fit(self, file: File, options: ImportOptions) -> MapFit | None:
+        plan = plan_of(file, options)
+        if plan.has_transcript and not plan.lacking:
+            return "fits"
+        if not plan.rows.sample:
+            return None
+        return "transcripts" if plan_of(file).has_transcript else "records"
+
+    def source_fields(self, files: Sequence[File], options: ImportOptions) -> SourceFields | None:
+        return source_fields(files, options)
+
+
+def _is_header_only(rows: Rows) -> bool:
+    dialect = rows.dialect
+    return (
+        dialect is not None
+        and dialect.header_line > rows.file.head.strip().count(b"\n")
+        and "response" in usual_paths({name: [] for name in dialect.names}, {})
+    )
 
 
 def _fill_from_path(entry: Entry, row: Row, name: str) -> None:

@@ -35,6 +35,11 @@ class RlrenderReader(Reader):
     def recognises(self, file: File) -> bool:
         return is_rollout(file) or carrier_of(file) is not None
 
+    def explain_skip(self, file: File, reason: str, *, is_last_resort: bool) -> str | None:
+        if file.head[4:8] == b"ftyp" or file.head.startswith(b"GIF8"):
+            return "a video that no other file describes. If rlrender wrote it, import its folder."
+        return None
+
     def companions(self, file: File) -> Iterator[File]:
         described = described_by(file)
         if described is None:

@@ -28,6 +28,7 @@ _NO_MEDIA = "A JSONL export has no pictures or video. Export an archive to keep 
 class ExportReader(Reader):
     name = "rollscope-export"
     title = "Rollscope export"
+    uses_tokenizer = True
 
     def recognises(self, file: File) -> bool:
         return any(MARKER in row for row in file.sample)

@@ -5,17 +5,12 @@ from itertools import groupby
 from typing import Any
 
 from rollscope.model import POLICY_ROLE, Episode, Message, Text
-from rollscope_backend.analysis.memory_facts import Answers
+from rollscope_backend.analysis.memory_facts import CHUNKS, HAS_ANSWER, Answers
 from rollscope_backend.readers.toolkit import chat_templates, fields
 from rollscope_backend.readers.toolkit.token_traces import unquoted
 
 _PROBLEM = re.compile(r"<problem>(.*?)</problem>", re.DOTALL)
 _NO_TEXT = "Only the token ids of this memory update were saved. A tokenizer decodes them."
-
-CHUNKS = "memory_chunks"
-"""The metric that marks an episode with memory updates."""
-HAS_ANSWER = "has_answer"
-"""The metric of a section or an update that says whether an accepted answer is in it."""
 
 
 def is_memagent(sample: dict[str, Any]) -> bool:

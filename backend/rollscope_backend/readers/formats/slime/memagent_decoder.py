@@ -6,24 +6,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, Message, Text
+from rollscope.reader_kinds import TokenDecoder, TokenizerMismatchError
 from rollscope_backend.analysis import memory_facts
 from rollscope_backend.readers.formats.slime import memagent
 from rollscope_backend.readers.toolkit import chat_templates, fields
-from rollscope_backend.tokenizer import UNKNOWN, RunTokenizer
-
-DECODED = "decoded_chunks"
-"""The metric that marks an episode whose memories are text."""
+from rollscope_backend.tokenizer import UNKNOWN
 
 _BETWEEN = re.compile(r"</memory>\s*<section>")
 _QUOTED = 60
 _ANCHOR = 200
 _LARGEST_ID = 2**32
-
-
-class MisfitError(BadInputError):
-    """The tokenizer does not give back text that is known."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +44,8 @@ def calls_of(sample: dict[str, Any]) -> list[Call]:
     return calls
 
 
-def check_reply(sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
-    """For a sample of one call. False if it offers nothing to check. Raises MisfitError."""
+def check_reply(sample: dict[str, Any], tokenizer: TokenDecoder) -> bool:
+    """Check a sample of one call. Return False if it offers nothing to check."""
     call, response = _call(sample), sample.get("response")
     if call is None or not call.reply or not isinstance(response, str) or not response.strip():
         return False
@@ -60,8 +53,8 @@ def check_reply(sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
     return True
 
 
-def decode(episode: Episode, sample: dict[str, Any], tokenizer: RunTokenizer) -> bool:
-    """False if the record lacks the ids. Raises MisfitError, and leaves the episode as it was."""
+def decode(episode: Episode, sample: dict[str, Any], tokenizer: TokenDecoder) -> bool:
+    """As `TokenIdReader.decode`, for a parsed sample."""
     calls = calls_of(sample)
     turns = [message for message in episode.messages if message.role == POLICY_ROLE]
     if len(calls) < 2 or len(calls) != len(turns):
@@ -78,7 +71,7 @@ def decode(episode: Episode, sample: dict[str, Any], tokenizer: RunTokenizer) ->
 
     def mark(text: str) -> dict[str, float]:
         found = answers.occur_in(text)
-        return {} if answers.why_untraceable else {memagent.HAS_ANSWER: float(found)}
+        return {} if answers.why_untraceable else {memory_facts.HAS_ANSWER: float(found)}
 
     messages = [Message("user", [Text(question)])]
     memory = blocks[0][0] or ""
@@ -110,7 +103,7 @@ def _trace_answer(episode: Episode, sample: dict[str, Any], answers: memory_fact
         *map(memory_facts.metric_of, memory_facts.FATES),
     }
     metrics = {name: value for name, value in episode.metrics.items() if name not in stale}
-    metrics[DECODED] = len(updates)
+    metrics[memory_facts.DECODED] = len(updates)
     if answers.why_untraceable:
         episode.metrics = metrics | {memory_facts.metric_of("untraceable"): 1.0}
         episode.info["untraceable"] = answers.why_untraceable
@@ -119,7 +112,7 @@ def _trace_answer(episode: Episode, sample: dict[str, Any], answers: memory_fact
     score = fields.as_number(fields.as_mapping(sample.get("reward")).get("score", episode.reward))
     is_right = None if score is None or score != score else score > 0.5
     found = memory_facts.fact_metrics(
-        [bool(one.metrics[memagent.HAS_ANSWER]) for one in updates], is_right
+        [bool(one.metrics[memory_facts.HAS_ANSWER]) for one in updates], is_right
     )
     episode.metrics = metrics | found
     shown = memory_facts.LOST_AT if memory_facts.LOST_AT in found else memory_facts.CAPTURED_AT
@@ -140,7 +133,7 @@ def _call(holder: dict[str, Any]) -> Call | None:
     return Call(ids[: len(ids) - length], ids[len(ids) - length :])
 
 
-def _reply(ids: list[int], tokenizer: RunTokenizer) -> str:
+def _reply(ids: list[int], tokenizer: TokenDecoder) -> str:
     """Without the token that ended it."""
     end = len(ids)
     while end and tokenizer.is_special(ids[end - 1]):
@@ -170,10 +163,12 @@ def _unread(sample: dict[str, Any], sections: list[str]) -> str:
     return context[min(ends, key=lambda end: abs(end - read)) :] if ends else ""
 
 
-def _expect(what: str, known: str, ids: list[int], tokenizer: RunTokenizer) -> None:
+def _expect(what: str, known: str, ids: list[int], tokenizer: TokenDecoder) -> None:
     wanted, decoded = _squashed(known), tokenizer.decode(ids)
-    if wanted not in _squashed(decoded) and wanted not in _squashed(tokenizer.words(ids)):
-        raise MisfitError(
+    if wanted not in _squashed(decoded) and wanted not in _squashed(
+        tokenizer.decode(ids, skip_special_tokens=True)  # As an inference server returns a reply.
+    ):
+        raise TokenizerMismatchError(
             f"the {what} is {known[:_QUOTED]!r}, but its ids decode to {decoded[:_QUOTED]!r}"
         )
 

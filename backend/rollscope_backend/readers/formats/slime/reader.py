@@ -2,10 +2,17 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
+from rollscope import wire
 from rollscope.errors import BadInputError
-from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope.model import Episode
+from rollscope.reader_kinds import TextForm, TokenDecoder, TokenIdReader
+from rollscope.reading import Entry, File, ImportOptions, Problem, Record
+from rollscope_backend.analysis import memory_facts
+from rollscope_backend.readers.formats.slime import memagent, memagent_decoder
 from rollscope_backend.readers.formats.slime.samples import episode_of
 from rollscope_backend.readers.io.pickled_values import as_plain
 from rollscope_backend.readers.io.torch_files import load_torch
@@ -18,7 +25,7 @@ _SAMPLES_KEY = re.compile(rb"\x07(\0\0\0)?samples")
 _DEFLATED = b"\x08\x00"
 
 
-class SlimeReader(Reader):
+class SlimeReader(TokenIdReader):
     name = "slime"
     title = "slime or vime samples"
 
@@ -60,6 +67,25 @@ class SlimeReader(Reader):
         if _is_pickled(file):
             return _read_torch(file, convert, blocks)
         return convert_with_pictures(file, convert, blocks)
+
+    def text_form(self, metrics: Mapping[str, float]) -> TextForm:
+        if memory_facts.CHUNKS not in metrics:
+            return "text"
+        return "decoded" if memory_facts.DECODED in metrics else "token_ids"
+
+    def decode(self, episode: Episode, source: bytes, tokenizer: TokenDecoder) -> bool:
+        return memagent_decoder.decode(episode, _sample_of(source), tokenizer)
+
+    def check_tokenizer(self, source: bytes, tokenizer: TokenDecoder) -> bool:
+        # A MemAgent sample's top-level ids are those of all its calls, not of its reply.
+        sample = _sample_of(source)
+        return not memagent.is_memagent(sample) and memagent_decoder.check_reply(sample, tokenizer)
+
+
+def _sample_of(source: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        return fields.as_mapping(wire.parse(source))
+    return {}
 
 
 def _is_pickled(file: File) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace as replace_fields
 
@@ -23,12 +24,23 @@ from rollscope_backend.ingest.watch.errors import ErrorTracker
 from rollscope_backend.ingest.watch.poller import FilePoller
 from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
 from rollscope_backend.settings import MB, Settings
-from rollscope_cli.terminal import say
-from rollscope_cli.watch.output import WatchOutput
 
-_REST = 4
-"""A file rests this many times as long as it took to read, before it is read again."""
+_COOLDOWN = 4
+"""A file waits this many times as long as it took to read, before it is read again."""
 _SOURCE = 280
+
+
+class WatchEvents(Protocol):
+    """Receives what a follower has to report."""
+
+    def message(self, text: str) -> None: ...
+
+    def message_once(self, text: str) -> None:
+        """Like `message`, but a text that was given before is dropped."""
+
+    def problems(self, new: ImportReport) -> None: ...
+
+    def imported(self, before: Import | None, now: Import) -> None: ...
 
 
 class Follower:
@@ -39,39 +51,44 @@ class Follower:
         paths: Sequence[Path],
         run: str | Callable[[], str],
         options: ImportOptions,
-        *,
-        as_json: bool = False,
+        events: WatchEvents,
     ) -> None:
         """`run` is a function where the name is only a default, which the files decide."""
         self.place = printable(", ".join(map(os.path.abspath, paths)))
-        self.missing = [path for path in paths if not path.exists()]
+        self._paths = paths
         self.is_stopped = False
         self.scan_seconds = 0.0
         self._client, self._settings, self._options = client, settings, options
-        self._run, self._tell = run, WatchOutput(as_json=as_json)
+        self._run, self._events = run, events
         self._source = f"{self.place[-_SOURCE:]} (followed)"
         self._patience = settings.follow_patience_seconds
-        self._watcher = FilePoller(paths, settings.data)
-        self._belonging = Companions(settings, options)
-        self._faults = ErrorTracker(self._patience)
+        self._poller = FilePoller(paths, settings.data)
+        self._companions = Companions(settings, options)
+        self._errors = ErrorTracker(self._patience)
         self._import: Import | None = None
         self._changed: set[str] = set()
         self._unread: set[str] = set()
-        self._doubted: set[str] = set()
-        """To be read once more when they have been left alone for long enough."""
-        self._rests: dict[str, float] = {}
+        self._to_recheck: set[str] = set()
+        """Files to read once more when they have stopped changing."""
+        self._not_before: dict[str, float] = {}
         self._failures = 0
         self._has_read = False
         self._retry_at = 0.0
 
+    def announce(self) -> None:
+        self._events.message(f"Following {self.place}")
+        for path in self._paths:
+            if not path.exists():
+                self._events.message(f"{path} does not exist yet. It is read once it does.")
+
     def step(self) -> None:
         """Look once, and import whatever is ready."""
         started = time.monotonic()
-        fresh = self._watcher.poll()
+        fresh = self._poller.poll()
         self.scan_seconds = time.monotonic() - started
         self._changed |= fresh
-        for name, cause in self._watcher.listing.unreadable.items():
-            self._tell.once(f"{name}: {cause}")
+        for name, cause in self._poller.listing.unreadable.items():
+            self._events.message_once(f"{name}: {cause}")
         if self.is_stopped or started < self._retry_at or not (due := self._due(fresh)):
             return
         try:
@@ -79,7 +96,7 @@ class Follower:
         except (ConflictError, NotFoundError) as error:
             if self._is_withdrawn():
                 self.is_stopped = True
-                say(
+                self._events.message(
                     f"No longer following {self.place}: its import was undone, or its run "
                     "deleted. The same command starts afresh."
                 )
@@ -89,25 +106,25 @@ class Follower:
             self._fail(error)
 
     def _due(self, fresh: set[str]) -> set[str]:
-        now, paths, files = time.monotonic(), self._watcher.listing.paths, self._watcher.files
-        for names in (self._changed, self._unread, self._doubted):
+        now, paths, files = time.monotonic(), self._poller.listing.paths, self._poller.files
+        for names in (self._changed, self._unread, self._to_recheck):
             names -= {name for name in names if name not in files}
         # Only text can be read up to a point. Anything else must first hold still for a poll.
         ready = {
             name
             for name in self._changed
-            if self._rests.get(name, 0) <= now
+            if self._not_before.get(name, 0) <= now
             and (name not in fresh or not self._is_busy(name) or is_plain_text(paths[name]))
         }
         if ready:
             self._changed -= ready
-            self._unread |= self._belonging.update(ready, paths)
-        known = self._belonging.formats
+            self._unread |= self._companions.update(ready, paths)
+        known = self._companions.readable
         unknown = {name for name in self._unread if name not in known}
         self._unread -= unknown
-        self._doubted |= {name for name in unknown if not self._belonging.owners(name)}
-        due = {name for name in self._unread if self._rests.get(name, 0) <= now}
-        due |= {name for name in self._doubted if not self._waits(name)}
+        self._to_recheck |= {name for name in unknown if not self._companions.owners(name)}
+        due = {name for name in self._unread if self._not_before.get(name, 0) <= now}
+        due |= {name for name in self._to_recheck if not self._waits(name)}
         # `--format` and `--map` force stray files through their reader if none fits, so one must.
         if due and (self._options.format or self._options.map) and due.isdisjoint(known):
             fitting = (name for name in known if name in files)
@@ -115,17 +132,17 @@ class Follower:
         return due
 
     def _is_busy(self, name: str) -> bool:
-        file = self._watcher.files.get(name)
+        file = self._poller.files.get(name)
         return file is not None and time.monotonic() - file.changed_at < self._patience
 
     def _waits(self, name: str) -> bool:
-        return self._is_busy(name) or any(map(self._is_busy, self._belonging.needs(name)))
+        return self._is_busy(name) or any(map(self._is_busy, self._companions.needs(name)))
 
     def _round(self, due: set[str]) -> None:
-        started, files = time.monotonic(), self._watcher.files
+        started, files = time.monotonic(), self._poller.files
         request = self._request()
-        owners = {owner for name in due for owner in self._belonging.owners(name)}
-        names = self._belonging.whole(due | owners) | self._tokenizers(request, due)
+        owners = {owner for name in due for owner in self._companions.owners(name)}
+        names = self._companions.whole(due | owners) | self._tokenizers(request, due)
         names = {name for name in names if name in files}
         busy = set(filter(self._waits, names))
         with tempfile.TemporaryDirectory(prefix="rollscope-follow-") as scratch:
@@ -135,14 +152,14 @@ class Follower:
         self._import = before or replace_fields(done, report=ImportReport())
         if done.status != "done" and not done.report.found_nothing:
             raise ConflictError(done.report.error or f"The import was {done.status}.")
-        news, again = self._faults.sift(done.report, names, busy)
-        self._tell.faults(news)
-        self._import = self._client.sum_up_import(done.id, self._faults.findings())
-        self._tell.arrivals(before, self._import)
+        news, again = self._errors.sift(done.report, names, busy)
+        self._events.problems(news)
+        self._import = self._client.sum_up_import(done.id, self._errors.findings())
+        self._events.imported(before, self._import)
         self._failures, self._has_read = 0, True
         self._unread -= names
-        self._doubted = (self._doubted - names) | again | cut
-        self._rest(names, time.monotonic() - started)
+        self._to_recheck = (self._to_recheck - names) | again | cut
+        self._cool_down(names, time.monotonic() - started)
 
     def _request(self) -> NewImport:
         name = self._run if isinstance(self._run, str) else self._run()
@@ -175,9 +192,9 @@ class Follower:
     def _tokenizers(self, request: NewImport, due: set[str]) -> set[str]:
         if request.options.tokenizer:
             return {request.options.tokenizer}
-        if not any(self._belonging.formats.get(name) in ("slime", "archive") for name in due):
+        if not any(self._companions.readable.get(name) for name in due):
             return set()
-        found = {name for name in self._watcher.files if name.endswith("/tokenizer.json")}
+        found = {name for name in self._poller.files if name.endswith("/tokenizer.json")}
         return set() if not found or self._has_tokenizer() else found
 
     def _listing(self, names: set[str], scratch: Path) -> tuple[Listing, set[str]]:
@@ -185,28 +202,30 @@ class Follower:
         listing, cut = Listing(), set()
         longest = int(self._settings.max_record_mb * MB)
         for number, name in enumerate(sorted(names)):
-            path = listing.paths[name] = self._watcher.listing.paths[name]
+            path = listing.paths[name] = self._poller.listing.paths[name]
             is_busy, copy = self._is_busy(name), scratch / str(number)
-            if not ((is_busy or self._watcher.files[name].has_grown) and is_plain_text(path)):
+            if not ((is_busy or self._poller.files[name].has_grown) and is_plain_text(path)):
                 continue
             tail = copy_whole_lines(path, copy, longest)
             if is_busy or not tail:
                 listing.paths[name] = copy
                 cut |= {name} if tail else set()
-            elif not tail.startswith(b"{") and name in self._belonging.formats:
+            elif not tail.startswith(b"{") and name in self._companions.readable:
                 # A writer's buffer can hold the rest for hours, and half a row reads as a row.
                 listing.paths[name] = copy
-                self._tell.once(f"{name}: its last line has no line ending, and waits for one.")
+                self._events.message_once(
+                    f"{name}: its last line has no line ending, and waits for one."
+                )
         return listing, cut
 
-    def _rest(self, names: set[str], seconds: float) -> None:
-        now, files = time.monotonic(), self._watcher.files
-        self._rests = {name: until for name, until in self._rests.items() if until > now}
+    def _cool_down(self, names: set[str], seconds: float) -> None:
+        now, files = time.monotonic(), self._poller.files
+        self._not_before = {name: until for name, until in self._not_before.items() if until > now}
         total = sum(files[name].stamp[0] for name in names) or 1
         for name in names:
-            parts = (one for one in (name, *self._belonging.needs(name)) if one in files)
+            parts = (one for one in (name, *self._companions.needs(name)) if one in files)
             share = min(1, sum(files[one].stamp[0] for one in parts) / total)
-            self._rests[name] = now + _REST * seconds * share
+            self._not_before[name] = now + _COOLDOWN * seconds * share
 
     def _is_withdrawn(self) -> bool:
         try:
@@ -220,7 +239,7 @@ class Follower:
 
     def _fail(self, error: Exception) -> None:
         if not self._failures:
-            say(f"{self.place}: {error} Trying again.")
+            self._events.message(f"{self.place}: {error} Trying again.")
         self._failures += 1
         self._retry_at = time.monotonic() + math.ldexp(0.5, min(self._failures, 6))
 
@@ -228,9 +247,7 @@ class Follower:
 def follow(followers: Sequence[Follower], settings: Settings) -> None:
     """Until each has stopped. Where looking is slow, it looks less often."""
     for follower in followers:
-        say(f"Following {follower.place}")
-        for path in follower.missing:
-            say(f"{path} does not exist yet. It is read once it does.")
+        follower.announce()
     while followers := [one for one in followers if not one.is_stopped]:
         for follower in followers:
             follower.step()

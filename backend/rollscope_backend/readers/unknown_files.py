@@ -1,0 +1,53 @@
+"""Saying what a file is when no reader recognises it."""
+
+from rollscope.reading import Problem
+from rollscope_backend.readers.io.file_tree import TreeFile
+from rollscope_backend.readers.io.npz import NPY_MAGIC
+from rollscope_backend.readers.io.parquet import parquet_columns
+from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC
+
+_KINDS = (
+    (b"\x89PNG", "a PNG picture"),
+    (b"\xff\xd8\xff", "a JPEG image"),
+    (b"%PDF", "a PDF"),
+    (b"<!DOCTYPE html", "a web page"),
+    (b"<!doctype html", "a web page"),
+    (b"<html", "a web page"),
+    (b"PAR1", "a Parquet file"),
+    (b"SQLite format 3", "a SQLite database"),
+    (NPY_MAGIC, "a numpy array"),
+    (ZIP_MAGIC, "a zip-based file"),
+)
+_PICKLES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
+_OLD_PICKLES = (b"(lp0\n", b"(dp0\n", b"]q\x00", b"}q\x00")
+
+
+def is_serialised(file: TreeFile) -> bool:
+    """Tell whether the file starts like a pickle, a `.pt` or an npz."""
+    return file.head.startswith((ZIP_MAGIC, *_PICKLES))
+
+
+def explain_unknown(file: TreeFile) -> str | Problem:
+    """Return the reason to skip the file, or a Problem if its data is evidently missing."""
+    head = file.head.lstrip()
+    if not head:
+        return "it is empty"
+    if head.startswith(b"version https://git-lfs"):
+        return Problem("it is a Git LFS pointer, not the data. Run `git lfs pull`.")
+    if head.startswith((*_PICKLES, *_OLD_PICKLES)):
+        return "a raw pickle, which could run code and is never loaded. Save it as JSONL."
+    if columns := parquet_columns(file):
+        return f"a Parquet file in no known format; its columns are {_listed(columns)}"
+    if file.sample:
+        return f"JSON in no known format; its fields are {_listed(list(file.sample[0]))}"
+    if head.startswith((b'{"', b"{\n", b"{\r\n", b"[{")):
+        first = next(file.records(), None)
+        if isinstance(first, Problem):
+            return first
+    other = "a binary file" if file.is_binary else "text"
+    kind = next((kind for magic, kind in _KINDS if head.startswith(magic)), other)
+    return f"{kind} that holds no episodes in a known format"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(name[:40] for name in names[:12]) or "none"
