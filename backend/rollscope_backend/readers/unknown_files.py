@@ -7,7 +7,7 @@ from rollscope_backend.readers.io.parquet import parquet_columns
 from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC
 
 _KINDS = (
-    (b"\x89PNG", "a PNG picture"),
+    (b"\x89PNG", "a PNG image"),
     (b"\xff\xd8\xff", "a JPEG image"),
     (b"%PDF", "a PDF"),
     (b"<!DOCTYPE html", "a web page"),
@@ -15,6 +15,7 @@ _KINDS = (
     (b"<html", "a web page"),
     (b"PAR1", "a Parquet file"),
     (b"SQLite format 3", "a SQLite database"),
+    (b"P*M\x18", "a pzstd file, which must be decompressed first,"),
     (NPY_MAGIC, "a numpy array"),
     (ZIP_MAGIC, "a zip-based file"),
 )
@@ -44,7 +45,7 @@ def explain_unknown(file: TreeFile) -> str | Problem:
         first = next(file.records(), None)
         if isinstance(first, Problem):
             return first
-    other = "a binary file" if file.is_binary else "text"
+    other = "a binary file, or UTF-16 with no byte order mark," if file.is_binary else "text"
     kind = next((kind for magic, kind in _KINDS if head.startswith(magic)), other)
     return f"{kind} that holds no episodes in a known format"
 

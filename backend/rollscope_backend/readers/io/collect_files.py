@@ -9,6 +9,7 @@ from rollscope.reading import Problem
 from rollscope.wire import printable
 from rollscope_backend.readers.io.archives import Unpacker, is_archive
 from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.readers.problems import problem_from
 from rollscope_backend.settings import Settings
 
 _MAX_ARCHIVE_DEPTH = 4
@@ -27,11 +28,6 @@ def gather(listing: Listing, scratch: Path, settings: Settings) -> Tree:
     return tree
 
 
-def cause_of(error: RollscopeError | OSError) -> str:
-    """The error's message, without the path that an OSError would add."""
-    return error.strerror or str(error) if isinstance(error, OSError) else str(error)
-
-
 def _expand(tree: Tree, name: str, unpacker: Unpacker, depth: int) -> None:
     file = tree.file(name)
     members = []
@@ -47,7 +43,7 @@ def _expand(tree: Tree, name: str, unpacker: Unpacker, depth: int) -> None:
                 members.append(f"{name}/{printable(member[0])}")
                 tree.paths[members[-1]] = member[1]
     except (RollscopeError, OSError) as error:
-        tree.problems.append(Problem(cause_of(error), file=name))
+        tree.problems.append(problem_from(error, name))
     del tree.paths[name]
     for member_name in dict.fromkeys(members):
         _expand(tree, member_name, unpacker, depth + 1)

@@ -1,5 +1,6 @@
 """Parsing one JSON record, with an error that names the cause."""
 
+import codecs
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +13,7 @@ _LONG_LIST = 64
 
 
 def parse_record(piece: Line, settings: Settings) -> Record | Problem:
-    raw = piece.raw
+    raw = piece.raw.removeprefix(codecs.BOM_UTF8)  # Files joined with `cat` keep theirs.
     try:
         value = wire.parse(raw)
     except RecursionError:

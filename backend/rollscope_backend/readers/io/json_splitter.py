@@ -19,7 +19,7 @@ _ARRAY = re.compile(rb"\s*\[\s*(\{|\]\s*$)")
 _INDENTED = re.compile(rb'\s*\{[ \t]*\r?\n\s*"')
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|' + _STRING + rb")*+")
-_GAP = re.compile(rb"[\s,]*+")
+_GAP = re.compile(rb"(?:[\s,]|\xef\xbb\xbf)*+")
 _SCALAR = re.compile(rb"(?:" + _STRING + rb"|[-+.\w]++)(?=\s*[,\]])")
 _MEMBER_LINE = re.compile(rb'\{[ \t]*(\r?\n([ \t]*))"')
 _ANY_OPENING = re.compile(rb"\n[ \t]*(?=\{)")

@@ -69,11 +69,9 @@ def test_a_damaged_byte_costs_one_record_and_names_its_line(file_of, line):
     assert [record.fields for record in records] == ROWS[: line - 1] + ROWS[line:]
 
 
-def test_a_byte_order_mark_inside_a_file_costs_one_record_and_is_named(file_of):
-    records = list(file_of(TEXT.encode("utf-8-sig") * 2).records())
-    problem = records.pop(3)
-    assert (problem.line, "unexpected UTF-8 BOM" in problem.cause) == (4, True)
-    assert [record.fields for record in records] == ROWS + ROWS[1:]
+def test_concatenated_files_may_each_keep_their_byte_order_mark(file_of):
+    records = file_of(TEXT.encode("utf-8-sig") * 2).records()
+    assert [record.fields for record in records] == ROWS * 2
 
 
 def test_cr_line_ends_are_named_where_the_head_holds_none(file_of):
