@@ -15,9 +15,19 @@ settings.load_profile("seeded")
 # At the default of 700, the collector keeps walking through all that the suite has imported.
 gc.set_threshold(50_000)
 
+# Folders or files that `make test` leaves to `make test-all`. So does `pytest.mark.slow`.
+SLOW_SUITES = [
+    "tests/faults",
+    "tests/installed",
+]
 
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects by marker.
 def pytest_collection_modifyitems(config, items):
-    """The backend's many short files come last, so that the workers finish together."""
+    for item in items:
+        if any(item.path.is_relative_to(config.rootpath / suite) for suite in SLOW_SUITES):
+            item.add_marker(pytest.mark.slow)
+    # The backend's many short files come last, so that the workers finish together.
     backend = config.rootpath / "tests" / "backend"
     items.sort(key=lambda item: item.path.is_relative_to(backend))
 

@@ -1,1 +1,1 @@
-"""Pictures and video. Knows no HTTP or SQL."""
+"""Renders images, video and Markdown. This package uses no HTTP or SQL."""

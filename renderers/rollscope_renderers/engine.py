@@ -1,4 +1,4 @@
-"""The one interface to video, and the choice between the libraries behind it."""
+"""The interface for decoding and encoding video, and the choice of PyAV or torchcodec."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,18 +13,19 @@ from numpy.typing import NDArray
 from rollscope.errors import UnavailableError
 
 Frame = NDArray[np.uint8]
-"""Height, width and RGB."""
+"""An RGB image, with the shape (height, width, 3)."""
 EngineChoice = Literal["auto", "torchcodec", "pyav"]
 
 CRF = 20
 PRESET = "veryfast"
 X264_PARAMS = ":".join(
     [
-        # A replay seeks to every frame, so each must be near a keyframe and need no later one.
+        # A replay can seek to any frame, so keyframes are frequent and there are no B-frames.
         "keyint=8:bframes=0",
         # x264's output depends on its thread count, which would otherwise follow the machine.
         "threads=2",
-        # What swscale converts to. Untagged, browsers guess by size and shift the colours.
+        # The colour space that swscale outputs. Without this tag, browsers guess it from the frame
+        # size and shift the colours.
         "colormatrix=smpte170m:colorprim=bt709:transfer=iec61966-2-1",
     ]
 )
@@ -32,14 +33,14 @@ X264_PARAMS = ":".join(
 
 class Engine(Protocol):
     def decode(self, path: Path, first: int, count: int) -> Iterator[Frame]:
-        """Exactly these frames, counted in the order shown. Raises BadInputError."""
+        """Yield `count` frames from `first`, in display order, or raise BadInputError."""
 
     def encode(self, frames: Iterable[Frame], fps: float, out: Path) -> None:
         """Write frames of one size as H.264 yuv420p mp4, holding only a few at a time."""
 
 
 def load_engine(choice: EngineChoice) -> tuple[Engine, str]:
-    """The engine, with its name and the reason for it. May take seconds, to import torch."""
+    """Return the engine and a line that says why it was chosen. Importing torch takes seconds."""
     from rollscope_renderers.pyav_engine import PyAVEngine
 
     if reason := reason_for_pyav(choice):
@@ -50,7 +51,7 @@ def load_engine(choice: EngineChoice) -> tuple[Engine, str]:
         engine = TorchcodecEngine()
         with tempfile.TemporaryDirectory() as folder:  # The system's FFmpeg may lack x264.
             engine.encode([np.zeros((16, 16, 3), np.uint8)], 1, Path(folder, "trial.mp4"))
-    except Exception as error:  # A loader can raise anything.
+    except Exception as error:  # Loading a shared library can raise any type of exception.
         fault = f"torchcodec does not load ({_cause(error)})"
         if choice == "torchcodec":
             raise UnavailableError(
@@ -62,7 +63,7 @@ def load_engine(choice: EngineChoice) -> tuple[Engine, str]:
 
 
 def reason_for_pyav(choice: EngineChoice) -> str | None:
-    """Where that is settled without importing torch."""
+    """Say why PyAV is used, or return None if only importing torch can decide."""
     if choice == "pyav":
         return "PyAV, because ROLLSCOPE_VIDEO_ENGINE says so"
     if choice == "auto" and not find_spec("torchcodec"):
@@ -71,12 +72,12 @@ def reason_for_pyav(choice: EngineChoice) -> str | None:
 
 
 def exact_rate(fps: float) -> Fraction:
-    """30000/1001 for 29.97002997."""
+    """Convert a frame rate to a fraction, such as 30000/1001 for 29.97002997."""
     return Fraction(fps).limit_denominator(100_000)
 
 
 def padded(frame: Frame) -> Frame:
-    """yuv420p needs even sides. The edge is repeated, since black would bleed into its colour."""
+    """Pad to the even sides that yuv420p needs. It repeats the edge, since black would tint it."""
     height, width, _ = frame.shape
     if height % 2 or width % 2:
         return np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
@@ -84,15 +85,15 @@ def padded(frame: Frame) -> Frame:
 
 
 def _cause(error: Exception) -> str:
-    """torchcodec blames FFmpeg for every failure, and buries the loader's own words below."""
+    """Find the dynamic loader's error in torchcodec's message, which always blames FFmpeg."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     loader = [
         line.removeprefix("OSError: ")
         for line in lines
         if line.startswith("OSError: ") and "Could not load this library" not in line
     ]
-    # One line for each FFmpeg version tried. Those that are not installed tell the least.
-    telling = [line for line in loader if not line.startswith(("libav", "libsw"))]
-    if loader and not telling:
+    # torchcodec tries several FFmpeg versions. Prefer the error of a version that is installed.
+    specific = [line for line in loader if not line.startswith(("libav", "libsw"))]
+    if loader and not specific:
         return f"it needs FFmpeg's shared libraries: {loader[0]}"
-    return (telling or lines or [type(error).__name__])[0]
+    return (specific or lines or [type(error).__name__])[0]

@@ -1,4 +1,4 @@
-"""A frame stream as pixels, whether it is stored as a clip or as single pictures."""
+"""Decodes a frame stream, whether it is stored as a video clip or as single images."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,13 +26,13 @@ class FrameSource:
     stream: FrameStream
     engine: Engine
     file_of: Callable[[str], Path]
-    """Where a blob is."""
+    """Returns the path of a blob."""
     actions: Mapping[int, Sequence[Action]] = field(default_factory=dict)
-    """What to draw on each frame."""
+    """The actions to draw, by frame number."""
 
     @property
     def size(self) -> tuple[int, int]:
-        """The width and height that hold every frame."""
+        """The smallest width and height that every frame fits in."""
         if clip := self.stream.clip:
             return clip.crop[2:] if clip.crop else (clip.video.width, clip.video.height)
         known = [image for image in self.stream.images if image]
@@ -41,7 +41,7 @@ class FrameSource:
         return max(image.width for image in known), max(image.height for image in known)
 
     def frames(self, first: int = 0, count: int | None = None) -> Iterator[Frame]:
-        """Each at its own size."""
+        """Yield frames with their actions drawn on them. Frames may differ in size."""
         count = self.stream.length - first if count is None else count
         for number, frame in enumerate(self._plain(first, count), first):
             if actions := self.actions.get(number):

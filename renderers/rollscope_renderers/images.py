@@ -1,4 +1,4 @@
-"""Still pictures: checking them and shrinking them."""
+"""Validates and decodes still images, and makes thumbnails."""
 
 import io
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from PIL import Image, UnidentifiedImageError
 
 from rollscope.errors import BadInputError
 
-# Only what browsers show, and nothing that can carry a script.
+# Formats that browsers display and that cannot contain a script, unlike SVG.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 
 # Callers apply their own limit to the size that `probe` reports, before any pixel is decoded.
@@ -15,39 +15,39 @@ Image.MAX_IMAGE_PIXELS = None
 
 
 @dataclass(frozen=True)
-class Picture:
+class ImageFacts:
     media_type: str
     width: int
     height: int
 
 
-def probe(data: bytes) -> Picture:
-    """A picture's type and size. PNG checksums are verified, but no pixel is decoded."""
+def probe(data: bytes) -> ImageFacts:
+    """Return an image's type and size. PNG checksums are verified, but no pixel is decoded."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             kind = "jpeg" if image.format == "MPO" else str(image.format).lower()
-            picture = Picture(f"image/{kind}", image.width, image.height)
+            facts = ImageFacts(f"image/{kind}", image.width, image.height)
             image.verify()
     except UnidentifiedImageError:
-        raise BadInputError("not a PNG, JPEG, WebP, GIF or BMP picture") from None
+        raise BadInputError("not a PNG, JPEG, WebP, GIF or BMP image") from None
     except (OSError, SyntaxError, ValueError, IndexError) as error:
-        raise BadInputError(f"the picture is damaged ({error})") from None
-    return picture
+        raise BadInputError(f"the image is damaged ({error})") from None
+    return facts
 
 
 def decoded(data: bytes, wanted_width: int | None = None) -> Image.Image:
-    """In RGB. A JPEG is decoded at a smaller scale if that still gives `wanted_width`."""
+    """Decode to RGB. A JPEG is decoded at a smaller scale if that still gives `wanted_width`."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if wanted_width:
                 image.draft("RGB", (wanted_width, wanted_width))
             return _as_shown(image)
     except (OSError, SyntaxError, ValueError) as error:
-        raise BadInputError(f"the picture is damaged ({error})") from None
+        raise BadInputError(f"the image is damaged ({error})") from None
 
 
 def thumbnail(data: bytes, width: int) -> bytes:
-    """A JPEG no wider than `width`."""
+    """Return a JPEG no wider than `width`."""
     small = decoded(data, width)
     small.thumbnail((width, width * 4), Image.Resampling.LANCZOS)
     out = io.BytesIO()
@@ -56,7 +56,7 @@ def thumbnail(data: bytes, width: int) -> bytes:
 
 
 def _as_shown(image: Image.Image) -> Image.Image:
-    """Plain conversion would clip 16-bit grey to white, and turn transparency black."""
+    """Convert to RGB. `convert` alone clips 16-bit grey to white and turns transparency black."""
     if image.mode == "I;16":
         image = image.point(lambda value: value / 257 + 0.5)
     if image.has_transparency_data:

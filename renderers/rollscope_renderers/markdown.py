@@ -1,4 +1,4 @@
-"""Markdown with code and maths, as a tree of harmless elements that load nothing.
+"""Renders Markdown, code and maths as a tree of elements with no scripts or URLs to load.
 
 An element is `[tag, attributes, children]`, and a string is always text. HTML and images in the
 source stay as they were written.
@@ -33,14 +33,14 @@ _CODE_CLASSES = {
     Token.Name.Function: "name",
     Token.Name.Class: "name",
 }
-# Not `href` or `style`, which LaTeX has commands for.
+# `href` and `style` are left out, because LaTeX commands could set them.
 _MATH_ATTRIBUTES = frozenset(
     ("accent", "columnalign", "displaystyle", "form", "linethickness", "mathvariant", "stretchy")
 )
 
 
 def render(text: str) -> Tree | None:
-    """None for a text too long to be worth it."""
+    """Return the element tree, or None if the text is longer than `MAX_CHARS`."""
     if len(text) > MAX_CHARS:
         return None
     return ["div", {}, _children(SyntaxTreeNode(_PARSER.parse(text)))]
@@ -105,7 +105,7 @@ def _mathml(element: Element) -> Tree:
 
 
 def _bracketed_maths(state: StateInline, silent: bool) -> bool:
-    """The forms that language models favour: \\(x\\), \\[x\\] and a bare \\boxed{x}."""
+    """Parse the forms that language models favour: \\(x\\), \\[x\\] and a bare \\boxed{x}."""
     if found := _BRACKETED.match(state.src, state.pos, state.posMax):
         end, latex = found.end(), found[1] or found[2]
     elif end := _end_of_boxed(state.src, state.pos, state.posMax):

@@ -1,4 +1,4 @@
-"""Actions, drawn on the screen that the agent saw."""
+"""Draws a GUI agent's actions on the screenshot that it saw."""
 
 import math
 import textwrap

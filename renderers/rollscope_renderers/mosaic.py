@@ -1,4 +1,4 @@
-"""Several streams in one picture, laid out as rlrender does."""
+"""Tiles several frame streams into one, in the layout that rlrender uses."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,13 @@ from rollscope.renders import CameraLayout
 from rollscope_renderers.engine import Frame
 from rollscope_renderers.frames import FrameSource
 
-# Past these, players give up on H.264.
+# Video players fail on H.264 frames that are larger than this.
 _MAX_SIDE = 8192
 _MAX_PIXELS = 4096 * 4096
 
 
 def mosaic(cells: Sequence[FrameSource], layout: CameraLayout = "grid") -> Iterator[Frame]:
-    """Cells have the largest stream's size and fill row by row. A stream that ends freezes."""
+    """Tile row by row, in cells of the largest stream's size. A stream holds its last frame."""
     count = len(cells)
     columns = {"horizontal": count, "vertical": 1}.get(layout, math.ceil(math.sqrt(count)))
     rows = math.ceil(count / columns)
@@ -37,7 +37,7 @@ def mosaic(cells: Sequence[FrameSource], layout: CameraLayout = "grid") -> Itera
 
 
 def on_black(frame: Frame, size: tuple[int, int]) -> Frame:
-    """At the top left."""
+    """Pad a frame with black on the right and at the bottom, up to `size`."""
     spare = ((0, size[1] - frame.shape[0]), (0, size[0] - frame.shape[1]), (0, 0))
     return np.pad(frame, spare) if spare[0][1] or spare[1][1] else frame
 

@@ -1,4 +1,4 @@
-"""Video through PyAV, whose wheel brings its own FFmpeg."""
+"""Video through PyAV, whose wheel includes its own FFmpeg."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -30,9 +30,10 @@ class PyAVEngine:
             str(out.absolute()), "w", "mp4", container_options={"movflags": "+faststart"}
         ) as container:
             stream = container.add_stream("libx264", exact_rate(fps), options)
-            stream.height, stream.width, _ = first.shape
-            stream.pix_fmt = "yuv420p"
-            stream.codec_context.thread_type = "FRAME"
+            codec = stream.codec_context
+            codec.height, codec.width, _ = first.shape
+            codec.pix_fmt = "yuv420p"
+            codec.thread_type = "FRAME"
             for number, pixels in enumerate(chain([first], even)):
                 frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
                 frame.pts = number
@@ -46,7 +47,7 @@ def _frames_from(path: Path, first: int) -> Iterator[Frame]:
     if first < len(times):
         with opened(path) as container:
             stream = container.streams.video[0]
-            container.seek(times[first], stream=stream)  # Lands on a keyframe, usually before.
+            container.seek(times[first], stream=stream)  # Lands on a keyframe, usually earlier.
             frames = container.decode(stream)
             found = next((f for f in frames if f.pts is None or f.pts >= times[first]), None)
             if found is not None and found.pts == times[first]:
@@ -58,7 +59,7 @@ def _frames_from(path: Path, first: int) -> Iterator[Frame]:
 
 @lru_cache(4)
 def _timestamps(path: Path, *_version: int) -> list[int]:
-    """Of each frame, since the rate may vary. Empty where only counting from the start is exact."""
+    """List each frame's timestamp, since the frame rate may vary. Empty if seeking is inexact."""
     with opened(path) as container:
         if container.format.name in ("gif", "avi"):
             return []

@@ -1,4 +1,4 @@
-"""Words on pictures."""
+"""Fonts, and the placeholder image for a frame that was not recorded."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 @cache
 def font(size: int) -> Font:
-    """Pillow's own font is always there, but has little beyond ASCII."""
+    """Prefer a system font, since Pillow's built-in one covers little beyond ASCII."""
     for name in ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf"):
         try:
             return ImageFont.truetype(name, size)
@@ -19,8 +19,8 @@ def font(size: int) -> Font:
 
 
 def not_recorded(size: tuple[int, int]) -> Image.Image:
-    picture = Image.new("RGB", size, (64, 64, 64))
+    image = Image.new("RGB", size, (64, 64, 64))
     middle = (size[0] / 2, size[1] / 2)
     letters = font(max(6, min(size[0] // 14, size[1] // 2)))
-    ImageDraw.Draw(picture).text(middle, "Not recorded", "white", letters, anchor="mm")
-    return picture
+    ImageDraw.Draw(image).text(middle, "Not recorded", "white", letters, anchor="mm")
+    return image

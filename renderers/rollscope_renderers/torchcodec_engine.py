@@ -1,4 +1,4 @@
-"""Video through torchcodec. Importing this costs seconds and 300 MB: go through `load_engine`."""
+"""Video through torchcodec. Importing this takes seconds and 300 MB, so use `load_engine`."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -17,7 +17,7 @@ from rollscope_renderers.video import opened
 
 VERSION: str = torchcodec.__version__
 
-# torch only reorders bytes here, and its idle threads would spin against x264's.
+# torch only reorders bytes here, and its idle threads would compete with x264 for the CPU.
 torch.set_num_threads(1)
 
 
@@ -56,10 +56,10 @@ class TorchcodecEngine:
 
 
 def _decoder(path: Path) -> VideoDecoder | None:
-    """None where torchcodec would not show the frames that `probe` counted and measured."""
-    # torchcodec cannot be told which containers to refuse, so this must pass first.
+    """Return None if torchcodec's frames would differ from those that `probe` measured."""
+    # torchcodec cannot be told which containers to refuse, so PyAV checks the file first.
     with opened(path) as container:
-        if container.format.name == "avi":  # It has no timestamps to find reordered frames by.
+        if container.format.name == "avi":  # AVI has no timestamps for reordered frames.
             return None
         index = container.streams.video[0].index
     try:

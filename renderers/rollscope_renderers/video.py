@@ -1,4 +1,4 @@
-"""Video files: opening them safely, and checking that they are whole."""
+"""Opens video files safely, and checks that they are complete."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from rollscope.errors import BadInputError
 
 MAX_PIXELS = 8192 * 8192
 
-# Playlists and concat scripts make FFmpeg open whatever they name. These containers name nothing.
+# Playlists and concat scripts make FFmpeg open other files and URLs, so they are not allowed.
 _SAFE = {"format_whitelist": "mov,matroska,avi,gif", "protocol_whitelist": "none"}
 # Before version 19, PyAV refuses a title that is not UTF-8 unless told otherwise. Version 19
 # accepts it, and has no such argument.
@@ -33,7 +33,7 @@ class VideoFacts:
 
 
 def media_type_of(head: bytes) -> str | None:
-    """The kind of video that starts with these bytes, of which 12 are enough."""
+    """Detect a video's media type from its first 12 bytes."""
     if head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
         return "video/mp4"
     if head.startswith(b"\x1a\x45\xdf\xa3"):
@@ -47,7 +47,7 @@ def media_type_of(head: bytes) -> str | None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[InputContainer]:
-    """The file, with a video stream in it. FFmpeg's errors come out as BadInputError."""
+    """Open a file that has a video stream. FFmpeg's errors are raised as BadInputError."""
     with path.open("rb") as file:
         if media_type_of(file.read(12)) is None:
             raise BadInputError("not an MP4, WebM, AVI or GIF video")
@@ -68,7 +68,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
 
 
 def probe(path: Path) -> VideoFacts:
-    """Decodes every frame, since an index says nothing about the data behind it."""
+    """Measure a video by decoding every frame, since an intact index can hide damaged data."""
     with path.open("rb") as file:
         media_type = media_type_of(file.read(12)) or ""
         if media_type == "image/gif":

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from rollscope.errors import BadInputError
-from rollscope_renderers.images import Picture, probe, thumbnail
+from rollscope_renderers.images import ImageFacts, probe, thumbnail
 
 
 def saved(image, kind="PNG"):
@@ -19,7 +19,7 @@ def opened(data):
 
 @pytest.mark.parametrize("kind", ["png", "jpeg", "webp", "gif", "bmp"])
 def test_type_and_size_come_from_the_content(kind):
-    assert probe(saved(Image.new("RGB", (8, 6)), kind)) == Picture(f"image/{kind}", 8, 6)
+    assert probe(saved(Image.new("RGB", (8, 6)), kind)) == ImageFacts(f"image/{kind}", 8, 6)
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,8 @@ def film(path, frames, fps=30, codec="libx264", times=None, **container_options)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container_options=container_options) as container:
         stream = container.add_stream(codec, fps)
-        stream.height, stream.width, _ = frames[0].shape
-        stream.pix_fmt = "rgb8" if codec == "gif" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width, _ = frames[0].shape
+        stream.codec_context.pix_fmt = "rgb8" if codec == "gif" else "yuv420p"
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts, frame.time_base = times[number] if times else number, Fraction(1, fps)

@@ -1,8 +1,12 @@
+import importlib
 import io
 import json
+import random
 import shutil
+import struct
+import sys
+from types import SimpleNamespace
 
-import h5py
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,6 +14,7 @@ from PIL import Image
 from pyarrow import dataset as tables
 
 from rollscope_backend.arrays import values_of
+from rollscope_backend.readers.io.hdf5 import arrays_in, attributes_of, group_in, open_hdf5
 from tests.support.readers import SAMPLES, read
 from tests.support.site import counts
 
@@ -20,6 +25,14 @@ VIDEOS = SAMPLES / "gym/gymnasium_record_video/input/videos"
 @pytest.fixture
 def database_url():
     return None
+
+
+@pytest.fixture
+def h5py():
+    """The library that Minari writes with. Rollscope reads with another."""
+    if sys.version_info >= (3, 15):
+        return pytest.importorskip("h5py", reason="h5py has no wheel for this Python")
+    return importlib.import_module("h5py")
 
 
 @pytest.fixture
@@ -36,15 +49,17 @@ def test_minari_episodes_have_the_producers_returns_and_one_more_observation():
     assert episodes[0].task == "CartPole-v1"
 
 
-def test_a_grown_dataset_adds_only_its_new_episodes(site, hdf5):
+def test_a_grown_dataset_adds_only_its_new_episodes(site, hdf5, h5py):
     site.add_path(hdf5.parent)
     with h5py.File(hdf5, "a") as root:
         root.copy("episode_2", "episode_10")
     assert counts(site.add_path(hdf5.parent)) == (1, 0, 4)
 
 
-@pytest.mark.parametrize("kind", ["link", "soft", "storage", "virtual", "unwritten", "cycle"])
-def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, tmp_path, kind):
+@pytest.mark.parametrize(
+    "kind", ["link", "soft", "storage", "virtual", "unwritten", "empty", "gap", "cycle"]
+)
+def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, h5py, tmp_path, kind):
     with h5py.File(tmp_path / "other.h5", "w") as other:
         other["values"] = np.full(22, 7.0)
     np.full(22, 7.0).tofile(tmp_path / "other.bin")
@@ -60,6 +75,10 @@ def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, tmp_path, kind):
             episode.create_virtual_dataset("rewards", layout)
         elif kind == "unwritten":
             episode.create_dataset("rewards", (10**12,), "f8", chunks=(1000,))
+        elif kind == "empty":
+            episode.create_dataset("rewards", (22,), "f8")
+        elif kind == "gap":
+            episode.create_dataset("rewards", (22,), "f8", chunks=(11,))[:11] = 1
         else:
             episode["rewards"] = {"link": link, "soft": h5py.SoftLink("/outside")}.get(
                 kind, episode
@@ -67,7 +86,8 @@ def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, tmp_path, kind):
     result = read(hdf5.parent)
     assert [episode.reward for episode in result.episodes] == [22, 15, 22]
     [problem] = result.problems
-    cause = {"link": "link", "soft": "link", "unwritten": "not hold", "cycle": "itself"}
+    cause = {"link": "link", "soft": "link", "cycle": "itself"}
+    cause |= dict.fromkeys(["unwritten", "empty", "gap"], "not hold")
     assert problem.cause.startswith("episode 1: ")
     assert cause.get(kind, "another file") in problem.cause
 
@@ -78,7 +98,81 @@ def test_a_cut_off_hdf5_file_says_so(hdf5):
     assert "cut off" in problem.cause
 
 
-def test_jpeg_observations_become_a_camera(hdf5):
+@pytest.mark.parametrize("track_order", [False, True])
+@pytest.mark.parametrize(
+    "storage", [{}, {"chunks": True}, {"compression": "gzip", "shuffle": True}]
+)
+def test_hdf5_values_types_and_order_are_those_of_h5py(hdf5, h5py, storage, track_order):
+    """Release 0.1.0 read with h5py. Any difference would revise an episode on its next import."""
+    ragged = np.array([np.arange(size, dtype="u1") for size in (3, 0, 5000)], object)
+    datasets = {
+        "rewards": ([0.5, 2.0], None),
+        "terminations": ([False, True], None),
+        "observations/z": (np.arange(90_000, dtype="f4").reshape(3, -1), None),
+        "observations/größe/höhe": (np.arange(3, dtype=">i2"), None),
+        "observations/äußere": (np.ones((3, 2), "f2"), None),
+        "observations/camera": (ragged, h5py.vlen_dtype("u1")),
+        "actions/_index_0": (["né", ""], h5py.string_dtype()),
+        "infos/none": (np.zeros(0, bool), None),
+        **{f"infos/key_{number}": ([number], None) for number in range(12)},
+    }
+    attributes = {"seed": 2**64 - 1, "on": True, "options/name": "né", "blank": "", "id": 4}
+    attributes |= {"flags": [True, False], "words": ["a", "b"], "f": 0.1}
+    with h5py.File(hdf5, "a") as root:
+        episode = root.create_group("episode_4", track_order=track_order)
+        episode.attrs.update(attributes)
+        episode["scalar"] = True
+        for name, (values, dtype) in datasets.items():
+            episode.create_dataset(name, data=values, dtype=dtype, **storage)
+        pending, arrays = list(episode.values()), {}
+        for member in pending:
+            if isinstance(member, h5py.Group):
+                pending += member.values()
+            else:
+                arrays[member.name.removeprefix("/episode_4/").replace("/", ".")] = member[()]
+        order = list(episode.attrs)
+
+    file = SimpleNamespace(open=lambda: hdf5.open("rb"))
+    with open_hdf5(file) as root:
+        episode = group_in(root, "episode_4")
+        found, found_attributes = arrays_in(episode), attributes_of(episode)
+    assert list(found) == list(arrays)
+    for name, values in arrays.items():
+        assert (found[name].dtype, found[name].shape) == (values.dtype, values.shape), name
+        np.testing.assert_equal(found[name].tolist(), values.tolist(), name)
+    attributes |= {"words": "['a' 'b']"}
+    assert json.dumps(found_attributes) == json.dumps({name: attributes[name] for name in order})
+
+
+def test_an_hdf5_header_that_continues_into_itself_is_refused(hdf5, h5py):
+    h5py.File(hdf5, "w", track_order=True).close()
+    content = bytearray(hdf5.read_bytes())
+    root = content.index(b"OHDR")
+    # A block of 32 bytes: a continuation message that points at the block, padding and a checksum.
+    continuation = struct.pack("<BHBHQQ", 0x10, 16, 0, 0, len(content), 32)
+    header = b"OHDR" + bytes([2, 0b100, len(continuation)]) + continuation
+    content[root : root + len(header)] = header
+    hdf5.write_bytes(content + (b"OCHK" + continuation).ljust(32, b"\0"))
+    [problem] = read(hdf5.parent).problems
+    assert "loop" in problem.cause
+
+
+@pytest.mark.filterwarnings("ignore:Attribute ")
+def test_damaged_hdf5_gives_an_episode_or_a_problem_and_no_crash(hdf5):
+    whole, rng, damaged = hdf5.read_bytes(), random.Random(0), 0
+    used = [place for place, byte in enumerate(whole) if byte and place >= 8]
+    for _ in range(40):
+        content = bytearray(whole)
+        for place in rng.sample(used, 20):
+            content[place] = rng.randrange(256)
+        hdf5.write_bytes(content)
+        result = read(hdf5.parent)
+        assert result.problems or len(result.episodes) == 4
+        damaged += any("damaged" in problem.cause for problem in result.problems)
+    assert damaged
+
+
+def test_jpeg_observations_become_a_camera(hdf5, h5py):
     rows = np.empty(16, object)
     for step in range(16):
         Image.new("L", (32 + step, 32), step).save(out := io.BytesIO(), "JPEG")

@@ -84,16 +84,16 @@ def _tensors(rollout: cartpole.Rollout) -> dict[str, Any]:
     }
 
 
-def _encode(pictures: Iterable[Image.Image], path: Path) -> None:
-    # One thread, so that every machine's number of cores gives the same bytes.
+def _encode(images: Iterable[Image.Image], path: Path) -> None:
+    # One thread, so that the bytes do not depend on the machine's number of cores.
     options = {"preset": "ultrafast", "crf": "20", "g": "15", "threads": "1"}
     with av.open(path, "w", options={"movflags": "+faststart"}) as video:
         stream = video.add_stream("libx264", cartpole.FPS, options)
-        stream.width, stream.height = scenes.SIZE
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = scenes.SIZE
+        stream.codec_context.pix_fmt = "yuv420p"
         converter = av.video.reformatter.VideoReformatter()
-        for picture in pictures:
-            frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
+        for image in images:
+            frame = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
             video.mux(stream.encode(converter.reformat(frame, format="yuv420p")))
         video.mux(stream.encode())
 

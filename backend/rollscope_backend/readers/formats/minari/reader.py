@@ -133,7 +133,7 @@ def _episode(file: File, stored: Stored) -> Episode:
             )
         if top not in _KINDS or values.shape[:1] not in ((turns,), (turns + 1,)):
             continue
-        if top != "actions" and (images := _pictures(file, name, values)):
+        if top != "actions" and (images := _images(file, name, values)):
             camera = name.partition(".")[2] or name
             episode.frames.append(FrameStream(images, camera, fps=control.DEFAULT_FPS))
             episode.inferred["fps"] = "Minari records no frame rate"
@@ -146,13 +146,13 @@ def _episode(file: File, stored: Stored) -> Episode:
     return episode
 
 
-def _pictures(file: File, name: str, values: Array) -> list[Image | None]:
+def _images(file: File, name: str, values: Array) -> list[Image | None]:
     """JPEGs have a row each, in a byte matrix if their lengths happen to be equal."""
     is_bytes = values.dtype.hasobject or (values.dtype == np.uint8 and values.ndim == 2)
     if is_bytes and len(values) and _as_bytes(values[0]).startswith(_JPEG):
         return [file.image(_as_bytes(row)) for row in values]
-    pictures = control.as_pictures(name, values)
-    return [] if pictures is None else control.keep_pictures(file, pictures)
+    images = control.as_pictures(name, values)
+    return [] if images is None else control.keep_pictures(file, images)
 
 
 def _as_bytes(row: Any) -> bytes:

@@ -28,14 +28,14 @@ Load = Callable[[tuple[str, ...] | None], Stored]
 
 
 def hdf5_episodes(file: File) -> Iterator[tuple[int, Load]]:
-    from rollscope_backend.readers.io import hdf5  # h5py is slow to load, and seldom needed.
+    from rollscope_backend.readers.io import hdf5  # pyfive is slow to load, and seldom needed.
 
     def load(name: str, only: tuple[str, ...] | None) -> Stored:
         group = hdf5.group_in(root, name)
         return Stored(hdf5.attributes_of(group), hdf5.arrays_in(group, only))
 
     with hdf5.open_hdf5(file) as root:
-        named = (_EPISODE.fullmatch(str(name)) for name in root)
+        named = (_EPISODE.fullmatch(name) for name in root.members)
         for number, name in sorted((int(found[1]), found[0]) for found in named if found):
             yield number, partial(load, name)
 

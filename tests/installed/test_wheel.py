@@ -1,13 +1,11 @@
-"""The wheel, installed and run as a user would. `make wheel` runs this; `make test` does not."""
+"""The wheel, installed and run as a user would. `make wheel` runs only this file."""
 
 import re
 import subprocess
-import sys
 import sysconfig
 import tomllib
 import venv
 import zipfile
-from pathlib import Path
 
 import httpx
 import pytest
@@ -15,20 +13,18 @@ from playwright.sync_api import expect
 
 from rollscope import Client
 from tests.browser.conftest import browser  # noqa: F401 (a fixture)
+from tests.installed.environments import PIP, build_wheel
+from tests.support.paths import ROOT
 from tests.support.server import serving
 from tests.support.videos import watch
 
-ROOT = Path(__file__).parents[2]
-PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "-q"]
 USERS_OWN = ("app.py", "random.py", "streamlit.py", "rollscope.py", "pages/mine.py")
 USERS_STREAMLIT = '[server]\nbaseUrlPath = "mine"\n[theme]\nbackgroundColor = "#ff0000"\n'
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([*PIP, "wheel", "--no-deps", "-w", folder, ROOT], check=True)
-    return next(folder.glob("*.whl"))
+    return build_wheel(ROOT, tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="module")
