@@ -1,7 +1,7 @@
 """A copy of the store as it was at one moment, taken while it is in use.
 
 Rows go first, since every blob is stored before its row. A deletion can then take a blob that the
-copied rows use. So that it need not wait, the rows are copied again in that case.
+copied rows use. In that case the rows are copied again, so deletions need not wait.
 """
 
 import os
@@ -46,7 +46,7 @@ def back_up(store: Store, folder: Path) -> Backup:
             draft.touch(0o600)
             used = _copy_sqlite(store, draft) if is_sqlite else _dump_postgresql(store, draft)
             before, lost = lost, _copy_blobs(store.blobs, copies, used)
-            if set(lost) <= set(before):  # What two copies in a row use was not just deleted.
+            if set(lost) <= set(before):  # Missing twice in a row means lost, not just deleted.
                 with draft.open("rb+") as file:
                     os.fsync(file.fileno())
                 draft.replace(database)
@@ -54,7 +54,7 @@ def back_up(store: Store, folder: Path) -> Backup:
                 return Backup(database, len(used), lost)
     finally:
         draft.unlink(missing_ok=True)
-    raise ConflictError("Pictures kept being deleted during the backup. Run it again.")
+    raise ConflictError("Images kept being deleted during the backup. Run it again.")
 
 
 def _claim(folder: Path, database_id: str) -> FolderBlobs:
@@ -107,7 +107,7 @@ def _dump_postgresql(store: Store, draft: Path) -> list[str]:
 
 
 def _copy_blobs(blobs: Blobs, copies: FolderBlobs, used: list[str]) -> list[str]:
-    """Returns those that are not there to copy."""
+    """Return the blobs that are missing from the store."""
     lost = []
     for blob in copies.missing(used):
         try:

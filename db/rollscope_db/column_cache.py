@@ -20,7 +20,7 @@ from rollscope_db.store import Store
 from rollscope_db.tables import episodes, runs, segments
 
 _FEWEST_ROWS = 256
-"""A shorter end of a run stays unpacked, or a trickle of episodes would leave a segment each."""
+"""Fewer rows at a run's end stay unpacked, or each logged episode would get a segment."""
 _MOST_ROWS = 10_000
 _ROWS_PER_READ = 100_000
 

@@ -1,4 +1,4 @@
-"""Merging the small blocks that a trickle of logged episodes leaves behind."""
+"""Merging the small blocks that a logger's small batches leave behind."""
 
 from collections import defaultdict
 from dataclasses import replace

@@ -25,7 +25,7 @@ def delete_empty_run(connection: Connection, run: RunRow) -> set[str]:
 
 
 def delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
-    """With their notes. Returns the blocks that they were in."""
+    """Delete episodes with their notes. Return the blocks that they were in."""
     for chunk in in_chunks(numbers):
         connection.execute(
             delete(notes).where(notes.c.run_id == run_id, notes.c.episode.in_(chunk))
@@ -34,7 +34,7 @@ def delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> 
 
 
 def delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
-    """Of `episodes` alone, as before a revision. Returns the blocks that they were in."""
+    """Delete only the rows of `episodes`, as before a revision. Return their blocks."""
     touched: set[int] = set()
     drop_segments(connection, run_id, numbers)
     for chunk in in_chunks(numbers):

@@ -18,14 +18,14 @@ class Lock(enum.IntEnum):
 
 
 def hold_lock(connection: Connection, lock: Lock, *, shared: bool = False) -> None:
-    """Until the transaction ends. A write to SQLite already excludes every other."""
+    """Hold an advisory lock until the transaction ends. A write to SQLite already excludes every other."""
     if connection.dialect.name == "postgresql":
         take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         connection.execute(select(take(_LOCK_SPACE, int(lock))))
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:
-    """An INSERT that passes over rows whose key is taken."""
+    """Return an INSERT that skips rows whose key exists."""
     if connection.dialect.name == "postgresql":
         from sqlalchemy.dialects import postgresql
 
@@ -36,7 +36,7 @@ def insert_new(connection: Connection, table: Table) -> Insert:
 
 
 def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
-    """The fastest way in. Rows are in the table's column order, with JSON already as text."""
+    """Insert in bulk. Rows are in the table's column order, with JSON already as text."""
     if not rows:
         return
     names = ", ".join(f'"{column.name}"' for column in table.columns)
@@ -57,7 +57,7 @@ def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]
 
 
 def in_chunks(values: Iterable[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Pieces small enough for one IN list."""
+    """Yield chunks small enough for one IN list."""
     remaining = iter(values)
     while chunk := list(itertools.islice(remaining, size)):
         yield chunk

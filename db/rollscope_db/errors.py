@@ -1,4 +1,4 @@
-"""Failures of the store that pass, as opposed to those of what is being stored."""
+"""Transient failures of the store, as opposed to errors in what is being stored."""
 
 import errno
 
@@ -6,7 +6,7 @@ from rollscope.errors import UnavailableError
 
 
 class OutageError(UnavailableError):
-    """The database or the blob store is away, or out of space."""
+    """The database or the blob store is unreachable, or out of space."""
 
 
 def is_outage(error: BaseException | None) -> bool:

@@ -1,6 +1,6 @@
-"""Keeps an importer from writing once its job is another's, undone or deleted.
+"""Fencing: an importer cannot commit once its job has been taken over, undone or deleted.
 
-A process that seemed dead may only have been paused. It would go on with what it knew before.
+A process that seemed dead may only have been paused, and would resume with stale state.
 """
 
 from sqlalchemy import Connection, bindparam, column, func, select, table
@@ -19,8 +19,8 @@ _SESSIONS = table("pg_stat_activity", column("pid"), column("application_name"))
 
 
 def labelled(store: Store, job: Job) -> Store:
-    """The store, with writes that `evict_silent` can find."""
-    return store.acting_as(_label(job))
+    """Return the store with its writes labelled, so that `terminate_stale_sessions` finds them."""
+    return store.with_label(_label(job))
 
 
 def fenced(store: Store, job: Job) -> Store:
@@ -31,11 +31,11 @@ def fenced(store: Store, job: Job) -> Store:
         if state is None or tuple(state) != (job.attempt, "running"):
             raise ConflictError("The import was stopped, or its run was deleted.")
 
-    return store.acting_as(_label(job), check)
+    return store.with_label(_label(job), check)
 
 
-def evict_silent(store: Store) -> None:
-    """End the transactions of silent importers, whose locks would stall the others."""
+def terminate_stale_sessions(store: Store) -> None:
+    """End the sessions of importers with no heartbeat, whose locks would block the others."""
     with store.reading() as connection:
         if connection.dialect.name == "postgresql":
             labels = [_label(job) for job in abandoned_jobs(connection)]
@@ -43,8 +43,8 @@ def evict_silent(store: Store) -> None:
             connection.execute(end.where(_SESSIONS.c.application_name.in_(labels)))
 
 
-def end_if_paused(connection: Connection) -> None:
-    """For the transaction that claims a job, which no label tells of yet."""
+def set_idle_timeout(connection: Connection) -> None:
+    """Time out the transaction that claims a job, since it has no label yet."""
     if connection.dialect.name == "postgresql":
         limit = f"{round(STALE_SECONDS)}s"
         connection.scalar(

@@ -37,7 +37,7 @@ class Summary(Struct, gc=False, array_like=True):
     output_key: int | None
     """A hash of all that the policy wrote."""
     context_key: int
-    """A hash of the prompts, tool results and pictures."""
+    """A hash of the prompts, tool results and images."""
 
 
 class Task(Struct, frozen=True, gc=False, array_like=True):

@@ -17,7 +17,7 @@ from rollscope_db.engine import BUSY_SECONDS, engine_for, read_only_engine, set_
 from rollscope_db.errors import OutageError
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
-_PASSING = (
+_TRANSIENT = (
     exc.OperationalError,
     exc.InterfaceError,
     exc.InternalError,
@@ -44,7 +44,7 @@ class Store:
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         self._label: str | None = None
         self._before_commit: Callable[[Connection], None] | None = None
-        # Once it has opened, the setting is known to be right.
+        # Only errors during opening point at the setting.
         self._advice = f". Check ROLLSCOPE_{'DATABASE_URL' if database_url else 'DATA'}."
         try:
             self._prepare()
@@ -58,7 +58,7 @@ class Store:
     def url(self) -> URL:
         return self._engine.url
 
-    def acting_as(
+    def with_label(
         self, label: str, before_commit: Callable[[Connection], None] | None = None
     ) -> "Store":
         """Shares this one's connections. PostgreSQL lists its writes under the label."""
@@ -69,7 +69,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view. Keep it short: a long reader makes SQLite's log grow."""
-        with self._explained(), self._engine.connect() as connection:
+        with self._translate_errors(), self._engine.connect() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -82,7 +82,7 @@ class Store:
 
         Without `flush`, SQLite leaves the wait for the disk to the next commit that has it.
         """
-        with self._explained(), self._engine.begin() as connection:
+        with self._translate_errors(), self._engine.begin() as connection:
             if self._is_sqlite:
                 # With NORMAL, a power cut can undo the latest commits.
                 connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
@@ -97,9 +97,9 @@ class Store:
     def settle(self) -> None:
         """After a large write, flush SQLite's log to the database file and give back free pages."""
         if self._is_sqlite:
-            with self._explained(), self._engine.connect() as connection:
+            with self._translate_errors(), self._engine.connect() as connection:
                 driver: Any = connection.connection.driver_connection
-                # Housekeeping gives way: a checkpoint that waits for a reader blocks all writers.
+                # Wait only briefly: a checkpoint that waits for a reader blocks all writers.
                 driver.execute("PRAGMA busy_timeout = 500")
                 with suppress(sqlite3.OperationalError):
                     driver.executescript("PRAGMA incremental_vacuum")
@@ -112,37 +112,37 @@ class Store:
     def _prepare(self) -> None:
         if self._is_sqlite and Path(f"{self.url.database}-wal").exists():
             # Closing a connection that can write would fold a newer release's log into its file.
-            with self._explained(), read_only_engine(self.url).connect() as connection:
+            with self._translate_errors(), read_only_engine(self.url).connect() as connection:
                 is_up_to_date(connection)
         with self.reading() as connection:
             if is_up_to_date(connection):
                 return
         if self._is_sqlite:
-            with self._explained(), self._engine.connect() as connection:
+            with self._translate_errors(), self._engine.connect() as connection:
                 set_up_file(connection.connection.driver_connection)
         with self.writing() as connection:
             bring_up_to_date(connection)
 
     def _check_blobs(self) -> None:
         with self.reading() as connection:
-            is_home = ownership.is_home(connection, self.blobs)
-        if not is_home:
+            is_current_location = ownership.is_current_location(connection, self.blobs)
+        if not is_current_location:
             with self.writing() as connection:
-                ownership.name_database(connection)
+                ownership.assign_database_id(connection)
             with self.writing() as connection:
-                ownership.move_in(connection, self.blobs)
+                ownership.claim_location(connection, self.blobs)
         with self.reading() as connection:
             self.blobs.database = ownership.database_id(connection)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
-        except (exc.DatabaseError, sqlite3.DatabaseError, *_PASSING) as error:
+        except (exc.DatabaseError, sqlite3.DatabaseError, *_TRANSIENT) as error:
             if isinstance(error, exc.IntegrityError | exc.DataError):
                 raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
             url = self._engine.url
             place = url.database if self._is_sqlite else url.set(query={}).render_as_string()
-            kind = OutageError if isinstance(error, _PASSING) else UnavailableError
+            kind = OutageError if isinstance(error, _TRANSIENT) else UnavailableError
             raise kind(f"The store at {place} cannot be used: {cause}{self._advice}") from error

@@ -1,4 +1,4 @@
-"""Taking back what imports supplied. An episode stays while any import still supplies it."""
+"""Undoing imports. An episode stays while any import still supplies it."""
 
 import time
 from collections.abc import Callable
@@ -83,10 +83,10 @@ def drop_earlier_reading(store: Store, supply: Supply) -> int:
         in_stream = select(episodes.c.number).where(
             episodes.c.run_id == run.id, episodes.c.stream == supply.stream
         )
-        doomed = [number for number in connection.scalars(in_stream) if not supplied[number]]
-        if not doomed:
+        to_delete = [number for number in connection.scalars(in_stream) if not supplied[number]]
+        if not to_delete:
             return 0
-        touched = delete_episodes(connection, run.id, doomed)
+        touched = delete_episodes(connection, run.id, to_delete)
         connection.execute(
             delete(supplies).where(
                 supplies.c.run_id == run.id,
@@ -98,7 +98,7 @@ def drop_earlier_reading(store: Store, supply: Supply) -> int:
         save_run(connection, replace(run, version=run.version + 1, updated_at=time.time()))
         unused = drop_unused_blocks(connection, run.id, touched, supply.stream)
     free_blobs(store, unused)
-    return len(doomed)
+    return len(to_delete)
 
 
 def _withdraw(
@@ -110,18 +110,18 @@ def _withdraw(
     supplied = _covered(others, run)
     # From the streams, not from its own ranges, which a second attempt at the job starts afresh.
     in_run = select(episodes.c.number).where(episodes.c.run_id == run.id)
-    doomed = [
+    to_delete = [
         number
         for stream in {supply.stream for supply in own_supplies}
         for number in connection.scalars(in_run.where(episodes.c.stream == stream))
         if not supplied[number]
     ]
     kept = int((_covered(own_supplies, run) & supplied).sum())
-    undone = Undone(len(doomed), kept, run_deleted=not others)
+    undone = Undone(len(to_delete), kept, run_deleted=not others)
     if not others:
         return undone, delete_empty_run(connection, run)
 
-    touched = delete_episodes(connection, run.id, doomed)
+    touched = delete_episodes(connection, run.id, to_delete)
     in_import = (supplies.c.run_id == run.id) & (supplies.c.import_id == bindparam("job"))
     if keys := [{"job": one.import_id, "file": one.file_key} for one in own_supplies]:
         this = in_import & (supplies.c.file_key == bindparam("file"))

@@ -46,7 +46,7 @@ class StreamWriter:
         self._own_writes = 0
 
     def write(self, blocks: Sequence[Packed], media: Mapping[str, bytes | Path]) -> None:
-        """Compress outside the transaction, and start over if another writer got in between.
+        """Compress outside the transaction, and retry if another writer changed the stream.
 
         `media` may lack a blob that came with an earlier batch.
         """

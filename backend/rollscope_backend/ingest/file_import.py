@@ -9,7 +9,7 @@ from msgspec import structs
 from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
 from rollscope_backend.ingest.batches import Batch, batches_of
-from rollscope_backend.ingest.dedup.fingerprints import Fingerprint, fingerprint
+from rollscope_backend.ingest.dedup.fingerprints import Fingerprint, fingerprint_of
 from rollscope_backend.ingest.dedup.occurrences import Occurrences
 from rollscope_backend.ingest.dedup.partial_sources import PartialSources
 from rollscope_backend.ingest.dedup.stream_match import (
@@ -35,40 +35,40 @@ from rollscope_db.writer import StreamWriter
 
 @dataclass(frozen=True)
 class ImportContext:
-    """What the files of one import share."""
+    """The state that the files of one import share."""
 
     store: Store
     job: Job
     tree: Tree
     reporter: JobReporter
     tokenizers: ImportTokenizers
-    superseded: PartialSources
+    partial_sources: PartialSources
 
 
 class FileImport:
     def __init__(self, context: ImportContext, found: DetectedFile) -> None:
         self._store, self._job = context.store, context.job
         self._reporter, self._tokenizers = context.reporter, context.tokenizers
-        self._superseded = context.superseded
+        self._partial_sources = context.partial_sources
         self.found = found
         self._reader = found.reader
         self._file = context.tree.file(found.name)
         self._problems = 0
-        self._marks: Fingerprint | Problem
+        self._fingerprint: Fingerprint | Problem
         try:
             companions = map(context.tree.file, found.companions)
             known_by = found.usual_reader or found.reader
-            self._marks = fingerprint(self._file, known_by, companions, self._job.options)
+            self._fingerprint = fingerprint_of(self._file, known_by, companions, self._job.options)
             self._estimator = self._reader.estimator_for(self._file)
         except Exception as error:
-            self._marks = reader_problem(self._reader, error, "the file was not read")
+            self._fingerprint = reader_problem(self._reader, error, "the file was not read")
 
     def tasks(self) -> list[Task]:
-        """What other processes can read of it: all, in one task or several, or nothing."""
+        """Return the file's tasks for reader processes, or none if it must be read here."""
         if (
-            isinstance(self._marks, Problem)
+            isinstance(self._fingerprint, Problem)
             or self._tokenizers.may_decode(self._reader)
-            or seems_known(self._store, self._job, self._marks)
+            or seems_known(self._store, self._job, self._fingerprint)
         ):
             return []
         parts: list[Slice | None] = []
@@ -78,14 +78,14 @@ class FileImport:
         return [Task(type(self._reader), self._file.name, part) for part in parts or [None]]
 
     def run(self, batches: Iterable[Batch] | None) -> None:
-        """`batches` are those of its tasks. Without them, it is read here."""
-        marks = self._marks
-        if isinstance(marks, Problem):
-            self._problem(marks)
+        """Store the file, from the batches of its tasks or else by reading it here."""
+        fingerprint = self._fingerprint
+        if isinstance(fingerprint, Problem):
+            self._problem(fingerprint)
             return
         self._reporter.format_of(self._reader).files += 1
         name, estimator = self._file.name, self._estimator
-        match = match_stream(self._store, self._job, name, self._reader, marks, estimator)
+        match = match_stream(self._store, self._job, name, self._reader, fingerprint, estimator)
         self._reporter.note(*match.notes)
         self._reporter.count(self._reader, match.supply)
         if not match.is_known:
@@ -93,9 +93,9 @@ class FileImport:
                 decode = self._tokenizers.decode
                 batches = batches_of(self._reader, self._file, self._job.options, decode)
             self._write(match, batches)
-            self._finish(match, marks)
-        itself = [name] if marks.is_marked else []
-        self._superseded.note(match.supply, [*self.found.companions, *itself])
+            self._finish(match, fingerprint)
+        itself = [name] if fingerprint.is_marked else []
+        self._partial_sources.note(match.supply, [*self.found.companions, *itself])
 
     def _write(self, match: StreamMatch, batches: Iterable[Batch]) -> None:
         stream, supply, report = match.stream, match.supply, self._reporter.report
@@ -104,7 +104,7 @@ class FileImport:
         )
         occurrences, bytes_before = Occurrences(), report.bytes_read
         for batch in batches:
-            self._reporter.check_still_wanted()
+            self._reporter.raise_if_cancelled()
             self._report(batch)
             if items := items_in(batch.blocks):
                 occurrences.number(items)
@@ -118,11 +118,11 @@ class FileImport:
             if batch.stopped_early:
                 return
 
-    def _finish(self, match: StreamMatch, marks: Fingerprint) -> None:
+    def _finish(self, match: StreamMatch, fingerprint: Fingerprint) -> None:
         if match.supply.ranges:
             if self._reader.cuts_episodes or match.had_other_reader:
                 self._replace_earlier_reading(match)
-            finish_file(self._store, match, marks, self._problems)
+            finish_file(self._store, match, fingerprint, self._problems)
             return
         forget_unused_file(self._store, match.supply)
         if not self._problems:

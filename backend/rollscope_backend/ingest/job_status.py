@@ -31,8 +31,8 @@ class JobReporter(ReportBuilder):
         self._job = job
         self._progress = progress
         self._finished = threading.Event()
-        self._withdrawn = self._has_died = False
-        self._saver = threading.Thread(target=self._keep_saving, daemon=True)
+        self._is_cancelled = self._has_died = False
+        self._heartbeat = threading.Thread(target=self._send_heartbeats, daemon=True)
 
     def problem(self, problem: Problem) -> None:
         if self._job.uploaded and isinstance(problem, DiskFullProblem):
@@ -40,12 +40,12 @@ class JobReporter(ReportBuilder):
             raise OutageError(f"The worker's disk is full: {problem}.")
         super().problem(problem)
 
-    def check_still_wanted(self) -> None:
-        if self._withdrawn:
+    def raise_if_cancelled(self) -> None:
+        if self._is_cancelled:
             raise ConflictError("The import was stopped, or its run was deleted.")
 
     def __enter__(self) -> Self:
-        self._saver.start()
+        self._heartbeat.start()
         return self
 
     def __exit__(
@@ -55,7 +55,7 @@ class JobReporter(ReportBuilder):
         traceback: TracebackType | None,
     ) -> None:
         self._finished.set()
-        self._saver.join()
+        self._heartbeat.join()
         status: ImportStatus = "done"
         self._has_died = isinstance(error, ProcessDiedError)
         if isinstance(error, KeyboardInterrupt | SystemExit):
@@ -74,12 +74,12 @@ class JobReporter(ReportBuilder):
             with suppress(OutageError):  # If this save fails, the heartbeat times out.
                 self._save(status)
             return
-        self._save_the_end(status)
+        self._save_final_status(status)
         if status != "queued":
             with suppress(UnavailableError, OSError):  # A later import or deletion collects them.
                 collect_garbage(self._store)
 
-    def _save_the_end(self, status: ImportStatus) -> None:
+    def _save_final_status(self, status: ImportStatus) -> None:
         """A worker waits for the database, or an outage would count as its death."""
         while True:
             try:
@@ -89,7 +89,7 @@ class JobReporter(ReportBuilder):
                     raise
                 time.sleep(_SAVE_SECONDS)
 
-    def _keep_saving(self) -> None:
+    def _send_heartbeats(self) -> None:
         while not self._finished.wait(_SAVE_SECONDS):
             if self._progress:
                 self._progress("Reading", self.report.bytes_read, self.report.bytes_total)
@@ -98,6 +98,6 @@ class JobReporter(ReportBuilder):
 
     def _save(self, status: ImportStatus) -> None:
         with self._store.writing() as connection:
-            self._withdrawn = not save_report(
+            self._is_cancelled = not save_report(
                 connection, self._job, self.report, status, has_died=self._has_died
             )

@@ -63,7 +63,7 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> N
     report.bytes_total = sum(sizes.values())
     context = ImportContext(store, job, tree, reporter, tokenizers, PartialSources())
     _import_files(context, sizes)
-    context.superseded.withdraw(store)
+    context.partial_sources.withdraw(store)
     tokenizers.finish()
     with store.reading() as connection:
         run_id = run_of_job(connection, job)
@@ -86,7 +86,7 @@ def _import_files(context: ImportContext, sizes: dict[DetectedFile, int]) -> Non
     plan = ((file, file.tasks() if processes > 1 else []) for file in files)
     with closing(ReadAhead(tree, context.job.options, plan, processes)) as steps:
         for file, batches in steps:
-            context.reporter.check_still_wanted()
+            context.reporter.raise_if_cancelled()
             done = report.bytes_read
             file.run(batches)
             tree.media.clear()

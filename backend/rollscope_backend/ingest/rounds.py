@@ -1,4 +1,4 @@
-"""An import that goes on in rounds, as when a job is followed: one row in the history, one undo."""
+"""An import in several rounds, as when a job is followed: one row in the history, one undo."""
 
 from rollscope.errors import ConflictError, UnavailableError
 from rollscope.imports import FormatReport, ImportFindings, ImportReport, SkippedFile

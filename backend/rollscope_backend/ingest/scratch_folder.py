@@ -11,13 +11,13 @@ from rollscope_backend.settings import Settings
 from rollscope_db.queries.jobs import Job, running_jobs
 from rollscope_db.store import Store
 
-# Far longer than a job takes to count as dead: a suspended importer still needs its files.
+# Far longer than the heartbeat's timeout: a suspended importer still needs its files.
 _SILENT_SECONDS = 24 * 3600
 
 
 @contextmanager
 def scratch_folder(store: Store, settings: Settings, job: Job) -> Iterator[Path]:
-    """Beside the store, because the system's temporary folder is often held in memory."""
+    """Yield a folder beside the store, since the system's temporary folder is often in memory."""
     clear_abandoned(store, settings)
     _root(settings).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(
@@ -28,7 +28,7 @@ def scratch_folder(store: Store, settings: Settings, job: Job) -> Iterator[Path]
 
 def clear_abandoned(store: Store, settings: Settings) -> None:
     """An importer that is killed leaves its folder behind, with whatever it had unpacked."""
-    folders = list(_root(settings).glob("*"))  # Before the jobs, which exist before their folders.
+    folders = list(_root(settings).glob("*"))  # First, since jobs exist before their folders.
     with store.reading() as connection:
         running = running_jobs(connection)
     since = time.time() - _SILENT_SECONDS

@@ -57,12 +57,12 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
         episode = wire.decode(encoded, Episode)
     except (TypeError, ValueError, AttributeError, msgspec.EncodeError) as error:
         raise BadInputError(f"it does not make a valid episode ({error})") from None
-    survey = MessageSummary(episode)
-    turns = survey.turns if episode.turns is None else episode.turns
+    messages = MessageSummary(episode)
+    turns = messages.turns if episode.turns is None else episode.turns
     if max(abs(episode.train_step or 0), abs(turns)) >= _LARGEST_COUNT:
         raise BadInputError("its training step or its number of turns is too large")
-    policy, prompts, tools = survey.searchable()
-    blobs = tuple(blobs_of(episode)) if survey.has_pictures or episode.frames else ()
+    policy, prompts, tools = messages.searchable()
+    blobs = tuple(blobs_of(episode)) if messages.has_images or episode.frames else ()
     task, key = _task(episode.task, episode.task_text)
     digest = xxhash.xxh3_64(encoded)
     digest.update(entry.source)
@@ -80,14 +80,14 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
         logged_advantage=episode.logged_advantage,
         turns=turns,
         frames=max(map(_frames_shown, episode.frames)) if episode.frames else 0,
-        chars=survey.chars,
+        chars=messages.chars,
         outcome=episode.outcome,
         stop_reason=episode.stop_reason and wire.printable(episode.stop_reason),
         success=episode.success,
         partial=episode.partial or episode.outcome == "unfinished",
         metrics=wire.encode(episode.metrics).decode() if episode.metrics else "{}",
-        ending=_ending(survey.policy),
-        output_key=key_of(policy) if survey.text_is_all_it_did else None,
+        ending=_ending(messages.policy),
+        output_key=key_of(policy) if messages.is_text_only else None,
         context_key=key_of(b"\0".join((prompts, tools, *map(str.encode, blobs)))),
     )
     item = Prepared(summary, task, episode.components, blobs)
@@ -115,7 +115,7 @@ def _frames_shown(stream: FrameStream) -> int:
 
 
 def _drop_invalid_numbers(episode: Episode) -> str | None:
-    """Returns what was wrong with the reward, if anything."""
+    """Remove NaN, infinite and huge numbers. Return what was wrong with the reward, if anything."""
     if episode.metrics:
         episode.metrics = _valid(episode.metrics)
         episode.components = list(map(wire.printable, episode.components))
@@ -145,7 +145,7 @@ def _ending(text: str) -> str:
 
 
 def _task(label: str | None, text: str | None) -> tuple[Task | None, int | None]:
-    """With its key."""
+    """Return the task and its key."""
     if label is None and not text:
         return None, None
     name = f"{key_of(text or ''):016x}" if label is None else label
@@ -168,6 +168,8 @@ _TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
 
 
 class MessageSummary:
+    """The searchable text and the counts from one pass over an episode's messages."""
+
     __slots__ = (
         "chars",
         "has_pictures",
@@ -183,7 +185,7 @@ class MessageSummary:
         prompts: list[str] = []
         tools: list[str] = []
         chars = None
-        is_all_saved, shows_pictures, is_shown_pictures = True, False, False
+        is_all_saved, writes_images, reads_images = True, False, False
         for message in episode.messages:
             if message.role == POLICY_ROLE:
                 texts = []
@@ -193,16 +195,16 @@ class MessageSummary:
                     if kind is Text or kind is Reasoning or kind is ToolCall:
                         chars = (chars or 0) + len(text)
                     elif kind is Image:
-                        shows_pictures = True
+                        writes_images = True
                 is_all_saved = is_all_saved and bool(texts)
                 policy.append(("" if message.verbatim else "\n").join(texts))
             elif message.role in _TOOL_ROLES:
                 tools.append(text_of_message(message))
-                is_shown_pictures = is_shown_pictures or Image in map(type, message.parts)
+                reads_images = reads_images or Image in map(type, message.parts)
             else:
                 for part in message.parts:
                     (tools if type(part) is ToolResult else prompts).append(text_of_part(part))
-                    is_shown_pictures = is_shown_pictures or type(part) is Image
+                    reads_images = reads_images or type(part) is Image
         acts = bool(episode.series) and any(one.kind == "action" for one in episode.series)
         self.policy = "\n".join(policy)
         self.prompts = "\n".join(prompts) if prompts else episode.task_text or ""
@@ -211,8 +213,8 @@ class MessageSummary:
         self.turns = len(policy)
         self.chars = chars if is_all_saved else None
         """None where the policy wrote no words, or some of its words were not saved."""
-        self.has_pictures = shows_pictures or is_shown_pictures
-        self.text_is_all_it_did = bool(policy) and is_all_saved and not (shows_pictures or acts)
+        self.has_images = writes_images or reads_images
+        self.is_text_only = bool(policy) and is_all_saved and not (writes_images or acts)
 
     def searchable(self) -> tuple[bytes, bytes, bytes]:
         """The newline keeps `^`, `$` and word boundaries right when a block is scanned whole."""

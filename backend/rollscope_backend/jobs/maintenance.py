@@ -1,4 +1,4 @@
-"""The worker's housekeeping: stale uploads, scratch folders, unused blobs and dead importers."""
+"""The worker's maintenance: stale uploads, scratch folders, unused blobs and stale locks."""
 
 import time
 from contextlib import suppress
@@ -8,18 +8,18 @@ from rollscope_backend.ingest.scratch_folder import clear_abandoned
 from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.settings import Settings
 from rollscope_db.blobs.gc import collect_garbage
-from rollscope_db.job_fence import evict_silent
+from rollscope_db.job_fence import terminate_stale_sessions
 from rollscope_db.queries import jobs
 from rollscope_db.store import Store
 
-_EVICT_SECONDS = 10
+_STALE_CHECK_SECONDS = 10
 _ABANDONED_SECONDS = 24 * 3600
 
 
 def sweep(store: Store, settings: Settings) -> None:
     """Delete the files that no job will read: finished, deleted or long abandoned uploads."""
     uploads = uploads_of(store, settings)
-    staged = uploads.imports()  # Before the jobs, since a job exists before its files do.
+    staged = uploads.imports()  # List these first, since a job exists before its files do.
     with store.writing() as connection:
         waiting = set()
         for job in jobs.unfinished_uploads(connection):
@@ -39,9 +39,9 @@ def sweep(store: Store, settings: Settings) -> None:
     collect_garbage(store)
 
 
-def keep_evicting(store: Store) -> None:
-    """In a thread, because the worker itself may be waiting for a silent importer's lock."""
+def keep_terminating_stale_sessions(store: Store) -> None:
+    """Run this in a thread, because the worker itself may be waiting for a stale lock."""
     while True:
         with suppress(UnavailableError):
-            evict_silent(store)
-        time.sleep(_EVICT_SECONDS)
+            terminate_stale_sessions(store)
+        time.sleep(_STALE_CHECK_SECONDS)

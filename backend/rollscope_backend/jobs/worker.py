@@ -11,13 +11,13 @@ from functools import partial
 from rollscope.errors import UnavailableError
 from rollscope_backend.ingest.pipeline import run_import
 from rollscope_backend.ingest.uploads.staging import staged_listing, uploads_of
-from rollscope_backend.jobs.maintenance import keep_evicting, sweep
+from rollscope_backend.jobs.maintenance import keep_terminating_stale_sessions, sweep
 from rollscope_backend.processes import lower_priority, stop_with_parent, supervised
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_backend.store import open_store
 from rollscope_db.column_cache import fill_segments
 from rollscope_db.errors import OutageError
-from rollscope_db.job_fence import end_if_paused, evict_silent
+from rollscope_db.job_fence import set_idle_timeout, terminate_stale_sessions
 from rollscope_db.queries import jobs
 from rollscope_db.store import Store
 
@@ -34,12 +34,12 @@ def work_once(store: Store, settings: Settings) -> bool:
     with store.reading() as connection:
         if not jobs.has_work(connection):
             return False
-    evict_silent(store)
+    terminate_stale_sessions(store)
     with store.writing() as connection:
-        end_if_paused(connection)
+        set_idle_timeout(connection)
         job = jobs.claim_job(connection)
         if job and job.deaths >= _MAX_DEATHS:
-            job.report.error = "The importer keeps dying on these files. It may lack memory."
+            job.report.error = "The importer keeps dying on these files. It may be out of memory."
             jobs.save_report(connection, job, job.report, "failed")
     if job and job.deaths < _MAX_DEATHS:
         listing = partial(staged_listing, uploads_of(store, settings), job)
@@ -51,10 +51,10 @@ def work_once(store: Store, settings: Settings) -> bool:
 
 
 def work(store: Store, settings: Settings) -> None:
-    """Until Ctrl-C or SIGTERM, either of which puts the job in hand back in the queue."""
+    """Run jobs until Ctrl-C or SIGTERM, either of which requeues the current job."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     lower_priority()
-    threading.Thread(target=keep_evicting, args=[store], daemon=True).start()
+    threading.Thread(target=keep_terminating_stale_sessions, args=[store], daemon=True).start()
     swept, pause = -float("inf"), _IDLE_SECONDS
     while True:
         try:

@@ -1,4 +1,4 @@
-"""An import whose files are still arriving: taking them in, previewing, and starting it."""
+"""Uploads: receiving an import's files, previewing them, and starting the import."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ from rollscope_db.store import Store
 
 
 class Receiver:
-    """Takes in one file of an upload, piece by piece, within the upload's limit."""
+    """Receives one file of an upload, piece by piece, within the upload's limit."""
 
     def __init__(
         self, store: Store, settings: Settings, import_id: str, name: str, offset: int, size: int
@@ -30,11 +30,11 @@ class Receiver:
         self._store, self._settings, self._job = store, settings, job
         staged = StagedFile(uploads_of(store, settings), job.id, name)
         self._held_before = staged.received
-        self._check_room(offset + size)
+        self._check_limit(offset + size)
         self._file = staged.open(offset)
 
     def write(self, data: bytes) -> None:
-        self._check_room(self._file.tell() + len(data))
+        self._check_limit(self._file.tell() + len(data))
         self._file.write(data)
 
     def close(self) -> Upload:
@@ -44,7 +44,7 @@ class Receiver:
             jobs.add_received(connection, self._job.id, received - self._held_before)
         return Upload(received)
 
-    def _check_room(self, file_size: int) -> None:
+    def _check_limit(self, file_size: int) -> None:
         if self._job.received - self._held_before + file_size > self._settings.max_upload_mb * MB:
             raise self._settings.past_limit("The upload", "max_upload_mb")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 OWNER = "rollscope-owner"
-"""The file that says which database a place belongs to."""
+"""The file that names the database which owns a blob location."""
 
 PENDING = "pending"
 
@@ -25,7 +25,7 @@ class Blobs(Protocol):
     """The id of the database that uses them. The store sets it."""
 
     def put(self, contents: Mapping[str, bytes | Path]) -> None:
-        """Each blob is whole or absent, and is noted as pending first."""
+        """Store blobs atomically, after listing them as pending."""
 
     def missing(self, blobs: Collection[str]) -> list[str]: ...
 
@@ -37,7 +37,7 @@ class Blobs(Protocol):
     def delete(self, blobs: Collection[str]) -> None: ...
 
     def note_pending(self, blobs: Collection[str]) -> str:
-        """Record that no row may come to use these. Returns the note's name."""
+        """List these for garbage collection, in case no row uses them. Return the list's name."""
 
     def pending(self) -> list[str]: ...
 

@@ -1,7 +1,7 @@
-"""Freeing the blobs that a removal, a kill or a failure has left without a row.
+"""Garbage collection of the blobs that a deletion, a kill or a failure has left unused.
 
-Blobs are stored before their rows and deleted after them, and noted as pending meanwhile. Only
-noted blobs are looked at: a pass over all would be slow, and in the wrong place a disaster.
+Blobs are stored before their rows and deleted after them, and listed as pending meanwhile. Only
+listed blobs are checked: a full scan would be slow, and in a wrong location would destroy data.
 """
 
 import time
@@ -21,7 +21,7 @@ _SETTLED_SECONDS = 3600
 
 
 def free_blobs(store: Store, candidates: Collection[str]) -> None:
-    """After the rows are gone for good, so that a crash can leave a spare blob but no lost one."""
+    """Delete the unused ones. Call it after the commit, so that a crash loses no blob in use."""
     for chunk in in_chunks(candidates, 500):
         with store.writing() as connection:
             hold_lock(connection, Lock.BLOBS)
@@ -40,20 +40,20 @@ def collect_garbage(store: Store) -> None:
             continue  # The importer would have to store them again.
         noted = store.blobs.read_pending(note)
         with store.reading() as connection:
-            spare = _unused(connection, noted)
-        free_blobs(store, spare)
-        if is_settled or not spare:  # Else its writer may yet store the rest of them.
+            unused = _unused(connection, noted)
+        free_blobs(store, unused)
+        if is_settled or not unused:  # Else its writer may yet store the rest of them.
             store.blobs.drop_pending(note)
 
 
 @contextmanager
 def freeing(store: Store, run_id: int | None) -> Iterator[None]:
-    """Around a removal from the run, so that its blobs are freed even if it is cut short."""
+    """Wrap a deletion from the run, so that its blobs are collected even after a crash."""
     with store.reading() as connection:
         used = select(blob_uses.c.blob).where(blob_uses.c.run_id == run_id).distinct()
         blobs = connection.scalars(used).all()
     note = None
-    with suppress(OSError):  # Deleting is how a full disk gets room.
+    with suppress(OSError):  # A deletion must work on a full disk.
         note = store.blobs.note_pending(blobs) if blobs else None
     yield
     if note:

@@ -1,7 +1,7 @@
-"""Ties a database to the place of its blobs.
+"""Ties a database to the location of its blobs.
 
-In the wrong place, pictures would be missing or scattered. In another database's place, deleting
-a run would delete pictures that the other still uses.
+With the wrong location, images would be missing or scattered. With another database's, deleting
+a run would delete images that the other still uses.
 """
 
 import uuid
@@ -16,7 +16,7 @@ from rollscope_db.tables import blob_home, blob_uses
 _SAMPLE = 50
 
 
-def is_home(connection: Connection, blobs: Blobs) -> bool:
+def is_current_location(connection: Connection, blobs: Blobs) -> bool:
     row = connection.execute(select(blob_home)).first()
     if row is None or row.url != blobs.url:
         return False
@@ -27,15 +27,15 @@ def database_id(connection: Connection) -> str:
     return str(connection.execute(select(blob_home.c.id)).scalar_one())
 
 
-def name_database(connection: Connection) -> None:
-    """Commit this before `move_in`, or a crash could leave a place with an unknown owner."""
+def assign_database_id(connection: Connection) -> None:
+    """Commit this before `claim_location`, or a crash could leave blobs with an unknown owner."""
     hold_lock(connection, Lock.SCHEMA)
     if connection.scalar(select(blob_home.c.id)) is None:
         connection.execute(insert(blob_home).values(id=uuid.uuid4().hex))
 
 
-def move_in(connection: Connection, blobs: Blobs) -> None:
-    """Take a place that is the database's first, or that its blobs have been copied to."""
+def claim_location(connection: Connection, blobs: Blobs) -> None:
+    """Use a location that is the database's first, or that its blobs have been copied to."""
     hold_lock(connection, Lock.SCHEMA)
     row = connection.execute(select(blob_home)).one()
     owner = blobs.owner()
@@ -46,8 +46,8 @@ def move_in(connection: Connection, blobs: Blobs) -> None:
         )
     if owner != row.id:
         if row.url:
-            raise UnavailableError(_astray(row.url, blobs.url))
-        # A data folder has no mark, so a copy of it is known by its content.
+            raise UnavailableError(_wrong_location_message(row.url, blobs.url))
+        # A data folder has no owner file, so a copy of it is recognised by its blobs.
         used = select(blob_uses.c.blob).distinct().limit(_SAMPLE)
         if row.url == "" and blobs.url and blobs.missing(connection.scalars(used).all()):
             raise UnavailableError(
@@ -59,7 +59,7 @@ def move_in(connection: Connection, blobs: Blobs) -> None:
     connection.execute(update(blob_home).values(url=blobs.url))
 
 
-def _astray(home: str, given: str) -> str:
+def _wrong_location_message(home: str, given: str) -> str:
     if home == given:
         return (
             f"This database's blobs are not at {home}: `{OWNER}` is missing there. Check "

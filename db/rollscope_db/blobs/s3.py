@@ -81,7 +81,7 @@ class S3Blobs:
         self.bucket.delete([f"{self._notes}/{note}"])
 
     def owner(self) -> str | None:
-        # The first request. A mistaken setting should be reported at once, not retried.
+        # This is the first request, so report a wrong setting at once, with no retry.
         bucket = Bucket(self.url, use_role=self._use_role, retries=1)
         with suppress(NotFoundError):
             return b"".join(bucket.read(OWNER)).decode(errors="replace").strip()

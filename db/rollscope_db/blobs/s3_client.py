@@ -37,7 +37,7 @@ class Bucket:
         _check_credentials(use_role)
         endpoint = _endpoint()
         self.place = f"{url} on {endpoint}" if endpoint else url
-        with self._explained():
+        with self._translate_errors():
             self._client = S3Store(
                 name,
                 prefix=prefix or None,
@@ -53,43 +53,43 @@ class Bucket:
 
     def has(self, key: str) -> bool:
         try:
-            with self._explained(key):
+            with self._translate_errors(key):
                 self._client.head(key)
         except NotFoundError:
             return False
         return True
 
     def read(self, key: str) -> Iterator[bytes]:
-        with self._explained(key):
+        with self._translate_errors(key):
             yield from map(bytes, self._client.get(key).stream(1 << 20))
 
     def write(self, key: str, content: bytes | Path | IO[bytes]) -> None:
         """The object appears whole or not at all."""
-        with self._explained():
+        with self._translate_errors():
             self._client.put(key, content, chunk_size=8 << 20, max_concurrency=2)
 
     def delete(self, keys: Collection[str]) -> None:
         if keys:
-            with self._explained():
+            with self._translate_errors():
                 self._client.delete(list(keys))
 
     def keys(self, folder: str) -> list[str]:
-        with self._explained():
+        with self._translate_errors():
             return [
                 one["path"] for page in self._client.list(folder, chunk_size=1000) for one in page
             ]
 
     def folders(self, folder: str) -> list[str]:
-        with self._explained():
+        with self._translate_errors():
             found = self._client.list_with_delimiter(folder)["common_prefixes"]
         return [path.rstrip("/").rpartition("/")[2] for path in found]
 
     @contextmanager
-    def _explained(self, key: str | None = None) -> Iterator[None]:
+    def _translate_errors(self, key: str | None = None) -> Iterator[None]:
         try:
             yield
         except (BaseError, FileNotFoundError) as error:
-            # Its text is never passed on: S3's refusals quote the key and what was signed.
+            # Never show its text: S3's errors quote the access key and the signed request.
             text = str(error)
             if isinstance(error, FileNotFoundError):
                 if "status code: 404" not in text:
@@ -119,7 +119,7 @@ def _cause(text: str) -> str:
 
 
 def _check_credentials(use_role: bool) -> None:
-    """Without keys, the client would ask the cloud's metadata service unbidden."""
+    """Without keys, the client would call the cloud's metadata service by itself."""
     if not use_role and not all(os.environ.get(name) for name in _KEYS):
         raise UnavailableError(
             f"Blobs in S3 need {' and '.join(_KEYS)}. To use the machine's cloud role instead, "

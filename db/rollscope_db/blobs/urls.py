@@ -21,7 +21,7 @@ def open_blobs(data: Path, url: str | None, cache_bytes: float, *, use_role: boo
         from rollscope_db.blobs.s3 import S3Blobs
 
         return S3Blobs(url.rstrip("/"), data / "blob-cache", cache_bytes, use_role)
-    # It is not quoted, since people do put keys in addresses.
+    # The URL is not quoted, since it may hold a key.
     raise UnavailableError(
         "ROLLSCOPE_BLOB_URL should look like s3://bucket/prefix or file:///path/to/folder. Keys "
         "and the endpoint go in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL."

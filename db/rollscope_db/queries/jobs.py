@@ -15,9 +15,9 @@ from rollscope_db.queries.runs import RunRow, ensure_run, lock_run, new_key
 from rollscope_db.tables import imports, runs
 
 STALE_SECONDS = 30.0
-"""A running import that has been silent this long has lost its process."""
+"""A running import with no heartbeat for this long has lost its process."""
 
-# `attempt` only ever rises. Its last digit counts this one, and the deaths just before it.
+# `attempt` only ever rises. Its last digit is 1 plus the number of crashes just before it.
 _SERIES = 10
 _NEXT_SERIES = (imports.c.attempt // _SERIES + 1) * _SERIES
 
@@ -98,12 +98,12 @@ def unfinished_uploads(connection: Connection) -> list[Job]:
 
 
 def running_jobs(connection: Connection) -> list[Job]:
-    """Those that have reported no end, however long they have been silent."""
+    """Return the jobs marked as running, however old their heartbeat is."""
     return [_job(row) for row in connection.execute(_JOBS.where(imports.c.status == "running"))]
 
 
 def abandoned_jobs(connection: Connection) -> list[Job]:
-    """Those whose process has fallen silent."""
+    """Return the running jobs whose heartbeat has timed out."""
     return [_job(row) for row in connection.execute(_JOBS.where(_is_stale()))]
 
 
@@ -181,7 +181,7 @@ def save_report(
     *,
     has_died: bool = False,
 ) -> bool:
-    """False if the job is no longer this attempt's to report on.
+    """Save the report, and return False if another attempt has taken the job over.
 
     Going back to the queue clears its `deaths`, unless it does so because a process died.
     """

@@ -36,7 +36,7 @@ def imported_note(run: RunRow, episode: int, note: Note) -> NoteRow:
 
 
 def add_new_notes(connection: Connection, rows: Collection[NoteRow]) -> None:
-    """Passes over those whose id is taken."""
+    """Skip the notes whose id exists."""
     if rows:
         connection.execute(insert_new(connection, notes), [asdict(row) for row in rows])
 

@@ -1,4 +1,4 @@
-"""Rows of `supplies`: which import supplied which of a stream's episodes."""
+"""Provenance, in the table `supplies`: which import supplied which episodes of a stream."""
 
 from dataclasses import dataclass, field
 

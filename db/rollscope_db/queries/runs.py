@@ -12,7 +12,7 @@ from rollscope.model import Estimator
 from rollscope_db.dialects import insert_new
 from rollscope_db.tables import runs
 
-# No vowels, so that a key spells nothing, and no look-alikes.
+# No vowels, so that a key spells nothing, and no characters that are easily confused.
 _KEY_ALPHABET = "23456789bcdfghjkmnpqrstvwxz"
 
 # Built once: an import runs these for every file, and building one costs more than running it.
@@ -35,7 +35,7 @@ class RunRow:
     next_block: int
     next_stream: int
     formats: dict[str, Estimator]
-    """The title of each format in the run, with its producer's formula, in order of arrival."""
+    """The title of each format in the run, with its producer's formula, in import order."""
     components: list[str]
     chosen_estimator: Estimator | None
 
@@ -69,7 +69,7 @@ def run_keyed(connection: Connection, key: str) -> RunRow | None:
 
 
 def ensure_run(connection: Connection, name: str) -> RunRow:
-    """The run of that name, made if need be, and locked."""
+    """Lock the run of that name, and create it first if needed."""
     now = time.time()
     counters = {"version": 0, "next_episode": 0, "next_block": 0, "next_stream": 0}
     values = {"key": new_key(), "name": name, "description": "", "formats": {}, "components": []}

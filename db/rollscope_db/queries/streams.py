@@ -10,8 +10,8 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from rollscope_db.queries.runs import RunRow, save_run
 from rollscope_db.tables import streams
 
-# Every file of some formats has the same name, so look-ups by name are bounded.
-_NAMESAKES = 16
+# In some formats all files have one name, so a look-up by name is limited to this many.
+_MAX_SAME_NAME = 16
 
 RECORD_HASH_BYTES = 8
 
@@ -51,7 +51,9 @@ def similar_streams(
 ) -> list[Stream]:
     """Streams that start alike or have the same name, oldest first."""
     rows = list(connection.execute(_ALIKE, {"run": run_id, "key": start_key}))
-    if latest := sorted(connection.scalars(_NAMED, {"run": run_id, "key": name_key}))[-_NAMESAKES:]:
+    if latest := sorted(connection.scalars(_NAMED, {"run": run_id, "key": name_key}))[
+        -_MAX_SAME_NAME:
+    ]:
         query = select(streams).where(streams.c.run_id == run_id, streams.c.number.in_(latest))
         rows += connection.execute(query)
     found = {row.number: Stream(**row._asdict()) for row in rows}

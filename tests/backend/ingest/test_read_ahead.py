@@ -124,7 +124,7 @@ def test_progress_moves_through_a_sliced_file_even_where_pipes_cannot_grow(
     path, shown = folder / "1.jsonl", []
     monkeypatch.setattr(fcntl, "fcntl", refuse)
     monkeypatch.setattr(
-        JobReporter, "check_still_wanted", lambda self: shown.append(self.report.bytes_read)
+        JobReporter, "raise_if_cancelled", lambda self: shown.append(self.report.bytes_read)
     )
     assert site.add_path(path).report.new == 597
     assert shown == sorted(shown)

@@ -1,4 +1,4 @@
-"""Knowing a file by its records, and how it stands to a stream that is stored."""
+"""A file's fingerprint, and its relation to a stored stream."""
 
 import posixpath
 from array import array
@@ -32,7 +32,7 @@ class Fingerprint:
     start_key: int
     name_key: int
     digest: int
-    """Of everything that decides what reading the file gives."""
+    """A hash of everything that decides what reading the file gives."""
     is_marked: bool = False
     """Its reader identifies it, by more than the file itself."""
 
@@ -41,7 +41,7 @@ class Fingerprint:
         return len(self.records) // RECORD_HASH_BYTES
 
 
-def fingerprint(
+def fingerprint_of(
     file: TreeFile, reader: Reader, companions: Iterable[File], options: ImportOptions
 ) -> Fingerprint:
     if marks := _marks(file, reader):
@@ -84,7 +84,7 @@ def _marked(
 
 
 def relation(file: Fingerprint, stream: Stream) -> Relation:
-    """How a file stands to a stream that starts alike or has the same name."""
+    """Compare a file with a stream that has the same first record or the same name."""
     if file.records.startswith(stream.records):
         return "continues"
     if stream.records.startswith(file.records):

@@ -1,4 +1,4 @@
-"""Identical rollouts of one file, each with an identity of its own."""
+"""Giving each of a file's identical episodes an identity of its own."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
-"""A source of several files is read while some are missing, and is known by others once whole.
+"""Replacing a multi-file source that was first read while some of its files were missing.
 
-An import that goes on in rounds would then hold it twice, so the later reading replaces the first.
+The complete source has another fingerprint, so a followed import would otherwise store it twice.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ class PartialSources:
         self._current: set[int] = set()
 
     def note(self, supply: Supply, parts: Iterable[str]) -> None:
-        """`supply` stands for whatever its import got from any of the parts before."""
+        """Record that `supply` replaces whatever its import got from these files before."""
         if supply.ranges:
             self._current.add(supply.file_key)
             self._by_name.update((key_of(name), supply) for name in parts)

@@ -1,4 +1,4 @@
-"""Finding the run and the stream that a file belongs to."""
+"""Matching a file to its run and its stream."""
 
 from dataclasses import dataclass, replace
 
@@ -29,18 +29,31 @@ class StreamMatch:
 
 
 def match_stream(
-    store: Store, job: Job, name: str, reader: Reader, marks: Fingerprint, estimator: Estimator
+    store: Store,
+    job: Job,
+    name: str,
+    reader: Reader,
+    fingerprint: Fingerprint,
+    estimator: Estimator,
 ) -> StreamMatch:
     """Under the run's lock, so that two imports of one file agree on one stream."""
     with store.writing(flush=False) as connection:
         run = jobs.lock_run_of(connection, job)
-        similar = streams.similar_streams(connection, run.id, marks.start_key, marks.name_key)
-        related = [(relation(marks, stream), stream) for stream in similar]
-        kind, stream = _closest(related, marks)
+        similar = streams.similar_streams(
+            connection, run.id, fingerprint.start_key, fingerprint.name_key
+        )
+        related = [(relation(fingerprint, stream), stream) for stream in similar]
+        kind, stream = _closest(related, fingerprint)
         notes = []
         if stream is None:
             new = Stream(
-                run.id, 0, name, reader.title, marks.start_key, marks.name_key, marks.records
+                run.id,
+                0,
+                name,
+                reader.title,
+                fingerprint.start_key,
+                fingerprint.name_key,
+                fingerprint.records,
             )
             stream = streams.add_stream(connection, run, new)
             notes += [
@@ -49,9 +62,9 @@ def match_stream(
                 for other_kind, other in related
                 if other_kind == "overlaps" or other.name == name
             ]
-        elif kind == "continues" and stream.records != marks.records:
+        elif kind == "continues" and stream.records != fingerprint.records:
             streams.update_stream(
-                connection, stream, records=marks.records, start_key=marks.start_key
+                connection, stream, records=fingerprint.records, start_key=fingerprint.start_key
             )
         if had_other_reader := stream.format != reader.title:
             stream = replace(stream, format=reader.title)
@@ -63,10 +76,17 @@ def match_stream(
         )
         # A followed file can be overwritten, and so supply one stream after another.
         file_key = key_of(name) ^ stream.number
-        supply = _supply(Supply(run.id, job.id, file_key, stream.number, marks.size), earlier)
-        twin = next((one for one in earlier if one.digest == marks.digest == stream.digest), None)
-        if twin:
-            supply = replace(supply, digest=twin.digest, grouping=twin.grouping, ranges=twin.ranges)
+        supply = _supply(Supply(run.id, job.id, file_key, stream.number, fingerprint.size), earlier)
+        identical = next(
+            (one for one in earlier if one.digest == fingerprint.digest == stream.digest), None
+        )
+        if identical:
+            supply = replace(
+                supply,
+                digest=identical.digest,
+                grouping=identical.grouping,
+                ranges=identical.ranges,
+            )
             provenance.save_supply(connection, supply)
         elif not any(_is_same_file(one, supply) for one in earlier):
             provenance.save_supply(connection, supply)
@@ -77,20 +97,26 @@ def match_stream(
         )
     estimator = run.formats.get(reader.title, estimator)
     return StreamMatch(
-        stream, supply, twin is not None, kind == "older_copy", notes, estimator, had_other_reader
+        stream,
+        supply,
+        identical is not None,
+        kind == "older_copy",
+        notes,
+        estimator,
+        had_other_reader,
     )
 
 
-def seems_known(store: Store, job: Job, marks: Fingerprint) -> bool:
+def seems_known(store: Store, job: Job, fingerprint: Fingerprint) -> bool:
     """A guess, without the run's lock, of whether `place_file` will find nothing left to read."""
     with store.reading() as connection:
         run = runs.find_run(connection, job.run_name)
         return run is not None and streams.has_digest(
-            connection, run.id, marks.start_key, marks.digest
+            connection, run.id, fingerprint.start_key, fingerprint.digest
         )
 
 
-def finish_file(store: Store, match: StreamMatch, marks: Fingerprint, problems: int) -> None:
+def finish_file(store: Store, match: StreamMatch, fingerprint: Fingerprint, problems: int) -> None:
     """A file with problems is read afresh each time, so that each report names them."""
     stream, supply = match.stream, match.supply
     with store.writing(flush=False) as connection:
@@ -98,18 +124,21 @@ def finish_file(store: Store, match: StreamMatch, marks: Fingerprint, problems: 
         if problems:
             streams.update_stream(connection, stream, problems=max(problems, stream.problems))
         else:
-            provenance.save_supply(connection, replace(supply, digest=marks.digest))
-            streams.update_stream(connection, stream, digest=marks.digest)
+            provenance.save_supply(connection, replace(supply, digest=fingerprint.digest))
+            streams.update_stream(connection, stream, digest=fingerprint.digest)
 
 
 def _closest(
-    related: list[tuple[Relation, Stream]], marks: Fingerprint
+    related: list[tuple[Relation, Stream]], fingerprint: Fingerprint
 ) -> tuple[Relation, Stream | None]:
     """The same records if possible; else the same name; else the oldest that fits."""
     fitting = [pair for pair in related if pair[0] in ("continues", "older_copy")]
     return min(
         fitting,
-        key=lambda pair: (pair[1].records != marks.records, pair[1].name_key != marks.name_key),
+        key=lambda pair: (
+            pair[1].records != fingerprint.records,
+            pair[1].name_key != fingerprint.name_key,
+        ),
         default=("unrelated", None),
     )
 

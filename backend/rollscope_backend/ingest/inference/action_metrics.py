@@ -1,4 +1,4 @@
-"""An episode's actions as metrics, so that a run's figures never need its episodes opened."""
+"""An episode's actions as metrics, so that a run's statistics need not open its episodes."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _DESKTOP = _CLICKS | {
 }
 
 _Move = tuple[str, Action]
-"""With the role that made it."""
+"""An action, with the role that made it."""
 
 
 def add_action_metrics(episode: Episode) -> None:

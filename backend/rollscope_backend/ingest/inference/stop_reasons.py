@@ -14,7 +14,7 @@ from rollscope.model import (
 from rollscope.text import text_of_message, text_of_part
 from rollscope_backend.ingest.inference.loops import find_loop
 
-_OTHER_NAMES = {
+_ALIASES = {
     other: name
     for name, others in {
         "token_limit": ("length", "max_tokens", "max_length", "max_new_tokens", "context_length"),
@@ -24,8 +24,8 @@ _OTHER_NAMES = {
     }.items()
     for other in others
 }
-# A limit only cuts a loop off. Any other cause says more than the loop does.
-_YIELD_TO_A_LOOP = (None, "token_limit", "turn_limit")
+# A limit only truncates a loop. Any other stop reason says more than the loop does.
+_OVERRIDDEN_BY_LOOP = (None, "token_limit", "turn_limit")
 _SAME_SCREENS = 3
 _SAME_TURNS = 5
 _ERROR_TEXT = re.compile(
@@ -39,10 +39,10 @@ _Cause = tuple[str, str]
 
 def infer_stop_reason(episode: Episode, invalid_reward: str | None) -> None:
     stated = episode.stop_reason
-    if stated is not None and (name := _OTHER_NAMES.get(stated.lower())):
+    if stated is not None and (name := _ALIASES.get(stated.lower())):
         episode.stop_reason = name
         episode.info = episode.info | {"source_stop_reason": stated}
-    if episode.stop_reason not in _YIELD_TO_A_LOOP:
+    if episode.stop_reason not in _OVERRIDDEN_BY_LOOP:
         return
     if rule := _loop(episode):
         if episode.stop_reason:

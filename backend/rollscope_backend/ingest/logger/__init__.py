@@ -1,1 +1,1 @@
-"""Taking in a logger's batches."""
+"""Importing a logger's batches."""

@@ -1,6 +1,6 @@
 """Storing a logger's batch exactly once, however often it is sent.
 
-An episode is known by its logger, its batch and its place in it, so identical rollouts all stay.
+An episode is identified by its logger, batch and position, so identical episodes all stay.
 Many batches share a stream, and a logger has one row among the imports, to keep the store small.
 """
 

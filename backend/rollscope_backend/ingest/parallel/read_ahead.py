@@ -21,8 +21,8 @@ from rollscope_backend.readers.io.file_tree import Tree
 
 T = TypeVar("T")
 
-_USUAL_PROCESSES = 4
-"""With more, they wait for the one that stores, and only take memory."""
+_MAX_PROCESSES = 4
+"""More than this would wait for the storing process, and only use memory."""
 _BYTES_PER_PROCESS = 16_000_000
 """About what can be read in the time that a process takes to start."""
 _TASKS_AHEAD = 3
@@ -33,7 +33,7 @@ _START = f"import gc; gc.disable(); from {Task.__module__} import main; main()"
 def processes_for(size: int, wanted: int | None) -> int:
     """How many processes should read so many bytes. With 1, the importer reads them itself."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return wanted or max(min(cores or 1, _USUAL_PROCESSES, size // _BYTES_PER_PROCESS), 1)
+    return wanted or max(min(cores or 1, _MAX_PROCESSES, size // _BYTES_PER_PROCESS), 1)
 
 
 class ReadAhead(Generic[T]):
@@ -47,8 +47,8 @@ class ReadAhead(Generic[T]):
         self._turns = cycle(self._processes)
         self._depth = _TASKS_AHEAD * count if count > 1 else 1
         self._files: deque[tuple[T, int]] = deque()
-        self._unbegun: deque[Task] = deque()
-        self._begun: deque[Iterator[Batch]] = deque()
+        self._waiting: deque[Task] = deque()
+        self._started: deque[Iterator[Batch]] = deque()
 
     def __iter__(self) -> Iterator[tuple[T, Iterator[Batch] | None]]:
         self._look_ahead()
@@ -56,7 +56,7 @@ class ReadAhead(Generic[T]):
             file, tasks = self._files.popleft()
             batches = self._batches(tasks)
             yield file, batches if tasks else None
-            deque(batches, maxlen=0)  # What was not taken lies in the way of the next file's.
+            deque(batches, maxlen=0)  # Drain unread batches, which precede the next file's.
             self._look_ahead()
 
     def close(self) -> None:
@@ -66,21 +66,21 @@ class ReadAhead(Generic[T]):
     def _batches(self, tasks: int) -> Iterator[Batch]:
         for _ in range(tasks):
             self._look_ahead()
-            yield from self._begun.popleft()
+            yield from self._started.popleft()
 
     def _look_ahead(self) -> None:
-        while len(self._begun) < self._depth:
-            if self._unbegun:
-                self._begun.append(next(self._turns).begin(self._unbegun.popleft()))
+        while len(self._started) < self._depth:
+            if self._waiting:
+                self._started.append(next(self._turns).begin(self._waiting.popleft()))
             elif len(self._files) < self._depth and (planned := next(self._plan, None)):
                 self._files.append((planned[0], len(planned[1])))
-                self._unbegun += planned[1]
+                self._waiting += planned[1]
             else:
                 return
 
 
 class _Process:
-    """It starts with its first task."""
+    """A reader process, started by its first task."""
 
     def __init__(self, tree: Tree, options: ImportOptions) -> None:
         bare = Tree(tree.settings)
@@ -91,7 +91,7 @@ class _Process:
     def begin(self, task: Task) -> Iterator[Batch]:
         self._process = self._process or _start()
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # Asking for its batches tells that it died.
+        with suppress(BrokenPipeError):  # Reading its batches reports its death.
             for message in (*self._unsent, task):
                 pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
@@ -116,7 +116,7 @@ class _Process:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    # In a group of its own, it is spared Ctrl-C, which is the importer's to handle.
+    # A process group of its own keeps Ctrl-C from it. The importer handles that.
     process = subprocess.Popen(
         python("-c", _START),
         stdin=subprocess.PIPE,

@@ -28,8 +28,8 @@ HOW_TO_DECODE = (
     "To read them, give the policy's tokenizer with `rollscope tokenizer PATH_OR_MODEL --run "
     "NAME`, or in the run's settings."
 )
-_MOST_FOUND = 4
-"""A folder of checkpoints holds a copy in each."""
+_MAX_FOUND = 4
+"""Only so many are tried, since each checkpoint folder holds a copy."""
 
 
 class ImportTokenizers:
@@ -41,7 +41,7 @@ class ImportTokenizers:
             if posixpath.basename(name) == "tokenizer.json" or name == job.options.tokenizer
         }
         self._fits: Counter[str] = Counter()
-        self._misfits: dict[RunTokenizer, Exception] = {}
+        self._mismatches: dict[RunTokenizer, Exception] = {}
         self.undecoded = 0
 
     def may_decode(self, reader: Reader) -> bool:
@@ -55,7 +55,7 @@ class ImportTokenizers:
                     self._fits[tokenizer.digest] += 1
                     return True
             except TokenizerMismatchError as error:
-                self._misfits.setdefault(tokenizer, error)
+                self._mismatches.setdefault(tokenizer, error)
         return False
 
     def finish(self) -> None:
@@ -86,20 +86,20 @@ class ImportTokenizers:
             self._reporter.note(error)
 
     def _give(self, run: RunRow, tokenizer: RunTokenizer) -> str | None:
-        """Returns why it is the wrong one."""
+        """Give the run this tokenizer. Return the error if it does not match."""
         is_proven = bool(self._fits[tokenizer.digest])
         try:
             redecode.give_tokenizer(self._store, run, tokenizer, only_undecoded=is_proven)
         except TokenizerMismatchError as error:
             if not is_proven:
-                self._misfits.pop(tokenizer, None)
+                self._mismatches.pop(tokenizer, None)
                 return str(error)
             keep_tokenizer(self._store, run, tokenizer)
         self._reporter.note(f"Token ids are decoded with {tokenizer.name}.")
         return None
 
     def _explain_undecoded(self) -> None:
-        for tokenizer, error in self._misfits.items():
+        for tokenizer, error in self._mismatches.items():
             self._reporter.note(f"{tokenizer.name} does not fit some episodes: {error}.")
         count = f"Episodes whose text is still token ids: {self.undecoded:,}."
         self._reporter.note(f"{count} {HOW_TO_DECODE}")
@@ -135,7 +135,7 @@ class ImportTokenizers:
     def _found(self) -> list[RunTokenizer]:
         names = sorted(self.files - {self._job.options.tokenizer}, key=lambda n: (n.count("/"), n))
         found: list[RunTokenizer | None] = []
-        for name in names[:_MOST_FOUND]:
+        for name in names[:_MAX_FOUND]:
             try:
                 found.append(self._load(name))
             except (RollscopeError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Fetching a tokenizer from the Hugging Face hub. Only a user's naming a model leads here."""
+"""Fetching a tokenizer from the Hugging Face hub. This runs only when a user names a model."""
 
 import re
 from pathlib import Path

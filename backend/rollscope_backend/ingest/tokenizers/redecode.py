@@ -25,7 +25,7 @@ from rollscope_db.revise import revise_episodes
 from rollscope_db.store import Store
 
 _CHECKS_PER_FILE = 2
-"""Of samples that need no decoding, and serve only to tell a wrong tokenizer."""
+"""How many episodes that need no decoding are used to detect a wrong tokenizer."""
 
 
 def give_tokenizer(
@@ -36,7 +36,7 @@ def give_tokenizer(
     Each block is committed by itself, so doing it again finishes what was cut short.
     """
     result = Decoding(Tokenizer(tokenizer.name, tokenizer.digest), False, 0, 0)
-    first_misfit = None
+    first_mismatch = None
     for reader, block in _blocks(store, run, only_undecoded):
         revisions: list[tuple[EpisodeRow, Prepared, Body]] = []
         for opened in block:
@@ -49,7 +49,7 @@ def give_tokenizer(
                     item, body = prepare(Entry(episode, source), ImportOptions())
                     revisions.append((opened.row, item, body))
             except TokenizerMismatchError as error:
-                first_misfit = first_misfit or error
+                first_mismatch = first_mismatch or error
                 result.misfits += 1
         if revisions:
             if not result.decoded:
@@ -57,15 +57,15 @@ def give_tokenizer(
             revise_episodes(store, run.id, revisions)
             result.checked = True
             result.decoded += len(revisions)
-    if first_misfit and not result.checked:
-        raise TokenizerMismatchError(_wrong_tokenizer(tokenizer, first_misfit))
+    if first_mismatch and not result.checked:
+        raise TokenizerMismatchError(_wrong_tokenizer(tokenizer, first_mismatch))
     keep_tokenizer(store, run, tokenizer)
     fill_segments(store, run.id)
     store.settle()
     return result
 
 
-def _wrong_tokenizer(tokenizer: RunTokenizer, misfit: Exception) -> str:
+def _wrong_tokenizer(tokenizer: RunTokenizer, mismatch: Exception) -> str:
     return f"{tokenizer.name} is not the policy's tokenizer: {misfit}. Give the model's own."
 
 

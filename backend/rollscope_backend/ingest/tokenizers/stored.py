@@ -1,4 +1,4 @@
-"""The tokenizer that a run keeps."""
+"""The tokenizer that is stored with a run."""
 
 from rollscope.memory import Tokenizer
 from rollscope_backend.cache import LruCache

@@ -1,4 +1,4 @@
-"""Files that wait for their import. They lie with the blobs, which every worker can reach."""
+"""Uploaded files that wait for their import, kept with the blobs, which any worker can read."""
 
 from pathlib import Path
 from typing import Protocol
@@ -25,7 +25,7 @@ class Draft(Protocol):
 
 
 class Uploads(Protocol):
-    """Where they wait. `file` is a hash of the name, so that names never become paths."""
+    """Storage for uploads. `file` is a hash of the name, so that names never become paths."""
 
     def imports(self) -> list[str]: ...
 
@@ -81,6 +81,6 @@ def _checked(name: str) -> str:
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
     if not parts or ".." in parts or len(name) > _MAX_NAME:
         raise InvalidRequestError(
-            f"{name[:200]!r} is no path within an import. Use one like rollouts/12.jsonl."
+            f"{name[:200]!r} is not a path within an import. Use one like rollouts/12.jsonl."
         )
     return printable("/".join(parts))

@@ -14,8 +14,8 @@ from rollscope_backend.readers.io.file_tree import Tree, TreeFile
 from rollscope_backend.settings import Settings
 
 
-class _NotingTree(Tree):
-    """Notes what a reader looks for: names, which may yet be written, and folders, with a slash."""
+class _RecordingTree(Tree):
+    """Records the files, existing or not, and folders (with a slash) that a reader asks for."""
 
     def __init__(self, settings: Settings, paths: dict[str, Path]) -> None:
         super().__init__(settings)
@@ -24,11 +24,11 @@ class _NotingTree(Tree):
 
     def file(self, name: str) -> TreeFile:
         self.asked.add(name)
-        return _NotingFile(self, name)
+        return _RecordingFile(self, name)
 
 
-class _NotingFile(TreeFile):
-    _tree: _NotingTree
+class _RecordingFile(TreeFile):
+    _tree: _RecordingTree
 
     def sibling(self, path: str) -> TreeFile | None:
         self._tree.asked.add(self._beside(path))
@@ -53,7 +53,7 @@ class Companions:
 
     def update(self, changed: set[str], paths: dict[str, Path]) -> set[str]:
         """Look at the changed files, and return them with all that depend on them."""
-        tree = _NotingTree(self._settings, paths)
+        tree = _RecordingTree(self._settings, paths)
         folders = {f"{folder}/" for name in changed for folder in PurePosixPath(name).parents}
         affected = changed.union(*map(self.owners, changed | folders))
         affected &= paths.keys()
@@ -76,7 +76,7 @@ class Companions:
         return self._needed_by.get(name, set())
 
     def whole(self, names: Iterable[str]) -> set[str]:
-        """With what they need. A part that could be read alone also brings its owners."""
+        """Add the files' companions, and the owners of any that could be read alone."""
         found: set[str] = set()
         pending = list(names)
         while pending:

@@ -1,4 +1,4 @@
-"""Telling a file that is broken from one that is not finished yet."""
+"""Telling a broken file's errors from those of a file that is still being written."""
 
 import time
 from collections.abc import Collection
@@ -13,49 +13,51 @@ class ErrorTracker:
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._first_seen: dict[str, dict[Problem, float]] = {}
-        self._told: dict[str, list[Problem]] = {}
+        self._reported: dict[str, list[Problem]] = {}
         self._skipped: dict[str, list[SkippedFile]] = {}
         self._notes: dict[str, None] = {}
 
-    def sift(
+    def update(
         self, report: ImportReport, read: Collection[str], busy: Collection[str]
     ) -> tuple[ImportReport, set[str]]:
         """Return new errors, and the files to retry.
 
-        A fault of a `busy` file waits, unless the same line has been bad for long enough.
+        An error in a `busy` file is held back, until the same line has been bad for long enough.
         """
-        now, news, again = time.monotonic(), ImportReport(), set()
+        now, new, retry = time.monotonic(), ImportReport(), set()
         seen = {name: self._first_seen.pop(name, {}) for name in read}
-        told = {name: set(self._told.pop(name, ())) for name in read}
+        reported = {name: set(self._reported.pop(name, ())) for name in read}
         skipped = {name: self._skipped.pop(name, []) for name in read}
         for problem in report.problems:
             name = _holder(problem.file or "", read)
             since = seen.get(name, {}).get(problem, now)
             self._first_seen.setdefault(name, {})[problem] = since
-            is_told = problem in told.get(name, ()) or problem in self._told.get(name, ())
+            is_reported = problem in reported.get(name, ()) or problem in self._reported.get(
+                name, ()
+            )
             is_lasting = problem.line is not None and now - since >= self._patience
-            if name in busy and not (is_lasting or is_told):
-                again.add(name)
-            elif name in read or not is_told:
-                self._told.setdefault(name, []).append(problem)
-                news.problems += [] if is_told else [problem]
+            if name in busy and not (is_lasting or is_reported):
+                retry.add(name)
+            elif name in read or not is_reported:
+                self._reported.setdefault(name, []).append(problem)
+                new.problems += [] if is_reported else [problem]
         for one in report.skipped:
             name = _holder(one.file, read)
             if name in busy:
-                again.add(name)
+                retry.add(name)
             else:
                 self._skipped.setdefault(name, []).append(one)
-                news.skipped += [] if one in skipped.get(name, ()) else [one]
+                new.skipped += [] if one in skipped.get(name, ()) else [one]
         if report.problem_count > len(report.problems):
-            again.update(busy)
-        news.problem_count, news.skipped_count = len(news.problems), len(news.skipped)
-        news.notes = [note for note in report.notes if note not in self._notes]
-        self._notes.update(dict.fromkeys(news.notes))
-        return news, again
+            retry.update(busy)
+        new.problem_count, new.skipped_count = len(new.problems), len(new.skipped)
+        new.notes = [note for note in report.notes if note not in self._notes]
+        self._notes.update(dict.fromkeys(new.notes))
+        return new, retry
 
     def findings(self) -> ImportFindings:
-        """As things stand: a file that has been repaired has no problems."""
-        problems = [one for found in self._told.values() for one in found]
+        """Return the current errors. A file that has been repaired has none."""
+        problems = [one for found in self._reported.values() for one in found]
         skipped = [one for found in self._skipped.values() for one in found]
         return ImportFindings(
             problems=[(one.file, one.line, one.cause) for one in problems[:_KEPT]],

@@ -82,7 +82,7 @@ class Follower:
                 self._events.message(f"{path} does not exist yet. It is read once it does.")
 
     def step(self) -> None:
-        """Look once, and import whatever is ready."""
+        """Poll once, and import whatever is ready."""
         started = time.monotonic()
         fresh = self._poller.poll()
         self.scan_seconds = time.monotonic() - started
@@ -94,7 +94,7 @@ class Follower:
         try:
             self._round(due)
         except (ConflictError, NotFoundError) as error:
-            if self._is_withdrawn():
+            if self._is_undone():
                 self.is_stopped = True
                 self._events.message(
                     f"No longer following {self.place}: its import was undone, or its run "
@@ -109,7 +109,7 @@ class Follower:
         now, paths, files = time.monotonic(), self._poller.listing.paths, self._poller.files
         for names in (self._changed, self._unread, self._to_recheck):
             names -= {name for name in names if name not in files}
-        # Only text can be read up to a point. Anything else must first hold still for a poll.
+        # Only text can be read in part. Any other file must first be unchanged for one poll.
         ready = {
             name
             for name in self._changed
@@ -152,13 +152,13 @@ class Follower:
         self._import = before or replace_fields(done, report=ImportReport())
         if done.status != "done" and not done.report.found_nothing:
             raise ConflictError(done.report.error or f"The import was {done.status}.")
-        news, again = self._errors.sift(done.report, names, busy)
-        self._events.problems(news)
+        new, retry = self._errors.update(done.report, names, busy)
+        self._events.problems(new)
         self._import = self._client.sum_up_import(done.id, self._errors.findings())
         self._events.imported(before, self._import)
         self._failures, self._has_read = 0, True
         self._unread -= names
-        self._to_recheck = (self._to_recheck - names) | again | cut
+        self._to_recheck = (self._to_recheck - names) | retry | cut
         self._cool_down(names, time.monotonic() - started)
 
     def _request(self) -> NewImport:
@@ -198,7 +198,7 @@ class Follower:
         return set() if not found or self._has_tokenizer() else found
 
     def _listing(self, names: set[str], scratch: Path) -> tuple[Listing, set[str]]:
-        """And the files whose last line is left for later."""
+        """Return the round's files, and those whose last line is left for later."""
         listing, cut = Listing(), set()
         longest = int(self._settings.max_record_mb * MB)
         for number, name in enumerate(sorted(names)):
@@ -227,7 +227,7 @@ class Follower:
             share = min(1, sum(files[one].stamp[0] for one in parts) / total)
             self._not_before[name] = now + _COOLDOWN * seconds * share
 
-    def _is_withdrawn(self) -> bool:
+    def _is_undone(self) -> bool:
         try:
             return bool(
                 self._import and self._client.get_import(self._import.id).status == "undone"
@@ -245,7 +245,7 @@ class Follower:
 
 
 def follow(followers: Sequence[Follower], settings: Settings) -> None:
-    """Until each has stopped. Where looking is slow, it looks less often."""
+    """Poll until every follower has stopped. Where a poll is slow, poll less often."""
     for follower in followers:
         follower.announce()
     while followers := [one for one in followers if not one.is_stopped]:
