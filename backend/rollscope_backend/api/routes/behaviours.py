@@ -1,8 +1,7 @@
-"""Routes for tracking and discovering phrases, and for the reward audit."""
+"""Routes for tracking and discovering phrases."""
 
 from fastapi import APIRouter
 
-from rollscope.audit import Audit
 from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
 from rollscope.episodes import SearchScope
 from rollscope.model import Split
@@ -10,7 +9,6 @@ from rollscope_backend.api.auth.permissions import TheIdentity
 from rollscope_backend.api.dependencies import Seconds, TheRun, TheRunCache
 from rollscope_backend.api.request_bodies import TheNewTracker
 from rollscope_backend.api.responses import Reply, returns
-from rollscope_backend.services import audit as auditing
 from rollscope_backend.services.behaviours import discovery, phrase_tracking, trackers
 
 router = APIRouter(tags=["behaviours"])
@@ -51,8 +49,3 @@ def save_tracker(
 @router.delete("/trackers/{tracker_id}", status_code=204)
 def delete_tracker(cache: TheRunCache, tracker_id: str) -> None:
     trackers.delete_tracker(cache.store, tracker_id)
-
-
-@router.get("/runs/{run}/audit", responses=returns(Audit))
-def audit(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(auditing.audit(cache, run, split))

@@ -1,17 +1,27 @@
-"""Routes for one episode or one group."""
+"""Routes for episodes: the list, one episode, and its parts."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from rollscope.episodes import EpisodeDetail, TraceValues
-from rollscope.groups import GroupDetail
+from rollscope.episodes import EpisodeDetail, EpisodePage, Field, SeriesValues, TraceValues
 from rollscope.model import Reasoning, Text
 from rollscope_backend.api.auth.permissions import TheIdentity, needs
-from rollscope_backend.api.dependencies import Offset, TheRunCache, Width
+from rollscope_backend.api.dependencies import (
+    Offset,
+    TheEpisodeQuery,
+    TheRun,
+    TheRunCache,
+    Width,
+)
 from rollscope_backend.api.responses import Reply, returns
-from rollscope_backend.services import episodes, groups, token_traces
-from rollscope_backend.services.access.shares import episode_for, group_for
+from rollscope_backend.services import (
+    episodes,
+    fields,
+    series,
+    token_traces,
+)
+from rollscope_backend.services.access.shares import episode_for
 from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["episodes"])
@@ -46,12 +56,6 @@ def get_image(
     return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FOREVER)
 
 
-@router.get("/groups/{group_id}", responses=returns(GroupDetail))
-@needs("guest")
-def get_group(cache: TheRunCache, identity: TheIdentity, group_id: str) -> Reply:
-    return Reply(group_for(identity.caller, groups.group_detail(cache, group_id)))
-
-
 @router.get("/episodes/{episode_id}/traces", responses=returns(list[TraceValues]))
 @needs("guest")
 def get_traces(
@@ -79,3 +83,27 @@ def get_rendered(
             for m in messages
         ]
     )
+
+
+@router.get("/episodes/{episode_id}/series", responses=returns(SeriesValues))
+@needs("guest")
+def get_series(
+    cache: TheRunCache,
+    episode_id: str,
+    name: str,
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=1, le=64)] = 8,
+) -> Reply:
+    """Every row of `limit` columns, from column `offset`."""
+    return Reply(series.series_values(cache, episode_id, name, offset, limit))
+
+
+@router.get("/runs/{run}/fields", responses=returns(list[Field]))
+def list_fields(cache: TheRunCache, run: TheRun) -> Reply:
+    """What this run's episodes can be filtered and sorted by."""
+    return Reply(fields.describe_fields(cache, run))
+
+
+@router.get("/runs/{run}/episodes", responses=returns(EpisodePage))
+def list_episodes(cache: TheRunCache, run: TheRun, query: TheEpisodeQuery) -> Reply:
+    return Reply(episodes.list_episodes(cache, run, query))

@@ -1,24 +1,24 @@
-"""Routes for runs, and for the lists within one."""
+"""Routes for runs and their statistics."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-from rollscope.episodes import EpisodePage, Field
-from rollscope.groups import GroupPage
+from fastapi import APIRouter, Query
+
 from rollscope.model import Split
-from rollscope.overview import Overview
+from rollscope.overview import DescriptorMap, Overview
 from rollscope.runs import Arrivals, Run
 from rollscope_backend.api.dependencies import (
-    TheEpisodeQuery,
-    TheGroupQuery,
     TheRun,
     TheRunCache,
     TheSettings,
 )
 from rollscope_backend.api.request_bodies import TheRunChange
 from rollscope_backend.api.responses import Reply, returns
-from rollscope_backend.services import episodes, fields, groups, runs
+from rollscope_backend.services import descriptors, runs
 
 router = APIRouter(tags=["runs"])
+
+Dimension = Annotated[int, Query(ge=0, description="A dimension of the descriptor space.")]
 
 
 @router.get("/runs", responses=returns(list[Run]))
@@ -47,24 +47,14 @@ def get_overview(cache: TheRunCache, run: TheRun, split: Split | None = None) ->
     return Reply(runs.run_overview(cache, run, split))
 
 
-@router.get("/runs/{run}/fields", responses=returns(list[Field]))
-def list_fields(cache: TheRunCache, run: TheRun) -> Reply:
-    """What this run's episodes can be filtered and sorted by."""
-    return Reply(fields.describe_fields(cache, run))
-
-
-@router.get("/runs/{run}/episodes", responses=returns(EpisodePage))
-def list_episodes(cache: TheRunCache, run: TheRun, query: TheEpisodeQuery) -> Reply:
-    return Reply(episodes.list_episodes(cache, run, query))
-
-
-@router.get("/runs/{run}/groups", responses=returns(GroupPage))
-def list_groups(cache: TheRunCache, run: TheRun, query: TheGroupQuery) -> Reply:
-    """Fields: train_step, split, task, size, mean, spread, signal and uneven."""
-    return Reply(groups.list_groups(cache, run, query))
-
-
 @router.get("/arrivals", responses=returns(list[Arrivals]))
 def list_arrivals(cache: TheRunCache, run: str | None = None) -> Reply:
     """Whether each run, or `run`, has changed. Pages poll this. Unknown runs are left out."""
     return Reply(runs.list_arrivals(cache, run))
+
+
+@router.get("/runs/{run}/descriptors", responses=returns(DescriptorMap))
+def get_descriptors(
+    cache: TheRunCache, run: TheRun, split: Split = "train", x: Dimension = 0, y: Dimension = 1
+) -> Reply:
+    return Reply(descriptors.descriptor_map(cache, run, split, x, y))

@@ -1,4 +1,4 @@
-"""Routes for a run's tasks, and for comparing runs."""
+"""Routes for a run's tasks."""
 
 from typing import Annotated
 
@@ -6,9 +6,6 @@ from fastapi import APIRouter, Query
 
 from rollscope.model import Split
 from rollscope.tasks import (
-    Comparison,
-    ComparisonQuery,
-    Measure,
     TaskDetail,
     TaskKind,
     TaskMap,
@@ -16,7 +13,7 @@ from rollscope.tasks import (
 )
 from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheRun, TheRunCache
 from rollscope_backend.api.responses import Reply, returns
-from rollscope_backend.services import run_comparison, tasks
+from rollscope_backend.services import tasks
 
 router = APIRouter(tags=["tasks"])
 
@@ -51,15 +48,3 @@ def task_detail(
     solved_above: SolvedAbove = None,
 ) -> Reply:
     return Reply(tasks.task_detail(cache, run, task, split, solved_above))
-
-
-@router.get("/comparison", responses=returns(Comparison))
-def compare_runs(
-    cache: TheRunCache,
-    run: Annotated[list[str], Query(description="Ids or names. The first is the baseline.")],
-    split: Split | None = None,
-    by: Measure = "reward",
-    limit: Limit = 10,
-) -> Reply:
-    query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
-    return Reply(run_comparison.compare_runs(cache, query))

@@ -1,31 +1,14 @@
-"""What control and quality-diversity runs add: an episode's series, and the descriptor map."""
+"""The descriptor map of a quality-diversity run."""
 
 import numpy as np
 
-from rollscope.episodes import SeriesValues
-from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.errors import InvalidRequestError
 from rollscope.model import Split
 from rollscope.overview import DescriptorMap, DescriptorPoint
 from rollscope_backend import ids
 from rollscope_backend.analysis.descriptors import dimensions, elites, metric_of
-from rollscope_backend.arrays import values_of
-from rollscope_backend.services.episodes import open_episode
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries.runs import RunRow
-
-
-def series_values(
-    cache: RunCache, episode_id: str, name: str, offset: int, limit: int
-) -> SeriesValues:
-    """`offset` and `limit` count columns."""
-    every = open_episode(cache, episode_id).whole_episode.series
-    series = next((one for one in every if one.name == name), None)
-    if series is None:
-        names = ", ".join(one.name for one in every) or "none"
-        raise NotFoundError(f"Episode {episode_id} has no series {name!r}. It has {names}.")
-    wanted = slice(offset, offset + limit)
-    labels = series.labels[wanted] or [str(column) for column in range(series.width)[wanted]]
-    return SeriesValues(series.first_turn, labels, values_of(series)[:, wanted].T.tolist())
 
 
 def descriptor_map(cache: RunCache, run: RunRow, split: Split, x: int, y: int) -> DescriptorMap:

@@ -1,0 +1,16 @@
+"""The route for the reward audit."""
+
+from fastapi import APIRouter
+
+from rollscope.audit import Audit
+from rollscope.model import Split
+from rollscope_backend.api.dependencies import TheRun, TheRunCache
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services import audit as auditing
+
+router = APIRouter(tags=["audit"])
+
+
+@router.get("/runs/{run}/audit", responses=returns(Audit))
+def audit(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
+    return Reply(auditing.audit(cache, run, split))

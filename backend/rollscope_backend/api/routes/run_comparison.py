@@ -1,0 +1,29 @@
+"""The route for comparing runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rollscope.model import Split
+from rollscope.tasks import (
+    Comparison,
+    ComparisonQuery,
+    Measure,
+)
+from rollscope_backend.api.dependencies import Limit, TheRunCache
+from rollscope_backend.api.responses import Reply, returns
+from rollscope_backend.services import run_comparison
+
+router = APIRouter(tags=["runs"])
+
+
+@router.get("/comparison", responses=returns(Comparison))
+def compare_runs(
+    cache: TheRunCache,
+    run: Annotated[list[str], Query(description="Ids or names. The first is the baseline.")],
+    split: Split | None = None,
+    by: Measure = "reward",
+    limit: Limit = 10,
+) -> Reply:
+    query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
+    return Reply(run_comparison.compare_runs(cache, query))
