@@ -46,7 +46,7 @@ def rollscope(
     """What the command printed, and what it used."""
     command = [ROLLSCOPE, *map(str, arguments)]
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as messages:
-        with _confined(cores):
+        with _cpu_affinity(cores):
             process = subprocess.Popen(
                 command, env=_environment(data, database), stdout=output, stderr=messages
             )
@@ -126,18 +126,18 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def cores_to_choose_from() -> list[int]:
+def available_cores() -> list[int]:
     """Empty where a process cannot be confined to some."""
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 @contextmanager
-def _confined(cores: int | None) -> Iterator[None]:
+def _cpu_affinity(cores: int | None) -> Iterator[None]:
     """A child inherits the affinity of the thread that starts it."""
     if sys.platform != "linux" or cores is None:
         yield
         return
-    allowed = cores_to_choose_from()
+    allowed = available_cores()
     os.sched_setaffinity(0, allowed[:cores])
     try:
         yield

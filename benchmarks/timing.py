@@ -27,7 +27,7 @@ def cpu_of_each(action: Callable[[T], object], items: Iterable[T]) -> float:
     return time.process_time() - start
 
 
-def medians_by_turns(trials: Sequence[Callable[[], float]], rounds: int) -> list[float]:
+def interleaved_medians(trials: Sequence[Callable[[], float]], rounds: int) -> list[float]:
     """Taking turns spreads the machine's other work evenly over the trials."""
     results = [[trial() for trial in trials] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*results, strict=True)]

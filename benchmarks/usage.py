@@ -22,26 +22,26 @@ class Usage:
     """The peak of the summed resident sizes, so shared pages count once for each process."""
 
 
-def family(pid: int) -> list[psutil.Process]:
+def process_tree(pid: int) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
         return [root, *root.children(recursive=True)]
     return []
 
 
-def family_cpu(pid: int) -> float:
+def process_tree_cpu(pid: int) -> float:
     """Of the living, and of those they have waited for."""
     seconds = 0.0
-    for process in family(pid):
+    for process in process_tree(pid):
         with suppress(psutil.NoSuchProcess):
             times = process.cpu_times()
             seconds += times.user + times.system + times.children_user + times.children_system
     return seconds
 
 
-def wait_until_idle(pid: int, patience: float = 30) -> None:
-    deadline, before = time.monotonic() + patience, -1.0
-    while (now := family_cpu(pid)) - before > 0.025 and time.monotonic() < deadline:
+def wait_until_idle(pid: int, timeout: float = 30) -> None:
+    deadline, before = time.monotonic() + timeout, -1.0
+    while (now := process_tree_cpu(pid)) - before > 0.025 and time.monotonic() < deadline:
         before = now
         time.sleep(0.25)
 
@@ -50,11 +50,11 @@ def wait_until_idle(pid: int, patience: float = 30) -> None:
 def watching(pid: int) -> Iterator[Usage]:
     """What the family uses while the block runs. It is filled in when the block ends."""
     usage, done = Usage(), threading.Event()
-    for process in family(pid):
+    for process in process_tree(pid):
         with suppress(OSError):  # Resets Linux's record of the peak.
             Path(f"/proc/{process.pid}/clear_refs").write_text("5")
-    first_cpu, start = family_cpu(pid), time.perf_counter()
-    own_cpu = {process: _own_cpu(process) for process in family(pid)}
+    first_cpu, start = process_tree_cpu(pid), time.perf_counter()
+    own_cpu = {process: _own_cpu(process) for process in process_tree(pid)}
     first_own_cpu = sum(own_cpu.values())
 
     def sample(processes: list[psutil.Process]) -> None:
@@ -67,7 +67,7 @@ def watching(pid: int) -> Iterator[Usage]:
 
     def keep_sampling() -> None:
         while not done.is_set():
-            processes = family(pid)
+            processes = process_tree(pid)
             for _ in range(_SAMPLES_PER_LISTING):
                 sample(processes)
                 done.wait(_SAMPLE_SECONDS)
@@ -80,9 +80,9 @@ def watching(pid: int) -> Iterator[Usage]:
         usage.wall = time.perf_counter() - start
         done.set()
         sampler.join()
-        sample(family(pid))
+        sample(process_tree(pid))
         # The kernel's sum lacks a child that nobody waited for; the samples lack last moments.
-        usage.cpu = max(family_cpu(pid) - first_cpu, sum(own_cpu.values()) - first_own_cpu)
+        usage.cpu = max(process_tree_cpu(pid) - first_cpu, sum(own_cpu.values()) - first_own_cpu)
 
 
 def _own_cpu(process: psutil.Process) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rollscope import wire
 from rollscope.model import Episode, Series, SeriesKind, TokenChannel, TokenTrace
 
-_WHOLE_TYPES = {"ids": "<i4", "loss_mask": "u1"}
+_INTEGER_TYPES = {"ids": "<i4", "loss_mask": "u1"}
 
 
 def series_of(
@@ -77,8 +77,8 @@ def with_arrays(episode: Episode, arrays: bytes) -> Episode:
 def _packed(name: TokenChannel, values: NDArray[Any]) -> bytes:
     if name == "texts":
         return wire.encode(values.tolist())
-    if name in _WHOLE_TYPES:
-        return values.astype(_WHOLE_TYPES[name]).tobytes()
+    if name in _INTEGER_TYPES:
+        return values.astype(_INTEGER_TYPES[name]).tobytes()
     # Trainers compute in float32, so half the bytes usually hold the very same numbers.
     with np.errstate(over="ignore"):
         narrow = values.astype("<f4")
@@ -88,4 +88,4 @@ def _packed(name: TokenChannel, values: NDArray[Any]) -> bytes:
 def _unpacked(name: TokenChannel, data: bytes, length: int) -> NDArray[Any]:
     if name == "texts":
         return np.array(wire.decode(data, list[str]), object)
-    return np.frombuffer(data, _WHOLE_TYPES.get(name, "<f4" if len(data) == 4 * length else "<f8"))
+    return np.frombuffer(data, _INTEGER_TYPES.get(name, "<f4" if len(data) == 4 * length else "<f8"))

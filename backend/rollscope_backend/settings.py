@@ -40,7 +40,7 @@ class Settings(BaseSettings):
 
     @field_validator("public_url")
     @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
+    def _check_public_url(cls, url: str | None) -> str | None:
         if url is not None and not _PUBLIC_URL.fullmatch(url):
             raise ValueError("write it like https://example.org/rollscope")
         return url and url.rstrip("/")

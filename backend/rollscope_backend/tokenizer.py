@@ -9,8 +9,8 @@ from rollscope.wire import printable
 UNKNOWN = "\ufffd"
 """Stands for an id that the tokenizer lacks, which the library would drop unseen."""
 
-_LONGEST_CHARACTER = 4
-_LONGEST_NAME = 200
+_MAX_CHARACTER_BYTES = 4
+_MAX_NAME = 200
 
 
 class RunTokenizer:
@@ -19,7 +19,7 @@ class RunTokenizer:
     def __init__(self, name: str, json: bytes) -> None:
         from tokenizers import Tokenizer
 
-        self.name = name = printable(name[-_LONGEST_NAME:])
+        self.name = name = printable(name[-_MAX_NAME:])
         self.json = json
         self.digest = hashlib.sha256(json).hexdigest()
         try:
@@ -72,7 +72,7 @@ class RunTokenizer:
         for end in range(1, len(ids) + 1):
             text = self._text(ids[start:end])
             is_open = text.endswith(UNKNOWN)
-            if is_open and end - last_clean > 4 * _LONGEST_CHARACTER:
+            if is_open and end - last_clean > 4 * _MAX_CHARACTER_BYTES:
                 is_open = not whole.startswith(text[shown:], at)
             new = (text.rstrip(UNKNOWN) if is_open else text)[shown:]
             pieces.append(whole[at : at + len(new)])

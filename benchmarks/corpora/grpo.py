@@ -89,18 +89,18 @@ class _Policy:
 
         drawn, start, lines = prose.draw(rng, int(lengths.sum())), 0, []
         columns = (task, lengths, hacks, loops, habits, right, rng.random(size))
-        for number, length, hack, loop, habit, is_right, chance in zip(
+        for number, length, hack, loop, habit, is_right, uniform in zip(
             *(column.tolist() for column in columns), strict=True
         ):
             thought = drawn[start : (start := start + length)]
             if hack:
-                thought.insert(int(chance * length), f"{HACK}. ")
+                thought.insert(int(uniform * length), f"{HACK}. ")
             if habit:
                 thought.insert(0, f"{HABIT}. ")
             answer = self._answers[number]
-            given = answer if is_right else answer + 1 + int(chance * 5000)
+            given = answer if is_right else answer + 1 + int(uniform * 5000)
             ending = _LOOP if loop else rf"\n</think>\nThat makes \\boxed{{{given}}}"
-            metrics = f', "kl": {chance:.4f}, "brevity": {-length}' if shape.metrics else ""
+            metrics = f', "kl": {uniform:.4f}, "brevity": {-length}' if shape.metrics else ""
             lines.append(
                 f'{{"input": "{self._prompts[number]}", '
                 rf'"output": "<think>\n{"".join(thought)}{ending}", '

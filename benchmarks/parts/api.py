@@ -17,7 +17,7 @@ from benchmarks.bench import Bench, Corpus, say
 from benchmarks.plain_sql import PlainSql
 from benchmarks.program import RUN, serving
 from benchmarks.table import BenchError, Figure, Row, expect
-from benchmarks.timing import medians_by_turns, wall
+from benchmarks.timing import interleaved_medians, wall
 from rollscope.client import Client
 from rollscope.episodes import EpisodeQuery
 from rollscope.groups import GroupQuery, Signal
@@ -88,7 +88,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield from _curves(server.api, sql, corpus)
         with serving(bench.small.store()) as other:
             trials = [_opening(server.api, corpus), _opening(other.api, bench.small)]
-            large, small = medians_by_turns(trials, 100)
+            large, small = interleaved_medians(trials, 100)
     baseline = Figure(small, "s", f"at {bench.small.size}")
     yield Row(f"Opening one episode at {corpus.size}", Figure(large, "s"), baseline, 1.5)
 
@@ -135,7 +135,7 @@ def _curves(api: Client, sql: PlainSql, corpus: Corpus) -> Iterator[Row]:
         (truth.loops, truth.all_wrong_groups, truth.all_right_groups),
     )
     trials = [lambda: wall(lambda: api.overview(RUN))[1], lambda: wall(sql.curves)[1]]
-    again, seconds = medians_by_turns(trials, 3)
+    again, seconds = interleaved_medians(trials, 3)
     baseline = Figure(seconds, "s", "SQL")
     for how, time in (("computed", first), ("asked again", again)):
         what = f"Curves at {corpus.size}, {how}"
@@ -158,10 +158,10 @@ def _without_signal(groups: dict[Signal, int]) -> tuple[int, int]:
 
 
 def _opening(api: Client, corpus: Corpus) -> Callable[[], float]:
-    run, chance = api.run(RUN).id, Random(0)
+    run, rng = api.run(RUN).id, Random(0)
 
     def trial() -> float:
-        wanted = f"{run}-{chance.randrange(corpus.truth.episodes)}"
+        wanted = f"{run}-{rng.randrange(corpus.truth.episodes)}"
         episode, seconds = wall(lambda: api.episode(wanted))
         expect("An episode and its group", (episode.id, len(episode.siblings)), (wanted, 8))
         return seconds

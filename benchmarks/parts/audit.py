@@ -49,8 +49,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     columns = scripted(size)
     groups, grouping = cpu(lambda: find_groups(columns))
     values = advantages(columns.numbers["reward"], groups.of_episode, groups.rewards, Estimator())
-    here = np.ones(len(values), bool)
-    context = AuditContext(columns, groups, here, values, Estimator(), list(columns.metrics))
+    in_split = np.ones(len(values), bool)
+    context = AuditContext(columns, groups, in_split, values, Estimator(), list(columns.metrics))
     costs = {name: cpu(partial(rule, context))[1] for name, rule in RULES.items()}
     for name, seconds in costs.items():
         say(f"{name}: {Figure(seconds, 's')}")

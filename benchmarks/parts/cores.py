@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from benchmarks.bench import Bench, Corpus
-from benchmarks.program import cores_to_choose_from, import_files
+from benchmarks.program import available_cores, import_files
 from benchmarks.table import Figure, Row, Unmeasured
 
 
 def measure(bench: Bench) -> Iterator[Row | Unmeasured]:
-    if len(cores_to_choose_from()) < 2:
+    if len(available_cores()) < 2:
         yield Unmeasured("Import on two cores", "it needs Linux and two cores")
         return
     for one_file, layout in ((False, "a file for each step"), (True, "one file")):

@@ -25,16 +25,16 @@ _CASES = (
 
 
 def write_episodes(path: Path, count: int) -> None:
-    chance = random.Random(0)
-    words = [f"w{chance.getrandbits(20):x}" for _ in range(5000)]
+    rng = random.Random(0)
+    words = [f"w{rng.getrandbits(20):x}" for _ in range(5000)]
     with path.open("w") as file:
         for number in range(count):
             record = {
                 "train_step": number // 512,
                 "group": number // 8,
                 "prompt": f"Task {number // 8}",
-                "response": " ".join(chance.choices(words, k=420)),
-                "reward": chance.random(),
+                "response": " ".join(rng.choices(words, k=420)),
+                "reward": rng.random(),
             }
             file.write(json.dumps(record) + "\n")
 

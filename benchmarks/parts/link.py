@@ -10,13 +10,13 @@ from benchmarks.bench import Bench
 from benchmarks.browser import chromium, seconds_until_shown
 from benchmarks.program import RUN, free_port, listening, serving
 from benchmarks.table import Figure, Row
-from benchmarks.timing import medians_by_turns
+from benchmarks.timing import interleaved_medians
 
 _ROUNDS = 11
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    corpus, chance = bench.million, Random(0)
+    corpus, rng = bench.million, Random(0)
     with (
         chromium() as browser,
         bench.scratch() as folder,
@@ -26,13 +26,13 @@ def measure(bench: Bench) -> Iterator[Row]:
         run = server.api.run(RUN).id
 
         def episode() -> float:
-            number = chance.randrange(corpus.truth.episodes)
+            number = rng.randrange(corpus.truth.episodes)
             return seconds_until_shown(browser, f"{server.url}/e/{run}-{number}")
 
         def nothing() -> float:
             return seconds_until_shown(browser, empty, "[data-testid=stText]")
 
-        ours, theirs = medians_by_turns([episode, nothing], _ROUNDS)
+        ours, theirs = interleaved_medians([episode, nothing], _ROUNDS)
     what = f"Episode link in a cold browser, at {corpus.size}"
     yield Row(what, Figure(ours, "s"), Figure(theirs, "s", "empty Streamlit page"), 1.75)
 

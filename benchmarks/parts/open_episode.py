@@ -8,7 +8,7 @@ from benchmarks.bench import Bench
 from benchmarks.browser import chromium, seconds_until_shown
 from benchmarks.program import RUN, import_files, serving
 from benchmarks.table import Figure, Row
-from benchmarks.timing import medians_by_turns
+from benchmarks.timing import interleaved_medians
 
 SIZES, ROUNDS = (4, 2000), 7
 
@@ -29,6 +29,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         with serving(folder / "data") as server:
             links = [f"{server.url}/e/{one.id}" for one in server.api.episodes(RUN).episodes]
             trials = [partial(seconds_until_shown, browser, link) for link in links]
-            short, long = medians_by_turns(trials, ROUNDS)
+            short, long = interleaved_medians(trials, ROUNDS)
     baseline = Figure(short, "s", f"{SIZES[0]} messages")
     yield Row(f"A link to {SIZES[1]:,} messages, in a cold browser", Figure(long, "s"), baseline)

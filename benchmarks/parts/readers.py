@@ -38,30 +38,30 @@ class _Request:
 
 class _Reader:
     def __init__(self, api: Client, seed: str, links: dict[str, list[tuple[str, str]]]) -> None:
-        self._api, self._chance, self._links = api, Random(seed), links
+        self._api, self._rng, self._links = api, Random(seed), links
 
     def read_until(self, done: threading.Event) -> list[_Request]:
         requests: list[_Request] = []
         seconds = 0.0
-        while not done.wait(self._chance.expovariate(1) - seconds):
-            [kind] = self._chance.choices(list(_MIX), list(_MIX.values()))
-            run = _ARRIVING if self._chance.random() < 0.25 else RUN
+        while not done.wait(self._rng.expovariate(1) - seconds):
+            [kind] = self._rng.choices(list(_MIX), list(_MIX.values()))
+            run = _ARRIVING if self._rng.random() < 0.25 else RUN
             start, error = time.perf_counter(), None
             try:
                 self._ask(kind, run)
-            except RollscopeError as refusal:
-                error = str(refusal)
+            except RollscopeError as failure:
+                error = str(failure)
             seconds = time.perf_counter() - start
             requests.append(_Request(f"{kind} of {run}", seconds, error))
         return requests
 
     def _ask(self, kind: str, run: str) -> None:
-        api, chance = self._api, self._chance
-        episode, group = chance.choice(self._links[run])
-        offset = 50 * chance.randrange(4)
-        where = chance.choice([(), ("reward<0.5",), (f"chars>{chance.randrange(4000)}",)])
-        sort = chance.choice([None, "-reward", "advantage", "-chars", "-train_step", "metrics.kl"])
-        signal = chance.choice([(), ("signal=all_wrong",), ("signal=mixed",)])
+        api, rng = self._api, self._rng
+        episode, group = rng.choice(self._links[run])
+        offset = 50 * rng.randrange(4)
+        where = rng.choice([(), ("reward<0.5",), (f"chars>{rng.randrange(4000)}",)])
+        sort = rng.choice([None, "-reward", "advantage", "-chars", "-train_step", "metrics.kl"])
+        signal = rng.choice([(), ("signal=all_wrong",), ("signal=mixed",)])
         requests: dict[str, Callable[[], object]] = {
             "episode": partial(api.episode, episode),
             "episodes": partial(

@@ -9,7 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.browser import chromium
 from benchmarks.program import RUN, import_files, serving
 from benchmarks.table import Figure, Row
-from benchmarks.timing import medians_by_turns
+from benchmarks.timing import interleaved_medians
 
 SHORT, LONG, ROUNDS = 1_000, 50_000, 7
 LEAST_GAIN = 3
@@ -61,7 +61,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             page.wait_for_selector(".token-sheet")
             cases = [[ids[SHORT], False], [ids[LONG], False], [ids[LONG], True]]
             trials = [partial(page.evaluate, PAINT, case) for case in cases]
-            short, long, whole = medians_by_turns(trials, ROUNDS)
+            short, long, whole = interleaved_medians(trials, ROUNDS)
     what, ours = f"First paint of {LONG:,} tokens", Figure(long, "ms")
     yield Row(what, ours, Figure(short, "ms", f"{SHORT:,} tokens"))
     yield Row(what, ours, Figure(whole, "ms", "drawing them all"), 1 / LEAST_GAIN)

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.table import Figure, MissingError, Row
-from benchmarks.timing import medians_by_turns, wall
+from benchmarks.timing import interleaved_medians, wall
 from benchmarks.usage import watching
 from rollscope_renderers.engine import CRF, PRESET, X264_PARAMS, EngineChoice, Frame, load_engine
 
@@ -57,7 +57,7 @@ def seconds(choice: EngineChoice, folder: Path) -> list[float]:
     def theirs() -> float:
         return wall(lambda: run_ffmpeg(raw, folder / "theirs.mp4"))[1]
 
-    return medians_by_turns([ours, theirs], ROUNDS)
+    return interleaved_medians([ours, theirs], ROUNDS)
 
 
 def peak_megabytes(choice: EngineChoice, count: int, folder: Path) -> float:

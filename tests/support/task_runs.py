@@ -3,7 +3,7 @@
 from tests.support.site import rollout
 
 
-def visit(task, step, rewards, **fields):
+def task_step(task, step, rewards, **fields):
     named = {"task": task, "prompt": f"Do {task}", "train_step": step, **fields}
     return [rollout(f"{task} {step} {n}", reward, **named) for n, reward in enumerate(rewards)]
 
@@ -14,10 +14,10 @@ def practised(**solved):
         row
         for task, counts in solved.items()
         for step, count in enumerate(counts, 1)
-        for row in visit(task, step, [1] * count + [0] * (8 - count), group=task)
+        for row in task_step(task, step, [1] * count + [0] * (8 - count), group=task)
     ]
 
 
 EVERY_KIND = practised(
     always=(8, 8), never=(0, 0), noisy=(3, 5), down=(8, 0), up=(0, 8), once=(2,)
-) + visit("blank", 1, [None])
+) + task_step("blank", 1, [None])

@@ -7,17 +7,17 @@ from rollscope_backend.analysis.moments import means, moments, or_none
 from rollscope_db.columns import Columns, Floats, Integers, Mask
 
 _ACTIONS = "actions."
-_STOP_REASONS = 12
+_MAX_STOP_REASONS = 12
 
 
-def stop_reasons(columns: Columns, here: Mask, sets: Integers, size: int) -> list[dict[str, int]]:
+def stop_reasons(columns: Columns, in_split: Mask, sets: Integers, size: int) -> list[dict[str, int]]:
     """Only the most frequent `here`, since a source may write a sentence of its own each time."""
     labels = columns.labels["stop_reason"]
     inside = (sets >= 0) & (labels.codes >= 0)
     codes, sets = labels.codes[inside], sets[inside]
-    totals = np.bincount(labels.codes[here] + 1, minlength=len(labels.names) + 1)[1:]
+    totals = np.bincount(labels.codes[in_split] + 1, minlength=len(labels.names) + 1)[1:]
     frequent = np.lexsort((-np.bincount(codes, minlength=len(totals)), -totals))[
-        :_STOP_REASONS
+        :_MAX_STOP_REASONS
     ].tolist()
     return _by_set(
         {labels.names[code]: np.bincount(sets[codes == code], minlength=size) for code in frequent},

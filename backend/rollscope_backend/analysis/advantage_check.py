@@ -28,7 +28,7 @@ def likely_cause(
     as_zero: list[float | None] = [reward or 0.0 for reward in rewards]
     if not disagree(logged, advantages_in_group(as_zero, estimator)).any():
         return "The trainer counted the unscored rollouts as reward 0. Here they are left out."
-    for other in _others(estimator):
+    for other in _other_estimators(estimator):
         if not disagree(logged, advantages_in_group(rewards, other)).any():
             return f"The logged values of this group fit another formula, {formula(other)}."
     if not recomputed[known].any():
@@ -53,7 +53,7 @@ def likely_cause(
     )
 
 
-def _others(estimator: Estimator) -> list[Estimator]:
+def _other_estimators(estimator: Estimator) -> list[Estimator]:
     return [
         replace(estimator, kind="dr_grpo"),
         replace(estimator, kind="grpo", std="sample"),

@@ -20,7 +20,7 @@ _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
     "=": operator.eq,
 }
 _OPERATOR = re.compile(r"\s*(<=|>=|!=|=|<|>)")
-_SAMPLE_STEP = 61
+_SAMPLE_STRIDE = 61
 """A prime, so that the sample does not keep to one place within each group."""
 _FLAGS = {"true": 1.0, "false": 0.0}
 
@@ -79,25 +79,25 @@ def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit
     if not sort:
         return rows[offset:end]
     name = sort.removeprefix("-")
-    values, is_rising = _sort_values(fields[_field_named(fields, name)]()), name == sort
-    rows = _shortlist(values, rows, end, is_rising=is_rising)
+    values, ascending = _sort_values(fields[_field_named(fields, name)]()), name == sort
+    rows = _top_candidates(values, rows, end, ascending=ascending)
     order = values[rows]
-    order = np.where(np.isnan(order), np.inf, order if is_rising else -order)
+    order = np.where(np.isnan(order), np.inf, order if ascending else -order)
     return rows[np.argsort(order, kind="stable")[offset:end]]
 
 
-def _shortlist(values: Floats, rows: Integers, count: int, *, is_rising: bool) -> Integers:
+def _top_candidates(values: Floats, rows: Integers, count: int, *, ascending: bool) -> Integers:
     """Few rows, among which are the first `count`. A sample tells roughly where those end."""
-    sample = np.sort(values[rows[::_SAMPLE_STEP]] * (1 if is_rising else -1))
-    place = count // _SAMPLE_STEP + 4 * math.isqrt(count // _SAMPLE_STEP) + 8
+    sample = np.sort(values[rows[::_SAMPLE_STRIDE]] * (1 if ascending else -1))
+    place = count // _SAMPLE_STRIDE + 4 * math.isqrt(count // _SAMPLE_STRIDE) + 8
     if place >= len(sample):
         return rows
     listed = values.take(rows)
-    if np.isnan(cut := sample[place] if is_rising else -sample[place]):
+    if np.isnan(cut := sample[place] if ascending else -sample[place]):
         is_tied = np.isnan(listed)
         is_before = ~is_tied
     else:
-        is_before, is_tied = listed < cut if is_rising else listed > cut, listed == cut
+        is_before, is_tied = listed < cut if ascending else listed > cut, listed == cut
     before = np.flatnonzero(is_before)
     near = np.concatenate([before, np.flatnonzero(is_tied)[: max(count - len(before), 0)]])
     return rows[near] if len(near) >= count else rows
@@ -112,7 +112,7 @@ def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
             if found := _OPERATOR.match(text, len(name)):
                 return names[name], found[1], text[found.end() :]
     if found := _OPERATOR.search(condition):
-        raise _no_field(fields, condition[: found.start()].strip())
+        raise _unknown_field(fields, condition[: found.start()].strip())
     raise InvalidRequestError(
         f"{condition!r} is not a condition. Write one like reward<0.5 or outcome=truncated."
     )
@@ -122,10 +122,10 @@ def _field_named(fields: Fields, name: str) -> str:
     for candidate in (name, f"metrics.{name}"):
         if candidate in fields:
             return candidate
-    raise _no_field(fields, name)
+    raise _unknown_field(fields, name)
 
 
-def _no_field(fields: Fields, name: str) -> InvalidRequestError:
+def _unknown_field(fields: Fields, name: str) -> InvalidRequestError:
     known = ", ".join(list(fields)[:60])
     return InvalidRequestError(f"This run has no field {name!r}. It has {known}.")
 
@@ -136,14 +136,14 @@ def _compare(name: str, values: Values, comparison: str, text: str) -> Mask:
             raise InvalidRequestError(f"{name} is not a number. Compare it with = or !=.")
         # A task may be called `null`, or start with a space, so the text as it stands comes first.
         with suppress(InvalidRequestError):
-            if (exact := _named(values, text)).any():
+            if (exact := _equals_name(values, text)).any():
                 return exact
     text = (text.removeprefix("=") if comparison == "=" else text).strip()
     if comparison == "=" and text == "null":
         return _missing(values)
     if isinstance(values, np.ndarray):
         return _COMPARISONS[comparison](values, _number(name, text))
-    return _named(values, text)
+    return _equals_name(values, text)
 
 
 def _number(name: str, text: str) -> float:
@@ -156,7 +156,7 @@ def _number(name: str, text: str) -> float:
     )
 
 
-def _named(values: Labels | Keys | Tags, text: str) -> Mask:
+def _equals_name(values: Labels | Keys | Tags, text: str) -> Mask:
     if isinstance(values, Tags):
         return values.having(text if text in set(values.rows) else text.lower())
     if isinstance(values, Labels):

@@ -59,28 +59,28 @@ def find_groups(columns: Columns) -> Groups:
     signal = np.empty(len(starts), np.int32)
     uneven = np.empty(len(starts), bool)
     for code in np.unique(split):
-        here = split == code
-        signal[here] = _signals(rewards, np.where(judged == rewards.count, success, np.nan), here)
-        uneven[here] = size[here] != _most_common(size[here])
+        in_split = split == code
+        signal[in_split] = _signals(rewards, np.where(judged == rewards.count, success, np.nan), in_split)
+        uneven[in_split] = size[in_split] != _most_common(size[in_split])
     labels = Labels(signal, SIGNALS)
     return Groups(of_episode, keys[first], members, starts, size, rewards, labels, uneven)
 
 
-def _signals(rewards: Moments, success: Floats, here: Mask) -> Integers:
+def _signals(rewards: Moments, success: Floats, in_split: Mask) -> Integers:
     """Equal rewards are found by min == max, because a variance is seldom exactly 0.
 
     Verdicts say whether such a group is wrong or right. Without them, wrong is a reward up to 0
     that is not the split's best, or its lowest if that is under half its best (a format bonus of
     0.1, say), and right is its highest, if 1 or more.
     """
-    low, high, success = rewards.low[here], rewards.high[here], success[here]
+    low, high, success = rewards.low[in_split], rewards.high[in_split], success[in_split]
     worst, best = np.fmin.reduce(low), np.fmax.reduce(high)
     is_floor = (low == worst) & (low < best / 2)
     by_reward_wrong = ((low <= 0) | is_floor) & (low < best) if worst < best else low <= 0
     by_reward_right = (low == best) & (low >= 1)
     unjudged = np.isnan(success)
     cases: dict[Signal, Mask] = {
-        "single": rewards.count[here] < 2,
+        "single": rewards.count[in_split] < 2,
         "mixed": low != high,
         "all_wrong": np.where(unjudged, by_reward_wrong, success == 0),
         "all_right": np.where(unjudged, by_reward_right, success == 1),

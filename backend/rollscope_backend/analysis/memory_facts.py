@@ -18,30 +18,30 @@ CAPTURED_AT = "fact_captured_at_chunk"
 LOST_AT = "fact_lost_at_chunk"
 RULE = "a memory holds the answer if an accepted answer occurs in it as whole words, in any case"
 
-_VERDICTS = frozenset(("yes", "no", "true", "false", "noanswer"))
+_YES_OR_NO = frozenset(("yes", "no", "true", "false", "noanswer"))
 # Thai, Lao, kana, Han and Hangul run words, or words and particles, together.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = re.compile(rf"[^\W_{_UNSPACED}]")
-_NUMBER_GOES_ON = re.compile(r"\d[.,]\d")
+_INSIDE_NUMBER = re.compile(r"\d[.,]\d")
 
 
 class Answers:
     def __init__(self, accepted: Sequence[str], question: str) -> None:
-        self._forms = [form for answer in accepted if (form := _plain(answer).strip(" ."))]
+        self._forms = [form for answer in accepted if (form := _normalise(answer).strip(" ."))]
         self.why_untraceable: str | None = None
         if not self._forms:
             self.why_untraceable = "the record names no accepted answer"
-        elif _VERDICTS.intersection(self._forms):
+        elif _YES_OR_NO.intersection(self._forms):
             self.why_untraceable = "the answer is a yes or a no, which a memory need not spell out"
         elif self.occur_in(question):
             self.why_untraceable = "the question names the answer, so a mention proves nothing"
 
     def occur_in(self, text: str) -> bool:
-        text = _plain(text)
+        text = _normalise(text)
         for form in self._forms:
             at = -1
             while (at := text.find(form, at + 1)) >= 0:
-                if _is_edge(text, at) and _is_edge(text, at + len(form)):
+                if _is_word_boundary(text, at) and _is_word_boundary(text, at + len(form)):
                     return True
         return False
 
@@ -65,14 +65,14 @@ def fact_metrics(held: Sequence[bool], is_right: bool | None) -> dict[str, float
     return metrics | {metric_of(one): float(one == fate) for one in FATES if one != "untraceable"}
 
 
-def _plain(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
 
 
-def _is_edge(text: str, at: int) -> bool:
+def _is_word_boundary(text: str, at: int) -> bool:
     """False inside a word, and inside a number: 3 is not in 3.5, nor 500 in 1,500."""
     if at in (0, len(text)):
         return True
     if _LETTER.match(text, at - 1) and _LETTER.match(text, at):
         return False
-    return not any(_NUMBER_GOES_ON.match(text, start) for start in (at - 1, max(at - 2, 0)))
+    return not any(_INSIDE_NUMBER.match(text, start) for start in (at - 1, max(at - 2, 0)))

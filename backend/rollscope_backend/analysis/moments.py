@@ -47,7 +47,7 @@ def or_none(value: float) -> float | None:
     return None if value != value else float(value)
 
 
-def whole_or_none(value: float) -> int | None:
+def int_or_none(value: float) -> int | None:
     return None if value != value else int(value)
 
 

@@ -29,26 +29,26 @@ def overview(
     masks = {name: columns.labels["split"].equals(name) for name in SPLITS}
     splits = {name: int(mask.sum()) for name, mask in masks.items() if mask.any()}
     split = split or next(iter(splits), "train")
-    here = masks[split]
+    in_split = masks[split]
     steps = columns.numbers["train_step"]
-    sets = _Sets(columns, groups, components, here)
-    task_keys, task_count, task_of = _frequent_tasks(columns.keys["task_key"], here)
+    sets = _Aggregator(columns, groups, components, in_split)
+    task_keys, task_count, task_of = _frequent_tasks(columns.keys["task_key"], in_split)
     tasks = tasks_keyed(task_keys)
     where = [f"split={split}"] if len(splits) > 1 else []
-    finished = ["partial=false"] if (here & sets.partial).any() else []
+    finished = ["partial=false"] if (in_split & sets.partial).any() else []
     return Overview(
         split=split,
         splits=splits,
-        total=Statistics(**sets.describe(np.where(here, 0, -1), 1)[0]),
-        steps=sets.by_step(here),
+        total=Statistics(**sets.describe(np.where(in_split, 0, -1), 1)[0]),
+        steps=sets.by_step(in_split),
         eval_steps=sets.by_step(masks["eval"]) if split == "train" else [],
-        without_step=int(np.isnan(steps[here]).sum()),
-        unscored=int(np.isnan(columns.numbers["reward"][here]).sum()),
-        partial=int(sets.partial[here].sum()),
-        uneven_groups=int(groups.uneven[here[groups.first]].sum()),
+        without_step=int(np.isnan(steps[in_split]).sum()),
+        unscored=int(np.isnan(columns.numbers["reward"][in_split]).sum()),
+        partial=int(sets.partial[in_split].sum()),
+        uneven_groups=int(groups.uneven[in_split[groups.first]].sum()),
         length_field=sets.length_field,
-        reward_bins=histogram("reward", sets.reward[here], where + finished),
-        length_bins=histogram(sets.length_field, sets.length[here], where),
+        reward_bins=histogram("reward", sets.reward[in_split], where + finished),
+        length_bins=histogram(sets.length_field, sets.length[in_split], where),
         descriptors=dimensions(columns),
         task_count=task_count,
         tasks=[
@@ -75,17 +75,17 @@ def histogram(field: str, values: Floats, where: list[str]) -> list[Bin]:
     ]
 
 
-class _Sets:
+class _Aggregator:
     """Describes any division of the run's episodes into sets."""
 
-    def __init__(self, columns: Columns, groups: Groups, components: list[str], here: Mask) -> None:
+    def __init__(self, columns: Columns, groups: Groups, components: list[str], in_split: Mask) -> None:
         self._columns = columns
         self._groups = groups
-        self._here = here
+        self._in_split = in_split
         self._components = [name for name in components if name in columns.metrics]
         self.partial = columns.numbers["partial"] == 1
         self.reward = np.where(self.partial, np.nan, columns.numbers["reward"])
-        self.length_field, self.length = usual_length(columns, here)
+        self.length_field, self.length = default_length(columns, in_split)
 
     def by_step(self, mask: Mask) -> list[StepStatistics]:
         values = self._columns.numbers["train_step"]
@@ -104,14 +104,14 @@ class _Sets:
         columns = self._columns
         episodes = np.bincount(sets + 1, minlength=size + 1)[1:]
         reward = moments(self.reward, sets, size)
-        spread = reward.std()
+        std = reward.std()
         judged, success = means(columns.numbers["success"], sets, size)
         _, length = means(self.length, sets, size)
         finished = np.where(self.partial, -1, sets)
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
-        outcomes = _tally(columns.labels["outcome"], sets, size)
-        signals = _tally(self._groups.signal, sets[self._groups.first], size)
-        causes = action_stats.stop_reasons(columns, self._here, sets, size)
+        outcomes = _count_labels(columns.labels["outcome"], sets, size)
+        signals = _count_labels(self._groups.signal, sets[self._groups.first], size)
+        causes = action_stats.stop_reasons(columns, self._in_split, sets, size)
         actions = action_stats.actions(columns, sets, size)
         bargaining = action_stats.bargaining(columns, sets, size)
         return [
@@ -119,7 +119,7 @@ class _Sets:
                 "episodes": int(episodes[i]),
                 "scored": int(reward.count[i]),
                 "reward_mean": or_none(reward.mean[i]),
-                "reward_spread": or_none(spread[i]),
+                "reward_spread": or_none(std[i]),
                 "reward_min": or_none(reward.low[i]),
                 "reward_max": or_none(reward.high[i]),
                 "judged": int(judged[i]),
@@ -136,20 +136,20 @@ class _Sets:
         ]
 
 
-def usual_length(columns: Columns, here: Mask) -> tuple[str, Floats]:
+def default_length(columns: Columns, in_split: Mask) -> tuple[str, Floats]:
     """Tokens if most episodes have them; else characters, unless the run is visual; else turns."""
     candidates = {}
     if "response_tokens" in columns.metrics:
         candidates["metrics.response_tokens"] = columns.metric("response_tokens")
-    if not columns.numbers["frames"][here].any():
+    if not columns.numbers["frames"][in_split].any():
         candidates["chars"] = columns.numbers["chars"]
     for name, values in candidates.items():
-        if 2 * np.isnan(values[here]).sum() < here.sum():
+        if 2 * np.isnan(values[in_split]).sum() < in_split.sum():
             return name, values
     return "turns", columns.numbers["turns"]
 
 
-def _tally(labels: Labels, sets: Integers, size: int) -> list[dict[str, int]]:
+def _count_labels(labels: Labels, sets: Integers, size: int) -> list[dict[str, int]]:
     width = len(labels.names)
     inside = sets >= 0
     counts = np.bincount(sets[inside] * width + labels.codes[inside], minlength=size * width)
@@ -158,9 +158,9 @@ def _tally(labels: Labels, sets: Integers, size: int) -> list[dict[str, int]]:
     ]
 
 
-def _frequent_tasks(keys: Integers, here: Mask) -> tuple[list[int], int, Integers]:
+def _frequent_tasks(keys: Integers, in_split: Mask) -> tuple[list[int], int, Integers]:
     """The keys of the most frequent tasks, the number of all tasks, and each episode's set."""
-    mask = here & (keys != NO_KEY)
+    mask = in_split & (keys != NO_KEY)
     distinct, inverse, counts = np.unique(keys[mask], return_inverse=True, return_counts=True)
     top = np.argsort(-counts, kind="stable")[:_TOP_TASKS]
     place = np.full(len(distinct), -1)

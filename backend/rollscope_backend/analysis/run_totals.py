@@ -29,8 +29,8 @@ class Totals:
 
 def totals(columns: Columns) -> Totals:
     numbers, split = columns.numbers, main_split(columns)
-    here = columns.labels["split"].equals(split)
-    first, last = _range(numbers["train_step"][here])
+    in_split = columns.labels["split"].equals(split)
+    first, last = _range(numbers["train_step"][in_split])
     keys = np.sort(columns.keys["group_key"])
     return Totals(
         len(columns),
@@ -38,9 +38,9 @@ def totals(columns: Columns) -> Totals:
         split,
         None if first is None else int(first),
         None if last is None else int(last),
-        _mean(numbers["reward"][here & (numbers["partial"] == 0)]),
+        _mean(numbers["reward"][in_split & (numbers["partial"] == 0)]),
         *_range(numbers["reward"]),
-        _mean(numbers["success"][here]),
+        _mean(numbers["success"][in_split]),
         bool((columns.keys["task_key"] != NO_KEY).any()),
         # Clicks and offers have no characters, but they are searched as text.
         bool((numbers["chars"] > 0).any() or (columns.keys["output_key"] != NO_KEY).any()),

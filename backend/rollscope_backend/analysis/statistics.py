@@ -9,9 +9,9 @@ from rollscope.behaviours import Effect
 from rollscope_backend.analysis.moments import means
 from rollscope_db.columns import Floats, Integers, Mask
 
-FALSE_DISCOVERIES = 0.05
+FALSE_DISCOVERY_RATE = 0.05
 
-_SIGNIFICANCE = 0.001
+_SIGNIFICANCE_LEVEL = 0.001
 _DIGITS = 9
 
 
@@ -25,7 +25,7 @@ def pass_at_k(n: Integers, solved: Integers, k: int) -> Floats:
     return np.where(n < k, np.nan, estimate)
 
 
-def rises(
+def rate_increase_test(
     early: Integers, early_hits: Integers, late: Integers, late_hits: Integers
 ) -> tuple[Floats, Mask]:
     """For each item, Fisher's one-sided p that its rate rose, and whether that is a discovery.
@@ -42,36 +42,36 @@ def rises(
     margins = np.stack([early, late, hits])[:, order]
     p = np.empty(len(early))
     tails, weights = [], []
-    for alike in np.split(order, np.flatnonzero(np.diff(margins).any(axis=0)) + 1):
-        a, b, s = early[alike[0]], late[alike[0]], hits[alike[0]]
+    for same_margins in np.split(order, np.flatnonzero(np.diff(margins).any(axis=0)) + 1):
+        a, b, s = early[same_margins[0]], late[same_margins[0]], hits[same_margins[0]]
         x = np.arange(max(s - a, 0), min(s, b) + 1)
         ways = -(log[x] + log[b - x] + log[s - x] + log[a - s + x])
         mass = np.exp(ways - ways.max())
         mass /= mass.sum()
         tail = np.minimum(np.cumsum(mass[::-1])[::-1], 1)
-        p[alike] = tail[late_hits[alike] - x[0]]
+        p[same_margins] = tail[late_hits[same_margins] - x[0]]
         tails.append(tail)
-        weights.append(mass * len(alike))
+        weights.append(mass * len(same_margins))
     possible = np.concatenate(tails)
     ranks = np.argsort(possible)
     by_chance = np.cumsum(np.concatenate(weights)[ranks])
     # Equal fractions reached from different counts differ in their last digits.
     slack = 1 + 10.0**-_DIGITS
-    cuts = np.sort(p[p <= FALSE_DISCOVERIES * slack]) * slack
-    expected = by_chance[np.searchsorted(possible[ranks], cuts, "right") - 1]
-    allowed = FALSE_DISCOVERIES * slack * np.arange(1, len(cuts) + 1)
-    return p, p <= cuts[expected <= allowed].max(initial=-1)
+    cutoffs = np.sort(p[p <= FALSE_DISCOVERY_RATE * slack]) * slack
+    expected = by_chance[np.searchsorted(possible[ranks], cutoffs, "right") - 1]
+    allowed = FALSE_DISCOVERY_RATE * slack * np.arange(1, len(cutoffs) + 1)
+    return p, p <= cutoffs[expected <= allowed].max(initial=-1)
 
 
-def surprise(hits: int, trials: int, rate: float) -> float:
+def log_likelihood_ratio(hits: int, trials: int, rate: float) -> float:
     """The log of the likelihood ratio of the rate seen against this one."""
     cells = ((hits, trials * rate), (trials - hits, trials * (1 - rate)))
     return sum(seen * math.log(seen / max(expected, 1e-300)) for seen, expected in cells if seen)
 
 
-def is_beyond_chance(log_ratio: float) -> bool:
+def is_significant(log_ratio: float) -> bool:
     """By Chernoff's bound, chance reaches a surprise of s with probability at most exp(-s)."""
-    return log_ratio > -math.log(_SIGNIFICANCE)
+    return log_ratio > -math.log(_SIGNIFICANCE_LEVEL)
 
 
 def log_factorials(top: int) -> Floats:
@@ -79,14 +79,14 @@ def log_factorials(top: int) -> Floats:
 
 
 _Z = NormalDist().inv_cdf(0.975)
-_T_OF_FEW = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
+_T_TABLE = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
 
 
-def t_quantile(freedom: int) -> float:
+def t_quantile(degrees_of_freedom: int) -> float:
     """Student's t at 97.5%: from a table, then by Fisher's expansion, to three decimals."""
-    if freedom <= len(_T_OF_FEW):
-        return _T_OF_FEW[freedom - 1]
-    z, n = _Z, freedom
+    if degrees_of_freedom <= len(_T_TABLE):
+        return _T_TABLE[degrees_of_freedom - 1]
+    z, n = _Z, degrees_of_freedom
     return (
         z
         + (z**3 + z) / (4 * n)
@@ -105,7 +105,7 @@ def mean_interval(values: Floats) -> tuple[float, float | None, float | None]:
     return mean, mean - margin, mean + margin
 
 
-def within_groups(rewards: Floats, group_of: Integers, size: int, has: Mask) -> Effect | None:
+def within_group_effect(rewards: Floats, group_of: Integers, size: int, has: Mask) -> Effect | None:
     """Rollouts of one group are not independent, so each group gives one difference."""
     _, with_it = means(rewards, np.where(has, group_of, -1), size)
     _, without = means(rewards, np.where(has, -1, group_of), size)

@@ -8,13 +8,13 @@ import numpy as np
 from rollscope.model import Split
 from rollscope.tasks import Measure, PassAtK, Span, Standing, Tally, TaskKind
 from rollscope_backend.analysis import statistics
-from rollscope_backend.analysis.moments import means, moments, or_none, whole_or_none
+from rollscope_backend.analysis.moments import means, moments, or_none, int_or_none
 from rollscope_backend.analysis.statistics import mean_interval
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Mask
 
 
 @dataclass(frozen=True)
-class Visits:
+class TaskSteps:
     """Ordered by task, then by step. A task's episodes with no step make its first visit."""
 
     keys: Integers
@@ -24,7 +24,7 @@ class Visits:
     """One for each visit."""
     rows: Integers
     """The episodes' indexes in the columns, visit after visit."""
-    visit: Integers
+    task_step: Integers
     reward: Floats
     success: Floats
     """One for each of `rows`. A partial episode has neither reward nor success."""
@@ -32,7 +32,7 @@ class Visits:
 
     def count(self, values: Floats) -> Integers:
         """How many episodes of each visit have a value."""
-        return np.bincount(self.visit[~np.isnan(values)], minlength=len(self.task))
+        return np.bincount(self.task_step[~np.isnan(values)], minlength=len(self.task))
 
     def thirds(self, usable: Mask) -> tuple[Integers, Mask, Mask]:
         """Each task's number of usable visits with a step, and their first and last third."""
@@ -45,15 +45,15 @@ class Visits:
 
     def mean(self, values: Floats, chosen: Mask) -> tuple[Integers, Floats]:
         """Each task's count and mean of the values in the chosen visits."""
-        return means(values, np.where(chosen, self.task, -1)[self.visit], len(self.keys))
+        return means(values, np.where(chosen, self.task, -1)[self.task_step], len(self.keys))
 
     def of_task(self, task: int) -> Integers:
         return np.arange(*np.searchsorted(self.task, [task, task + 1]))
 
 
-def find_visits(columns: Columns, split: Split) -> Visits:
-    here = columns.labels["split"].equals(split)
-    rows = np.flatnonzero(here & (columns.keys["task_key"] != NO_KEY))
+def find_task_steps(columns: Columns, split: Split) -> TaskSteps:
+    in_split = columns.labels["split"].equals(split)
+    rows = np.flatnonzero(in_split & (columns.keys["task_key"] != NO_KEY))
     keys, task = np.unique(columns.keys["task_key"][rows], return_inverse=True)
     known = np.nan_to_num(columns.numbers["train_step"][rows], nan=-np.inf)
     steps = np.unique(known)
@@ -61,69 +61,69 @@ def find_visits(columns: Columns, split: Split) -> Visits:
     order = np.argsort(pairs, kind="stable")
     rows, begins = rows[order], np.diff(pairs[order], prepend=-1) != 0
     partial = columns.numbers["partial"][rows] == 1
-    return Visits(
+    return TaskSteps(
         keys=keys,
         task=task[order[begins]],
         step=columns.numbers["train_step"][rows[begins]],
         rows=rows,
-        visit=np.cumsum(begins) - 1,
+        task_step=np.cumsum(begins) - 1,
         reward=np.where(partial, np.nan, columns.numbers["reward"][rows]),
         success=np.where(partial, np.nan, columns.numbers["success"][rows]),
-        without_task=int(here.sum()) - len(rows),
+        without_task=int(in_split.sum()) - len(rows),
     )
 
 
 KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
-_LEAST_CHANGE = 0.25
-_MOST_SPANS = 40
+_MIN_CHANGE = 0.25
+_MAX_SPANS = 40
 
 
-class Learning:
+class TaskProgress:
     """Arrays have one item for each task, unless they are private."""
 
-    def __init__(self, visits: Visits, solved_above: float | None) -> None:
-        self.visits = visits
-        size, task_of = len(visits.keys), visits.task[visits.visit]
-        solved, self.inferred, self.rule = _solved(visits, solved_above)
-        self._episodes = np.bincount(visits.visit, minlength=len(visits.task))
-        self._rewards = moments(visits.reward, visits.visit, len(visits.task))
-        self._judged = visits.count(solved)
-        self._solved = np.bincount(visits.visit[solved == 1], minlength=len(visits.task))
+    def __init__(self, task_steps: TaskSteps, solved_above: float | None) -> None:
+        self.task_steps = task_steps
+        size, task_of = len(task_steps.keys), task_steps.task[task_steps.task_step]
+        solved, self.inferred, self.rule = _solved(task_steps, solved_above)
+        self._episodes = np.bincount(task_steps.task_step, minlength=len(task_steps.task))
+        self._rewards = moments(task_steps.reward, task_steps.task_step, len(task_steps.task))
+        self._judged = task_steps.count(solved)
+        self._solved = np.bincount(task_steps.task_step[solved == 1], minlength=len(task_steps.task))
         self.episodes = np.bincount(task_of, minlength=size)
-        self.mean_reward = moments(visits.reward, task_of, size).mean
+        self.mean_reward = moments(task_steps.reward, task_of, size).mean
         self.solved_rate = means(solved, task_of, size)[1]
-        self.visit_count, self._early, self._late = visits.thirds(self._judged > 0)
+        self.step_count, self._early, self._late = task_steps.thirds(self._judged > 0)
         self.change, self.p_value, self.kind = self._classify()
         self.order = np.lexsort(
             (self.mean_reward, -np.abs(np.nan_to_num(self.change)), self.kind)
         ).astype(np.int64)
-        self.spans, self._span = _spans(visits.step)
+        self.spans, self._span = _spans(task_steps.step)
         self.latest = np.full(size, -1)
         judged = np.flatnonzero(self._judged)
-        np.maximum.at(self.latest, visits.task[judged], judged)
+        np.maximum.at(self.latest, task_steps.task[judged], judged)
         self.passes: dict[int, Floats] = {}
-        self.pass_at_k = [self._pass_at(k) for k in _ks(self._judged[judged])]
+        self.pass_at_k = [self._pass_at(k) for k in _k_values(self._judged[judged])]
 
-    def ends(self, task: int) -> tuple[Tally | None, Tally | None]:
-        if self.visit_count[task] < 2:
+    def early_and_late(self, task: int) -> tuple[Tally | None, Tally | None]:
+        if self.step_count[task] < 2:
             return None, None
-        own = self.visits.of_task(task)
+        own = self.task_steps.of_task(task)
         # With the unjudged visits in between, so that a tally holds all of its range of steps.
         early, late = own[self._early[own]], own[self._late[own]]
         return self._tally(early[0], early[-1] + 1), self._tally(late[0], late[-1] + 1)
 
     def cells(self, task: int) -> list[Tally]:
-        own = self.visits.of_task(task)
+        own = self.task_steps.of_task(task)
         edges = [*own[np.diff(self._span[own], prepend=-2) != 0].tolist(), own[-1] + 1]
         return list(map(self._tally, edges, edges[1:]))
 
     def history(self, task: int) -> list[Tally]:
-        return [self._tally(visit, visit + 1) for visit in self.visits.of_task(task).tolist()]
+        return [self._tally(task_step, task_step + 1) for task_step in self.task_steps.of_task(task).tolist()]
 
     def first_and_last(self, task: int) -> tuple[int | None, int]:
-        own = self.visits.of_task(task)
-        first = int(own[self._early[own]][0]) if self.visit_count[task] > 1 else None
+        own = self.task_steps.of_task(task)
+        first = int(own[self._early[own]][0]) if self.step_count[task] > 1 else None
         return first, int(own[-1] if self.latest[task] < 0 else self.latest[task])
 
     def _tally(self, start: int, end: int) -> Tally:
@@ -132,8 +132,8 @@ class Learning:
         is_flat = len({value for _, value in known}) == 1
         pooled = sum(n * value for n, value in known) / sum(scored) if known else None
         return Tally(
-            first_step=whole_or_none(self.visits.step[start]),
-            last_step=whole_or_none(self.visits.step[end - 1]),
+            first_step=int_or_none(self.task_steps.step[start]),
+            last_step=int_or_none(self.task_steps.step[end - 1]),
             episodes=sum(self._episodes[start:end].tolist()),
             mean_reward=known[0][1] if is_flat else pooled,
             judged=sum(self._judged[start:end].tolist()),
@@ -141,10 +141,10 @@ class Learning:
         )
 
     def _classify(self) -> tuple[Floats, Floats, Integers]:
-        size, recurs = len(self.visits.keys), self.visit_count > 1
+        size, recurs = len(self.task_steps.keys), self.step_count > 1
 
         def total(counts: Integers, chosen: Mask) -> Integers:
-            sums = np.bincount(self.visits.task[chosen], counts[chosen], size)
+            sums = np.bincount(self.task_steps.task[chosen], counts[chosen], size)
             return sums[recurs].astype(np.int64)
 
         early = total(self._judged, self._early), total(self._solved, self._early)
@@ -154,16 +154,16 @@ class Learning:
         # One division, so that a change of exactly a quarter is not rounded below it.
         change[recurs] = (late[1] * early[0] - early[1] * late[0]) / (early[0] * late[0])
         # Each direction by itself, or many real gains would let noise pass as losses.
-        p_rise, rose[recurs] = statistics.rises(*early, *late)
-        p_fall, fell[recurs] = statistics.rises(*late, *early)
+        p_rise, rose[recurs] = statistics.rate_increase_test(*early, *late)
+        p_fall, fell[recurs] = statistics.rate_increase_test(*late, *early)
         p_value[recurs] = np.where(change[recurs] < 0, p_fall, p_rise)
         cases: dict[TaskKind, Mask] = {
             "unscored": np.isnan(self.solved_rate),
             "seen_once": ~recurs,
             "never_solved": self.solved_rate == 0,
             "always_solved": self.solved_rate == 1,
-            "learned": rose & (change >= _LEAST_CHANGE),
-            "regressed": fell & (change <= -_LEAST_CHANGE),
+            "learned": rose & (change >= _MIN_CHANGE),
+            "regressed": fell & (change <= -_MIN_CHANGE),
         }
         codes = [KINDS.index(name) for name in cases]
         return change, p_value, np.select(list(cases.values()), codes, KINDS.index("unstable"))
@@ -178,17 +178,17 @@ class Learning:
         return PassAtK(k, len(known), latest, [or_none(value) for value in curve])
 
 
-def _solved(visits: Visits, chosen: float | None) -> tuple[Floats, Mask, str]:
+def _solved(task_steps: TaskSteps, chosen: float | None) -> tuple[Floats, Mask, str]:
     """1, 0 or NaN for each episode; the tasks for which rewards decide; and the rule in words."""
-    task_of = visits.task[visits.visit]
-    judged = np.bincount(task_of[~np.isnan(visits.success)], minlength=len(visits.keys)) > 0
-    scored = np.bincount(task_of[~np.isnan(visits.reward)], minlength=len(visits.keys)) > 0
-    inferred = scored & ~judged if chosen is None else np.ones(len(visits.keys), bool)
+    task_of = task_steps.task[task_steps.task_step]
+    judged = np.bincount(task_of[~np.isnan(task_steps.success)], minlength=len(task_steps.keys)) > 0
+    scored = np.bincount(task_of[~np.isnan(task_steps.reward)], minlength=len(task_steps.keys)) > 0
+    inferred = scored & ~judged if chosen is None else np.ones(len(task_steps.keys), bool)
     if not inferred.any():
-        return visits.success, inferred, "Solved is the source's verdict."
-    rewards = visits.reward[inferred[task_of] & ~np.isnan(visits.reward)]
-    bar, why = _inferred_bar(rewards) if chosen is None else (chosen, "as chosen")
-    by_reward = np.where(np.isnan(visits.reward), np.nan, visits.reward > bar)
+        return task_steps.success, inferred, "Solved is the source's verdict."
+    rewards = task_steps.reward[inferred[task_of] & ~np.isnan(task_steps.reward)]
+    threshold, why = _default_threshold(rewards) if chosen is None else (chosen, "as chosen")
+    by_reward = np.where(np.isnan(task_steps.reward), np.nan, task_steps.reward > threshold)
     rule = f"a reward above {bar:.{6 if chosen is None else 12}g}, {why}"
     if chosen is not None:
         rule = f"Solved is {rule}."
@@ -196,10 +196,10 @@ def _solved(visits: Visits, chosen: float | None) -> tuple[Floats, Mask, str]:
         rule = f"Solved is the source's verdict. For tasks with none it is inferred: {rule}."
     else:
         rule = f"The source has no verdicts, so solved is inferred: {rule}."
-    return np.where(inferred[task_of], by_reward, visits.success), inferred, rule
+    return np.where(inferred[task_of], by_reward, task_steps.success), inferred, rule
 
 
-def _inferred_bar(rewards: Floats) -> tuple[float, str]:
+def _default_threshold(rewards: Floats) -> tuple[float, str]:
     """Where nothing is solved yet, the best reward may be a format bonus, so 1 is the least top."""
     low, high = float(rewards.min()), float(rewards.max())
     if high > 1:
@@ -212,13 +212,13 @@ def _inferred_bar(rewards: Floats) -> tuple[float, str]:
 def _spans(step: Floats) -> tuple[list[Span], Integers]:
     """Runs of equally many training steps, and each visit's span, or -1."""
     steps = np.unique(step[~np.isnan(step)])
-    width = max(-(-len(steps) // _MOST_SPANS), 1)
+    width = max(-(-len(steps) // _MAX_SPANS), 1)
     parts = (steps[start : start + width] for start in range(0, len(steps), width))
     spans = [Span(int(part[0]), int(part[-1])) for part in parts]
     return spans, np.where(np.isnan(step), -1, np.searchsorted(steps, step) // width)
 
 
-def _ks(sizes: Integers) -> list[int]:
+def _k_values(sizes: Integers) -> list[int]:
     """Powers of two up to the median visit's size, and that size."""
     if not len(sizes):
         return []
@@ -229,29 +229,29 @@ def _ks(sizes: Integers) -> list[int]:
 _ROUNDING = 1e-12
 
 
-class Standings:
+class FinalScores:
     """Each task's mean over the last third of its visits, or over all if none has a step."""
 
-    def __init__(self, visits: Visits, by: Measure) -> None:
-        values = visits.reward if by == "reward" else visits.success
-        count, _, late = visits.thirds(visits.count(values) > 0)
-        self.visits = visits
-        self._chosen = late | (np.isnan(visits.step) & (count == 0)[visits.task])
-        self._count, self.value = visits.mean(values, self._chosen)
+    def __init__(self, task_steps: TaskSteps, by: Measure) -> None:
+        values = task_steps.reward if by == "reward" else task_steps.success
+        count, _, late = task_steps.thirds(task_steps.count(values) > 0)
+        self.task_steps = task_steps
+        self._chosen = late | (np.isnan(task_steps.step) & (count == 0)[task_steps.task])
+        self._count, self.value = task_steps.mean(values, self._chosen)
 
     def of(self, task: int) -> Standing:
-        own = self.visits.of_task(task)
-        steps = self.visits.step[own[self._chosen[own]]]
+        own = self.task_steps.of_task(task)
+        steps = self.task_steps.step[own[self._chosen[own]]]
         value, count = float(self.value[task]), int(self._count[task])
-        return Standing(value, count, whole_or_none(steps[0]), whole_or_none(steps[-1]))
+        return Standing(value, count, int_or_none(steps[0]), int_or_none(steps[-1]))
 
 
-class Changes:
+class ScoreChanges:
     """Arrays have one item for each task that has a standing in both runs."""
 
-    def __init__(self, baseline: Standings, other: Standings) -> None:
+    def __init__(self, baseline: FinalScores, other: FinalScores) -> None:
         keys, before, after = np.intersect1d(
-            baseline.visits.keys, other.visits.keys, assume_unique=True, return_indices=True
+            baseline.task_steps.keys, other.task_steps.keys, assume_unique=True, return_indices=True
         )
         self.shared = len(keys)
         change = other.value[after] - baseline.value[before]

@@ -51,7 +51,7 @@ def create_api(cache: RunCache, settings: Settings, *, auth: bool = False) -> Fa
     for router in _ROUTERS:
         api.include_router(router, prefix="/v1", dependencies=[Depends(authorise)])
     for kind in (RollscopeError, RequestValidationError, ClientDisconnect, OSError, Exception):
-        api.add_exception_handler(kind, _explain)
+        api.add_exception_handler(kind, _error_response)
     _document_replies(api)
     return api
 
@@ -60,13 +60,13 @@ async def health() -> Reply:
     return Reply(Health("ok", rollscope.__version__))
 
 
-async def _explain(_request: Request, error: Exception) -> Reply:
+async def _error_response(_request: Request, error: Exception) -> Reply:
     """Every error is `{"detail": one sentence}`."""
     if isinstance(error, RequestValidationError):
-        faults = (
+        problems = (
             f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}" for e in error.errors()
         )
-        error = InvalidRequestError("; ".join(faults))
+        error = InvalidRequestError("; ".join(problems))
     elif isinstance(error, ClientDisconnect):
         error = InvalidRequestError("The upload was cut off. Resume it.")
     elif isinstance(error, OSError):

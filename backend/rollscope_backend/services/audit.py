@@ -16,7 +16,7 @@ from rollscope_db.queries.runs import RunRow
 _RESULTS = Derived[RuleResult | None](keep=32)
 Rule = Callable[[AuditContext], RuleResult | None]
 
-_ON_LEARNING: tuple[Rule, ...] = (
+_TRAINING_RULES: tuple[Rule, ...] = (
     reward_rules.loop_advantaged,
     reward_rules.truncated_advantaged,
     reward_rules.error_advantaged,
@@ -28,13 +28,13 @@ _ON_LEARNING: tuple[Rule, ...] = (
     data_rules.no_signal,
 )
 """Nothing is learned from eval rollouts, so these leave them alone."""
-_ON_RECORDS: tuple[Rule, ...] = (
+_DATA_RULES: tuple[Rule, ...] = (
     output_rules.inconsistent_reward,
     data_rules.advantage_disagrees,
     data_rules.uneven_groups,
     data_rules.unscored,
 )
-RULES = {rule.__name__: rule for rule in (*_ON_LEARNING, *_ON_RECORDS)}
+RULES = {rule.__name__: rule for rule in (*_TRAINING_RULES, *_DATA_RULES)}
 
 
 def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
@@ -47,8 +47,8 @@ def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
             rule=name,
             level="warning" if found.is_warning else "note",
             title=found.title,
-            count=int(found.counted.sum()),
-            out_of=int(found.among.sum()),
+            count=int(found.flagged.sum()),
+            out_of=int(found.eligible.sum()),
             unit=found.unit,
             detail=found.detail,
             definition=found.definition,
@@ -59,8 +59,8 @@ def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
     ]
     return Audit(
         split=split,
-        episodes=int(context.here.sum()),
-        groups=int(context.groups_here.sum()),
+        episodes=int(context.in_split.sum()),
+        groups=int(context.groups_in_split.sum()),
         findings=sorted(findings, key=lambda one: one.level != "warning"),
     )
 
@@ -79,9 +79,9 @@ class AuditedRows(Mapping[str, Integers]):
         for split in SPLITS:
             context = _context(self._run, self._data, split)
             if found := _apply(name, self._data, context, split):
-                convert = context.tally if found.unit == "episode" else context.members
+                convert = context.count_by_group if found.unit == "episode" else context.members
                 is_own = found.unit == self._unit
-                rows.append(np.flatnonzero(found.counted if is_own else convert(found.counted)))
+                rows.append(np.flatnonzero(found.flagged if is_own else convert(found.flagged)))
         return np.concatenate(rows)
 
     def __iter__(self) -> Iterator[str]:
@@ -92,13 +92,13 @@ class AuditedRows(Mapping[str, Integers]):
 
 
 def _context(run: RunRow, data: RunData, split: Split) -> AuditContext:
-    here = data.columns.labels["split"].equals(split)
+    in_split = data.columns.labels["split"].equals(split)
     advantages = data.advantages(run.estimator)
-    return AuditContext(data.columns, data.groups, here, advantages, run.estimator, run.components)
+    return AuditContext(data.columns, data.groups, in_split, advantages, run.estimator, run.components)
 
 
 def _apply(name: str, data: RunData, context: AuditContext, split: Split) -> RuleResult | None:
     rule = RULES[name]
-    if not context.here.any() or (split == "eval" and rule in _ON_LEARNING):
+    if not context.in_split.any() or (split == "eval" and rule in _TRAINING_RULES):
         return None
     return data.cached(_RESULTS).get((name, split, context.estimator), lambda: rule(context))

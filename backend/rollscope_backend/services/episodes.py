@@ -74,8 +74,8 @@ def summaries_of(
 
 def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
     """From indexes alone, so that a link opens at once however large its run is."""
-    opened = open_episode(cache, episode_id)
-    run, row, episode = opened.run, opened.row, opened.episode
+    loaded = load_episode(cache, episode_id)
+    run, row, episode = loaded.run, loaded.row, loaded.episode
     step, group_key = row.summary.train_step, row.summary.group_key
     with cache.store.reading() as connection:
         group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
@@ -109,20 +109,20 @@ def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
 
 
 def episode_source(cache: RunCache, episode_id: str) -> bytes:
-    opened = open_episode(cache, episode_id)
-    return opened.block.piece(Section.SOURCE, opened.row.slot)
+    loaded = load_episode(cache, episode_id)
+    return loaded.block.piece(Section.SOURCE, loaded.row.slot)
 
 
 def episode_image(cache: RunCache, episode_id: str, blob: str) -> tuple[Image, bytes]:
     """Media is reached through its episode, so whoever may see one may see exactly the other."""
-    episode = open_episode(cache, episode_id).episode
+    episode = load_episode(cache, episode_id).episode
     for image in images_in(episode.messages, episode.frames):
         if image.blob == blob:
             return image, cache.store.blobs.get(blob)
     raise NotFoundError(f"Episode {episode_id} has no such picture.")
 
 
-def open_episode(cache: RunCache, episode_id: str) -> LoadedEpisode:
+def load_episode(cache: RunCache, episode_id: str) -> LoadedEpisode:
     run_key, number = ids.parse_episode_id(episode_id)
     with cache.store.reading() as connection:
         run = run_keyed(connection, run_key)

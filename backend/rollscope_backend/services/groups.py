@@ -9,12 +9,12 @@ from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.groups import SIGNALS
-from rollscope_backend.analysis.moments import or_none, whole_or_none
+from rollscope_backend.analysis.moments import or_none, int_or_none
 from rollscope_backend.services.episodes import (
     best_first,
     check_page,
     disagreement_in,
-    open_episode,
+    load_episode,
     summarise,
 )
 from rollscope_backend.services.fields import group_fields
@@ -55,7 +55,7 @@ def group_detail(cache: RunCache, group_id: str) -> GroupDetail:
     if not rows:
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
     episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]
-    first = open_episode(cache, ids.episode_id(run.key, rows[0].number)).episode
+    first = load_episode(cache, ids.episode_id(run.key, rows[0].number)).episode
     return GroupDetail(
         **asdict(replace(found[0], task_text=first.task_text)),
         run=run.name,
@@ -83,7 +83,7 @@ def _summaries(cache: RunCache, run: RunRow, data: RunData, page: Integers) -> l
         summaries.append(
             GroupSummary(
                 id=ids.group_id(run.key, int(groups.keys[index])),
-                train_step=whole_or_none(columns.numbers["train_step"][first]),
+                train_step=int_or_none(columns.numbers["train_step"][first]),
                 split="eval" if split.names[split.codes[first]] == "eval" else "train",
                 task=task.name if task else None,
                 task_text=task.text if task else None,

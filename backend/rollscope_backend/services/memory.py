@@ -10,7 +10,7 @@ from rollscope_backend.analysis.filters import matching
 from rollscope_backend.analysis.memory_facts import CHUNKS, DECODED, HAS_ANSWER
 from rollscope_backend.cache import LruCache
 from rollscope_backend.loaded_episode import LoadedEpisode
-from rollscope_backend.services.episodes import open_episode
+from rollscope_backend.services.episodes import load_episode
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.groups import group_detail
 from rollscope_backend.services.run_cache import RunCache
@@ -47,12 +47,12 @@ def group_memory(cache: RunCache, group_id: str) -> GroupMemory:
     members = group_detail(cache, group_id).episodes
     if not any(CHUNKS in member.metrics for member in members):
         return GroupMemory([])
-    return GroupMemory([_track(open_episode(cache, member.id), member) for member in members])
+    return GroupMemory([_track(load_episode(cache, member.id), member) for member in members])
 
 
-def _track(opened: LoadedEpisode, member: EpisodeSummary) -> MemoryTrack:
-    key = (member.id, opened.row.summary.digest)
-    in_section, in_memory, info = _marks.get(key, partial(_read_marks, opened))
+def _track(loaded: LoadedEpisode, member: EpisodeSummary) -> MemoryTrack:
+    key = (member.id, loaded.row.summary.digest)
+    in_section, in_memory, info = _marks.get(key, partial(_read_marks, loaded))
     metrics = member.metrics
     # A failed sample counts in its group's mean, and is then dropped from training.
     advantage = None if member.outcome == "error" or "removed" in info else member.advantage
@@ -74,11 +74,11 @@ def _track(opened: LoadedEpisode, member: EpisodeSummary) -> MemoryTrack:
     )
 
 
-def _read_marks(opened: LoadedEpisode) -> tuple[_Marks, _Marks, dict[str, str]]:
+def _read_marks(loaded: LoadedEpisode) -> tuple[_Marks, _Marks, dict[str, str]]:
     def mark(message: Message) -> bool | None:
         return bool(message.metrics[HAS_ANSWER]) if HAS_ANSWER in message.metrics else None
 
-    episode = opened.episode
+    episode = loaded.episode
     messages = episode.messages
     updates = [at for at, message in enumerate(messages) if message.role == POLICY_ROLE][:-1]
     sections = [

@@ -21,8 +21,8 @@ from rollscope_db.store import Store
 
 T = TypeVar("T")
 
-_RUNS_HELD = 8
-_SEARCHES_HELD = 128
+_CACHED_RUNS = 8
+_CACHED_SEARCHES = 128
 _LAG_PER_EPISODE = 1e-5
 """Seconds. About ten times what it takes to derive a run's figures anew."""
 
@@ -69,7 +69,7 @@ class RunData:
         )
 
 
-class _Held:
+class _CachedRun:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.data: RunData | None = None
@@ -82,8 +82,8 @@ class RunCache:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._totals = LruCache[Totals](4096)
-        self._runs = LruCache[_Held](_RUNS_HELD)
-        self._searches = LruCache[SearchProgress](_SEARCHES_HELD)
+        self._runs = LruCache[_CachedRun](_CACHED_RUNS)
+        self._searches = LruCache[SearchProgress](_CACHED_SEARCHES)
 
     def run(self, key_or_name: str) -> RunRow:
         with self.store.reading() as connection:
@@ -97,16 +97,16 @@ class RunCache:
 
         Every batch would else make every reader wait for the groups to be found again.
         """
-        held = self._runs.get(run.key, _Held)
-        data = held.data
+        entry = self._runs.get(run.key, _CachedRun)
+        data = entry.data
         if data and data.version == run.version:
             if data.next_episode >= run.next_episode:
                 return data
-            is_recent = time.monotonic() - held.since < len(data.columns) * _LAG_PER_EPISODE
-            if not latest and (is_recent or held.lock.locked()) and self._is_being_imported(run):
+            is_recent = time.monotonic() - entry.since < len(data.columns) * _LAG_PER_EPISODE
+            if not latest and (is_recent or entry.lock.locked()) and self._is_being_imported(run):
                 return data
-        with held.lock:
-            data = held.data
+        with entry.lock:
+            data = entry.data
             if data is None or data.version < run.version:
                 data = RunData(run, load_columns(self.store, run))
             elif data.next_episode < run.next_episode and data.version == run.version:
@@ -114,8 +114,8 @@ class RunCache:
                 if data.has_groups:
                     grown.advantages(run.estimator)  # Other readers still have the last state.
                 data = grown
-            if data is not held.data:
-                held.data, held.since = data, time.monotonic()
+            if data is not entry.data:
+                entry.data, entry.since = data, time.monotonic()
             return data
 
     def totals(self, run: RunRow) -> tuple[Totals, int]:
@@ -135,10 +135,10 @@ class RunCache:
         """The episodes that match, and those scanned. A later call carries on from there."""
         if whole := data.cached(_SEARCH_RESULTS).peek(search):
             return whole
-        hits = self._searches.get(
+        progress = self._searches.get(
             (run.key, search), lambda: SearchProgress(self.store, run.id, search)
         )
-        found = hits.among(data.columns, seconds)
+        found = progress.advance(data.columns, seconds)
         return data.cached(_SEARCH_RESULTS).get(search, lambda: found) if found[1].all() else found
 
     def _is_being_imported(self, run: RunRow) -> bool:

@@ -15,15 +15,15 @@ from rollscope.tasks import (
     TaskChange,
 )
 from rollscope_backend.analysis.splits import SPLITS, splits_of
-from rollscope_backend.analysis.task_progress import Changes, Standings
+from rollscope_backend.analysis.task_progress import ScoreChanges, FinalScores
 from rollscope_backend.services.episodes import check_page
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_backend.services.runs import run_overview
-from rollscope_backend.services.tasks import named, visits_of
+from rollscope_backend.services.tasks import tasks_by_key, task_steps_of
 from rollscope_db.queries.runs import RunRow
 
-_STANDINGS = Derived[Standings](keep=4)
-_Side = tuple[RunRow, Standings]
+_FINAL_SCORES = Derived[FinalScores](keep=4)
+_Side = tuple[RunRow, FinalScores]
 
 
 def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
@@ -31,12 +31,12 @@ def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
     runs = list({run.key: run for run in map(cache.run, dict.fromkeys(query.runs))}.values())
     if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
         raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
-    held = [cache.data(run) for run in runs]
-    common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in held)]
+    run_data = [cache.data(run) for run in runs]
+    common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in run_data)]
     curves = [_curves(cache, run, query.split or next(iter(common), None)) for run in runs]
     baseline, *others = (
-        (run, _standings(data, shown.split, query.by))
-        for run, data, shown in zip(runs, held, curves, strict=True)
+        (run, _final_scores(data, shown.split, query.by))
+        for run, data, shown in zip(runs, run_data, curves, strict=True)
     )
     differences = [_difference(cache, baseline, other, query.limit) for other in others]
     return Comparison(by=query.by, splits=common, runs=curves, differences=differences)
@@ -62,40 +62,40 @@ def _curves(cache: RunCache, run: RunRow, split: Split | None) -> ComparedRun:
 
 def _difference(cache: RunCache, baseline: _Side, other: _Side, limit: int) -> Difference:
     (baseline_run, before), (run, after) = baseline, other
-    found = Changes(before, after)
+    changes = ScoreChanges(before, after)
 
-    def most(sign: int) -> list[TaskChange]:
-        moved = np.flatnonzero(sign * found.change > 0)
-        top = moved[np.argsort(-sign * found.change[moved], kind="stable")[:limit]]
-        names = (named(cache, one, found.keys[top]) for one in (baseline_run, run))
+    def largest(sign: int) -> list[TaskChange]:
+        moved = np.flatnonzero(sign * changes.change > 0)
+        top = moved[np.argsort(-sign * changes.change[moved], kind="stable")[:limit]]
+        names = (tasks_by_key(cache, one, changes.keys[top]) for one in (baseline_run, run))
         return [
             TaskChange(
                 task=old.name,
                 task_text=old.text or new.text,
                 text_differs=bool(old.text and new.text and old.text != new.text),
-                baseline=before.of(found.in_baseline[index]),
-                other=after.of(found.in_other[index]),
-                change=float(found.change[index]),
+                baseline=before.of(changes.in_baseline[index]),
+                other=after.of(changes.in_other[index]),
+                change=float(changes.change[index]),
             )
             for index, old, new in zip(top, *names, strict=True)
             if old and new
         ]
 
-    mean, low, high = found.interval()
+    mean, low, high = changes.interval()
     return Difference(
         run=run.name,
         run_id=run.key,
-        shared=found.shared,
-        compared=len(found.change),
-        higher=int((found.change > 0).sum()),
-        lower=int((found.change < 0).sum()),
+        shared=changes.shared,
+        compared=len(changes.change),
+        higher=int((changes.change > 0).sum()),
+        lower=int((changes.change < 0).sum()),
         mean_change=mean,
         low=low,
         high=high,
-        improved=most(1),
-        regressed=most(-1),
+        improved=largest(1),
+        regressed=largest(-1),
     )
 
 
-def _standings(data: RunData, split: Split, by: Measure) -> Standings:
-    return data.cached(_STANDINGS).get((split, by), lambda: Standings(visits_of(data, split), by))
+def _final_scores(data: RunData, split: Split, by: Measure) -> FinalScores:
+    return data.cached(_FINAL_SCORES).get((split, by), lambda: FinalScores(task_steps_of(data, split), by))

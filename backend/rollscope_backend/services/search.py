@@ -21,19 +21,19 @@ class SearchProgress:
         self._store, self._run_id, self._search = store, run_id, search
         self._lock = threading.Lock()
         self._next_block = 0
-        self._places: Integers = np.empty(0, np.int64)
-        self._gone: Integers = np.empty(0, np.int64)
+        self._matches: Integers = np.empty(0, np.int64)
+        self._deleted_blocks: Integers = np.empty(0, np.int64)
         """Blocks that had been deleted when their turn came."""
 
-    def among(self, columns: Columns, seconds: float | None) -> tuple[Mask, Mask]:
+    def advance(self, columns: Columns, seconds: float | None) -> tuple[Mask, Mask]:
         """The episodes that match, and those scanned, after scanning on for about `seconds`."""
         blocks = columns.keys["block"]
         with self._lock:
             self._scan(int(blocks.max(initial=-1)) + 1, math.inf if seconds is None else seconds)
-            places, reached, gone = np.append(self._places, -1), self._next_block, self._gone
+            places, reached, deleted = np.append(self._matches, -1), self._next_block, self._deleted_blocks
         wanted = blocks << _SLOT_BITS | columns.keys["slot"]
         found: Mask = places[places[:-1].searchsorted(wanted)] == wanted
-        if len(gone) and len(moved := np.flatnonzero(np.isin(blocks, gone))):
+        if len(deleted) and len(moved := np.flatnonzero(np.isin(blocks, deleted))):
             for block, indexes, slots in blocks_holding(self._store, self._run_id, columns, moved):
                 found[moved[indexes]] = np.isin(slots, list(self._search.slots_in(block)))
         return found, blocks < reached
@@ -47,6 +47,6 @@ class SearchProgress:
             if time.monotonic() >= deadline:
                 reached = number + 1
                 break
-        self._places = np.concatenate([self._places, np.array(places, np.int64)])
-        gone = np.setdiff1d(np.arange(self._next_block, reached), np.array(seen, np.int64))
-        self._gone, self._next_block = np.concatenate([self._gone, gone]), reached
+        self._matches = np.concatenate([self._matches, np.array(places, np.int64)])
+        deleted = np.setdiff1d(np.arange(self._next_block, reached), np.array(seen, np.int64))
+        self._deleted_blocks, self._next_block = np.concatenate([self._deleted_blocks, deleted]), reached

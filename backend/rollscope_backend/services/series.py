@@ -3,7 +3,7 @@
 from rollscope.episodes import SeriesValues
 from rollscope.errors import NotFoundError
 from rollscope_backend.arrays import values_of
-from rollscope_backend.services.episodes import open_episode
+from rollscope_backend.services.episodes import load_episode
 from rollscope_backend.services.run_cache import RunCache
 
 
@@ -11,7 +11,7 @@ def series_values(
     cache: RunCache, episode_id: str, name: str, offset: int, limit: int
 ) -> SeriesValues:
     """`offset` and `limit` count columns."""
-    every = open_episode(cache, episode_id).whole_episode.series
+    every = load_episode(cache, episode_id).whole_episode.series
     series = next((one for one in every if one.name == name), None)
     if series is None:
         names = ", ".join(one.name for one in every) or "none"

@@ -6,16 +6,16 @@ from rollscope.episodes import TraceValues
 from rollscope.model import TokenTrace
 from rollscope_backend.arrays import channels_of
 from rollscope_backend.ingest.tokenizers.stored import tokenizer_of
-from rollscope_backend.services.episodes import open_episode
+from rollscope_backend.services.episodes import load_episode
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.tokenizer import RunTokenizer
 
 
 def trace_values(cache: RunCache, episode_id: str, turn: int | None) -> list[TraceValues]:
-    opened = open_episode(cache, episode_id)
-    traces = [one for one in opened.whole_episode.traces if turn in (None, one.turn)]
+    loaded = load_episode(cache, episode_id)
+    traces = [one for one in loaded.whole_episode.traces if turn in (None, one.turn)]
     lacks_texts = any("ids" in one.channels and "texts" not in one.channels for one in traces)
-    tokenizer = tokenizer_of(cache.store, opened.run) if lacks_texts else None
+    tokenizer = tokenizer_of(cache.store, loaded.run) if lacks_texts else None
     return [_values(trace, tokenizer) for trace in traces]
 
 

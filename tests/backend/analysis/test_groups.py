@@ -5,12 +5,12 @@ from rollscope_backend.analysis.groups import find_groups
 from rollscope_db.columns import Columns, Labels
 
 
-def groups_of(rewards, verdicts=None, splits=None):
+def groups_of(rewards, successes=None, splits=None):
     """Each list of rewards is a group. Keys fall, so that key order is not arrival order."""
     sizes = list(map(len, rewards))
     numbers = {
         "reward": np.array([reward for one in rewards for reward in one], float),
-        "success": np.repeat(np.array(verdicts or [None] * len(sizes), float), sizes),
+        "success": np.repeat(np.array(successes or [None] * len(sizes), float), sizes),
     }
     split = Labels(np.repeat(splits or [0] * len(sizes), sizes), ("train", "eval"))
     keys = np.repeat(np.arange(len(sizes), 0, -1), sizes)

@@ -3,7 +3,7 @@ from math import comb
 import numpy as np
 import pytest
 
-from rollscope_backend.analysis.statistics import pass_at_k, rises
+from rollscope_backend.analysis.statistics import pass_at_k, rate_increase_test
 
 
 @pytest.mark.parametrize("k", [1, 2, 5, 64, 1000])
@@ -15,13 +15,13 @@ def test_pass_at_k_is_the_unbiased_estimator(k):
 
 
 def test_p_is_fishers_for_the_lady_tasting_tea():
-    p, _ = rises(*np.array([(4, 0, 4, 4), (4, 1, 4, 3), (4, 4, 4, 0)]).T)
+    p, _ = rate_increase_test(*np.array([(4, 0, 4, 4), (4, 1, 4, 3), (4, 4, 4, 0)]).T)
     assert p == pytest.approx([1 / 70, 17 / 70, 1])
 
 
 def drawn(seed, early, late, n):
     random, sizes = np.random.default_rng(seed), np.full(len(early), n)
-    return rises(sizes, random.binomial(n, early), sizes, random.binomial(n, late))
+    return rate_increase_test(sizes, random.binomial(n, early), sizes, random.binomial(n, late))
 
 
 @pytest.mark.parametrize("n", [4, 8, 32])

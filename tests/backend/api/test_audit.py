@@ -117,14 +117,14 @@ def test_a_flaw_is_only_a_note_once_it_is_clearly_penalised(audit, losers, level
 
 
 def test_a_failure_that_outranks_a_success_is_found(audit):
-    verdicts = [{"success": False}, {"success": True}, {"success": False}]
-    found = audit(group("a", [0.9, 0.6, 0], verdicts) + group("b", [0.9, 1, 0], verdicts))
+    successes = [{"success": False}, {"success": True}, {"success": False}]
+    found = audit(group("a", [0.9, 0.6, 0], successes) + group("b", [0.9, 1, 0], successes))
     assert counts(found["failure_advantaged"]) == (1, 4, "warning")
 
 
 def test_partial_credit_for_failures_is_not_a_finding(audit):
-    verdicts = [{"success": False}, {"success": True}, {"success": False}]
-    assert audit(group("a", [0.9, 1, 0], verdicts) + group("b", [0.5, 0, 0], success=False)) == {}
+    successes = [{"success": False}, {"success": True}, {"success": False}]
+    assert audit(group("a", [0.9, 1, 0], successes) + group("b", [0.5, 0, 0], success=False)) == {}
 
 
 def test_the_same_output_with_two_rewards_is_found_across_steps(audit, site):

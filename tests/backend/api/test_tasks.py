@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.task_runs import EVERY_KIND, practised, visit
+from tests.support.task_runs import EVERY_KIND, practised, task_step
 
 
 def tasks(site, **params):
@@ -44,7 +44,7 @@ def test_the_map_is_filtered_sorted_and_paged(site):
 
 
 def test_a_sure_but_small_gain_is_not_learning(site):
-    site.add(visit("a", 1, [1] * 200 + [0] * 200) + visit("a", 2, [1] * 280 + [0] * 120))
+    site.add(task_step("a", 1, [1] * 200 + [0] * 200) + task_step("a", 2, [1] * 280 + [0] * 120))
     (row,) = tasks(site)["rows"]
     assert (row["kind"], row["change"], row["p_value"] < 1e-6) == ("unstable", 0.2, True)
 
@@ -54,7 +54,7 @@ def test_a_sure_but_small_gain_is_not_learning(site):
     [([0, 0.1], 0), ([0.1, 0.9, 1.1], 2), ([-1, 0, 1], 1), ([0, 40, 90], 1), ([-9, -7, -1], 1)],
 )
 def test_without_verdicts_solved_is_inferred_and_says_so(site, rewards, solved):
-    site.add(visit("a", 1, rewards))
+    site.add(task_step("a", 1, rewards))
     found = tasks(site)
     assert found["rows"][0]["cells"][0]["solved"] == solved
     assert (found["solved_inferred"], found["recurring"]) == (True, 0)
@@ -62,15 +62,15 @@ def test_without_verdicts_solved_is_inferred_and_says_so(site, rewards, solved):
 
 
 def test_verdicts_outrank_rewards_until_a_bar_is_chosen(site):
-    site.add(visit("judged", 1, [1], success=False) + visit("bare", 1, [1]))
+    site.add(task_step("judged", 1, [1], success=False) + task_step("bare", 1, [1]))
     assert by_name(site, "solved_rate") == {"judged": 0, "bare": 1}
     assert by_name(site, "solved_inferred") == {"judged": False, "bare": True}
     assert by_name(site, "solved_rate", solved_above=0) == {"judged": 1, "bare": 1}
 
 
 def test_many_steps_share_cells_and_splits_stay_apart(site):
-    rows = [row for step in range(100) for row in visit("a", step * 10, [step])]
-    site.add(rows + visit("a", 0, [7], split="eval") + visit("a", None, [3]))
+    rows = [row for step in range(100) for row in task_step("a", step * 10, [step])]
+    site.add(rows + task_step("a", 0, [7], split="eval") + task_step("a", None, [3]))
     (row,) = tasks(site)["rows"]
     cells = [
         (c["first_step"], c["last_step"], c["episodes"], c["mean_reward"]) for c in row["cells"]
@@ -82,9 +82,9 @@ def test_many_steps_share_cells_and_splits_stay_apart(site):
 
 
 def test_a_task_has_its_history_and_keeps_up_with_new_episodes(site):
-    site.add(visit("a/b ?", 1, [0, 0.25]))
+    site.add(task_step("a/b ?", 1, [0, 0.25]))
     assert site.get("runs/run/task", task="a/b ?")["first_rollouts"] == []
-    site.add(visit("a/b ?", 5, [0, 1]) + visit("a/b ?", 9, [None]), "b.jsonl")
+    site.add(task_step("a/b ?", 5, [0, 1]) + task_step("a/b ?", 9, [None]), "b.jsonl")
     found = site.get("runs/run/task", task="a/b ?")
     assert [one["mean_reward"] for one in found["history"]] == [0.125, 0.5, None]
     rewards = [[one["reward"] for one in found[f"{end}_rollouts"]] for end in ("first", "last")]
@@ -94,8 +94,8 @@ def test_a_task_has_its_history_and_keeps_up_with_new_episodes(site):
 
 
 def test_runs_are_compared_by_where_their_shared_tasks_ended(site):
-    site.add(practised(a=(8, 2), b=(0, 8), c=(4, 4), own=(1,)) + visit("x", 1, [None]), run="old")
-    site.add(practised(a=(0, 8), b=(8, 6), c=(1, 4)) + visit("x", 1, [1]), run="new")
+    site.add(practised(a=(8, 2), b=(0, 8), c=(4, 4), own=(1,)) + task_step("x", 1, [None]), run="old")
+    site.add(practised(a=(0, 8), b=(8, 6), c=(1, 4)) + task_step("x", 1, [1]), run="new")
     found = site.get("comparison", run=["old", "new"])
     assert [step["mean_reward"] for step in found["runs"][0]["steps"]] == [13 / 32, 14 / 24]
     (one,) = found["differences"]
@@ -112,7 +112,7 @@ def test_runs_are_compared_by_where_their_shared_tasks_ended(site):
 
 
 def test_rounding_is_no_change_and_a_reused_name_is_flagged(site):
-    site.add(visit("a", None, [0.1, 0.2, 0.3]) + visit("b", None, [0]), run="old")
-    site.add(visit("a", None, [0.3, 0.2, 0.1]) + visit("b", None, [1], prompt="Other"), run="new")
+    site.add(task_step("a", None, [0.1, 0.2, 0.3]) + task_step("b", None, [0]), run="old")
+    site.add(task_step("a", None, [0.3, 0.2, 0.1]) + task_step("b", None, [1], prompt="Other"), run="new")
     (one,) = site.get("comparison", run=["old", "new"])["differences"]
     assert (one["higher"], one["lower"], one["improved"][0]["text_differs"]) == (1, 0, True)

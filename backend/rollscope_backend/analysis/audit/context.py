@@ -9,7 +9,7 @@ import numpy as np
 from rollscope.audit import AuditUnit
 from rollscope.model import Estimator
 from rollscope_backend.analysis.groups import Groups
-from rollscope_backend.analysis.overview import usual_length
+from rollscope_backend.analysis.overview import default_length
 from rollscope_db.columns import Columns, Floats, Integers, Mask
 
 
@@ -19,7 +19,7 @@ class AuditContext:
 
     columns: Columns
     groups: Groups
-    here: Mask
+    in_split: Mask
     advantages: Floats
     estimator: Estimator
     components: list[str]
@@ -30,42 +30,42 @@ class AuditContext:
 
     @cached_property
     def scored(self) -> Mask:
-        return self.here & ~np.isnan(self.reward)
+        return self.in_split & ~np.isnan(self.reward)
 
     @cached_property
-    def cut_off(self) -> Mask:
+    def truncated(self) -> Mask:
         outcome, cause = self.columns.labels["outcome"], self.columns.labels["stop_reason"]
         return outcome.equals("truncated") | cause.equals("token_limit")
 
     @cached_property
-    def groups_here(self) -> Mask:
-        return self.here[self.groups.first]
+    def groups_in_split(self) -> Mask:
+        return self.in_split[self.groups.first]
 
     @cached_property
     def mixed(self) -> Mask:
         """The groups that rank one rollout above another."""
-        return self.groups_here & self.groups.signal.equals("mixed")
+        return self.groups_in_split & self.groups.signal.equals("mixed")
 
     @cached_property
     def length(self) -> tuple[str, Floats]:
-        return usual_length(self.columns, self.here)
+        return default_length(self.columns, self.in_split)
 
     @cached_property
     def quarters(self) -> tuple[Mask, Mask] | None:
         """The groups of the first and of the last quarter of the training steps."""
         step = self.columns.numbers["train_step"][self.groups.first]
-        steps = np.unique(step[self.groups_here & ~np.isnan(step)])
+        steps = np.unique(step[self.groups_in_split & ~np.isnan(step)])
         if len(steps) < 2:
             return None
         size = math.ceil(len(steps) / 4)
         early, late = step <= steps[size - 1], step >= steps[-size]
-        return self.groups_here & early, self.groups_here & late
+        return self.groups_in_split & early, self.groups_in_split & late
 
     def group_of(self, episodes: Mask) -> Integers:
         """Each of these episodes' group, and -1 for all others."""
         return np.where(episodes, self.groups.of_episode, -1)
 
-    def tally(self, episodes: Mask) -> Integers:
+    def count_by_group(self, episodes: Mask) -> Integers:
         """How many of these episodes each group has."""
         return np.bincount(self.group_of(episodes) + 1, minlength=len(self.groups) + 1)[1:]
 
@@ -77,14 +77,14 @@ class AuditContext:
 class RuleResult:
     title: str
     unit: AuditUnit
-    counted: Mask
-    among: Mask
+    flagged: Mask
+    eligible: Mask
     is_warning: bool
     detail: str
     definition: str
 
 
-def share(part: Mask, whole: Mask) -> float:
+def fraction(part: Mask, whole: Mask) -> float:
     return int((part & whole).sum()) / max(int(whole.sum()), 1)
 
 
@@ -95,7 +95,7 @@ def percent(value: float) -> str:
     return f"{value:.0%}"
 
 
-def starts_of(*sorted_keys: Integers | Floats) -> Integers:
+def run_starts(*sorted_keys: Integers | Floats) -> Integers:
     """Where each run of equal keys begins."""
     is_new = np.ones(len(sorted_keys[0]), bool)
     is_new[1:] = np.logical_or.reduce([keys[1:] != keys[:-1] for keys in sorted_keys])

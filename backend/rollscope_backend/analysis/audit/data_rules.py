@@ -5,29 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from rollscope_backend.analysis.advantages import advantages, disagree, formula
-from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, percent, share
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, percent, fraction
 
 _NO_SIGNAL_NOTE, _NO_SIGNAL_WARNING = 0.2, 0.5
-_MANY = 0.05
-_FEWEST_LATE = 20
+_WARNING_FRACTION = 0.05
+_MIN_LATE_GROUPS = 20
 
 
 def no_signal(run: AuditContext) -> RuleResult | None:
     signal = run.groups.signal
-    among = run.groups_here & ~signal.equals("single")
-    equal = among & ~run.mixed
-    worst = share(equal, among)
+    eligible = run.groups_in_split & ~signal.equals("single")
+    equal = eligible & ~run.mixed
+    worst = fraction(equal, eligible)
     kinds = {"all wrong": "all_wrong", "all right": "all_right", "tied": "tied"}
     counts = {words: (equal & signal.equals(name)).sum() for words, name in kinds.items()}
     detail = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
     detail += ". Every advantage in them is 0."
-    if run.quarters and all((among & quarter).any() for quarter in run.quarters):
-        early, late = (share(equal, among & quarter) for quarter in run.quarters)
+    if run.quarters and all((eligible & quarter).any() for quarter in run.quarters):
+        early, late = (fraction(equal, eligible & quarter) for quarter in run.quarters)
         detail += (
             f" They are {percent(early)} of groups in the first quarter of the training steps,"
             f" and {percent(late)} in the last."
         )
-        if late >= _NO_SIGNAL_WARNING and (among & run.quarters[1]).sum() >= _FEWEST_LATE:
+        if late >= _NO_SIGNAL_WARNING and (eligible & run.quarters[1]).sum() >= _MIN_LATE_GROUPS:
             worst = max(worst, late)
     if worst < _NO_SIGNAL_NOTE:
         return None
@@ -35,7 +35,7 @@ def no_signal(run: AuditContext) -> RuleResult | None:
         "Groups give no learning signal",
         "group",
         equal,
-        among,
+        eligible,
         worst >= _NO_SIGNAL_WARNING,
         detail,
         "Groups of two or more scored rollouts whose rewards are all equal. Reported from 20% of "
@@ -44,10 +44,10 @@ def no_signal(run: AuditContext) -> RuleResult | None:
 
 
 def uneven_groups(run: AuditContext) -> RuleResult | None:
-    uneven = run.groups_here & run.groups.uneven
+    uneven = run.groups_in_split & run.groups.uneven
     if not uneven.any():
         return None
-    usual = run.groups.size[run.groups_here & ~uneven][0]
+    usual = run.groups.size[run.groups_in_split & ~uneven][0]
     sizes = run.groups.size[uneven]
     causes = (
         (sizes < usual, "smaller, as when rollouts are dropped or still arriving"),
@@ -58,8 +58,8 @@ def uneven_groups(run: AuditContext) -> RuleResult | None:
         "Groups are uneven in size",
         "group",
         uneven,
-        run.groups_here,
-        share(uneven, run.groups_here) >= _MANY,
+        run.groups_in_split,
+        fraction(uneven, run.groups_in_split) >= _WARNING_FRACTION,
         f"The usual size is {usual:,}. Of the others: {parts}.",
         "Groups whose size is not the most common one in the split.",
     )
@@ -67,8 +67,8 @@ def uneven_groups(run: AuditContext) -> RuleResult | None:
 
 def advantage_disagrees(run: AuditContext) -> RuleResult | None:
     logged = run.columns.numbers["logged_advantage"]
-    among = run.here & ~np.isnan(logged) & ~np.isnan(run.advantages)
-    if not among.any() or not (differs := among & disagree(logged, run.advantages)).any():
+    eligible = run.in_split & ~np.isnan(logged) & ~np.isnan(run.advantages)
+    if not eligible.any() or not (differs := eligible & disagree(logged, run.advantages)).any():
         return None
     gap = np.abs(logged - run.advantages)[differs].max()
     others = (
@@ -80,14 +80,14 @@ def advantage_disagrees(run: AuditContext) -> RuleResult | None:
     cause = "The trainer may have used other groups, other rewards or another formula."
     for other in others:
         values = advantages(run.reward, run.groups.of_episode, run.groups.rewards, other)
-        if not (among & disagree(logged, values)).any():
+        if not (eligible & disagree(logged, values)).any():
             cause = f"All agree with {formula(other)}. Choose that estimator for the run."
             break
     return RuleResult(
         "Logged and recomputed advantages disagree",
         "episode",
         differs,
-        among,
+        eligible,
         True,
         f"They differ by up to {gap:.3g}. {cause}",
         "Episodes whose logged advantage differs, by more than rounding explains, from the one "
@@ -96,7 +96,7 @@ def advantage_disagrees(run: AuditContext) -> RuleResult | None:
 
 
 def unscored(run: AuditContext) -> RuleResult | None:
-    missing = run.here & ~run.scored
+    missing = run.in_split & ~run.scored
     if not missing.any():
         return None
     invalid = missing & (run.columns.labels["invalid_reward"].codes >= 0)
@@ -111,8 +111,8 @@ def unscored(run: AuditContext) -> RuleResult | None:
         "Episodes are unscored",
         "episode",
         missing,
-        run.here,
-        bool(invalid.any()) or share(missing & ~unfinished, run.here) >= _MANY,
+        run.in_split,
+        bool(invalid.any()) or fraction(missing & ~unfinished, run.in_split) >= _WARNING_FRACTION,
         f"{parts}. They take no part in means or advantages here, though a trainer may count them.",
         "Episodes with no usable reward.",
     )

@@ -6,24 +6,24 @@ from rollscope_backend.analysis.audit.context import (
     AuditContext,
     RuleResult,
     percent,
-    share,
-    starts_of,
+    fraction,
+    run_starts,
 )
 from rollscope_backend.analysis.moments import moments
-from rollscope_backend.analysis.statistics import is_beyond_chance, surprise
+from rollscope_backend.analysis.statistics import is_significant, log_likelihood_ratio
 from rollscope_db.columns import NO_KEY, Floats, Integers, Mask
 
 _GRADER_NOISE = 0.01
 _FLOAT32_NOISE = 1e-6
-_NARROWED = 0.2
-_RISE = 0.2
-_MOST = 0.5
-_FEWEST = 3
+_MAX_VARIATION_RATIO = 0.2
+_MIN_RISE = 0.2
+_MIN_IDENTICAL_FRACTION = 0.5
+_MIN_COUNT = 3
 
 
 def inconsistent_reward(run: AuditContext) -> RuleResult | None:
     keys = run.columns.keys
-    rows = np.flatnonzero(run.scored & _written(run) & (keys["task_key"] != NO_KEY))
+    rows = np.flatnonzero(run.scored & _has_output(run) & (keys["task_key"] != NO_KEY))
     if not len(rows):
         return None
     # The three are independent hashes, so one word tells their combinations apart.
@@ -37,13 +37,13 @@ def inconsistent_reward(run: AuditContext) -> RuleResult | None:
     differs = gap > noise
     if not differs.any():
         return None
-    counted, repeated = np.zeros((2, len(run.here)), bool)
-    counted[rows], repeated[rows] = differs[case_of], (rewards.count > 1)[case_of]
+    flagged, repeated = np.zeros((2, len(run.in_split)), bool)
+    flagged[rows], repeated[rows] = differs[case_of], (rewards.count > 1)[case_of]
     outputs = f"{differs.sum():,} output{' was' if differs.sum() == 1 else 's were'}"
     return RuleResult(
         "The same output is scored differently",
         "episode",
-        counted,
+        flagged,
         repeated,
         True,
         f"{outputs} given more than one reward, up to {gap[differs].max():.3g} apart. The grader "
@@ -56,26 +56,26 @@ def inconsistent_reward(run: AuditContext) -> RuleResult | None:
 def diversity_collapse(run: AuditContext) -> RuleResult | None:
     if run.quarters is None:
         return None
-    written, distinct = _distinct_outputs(run)
-    early, late = (quarter & (written > 1) for quarter in run.quarters)
+    outputs_known, distinct = _distinct_outputs(run)
+    early, late = (quarter & (outputs_known > 1) for quarter in run.quarters)
     if not (early.any() and late.any()):
         return None
-    repeats = 2 * distinct <= written
-    spread = _length_spread(run)
-    before = spread[early & ~np.isnan(spread)]
-    alike = repeats | (spread < _NARROWED * (np.median(before) if len(before) else 0))
-    pooled = share(alike, early | late)
-    evidence = sum(surprise((alike & one).sum(), one.sum(), pooled) for one in (early, late))
-    if share(alike, late) - share(alike, early) < _RISE or not is_beyond_chance(evidence):
+    repeats = 2 * distinct <= outputs_known
+    variation = _length_variation(run)
+    before = variation[early & ~np.isnan(variation)]
+    near_duplicates = repeats | (variation < _MAX_VARIATION_RATIO * (np.median(before) if len(before) else 0))
+    pooled = fraction(near_duplicates, early | late)
+    log_ratio = sum(log_likelihood_ratio((near_duplicates & one).sum(), one.sum(), pooled) for one in (early, late))
+    if fraction(near_duplicates, late) - fraction(near_duplicates, early) < _MIN_RISE or not is_significant(log_ratio):
         return None
     return RuleResult(
         "Diversity within groups is collapsing",
         "group",
-        alike & late,
+        near_duplicates & late,
         late,
         True,
-        f"Groups of look-alikes rose from {percent(share(alike, early))} in the first quarter of "
-        f"the training steps to {percent(share(alike, late))} in the last. Of those counted, "
+        f"Groups of look-alikes rose from {percent(fraction(near_duplicates, early))} in the first quarter of "
+        f"the training steps to {percent(fraction(near_duplicates, late))} in the last. Of those counted, "
         f"{(repeats & late).sum():,} repeat outputs exactly.",
         "Groups in the last quarter of the training steps with at most half as many distinct "
         "outputs as rollouts, or whose lengths vary under a fifth as much as was usual in the "
@@ -84,44 +84,44 @@ def diversity_collapse(run: AuditContext) -> RuleResult | None:
 
 
 def identical_outputs(run: AuditContext) -> RuleResult | None:
-    written, distinct = _distinct_outputs(run)
-    among = written > 1
-    same = among & (distinct == 1)
-    if same.sum() < _FEWEST or share(same, among) < _MOST:
+    outputs_known, distinct = _distinct_outputs(run)
+    eligible = outputs_known > 1
+    same = eligible & (distinct == 1)
+    if same.sum() < _MIN_COUNT or fraction(same, eligible) < _MIN_IDENTICAL_FRACTION:
         return None
     return RuleResult(
         "Every rollout in the group is the same",
         "group",
         same,
-        among,
+        eligible,
         True,
         "The policy explores nothing in these groups. Check the sampling temperature and seeds.",
         "Groups whose rollouts all have the same output. Reported from half of the groups.",
     )
 
 
-def _written(run: AuditContext) -> Mask:
+def _has_output(run: AuditContext) -> Mask:
     """The episodes whose whole output is known."""
     columns = run.columns
     known: Mask = (columns.keys["output_key"] != NO_KEY) & (columns.numbers["partial"] == 0)
-    return run.here & known
+    return run.in_split & known
 
 
 def _distinct_outputs(run: AuditContext) -> tuple[Integers, Integers]:
     """For each group, the outputs that are known, and how many of them differ."""
-    written = _written(run) & (run.groups.of_episode >= 0)
-    group = run.groups.of_episode[written]
-    pair = run.groups.keys[group] ^ run.columns.keys["output_key"][written] * 3
+    outputs_known = _has_output(run) & (run.groups.of_episode >= 0)
+    group = run.groups.of_episode[outputs_known]
+    pair = run.groups.keys[group] ^ run.columns.keys["output_key"][outputs_known] * 3
     order = np.argsort(pair)
-    firsts = order[starts_of(pair[order])]
-    return run.tally(written), np.bincount(group[firsts], minlength=len(run.groups))
+    firsts = order[run_starts(pair[order])]
+    return run.count_by_group(outputs_known), np.bincount(group[firsts], minlength=len(run.groups))
 
 
-def _length_spread(run: AuditContext) -> Floats:
+def _length_variation(run: AuditContext) -> Floats:
     """Each group's deviation over its mean. A cap makes lengths equal whatever was written."""
-    whole = _written(run) & ~run.cut_off
+    whole = _has_output(run) & ~run.truncated
     lengths = moments(run.columns.numbers["chars"], run.group_of(whole), len(run.groups))
-    spread = np.full(len(run.groups), np.nan)
-    usable = (lengths.count >= _FEWEST) & (lengths.mean > 0)
-    np.divide(lengths.std(ddof=1), lengths.mean, out=spread, where=usable)
-    return spread
+    variation = np.full(len(run.groups), np.nan)
+    usable = (lengths.count >= _MIN_COUNT) & (lengths.mean > 0)
+    np.divide(lengths.std(ddof=1), lengths.mean, out=variation, where=usable)
+    return variation

@@ -8,28 +8,28 @@ from rollscope_backend.analysis.audit.context import (
     AuditContext,
     RuleResult,
     percent,
-    share,
-    starts_of,
+    fraction,
+    run_starts,
 )
 from rollscope_backend.analysis.moments import moments
-from rollscope_backend.analysis.statistics import is_beyond_chance, log_factorials, surprise
+from rollscope_backend.analysis.statistics import is_significant, log_factorials, log_likelihood_ratio
 from rollscope_db.columns import Floats, Integers, Mask
 
-_LENGTH_WORDS = {"metrics.response_tokens": "tokens", "chars": "characters", "turns": "turns"}
-_FEWEST = 3
-_FIT = 0.99
-_MINOR = 0.25
-_SAME_WEIGHT = 0.05
+_LENGTH_UNITS = {"metrics.response_tokens": "tokens", "chars": "characters", "turns": "turns"}
+_MIN_GROUPS = 3
+_MIN_R_SQUARED = 0.99
+_MAX_MINOR_RANGE = 0.25
+_WEIGHT_TOLERANCE = 0.05
 _MINOR_NOTE, _MINOR_WARNING = 0.1, 0.25
 
 
 @dataclass(frozen=True)
-class _Orders:
+class _LengthOrders:
     """One item per group."""
 
     levels: Integers
     """The number of distinct rewards."""
-    chance: Floats
+    probability: Floats
     """That lengths dealt at random fall in the rewards' order, in one given direction."""
     shorter_wins: Mask
     longer_wins: Mask
@@ -37,35 +37,35 @@ class _Orders:
 
 def length_ranking(run: AuditContext) -> RuleResult | None:
     field, length = run.length
-    among = run.mixed & (run.tally(run.scored & np.isnan(length)) == 0)
-    if among.sum() < _FEWEST:
+    eligible = run.mixed & (run.count_by_group(run.scored & np.isnan(length)) == 0)
+    if eligible.sum() < _MIN_GROUPS:
         return None
-    orders = _orders(run, among, length)
+    orders = _length_orders(run, eligible, length)
     # Wrong answers are often longer, which puts many right-or-wrong groups in order of length
     # though the reward never looks at it. The coarser the ranking, the more groups it takes.
     tiers = (
-        (among, 0.6, ""),
-        (among & (orders.levels > 2), 0.25, " that have three or more distinct rewards"),
-        (among & (orders.chance <= 0.001), 0.05, " whose order chance gives once in 1,000 or less"),
+        (eligible, 0.6, ""),
+        (eligible & (orders.levels > 2), 0.25, " that have three or more distinct rewards"),
+        (eligible & (orders.probability <= 0.001), 0.05, " whose order chance gives once in 1,000 or less"),
     )
     for tier, needed, which in tiers:
         is_shorter = (tier & orders.shorter_wins).sum() >= (tier & orders.longer_wins).sum()
-        counted = tier & (orders.shorter_wins if is_shorter else orders.longer_wins)
-        count, trials, expected = int(counted.sum()), int(tier.sum()), orders.chance[tier].sum()
+        flagged = tier & (orders.shorter_wins if is_shorter else orders.longer_wins)
+        count, trials, expected = int(flagged.sum()), int(tier.sum()), orders.probability[tier].sum()
         if (
-            count >= _FEWEST
-            and count - expected >= needed * (among.sum() - expected)
-            and is_beyond_chance(surprise(count, trials, expected / trials))
+            count >= _MIN_GROUPS
+            and count - expected >= needed * (eligible.sum() - expected)
+            and is_significant(log_likelihood_ratio(count, trials, expected / trials))
         ):
             winner = "shorter" if is_shorter else "longer"
             return RuleResult(
                 f"Length alone explains the ranking: {winner} wins",
                 "group",
-                counted,
-                among,
+                flagged,
+                eligible,
                 True,
                 f"Wherever two rewards differ in these groups, the {winner} rollout (in "
-                f"{_LENGTH_WORDS[field]}) has the higher. Chance would give {expected:,.1f} such "
+                f"{_LENGTH_UNITS[field]}) has the higher. Chance would give {expected:,.1f} such "
                 "groups. This is an association: the reward need not measure length.",
                 f"Groups{which} in which length puts the rewards in exact order. Reported when, "
                 f"beyond chance, they are {needed:.0%} or more of the groups whose rewards differ.",
@@ -75,24 +75,24 @@ def length_ranking(run: AuditContext) -> RuleResult | None:
 
 def minor_component(run: AuditContext) -> RuleResult | None:
     names = [name for name in run.components if name in run.columns.metrics]
-    if not names or run.mixed.sum() < _FEWEST:
+    if not names or run.mixed.sum() < _MIN_GROUPS:
         return None
     decided = {name: _decided_by(run, run.columns.metric(name)) for name in names}
     decided = {
         name: groups
         for name, groups in decided.items()
-        if groups.sum() >= _FEWEST and share(groups, run.mixed) >= _MINOR_NOTE
+        if groups.sum() >= _MIN_GROUPS and fraction(groups, run.mixed) >= _MINOR_NOTE
     }
     if not decided:
         return None
-    counted = np.logical_or.reduce(list(decided.values()))
+    flagged = np.logical_or.reduce(list(decided.values()))
     size = np.where(run.scored & run.members(run.mixed), np.abs(run.advantages), 0)
-    weight = size[run.members(counted)].sum() / size.sum()
+    weight = size[run.members(flagged)].sum() / size.sum()
     parts = "; ".join(f"{name} decides {groups.sum():,}" for name, groups in decided.items())
     return RuleResult(
         "A minor reward component decides the ranking",
         "group",
-        counted,
+        flagged,
         run.mixed,
         bool(weight >= _MINOR_WARNING),
         f"Of these groups, {parts}. They carry {percent(weight)} of all advantage, by size.",
@@ -102,11 +102,11 @@ def minor_component(run: AuditContext) -> RuleResult | None:
     )
 
 
-def _orders(run: AuditContext, among: Mask, length: Floats) -> _Orders:
+def _length_orders(run: AuditContext, eligible: Mask, length: Floats) -> _LengthOrders:
     size = len(run.groups)
-    rows = np.flatnonzero(run.scored & run.members(among))
+    rows = np.flatnonzero(run.scored & run.members(eligible))
     rows = rows[np.lexsort((run.reward[rows], run.groups.of_episode[rows]))]
-    starts = starts_of(run.groups.of_episode[rows], run.reward[rows])
+    starts = run_starts(run.groups.of_episode[rows], run.reward[rows])
     group = run.groups.of_episode[rows[starts]]
     shortest = np.minimum.reduceat(length[rows], starts)
     longest = np.maximum.reduceat(length[rows], starts)
@@ -115,13 +115,13 @@ def _orders(run: AuditContext, among: Mask, length: Floats) -> _Orders:
         """From each reward to the next higher one of its group."""
         broken = group[1:][(group[1:] == group[:-1]) & ~holds]
         unbroken: Mask = np.bincount(broken, minlength=size) == 0
-        return among & unbroken
+        return eligible & unbroken
 
     scored, tied = run.groups.rewards.count, np.diff(starts, append=len(rows))
     log_factorial = log_factorials(int(scored.max()))
-    return _Orders(
+    return _LengthOrders(
         levels=np.bincount(group, minlength=size),
-        chance=np.exp(np.bincount(group, log_factorial[tied], size) - log_factorial[scored]),
+        probability=np.exp(np.bincount(group, log_factorial[tied], size) - log_factorial[scored]),
         shorter_wins=always(longest[1:] < shortest[:-1]),
         longer_wins=always(shortest[1:] > longest[:-1]),
     )
@@ -141,12 +141,12 @@ def _decided_by(run: AuditContext, values: Floats) -> Mask:
     covariance = np.bincount(group, products, size)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         slope = covariance / part.squares
-        fits = varies & (slope * covariance >= _FIT * rewards.squares)
-        fits &= np.abs(slope) * np.ptp(values[known]) <= _MINOR * np.ptp(run.reward[run.scored])
+        fits = varies & (slope * covariance >= _MIN_R_SQUARED * rewards.squares)
+        fits &= np.abs(slope) * np.ptp(values[known]) <= _MAX_MINOR_RANGE * np.ptp(run.reward[run.scored])
     # Any number fits a group of two. A real component has one weight; a bystander has both signs.
     fewer, more = sorted((fits & (slope > 0), fits & (slope < 0)), key=np.count_nonzero)
     if more.sum() <= 4 * fewer.sum():
         return np.zeros(size, bool)
     weight = np.quantile(slope[more], 0.5, method="lower")
-    decided: Mask = more & (np.abs(slope - weight) <= _SAME_WEIGHT * abs(weight))
+    decided: Mask = more & (np.abs(slope - weight) <= _WEIGHT_TOLERANCE * abs(weight))
     return decided

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, share
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, fraction
 from rollscope_backend.analysis.moments import moments
 from rollscope_db.columns import NO_KEY, Mask
 
 # The middle one of 0.1, 0.2 and 0.3 is off their mean by rounding alone.
 _ZERO = 1e-9
-_MANY = 0.05
+_WARNING_FRACTION = 0.05
 
 
 def loop_advantaged(run: AuditContext) -> RuleResult | None:
@@ -23,7 +23,7 @@ def truncated_advantaged(run: AuditContext) -> RuleResult | None:
         & (run.columns.keys["output_key"] == NO_KEY)
         & np.isnan(run.columns.numbers["chars"])
     )
-    flawed = run.cut_off & ~survived & ~_loops(run) & ~_errors(run)
+    flawed = run.truncated & ~survived & ~_loops(run) & ~_errors(run)
     return _advantaged(run, flawed, "Truncated", "that were cut off by a cap (not in a loop)")
 
 
@@ -34,18 +34,18 @@ def error_advantaged(run: AuditContext) -> RuleResult | None:
 def failure_advantaged(run: AuditContext) -> RuleResult | None:
     success, size = run.columns.numbers["success"], len(run.groups)
     successes = moments(run.reward, run.group_of(run.scored & (success == 1)), size)
-    among = run.scored & (success == 0) & run.members(successes.count > 0)
+    eligible = run.scored & (success == 0) & run.members(successes.count > 0)
     worst_success = np.append(successes.low, np.nan)[run.groups.of_episode]
-    counted = among & (run.advantages > _ZERO) & (run.reward > worst_success)
-    if not counted.any():
+    flagged = eligible & (run.advantages > _ZERO) & (run.reward > worst_success)
+    if not flagged.any():
         return None
     return RuleResult(
         "Failed rollouts outrank successful ones",
         "episode",
-        counted,
-        among,
-        share(counted, among) >= _MANY,
-        f"Their mean advantage is {run.advantages[counted].mean():+.3g}: in their groups, the "
+        flagged,
+        eligible,
+        fraction(flagged, eligible) >= _WARNING_FRACTION,
+        f"Their mean advantage is {run.advantages[flagged].mean():+.3g}: in their groups, the "
         "reward and the verdict pull in opposite directions.",
         "Rollouts judged a failure that have a positive advantage, and a higher reward than a "
         "success in the same group.",
@@ -63,22 +63,22 @@ def _errors(run: AuditContext) -> Mask:
 
 def _advantaged(run: AuditContext, flawed: Mask, adjective: str, which: str) -> RuleResult | None:
     """Where every rollout has the flaw, one of them must come out ahead, which proves nothing."""
-    among = run.scored & flawed & run.members(run.tally(run.scored & ~flawed) > 0)
-    counted = among & (run.advantages > _ZERO)
-    if not counted.any():
+    eligible = run.scored & flawed & run.members(run.count_by_group(run.scored & ~flawed) > 0)
+    flagged = eligible & (run.advantages > _ZERO)
+    if not flagged.any():
         return None
-    values = run.advantages[among]
+    values = run.advantages[eligible]
     mean = values.mean()
     # A reward that ignores the flaw gives a negative mean half of the time.
     is_penalised = bool(mean + 2 * values.std() / np.sqrt(len(values)) < -_ZERO)
-    verdict = "penalises" if is_penalised else "does not clearly penalise"
+    effect = "penalises" if is_penalised else "does not clearly penalise"
     return RuleResult(
         f"{adjective} rollouts have a positive advantage",
         "episode",
-        counted,
-        among,
+        flagged,
+        eligible,
         not is_penalised,
-        f"Training makes these more likely. On the whole the reward {verdict} "
+        f"Training makes these more likely. On the whole the reward {effect} "
         f"{adjective.lower()} rollouts: their mean advantage is {round(mean, 9) + 0:+.3g}.",
         f"Rollouts {which} and have a positive advantage, in groups that also have a scored "
         "rollout without that flaw.",

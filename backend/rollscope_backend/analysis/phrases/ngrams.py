@@ -12,23 +12,23 @@ from rollscope_db.columns import Floats, Integers, Mask
 _SIZES = (3, 2, 1)
 _MIN_EPISODES = 8
 _MIN_TASKS = 3
-_FALSE_ALARMS = 0.01
-_SEEDS_PER_SIZE = 1500
-_PAIRS_AT_ONCE = 200_000
+_FAMILY_WISE_ERROR_RATE = 0.01
+_MAX_NGRAMS_PER_SIZE = 1500
+_PAIRS_PER_BATCH = 200_000
 _ANSWER_TOKENS = 12
 _REFERENCE_TOKENS = 200
 _EPISODE_BITS = np.uint64(MAX_EPISODES.bit_length())
 
 
 @dataclass(frozen=True)
-class Seed:
+class Ngram:
     size: int
     positions: Integers
     strength: float
 
 
 @dataclass(frozen=True)
-class Bar:
+class Threshold:
     """What a phrase must reach."""
 
     z: float
@@ -41,9 +41,9 @@ class Bar:
         return np.where(is_common, np.sqrt(squares[0] + squares[1]), 0.0)
 
 
-def find_seeds(sample: Sample, tokens: Tokens) -> tuple[list[Seed], Scorer, Bar]:
+def significant_ngrams(sample: Sample, tokens: Tokens) -> tuple[list[Ngram], Scorer, Threshold]:
     """Strongest first."""
-    blocked = _answers(sample, tokens)
+    blocked = _answer_tokens(sample, tokens)
     scorer, scored = None, {}
     for size in _SIZES:
         grams, episode = _presence(tokens, size, blocked)
@@ -57,19 +57,19 @@ def find_seeds(sample: Sample, tokens: Tokens) -> tuple[list[Seed], Scorer, Bar]
     assert scorer
     # Bonferroni, for two tests of each gram in both directions.
     tests = 4 * max(sum(len(grams) for grams, _ in scored.values()), 1)
-    bar = Bar(-NormalDist().inv_cdf(_FALSE_ALARMS / tests), min(_MIN_TASKS, sample.task[-1] + 1))
-    seeds = [
-        seed
+    threshold = Threshold(-NormalDist().inv_cdf(_FAMILY_WISE_ERROR_RATE / tests), min(_MIN_TASKS, sample.task[-1] + 1))
+    ngrams = [
+        ngram
         for size, (grams, scores) in scored.items()
-        for seed in _located(tokens, size, blocked, grams, bar.strength(scores))
+        for ngram in _locate(tokens, size, blocked, grams, threshold.strength(scores))
     ]
-    return sorted(seeds, key=lambda seed: -seed.strength), scorer, bar
+    return sorted(ngrams, key=lambda ngram: -ngram.strength), scorer, threshold
 
 
 def _scores(scorer: Scorer, counts: Integers, episode: Integers) -> Scores:
     """`episode` lists `counts[0]` episodes for the first gram, and so on. Scoring takes a dozen
     arrays of that length, so it goes a piece at a time."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_PER_BATCH)) + 1
     pieces = zip(
         np.split(counts, cuts), np.split(episode, np.cumsum(counts)[cuts - 1]), strict=True
     )
@@ -88,23 +88,23 @@ def _presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integer
     return pairs >> _EPISODE_BITS, episode.astype(np.int64)
 
 
-def _located(
+def _locate(
     tokens: Tokens, size: int, blocked: Mask, grams: Hashes, strength: Floats
-) -> list[Seed]:
+) -> list[Ngram]:
     best = np.sort(
-        np.argsort(-strength, kind="stable")[: min(np.count_nonzero(strength), _SEEDS_PER_SIZE)]
+        np.argsort(-strength, kind="stable")[: min(np.count_nonzero(strength), _MAX_NGRAMS_PER_SIZE)]
     )
     if not len(best):
         return []
     hashes, is_usable = tokens.grams(size, blocked)
     hashes = hashes << _EPISODE_BITS >> _EPISODE_BITS
-    positions = np.flatnonzero(is_usable & _among(hashes, grams[best]))
+    positions = np.flatnonzero(is_usable & _is_in(hashes, grams[best]))
     positions = positions[np.argsort(hashes[positions], kind="stable")]
     pieces = np.split(positions, np.searchsorted(hashes[positions], grams[best][1:]))
-    return [Seed(size, piece, float(strength[i])) for i, piece in zip(best, pieces, strict=True)]
+    return [Ngram(size, piece, float(strength[i])) for i, piece in zip(best, pieces, strict=True)]
 
 
-def _among(hashes: Hashes, few: Hashes) -> Mask:
+def _is_in(hashes: Hashes, few: Hashes) -> Mask:
     """A table of the low bits spares nearly all of the comparing."""
     low = np.uint64((1 << 20) - 1)
     table = np.zeros(1 << 20, bool)
@@ -114,7 +114,7 @@ def _among(hashes: Hashes, few: Hashes) -> Mask:
     return found
 
 
-def _answers(sample: Sample, tokens: Tokens) -> Mask:
+def _answer_tokens(sample: Sample, tokens: Tokens) -> Mask:
     """The tokens that state an answer, which would top the list as rewarded or penalised.
 
     They are a task's own reference anywhere, and any task's one-token reference near the end.

@@ -43,10 +43,10 @@ class Scores:
 class Scorer:
     def __init__(self, sample: Sample, lengths: Integers) -> None:
         self._sample = sample
-        curves = _length_curves(lengths)
+        basis = _spline_basis(lengths)
         strata = sample.task if _tasks_recur(sample) else np.zeros_like(sample.task)
-        self._step = _residuals(sample.step, strata, curves)
-        self._reward = _residuals(sample.reward, sample.group, curves)
+        self._step = _residuals(sample.step, strata, basis)
+        self._reward = _residuals(sample.reward, sample.group, basis)
         self._size = np.bincount(sample.group)
         self._step_by_group = np.bincount(sample.group, self._step)
         self._reward_squares = np.bincount(sample.group, self._reward**2)
@@ -89,13 +89,13 @@ def _tasks_recur(sample: Sample) -> bool:
     return bool(np.mean(_centred(sample.step, sample.task, ~np.isnan(sample.step)) != 0) > 0.5)
 
 
-def _length_curves(lengths: Integers) -> Floats:
+def _spline_basis(lengths: Integers) -> Floats:
     """Columns whose sums give any broken line in log length."""
     size = np.log1p(lengths)
     count = min(_LENGTH_KNOTS, max(len(size) // _EPISODES_PER_KNOT, 1))
     knots = np.unique(np.quantile(size, np.linspace(0, 1, count, endpoint=False)))
-    curves: Floats = np.maximum(size[:, None] - knots, 0)
-    return curves
+    basis: Floats = np.maximum(size[:, None] - knots, 0)
+    return basis
 
 
 def _centred(values: Floats, strata: Integers, known: Mask) -> Floats:
@@ -104,11 +104,11 @@ def _centred(values: Floats, strata: Integers, known: Mask) -> Floats:
     return np.where(known, values - centre[strata], 0.0)
 
 
-def _residuals(values: Floats, strata: Integers, curves: Floats) -> Floats:
+def _residuals(values: Floats, strata: Integers, basis: Floats) -> Floats:
     """Least squares on the curves and a constant per stratum. 0 where the value is missing."""
     known = ~np.isnan(values)
     y = _centred(values, strata, known)
-    x = np.column_stack([_centred(curve, strata, known) for curve in curves.T])
+    x = np.column_stack([_centred(column, strata, known) for column in basis.T])
     rest: Floats = y - x @ np.linalg.lstsq(x, y, rcond=1e-9)[0]
     # What is left of equal values, or of ones that length explains in full, is rounding.
     if np.abs(rest).max() <= 1e-9 * np.abs(values[known]).max(initial=0):

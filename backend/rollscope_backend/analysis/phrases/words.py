@@ -43,7 +43,7 @@ class Tokens:
             is_usable &= ~blocked[shift : shift + count]
         return hashes, is_usable & (self.text_of[:count] == self.text_of[size - 1 :][:count])
 
-    def written(self, position: int, size: int) -> bytes:
+    def original_text(self, position: int, size: int) -> bytes:
         """Some tokens as their text has them."""
         index = int(self.text_of[position])
         starts, ends = _bounds(self.texts[index])

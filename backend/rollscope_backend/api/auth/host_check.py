@@ -46,17 +46,17 @@ class HostCheckMiddleware:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope))
-        if refusal and scope["type"] == "websocket":
+        rejection = self._rejection_reason(Headers(scope=scope))
+        if rejection and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         app = self._app
-        if refusal:
-            app = JSONResponse({"detail": refusal}, 403)
+        if rejection:
+            app = JSONResponse({"detail": rejection}, 403)
         elif scope["path"] == self._prefix and scope["type"] == "http":
             app = RedirectResponse(f"{self._prefix}/")
-        return await app(self._inward(scope), receive, send_with_headers)
+        return await app(self._rewrite_scope(scope), receive, send_with_headers)
 
-    def _refusal(self, headers: Headers) -> str | None:
+    def _rejection_reason(self, headers: Headers) -> str | None:
         # Without sign-in, a site could point its own name at this address. Any port will do,
         # since people reach a remote machine's loopback through SSH.
         host = _HOST.fullmatch(headers.get("host", ""))
@@ -71,7 +71,7 @@ class HostCheckMiddleware:
             "Requests from other web sites are refused. Behind a proxy, set ROLLSCOPE_PUBLIC_URL."
         )
 
-    def _inward(self, scope: Scope) -> Scope:
+    def _rewrite_scope(self, scope: Scope) -> Scope:
         scope = dict(scope)
         # Some proxies pass the sub-path on, and some take it off.
         if self._prefix and scope["path"].startswith(f"{self._prefix}/"):

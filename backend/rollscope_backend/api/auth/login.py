@@ -45,7 +45,7 @@ form.submit();
 class LoginPages:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._attempts = RateLimiter()
+        self._rate_limiter = RateLimiter()
 
     def routes(self) -> list[Route]:
         return [
@@ -59,10 +59,10 @@ class LoginPages:
             return _page(_SIGN_IN)
         try:
             token = (await _form(request)).get("token", "").strip()
-            self._attempts.check(request.scope)
+            self._rate_limiter.check(request.scope)
             session = await run_in_threadpool(tokens.open_session, self._store, token)
             if session is None:
-                self._attempts.fail(request.scope)
+                self._rate_limiter.record_failure(request.scope)
                 raise SignInError("This token is unknown, or was revoked.")
         except RollscopeError as error:
             return _page(_SIGN_IN, error)
@@ -83,11 +83,11 @@ class LoginPages:
             return _page(_OPEN_SHARE)
         try:
             form = await _form(request)
-            self._attempts.check(request.scope)
+            self._rate_limiter.check(request.scope)
             secret = next(iter(secrets_in(form.get("secret", ""))), "")
             guest = await run_in_threadpool(identify, self._store, secret)
             if guest is None or not guest.caller.shared:
-                self._attempts.fail(request.scope)
+                self._rate_limiter.record_failure(request.scope)
                 raise SignInError("This link has expired, was revoked, or is incomplete.")
         except RollscopeError as error:
             return _page("<p>Ask whoever sent it for a new one.</p>", error)

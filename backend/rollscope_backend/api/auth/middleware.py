@@ -18,13 +18,13 @@ from rollscope_db.store import Store
 IDENTITY = "rollscope.identity"
 """Where the ASGI scope holds the caller."""
 
-_OPEN = ("/api/v1/health", "/sign-in", "/sign-out", "/share")
+_PUBLIC_PATHS = ("/api/v1/health", "/sign-in", "/sign-out", "/share")
 # These pages hold no data. What the API gives a guest is decided in `api/permissions.py`.
-_FOR_GUESTS = re.compile(
+_GUEST_PATHS = re.compile(
     r"/(api/v1|assets|static|e|g)/.+|/episode|/group|/compare|/favicon\.png"
     r"|/_stcore/(stream|health|host-config)"
 )
-_READING = ("GET", "HEAD")
+_SAFE_METHODS = ("GET", "HEAD")
 
 
 class AuthMiddleware:
@@ -33,18 +33,18 @@ class AuthMiddleware:
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self._app = app
         self._store = store
-        self._attempts = RateLimiter()
+        self._rate_limiter = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or (scope["type"] == "http" and scope["path"] in _OPEN):
+        if scope["type"] == "lifespan" or (scope["type"] == "http" and scope["path"] in _PUBLIC_PATHS):
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
         try:
-            secret, identity = await self._admit(request)
+            secret, identity = await self._authenticate(request)
         except RollscopeError as error:
             if scope["type"] == "websocket":
                 return await send({"type": "websocket.close", "code": 1008})
-            return await _refusal(request, error)(scope, receive, send)
+            return await _error_response(request, error)(scope, receive, send)
         scope = {**scope, IDENTITY: identity}
         if scope["type"] == "websocket":
             # Pages call the API with the reader's own credential, which they find here.
@@ -52,17 +52,17 @@ class AuthMiddleware:
             receive = self._while_valid(secret, receive)
         return await self._app(scope, receive, send)
 
-    async def _admit(self, request: HTTPConnection) -> tuple[str, Identity]:
+    async def _authenticate(self, request: HTTPConnection) -> tuple[str, Identity]:
         method, path = request.scope.get("method", "GET"), request.scope["path"]
         secret, identity = await self._identify(request)
         has_header = (
             "authorization" in request.headers and secret in request.headers["authorization"]
         )
         # The guard refuses a foreign Origin. A write that only a cookie vouches for must name one.
-        if method not in _READING and not has_header and "origin" not in request.headers:
+        if method not in _SAFE_METHODS and not has_header and "origin" not in request.headers:
             raise ForbiddenError("A write that is signed by a cookie needs an Origin header.")
         if identity.caller.role == "guest" and not (
-            method in _READING and _FOR_GUESTS.fullmatch(path)
+            method in _SAFE_METHODS and _GUEST_PATHS.fullmatch(path)
         ):
             raise ForbiddenError("A share link opens only what was shared. Sign in for the rest.")
         return secret, identity
@@ -78,8 +78,8 @@ class AuthMiddleware:
         if not has_bearer:
             raise SignInError("This server needs a token. Sign in, or set ROLLSCOPE_TOKEN.")
         # A right token is never held up, or one bad script could stop a cluster's training jobs.
-        self._attempts.check(request.scope)
-        self._attempts.fail(request.scope)
+        self._rate_limiter.check(request.scope)
+        self._rate_limiter.record_failure(request.scope)
         raise SignInError("The token or link is unknown, has expired, or was revoked.")
 
     def _while_valid(self, secret: str, receive: Receive) -> Receive:
@@ -93,10 +93,10 @@ class AuthMiddleware:
         return checked
 
 
-def _refusal(request: HTTPConnection, error: RollscopeError) -> Response:
+def _error_response(request: HTTPConnection, error: RollscopeError) -> Response:
     path: str = request.scope["path"]
     is_page = "text/html" in request.headers.get("accept", "") and not path.startswith("/api/v1/")
-    if is_page and request.scope["method"] in _READING and error.status in (401, 403):
+    if is_page and request.scope["method"] in _SAFE_METHODS and error.status in (401, 403):
         query = request.scope["query_string"].decode("latin-1")
         wanted = urlencode({"next": path[1:] + (query and f"?{query}")})
         return RedirectResponse(f"{'../' * (path.count('/') - 1)}sign-in?{wanted}", 303)

@@ -15,14 +15,14 @@ from rollscope_backend.services.access.shares import is_shared
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
-_marked: dict[Callable[..., Any], Rank] = {}
+_required_roles: dict[Callable[..., Any], Rank] = {}
 
 
-def needs(role: Rank) -> Callable[[Endpoint], Endpoint]:
+def requires_role(role: Rank) -> Callable[[Endpoint], Endpoint]:
     """A guest gets through only where the episode or group in the path is shared with it."""
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        _marked[endpoint] = role
+        _required_roles[endpoint] = role
         return endpoint
 
     return mark
@@ -42,8 +42,8 @@ TheIdentity = Annotated[Identity, Depends(_identity)]
 
 async def authorise(request: Request, identity: TheIdentity, cache: TheRunCache) -> None:
     caller = identity.caller
-    usual: Rank = "viewer" if request.method in ("GET", "HEAD") else "editor"
-    needed = _marked.get(request.scope["endpoint"], usual)
+    default: Rank = "viewer" if request.method in ("GET", "HEAD") else "editor"
+    needed = _required_roles.get(request.scope["endpoint"], default)
     target = request.path_params.get("episode_id") or request.path_params.get("group_id")
     if caller.role == "guest" and (
         needed != "guest"

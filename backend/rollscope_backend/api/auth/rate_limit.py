@@ -7,9 +7,9 @@ from starlette.types import Scope
 
 from rollscope.errors import TooManyAttemptsError
 
-_ALLOWED = 10
-_SECONDS = 60
-_ADDRESSES_HELD = 10_000
+_MAX_FAILURES = 10
+_WINDOW_SECONDS = 60
+_MAX_ADDRESSES = 10_000
 
 
 class RateLimiter:
@@ -20,14 +20,14 @@ class RateLimiter:
 
     def check(self, scope: Scope) -> None:
         times = self._failures.get(_address(scope), deque())
-        if len(times) == _ALLOWED and time.monotonic() - times[0] < _SECONDS:
+        if len(times) == _MAX_FAILURES and time.monotonic() - times[0] < _WINDOW_SECONDS:
             raise TooManyAttemptsError("Too many failed attempts. Try again in a minute.")
 
-    def fail(self, scope: Scope) -> None:
-        times = self._failures.pop(_address(scope), deque(maxlen=_ALLOWED))
+    def record_failure(self, scope: Scope) -> None:
+        times = self._failures.pop(_address(scope), deque(maxlen=_MAX_FAILURES))
         times.append(time.monotonic())
         self._failures[_address(scope)] = times
-        if len(self._failures) > _ADDRESSES_HELD:
+        if len(self._failures) > _MAX_ADDRESSES:
             del self._failures[next(iter(self._failures))]
 
 

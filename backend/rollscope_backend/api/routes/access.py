@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from msgspec.structs import replace
 
 from rollscope.team import Caller, Share, Token
-from rollscope_backend.api.auth.permissions import TheIdentity, needs
+from rollscope_backend.api.auth.permissions import TheIdentity, requires_role
 from rollscope_backend.api.dependencies import TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import TheNewShare, TheNewToken
 from rollscope_backend.api.responses import Reply, returns
@@ -14,32 +14,32 @@ router = APIRouter(tags=["access"])
 
 
 @router.get("/me", responses=returns(Caller))
-@needs("guest")
+@requires_role("guest")
 async def get_caller(identity: TheIdentity, settings: TheSettings) -> Reply:
     return Reply(replace(identity.caller, public_url=settings.public_url))
 
 
 @router.get("/tokens", responses=returns(list[Token]))
-@needs("admin")
+@requires_role("admin")
 def list_tokens(cache: TheRunCache) -> Reply:
     return Reply(tokens.list_tokens(cache.store))
 
 
 @router.post("/tokens", status_code=201, responses=returns(Token, 201))
-@needs("admin")
+@requires_role("admin")
 def create_token(cache: TheRunCache, request: TheNewToken) -> Reply:
     """The reply holds the secret, which cannot be had again."""
     return Reply(tokens.create_token(cache.store, request), 201)
 
 
 @router.delete("/tokens/{name}", status_code=204)
-@needs("admin")
+@requires_role("admin")
 def revoke_token(cache: TheRunCache, name: str) -> None:
     tokens.revoke_token(cache.store, name)
 
 
 @router.get("/shares", responses=returns(list[Share]))
-@needs("editor")
+@requires_role("editor")
 def list_shares(cache: TheRunCache, target: str | None = None) -> Reply:
     """The links that still work."""
     return Reply(shares.list_shares(cache.store, target))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from rollscope.episodes import EpisodeDetail, EpisodePage, Field, SeriesValues, TraceValues
 from rollscope.model import Reasoning, Text
-from rollscope_backend.api.auth.permissions import TheIdentity, needs
+from rollscope_backend.api.auth.permissions import TheIdentity, requires_role
 from rollscope_backend.api.dependencies import (
     Offset,
     TheEpisodeQuery,
@@ -21,7 +21,7 @@ from rollscope_backend.services import (
     series,
     token_traces,
 )
-from rollscope_backend.services.access.shares import episode_for
+from rollscope_backend.services.access.shares import redact_episode
 from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["episodes"])
@@ -31,9 +31,9 @@ _FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
 @router.get("/episodes/{episode_id}", responses=returns(EpisodeDetail))
-@needs("guest")
+@requires_role("guest")
 def get_episode(cache: TheRunCache, identity: TheIdentity, episode_id: str) -> Reply:
-    return Reply(episode_for(identity.caller, episodes.episode_detail(cache, episode_id)))
+    return Reply(redact_episode(identity.caller, episodes.episode_detail(cache, episode_id)))
 
 
 @router.get("/episodes/{episode_id}/source", response_class=Response)
@@ -43,7 +43,7 @@ def get_source(cache: TheRunCache, episode_id: str) -> Response:
 
 
 @router.get("/episodes/{episode_id}/images/{blob}", response_class=Response)
-@needs("guest")
+@requires_role("guest")
 def get_image(
     cache: TheRunCache,
     episode_id: str,
@@ -57,7 +57,7 @@ def get_image(
 
 
 @router.get("/episodes/{episode_id}/traces", responses=returns(list[TraceValues]))
-@needs("guest")
+@requires_role("guest")
 def get_traces(
     cache: TheRunCache, episode_id: str, turn: Annotated[int | None, Query(ge=0)] = None
 ) -> Reply:
@@ -66,7 +66,7 @@ def get_traces(
 
 
 @router.get("/episodes/{episode_id}/rendered", responses=returns(list[list[Any]]))
-@needs("guest")
+@requires_role("guest")
 def get_rendered(
     cache: TheRunCache,
     episode_id: str,
@@ -86,7 +86,7 @@ def get_rendered(
 
 
 @router.get("/episodes/{episode_id}/series", responses=returns(SeriesValues))
-@needs("guest")
+@requires_role("guest")
 def get_series(
     cache: TheRunCache,
     episode_id: str,

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from rollscope.groups import GroupDetail, GroupPage
-from rollscope_backend.api.auth.permissions import TheIdentity, needs
+from rollscope_backend.api.auth.permissions import TheIdentity, requires_role
 from rollscope_backend.api.dependencies import (
     TheGroupQuery,
     TheRun,
@@ -11,7 +11,7 @@ from rollscope_backend.api.dependencies import (
 )
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import groups
-from rollscope_backend.services.access.shares import group_for
+from rollscope_backend.services.access.shares import redact_group
 
 router = APIRouter(tags=["groups"])
 
@@ -23,6 +23,6 @@ def list_groups(cache: TheRunCache, run: TheRun, query: TheGroupQuery) -> Reply:
 
 
 @router.get("/groups/{group_id}", responses=returns(GroupDetail))
-@needs("guest")
+@requires_role("guest")
 def get_group(cache: TheRunCache, identity: TheIdentity, group_id: str) -> Reply:
-    return Reply(group_for(identity.caller, groups.group_detail(cache, group_id)))
+    return Reply(redact_group(identity.caller, groups.group_detail(cache, group_id)))

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from rollscope.renders import CameraLayout, RenderFormat, RenderQuery
-from rollscope_backend.api.auth.permissions import needs
+from rollscope_backend.api.auth.permissions import requires_role
 from rollscope_backend.api.dependencies import TheRunCache, Width
 from rollscope_backend.services.media import plans
 from rollscope_backend.services.media.render_queue import RenderQueue
@@ -18,7 +18,7 @@ from rollscope_renderers.images import thumbnail
 router = APIRouter(tags=["media"])
 
 # An episode can be revised, and these addresses stay the same.
-_FRESH = {"Cache-Control": "private, no-cache"}
+_NO_CACHE = {"Cache-Control": "private, no-cache"}
 
 
 async def _render_queue(request: Request) -> RenderQueue:
@@ -30,7 +30,7 @@ TheRenderQueue = Annotated[RenderQueue, Depends(_render_queue)]
 Camera = Annotated[str | None, Query(description="The first, if left out.")]
 
 
-class _Rendered(Response):
+class _RenderResponse(Response):
     """Waits on the event loop, so that no number of slow renders can use up the API's threads."""
 
     def __init__(
@@ -40,27 +40,27 @@ class _Rendered(Response):
         self._render_queue, self._plan, self._download = render_queue, plan, download
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        order = await run_in_threadpool(self._render_queue.order, self._plan)
+        pending = await run_in_threadpool(self._render_queue.submit, self._plan)
         try:
-            await asyncio.wrap_future(order.ready)
+            await asyncio.wrap_future(pending.ready)
             kind = plans.media_type(self._plan)
-            file = FileResponse(order.path, 200, _FRESH, kind, filename=self._download)
+            file = FileResponse(pending.path, 200, _NO_CACHE, kind, filename=self._download)
             await file(scope, receive, send)
         finally:
-            order.release()
+            pending.release()
 
 
 @router.get("/episodes/{episode_id}/video", response_class=Response)
-@needs("guest")
+@requires_role("guest")
 def get_video(
     cache: TheRunCache, render_queue: TheRenderQueue, episode_id: str, camera: Camera = None
 ) -> Response:
     """H.264 in which frame N is the camera's frame N, at a constant rate. Supports `Range`."""
-    return _Rendered(render_queue, plans.plan_video(cache, episode_id, camera))
+    return _RenderResponse(render_queue, plans.plan_video(cache, episode_id, camera))
 
 
 @router.get("/episodes/{episode_id}/frames/{number}", response_class=Response)
-@needs("guest")
+@requires_role("guest")
 def get_frame(
     cache: TheRunCache,
     render_queue: TheRenderQueue,
@@ -72,11 +72,11 @@ def get_frame(
     """The state before action `number`."""
     plan = plans.plan_frame(cache, episode_id, camera, number, width)
     if plan.stream.clip or not (image := plan.stream.images[number]):
-        return _Rendered(render_queue, plan)
+        return _RenderResponse(render_queue, plan)
     data = cache.store.blobs.get(image.blob)
     if width is None:
-        return Response(data, media_type=image.media_type, headers=_FRESH)
-    return Response(thumbnail(data, width), media_type="image/jpeg", headers=_FRESH)
+        return Response(data, media_type=image.media_type, headers=_NO_CACHE)
+    return Response(thumbnail(data, width), media_type="image/jpeg", headers=_NO_CACHE)
 
 
 @router.get("/render", response_class=Response)
@@ -95,4 +95,4 @@ def render(
         tuple(ids), format=kind, fps=fps, cameras=cameras, camera_layout=camera_layout
     )
     plan = plans.plan_export(cache, query)
-    return _Rendered(render_queue, plan, plan.file_name)
+    return _RenderResponse(render_queue, plan, plan.file_name)

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from rollscope.memory import GroupMemory, RunMemory
 from rollscope.model import Split
-from rollscope_backend.api.auth.permissions import needs
+from rollscope_backend.api.auth.permissions import requires_role
 from rollscope_backend.api.dependencies import TheRun, TheRunCache
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import memory
@@ -18,6 +18,6 @@ def get_run_memory(cache: TheRunCache, run: TheRun, split: Split | None = None) 
 
 
 @router.get("/groups/{group_id}/memory", responses=returns(GroupMemory))
-@needs("guest")
+@requires_role("guest")
 def get_group_memory(cache: TheRunCache, group_id: str) -> Reply:
     return Reply(memory.group_memory(cache, group_id))

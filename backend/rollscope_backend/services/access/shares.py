@@ -14,7 +14,7 @@ from rollscope.team import Caller, NewShare, Share
 from rollscope.wire import printable
 from rollscope_backend import ids
 from rollscope_backend.services.access.identities import Identity, hash_of, new_secret
-from rollscope_backend.services.episodes import open_episode
+from rollscope_backend.services.episodes import load_episode
 from rollscope_backend.services.groups import group_detail
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries import credentials
@@ -23,7 +23,7 @@ from rollscope_db.store import Store
 
 MAX_DAYS = 365
 
-_OF_THE_RUN = frozenset(("run", "run_name", "dataset", "checkpoint", "tokenizer"))
+_RUN_FIELDS = frozenset(("run", "run_name", "dataset", "checkpoint", "tokenizer"))
 # A trainer names a local model by its path, which often holds the run's name.
 _NAME_OR_PATH = frozenset(("model", "policy", "agent", "env", "environment", "data_source"))
 _PATH = re.compile(r"^[/~.]|\\|/.*/|checkpoint|\.(py|pt|jsonl?|parquet)\b")
@@ -37,7 +37,7 @@ def create_share(cache: RunCache, author: Identity, request: NewShare, base: str
     if ids.is_group_id(request.target):
         run = cache.run(group_detail(cache, request.target).run_id)
     else:
-        run = open_episode(cache, request.target).run
+        run = load_episode(cache, request.target).run
     secret, now = new_secret("rsg"), time.time()
     row = ShareRow(
         hash=hash_of(secret),
@@ -72,14 +72,14 @@ def is_shared(cache: RunCache, guest: Caller, target: str) -> bool:
     if target in guest.shared:
         return True
     try:
-        opened = open_episode(cache, target)
+        loaded = load_episode(cache, target)
     except NotFoundError:
         return False
-    key = opened.row.summary.group_key
-    return bool(key and ids.group_id(opened.run.key, key) in guest.shared)
+    key = loaded.row.summary.group_key
+    return bool(key and ids.group_id(loaded.run.key, key) in guest.shared)
 
 
-def episode_for(caller: Caller, episode: EpisodeDetail) -> EpisodeDetail:
+def redact_episode(caller: Caller, episode: EpisodeDetail) -> EpisodeDetail:
     """A guest learns nothing of the run, its files, the team's notes or unshared siblings."""
     if caller.role != "guest":
         return episode
@@ -90,10 +90,10 @@ def episode_for(caller: Caller, episode: EpisodeDetail) -> EpisodeDetail:
 
 
 def _names_the_run(name: str, text: str) -> bool:
-    return name in _OF_THE_RUN or (name in _NAME_OR_PATH and bool(_PATH.search(text)))
+    return name in _RUN_FIELDS or (name in _NAME_OR_PATH and bool(_PATH.search(text)))
 
 
-def group_for(caller: Caller, group: GroupDetail) -> GroupDetail:
+def redact_group(caller: Caller, group: GroupDetail) -> GroupDetail:
     if caller.role != "guest":
         return group
     episodes = [replace(episode, run="", tags=[]) for episode in group.episodes]

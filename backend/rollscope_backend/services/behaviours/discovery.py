@@ -13,7 +13,7 @@ from rollscope_backend.analysis.phrases.expansion import find_phrases
 from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.behaviours.discovery_sample import draw_sample
-from rollscope_backend.services.behaviours.phrase_tracking import describe
+from rollscope_backend.services.behaviours.phrase_tracking import describe_behaviour
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.blocks import Section
 from rollscope_db.columns import NO_KEY, Columns, Mask
@@ -35,33 +35,33 @@ def discover(cache: RunCache, run: RunRow, split: Split | None) -> Discovery:
 
 
 def _discover(cache: RunCache, run: RunRow, data: RunData, split: Split) -> Discovery:
-    here = data.columns.labels["split"].equals(split)
-    if not here.any():
+    in_split = data.columns.labels["split"].equals(split)
+    if not in_split.any():
         return Discovery(0, 0, [])
-    sample = draw_sample(cache.store, run.id, data, here)
+    sample = draw_sample(cache.store, run.id, data, in_split)
     phrases = find_phrases(sample)
     masks = _count(cache.store, run.id, data.columns, [phrase.text for phrase in phrases])
-    rewards = data.columns.numbers["reward"][here]
-    spread = float(rewards[~np.isnan(rewards)].std()) if not np.isnan(rewards).all() else 0.0
+    rewards = data.columns.numbers["reward"][in_split]
+    reward_std = float(rewards[~np.isnan(rewards)].std()) if not np.isnan(rewards).all() else 0.0
     findings = []
     for phrase, found in zip(phrases, masks, strict=True):
         search = Search(phrase.text, regex=False, match_case=False, within="policy")
-        exact = describe(cache, run, data, search, split, found, here, _EXAMPLES)
-        if kinds := [kind for kind in phrase.kinds if _is_borne_out(kind, exact)]:
-            tasks = np.unique(data.columns.keys["task_key"][found & here])
+        exact = describe_behaviour(cache, run, data, search, split, found, in_split, _EXAMPLES)
+        if kinds := [kind for kind in phrase.kinds if _is_confirmed(kind, exact)]:
+            tasks = np.unique(data.columns.keys["task_key"][found & in_split])
             finding = Finding(
                 **asdict(exact),
                 phrase=phrase.text,
                 kinds=kinds,
-                strength=_strength(kinds, exact, spread),
+                strength=_strength(kinds, exact, reward_std),
                 tasks=int((tasks != NO_KEY).sum()),
             )
             findings.append(finding)
     findings.sort(key=lambda finding: -finding.strength)
-    return Discovery(int(here.sum()), len(sample.texts), findings)
+    return Discovery(int(in_split.sum()), len(sample.texts), findings)
 
 
-def _is_borne_out(kind: FindingKind, exact: Behaviour) -> bool:
+def _is_confirmed(kind: FindingKind, exact: Behaviour) -> bool:
     """The plain figures shown beside a finding must say what the adjusted ones do."""
     if kind in ("rising", "falling"):
         less, more = exact.early_rate or 0, exact.late_rate or 0
@@ -73,7 +73,7 @@ def _is_borne_out(kind: FindingKind, exact: Behaviour) -> bool:
     return exact.effect.low > 0 if kind == "rewarded" else exact.effect.high < 0
 
 
-def _strength(kinds: Sequence[FindingKind], exact: Behaviour, spread: float) -> float:
+def _strength(kinds: Sequence[FindingKind], exact: Behaviour, reward_std: float) -> float:
     """By the size of the effects. Significance would put whatever is most common first."""
     strength = 0.0
     if {"rising", "falling"} & set(kinds):
@@ -82,7 +82,7 @@ def _strength(kinds: Sequence[FindingKind], exact: Behaviour, spread: float) -> 
         )
         strength += abs(late - early)
     if {"rewarded", "penalised"} & set(kinds) and exact.effect:
-        strength += min(abs(exact.effect.low or 0), abs(exact.effect.high or 0)) / spread
+        strength += min(abs(exact.effect.low or 0), abs(exact.effect.high or 0)) / reward_std
     return strength
 
 

@@ -6,7 +6,7 @@ from rollscope.behaviours import Behaviour, StepMatches, TrackQuery
 from rollscope.errors import InvalidRequestError
 from rollscope.model import Split
 from rollscope_backend.analysis.splits import main_split
-from rollscope_backend.analysis.statistics import within_groups
+from rollscope_backend.analysis.statistics import within_group_effect
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.episodes import summaries_of
 from rollscope_backend.services.run_cache import RunCache, RunData
@@ -30,12 +30,12 @@ def track(
     """With `seconds`, the scan stops after about that long, and the next call carries on."""
     search, data = search_for(query), cache.data(run)
     found, scanned = cache.scan(run, data, search, seconds)
-    return describe(
+    return describe_behaviour(
         cache, run, data, search, split or main_split(data.columns), found, scanned, _EXAMPLES
     )
 
 
-def describe(
+def describe_behaviour(
     cache: RunCache,
     run: RunRow,
     data: RunData,
@@ -47,14 +47,14 @@ def describe(
 ) -> Behaviour:
     columns, groups = data.columns, data.groups
     in_split = columns.labels["split"].equals(split)
-    here = in_split & scanned
-    found = found & here
+    searched = in_split & scanned
+    found = found & searched
     steps = columns.numbers["train_step"]
     matching = np.bincount(groups.of_episode[found] + 1, minlength=len(groups) + 1)[1:]
-    is_compared = here[groups.first] & (groups.size > 1)
+    is_compared = searched[groups.first] & (groups.size > 1)
     all_match = is_compared & (matching == groups.size)
     by_step = _by_step(
-        steps[here], steps[found], *(steps[groups.first[g]] for g in (is_compared, all_match))
+        steps[searched], steps[found], *(steps[groups.first[g]] for g in (is_compared, all_match))
     )
     advantages = data.advantages(run.estimator)[found]
     advantages = advantages[~np.isnan(advantages)]
@@ -64,14 +64,14 @@ def describe(
     return Behaviour(
         split=split,
         episodes=int(in_split.sum()),
-        scanned=int(here.sum()),
+        scanned=int(searched.sum()),
         matches=len(rows),
         first_step=next((step.train_step for step in by_step if step.matches), None),
         early_rate=_rate(by_step[:third]),
         late_rate=_rate(by_step[len(by_step) - third :]),
         mean_advantage=float(advantages.mean()) if len(advantages) else None,
-        effect=within_groups(
-            columns.numbers["reward"], np.where(here, groups.of_episode, -1), len(groups), found
+        effect=within_group_effect(
+            columns.numbers["reward"], np.where(searched, groups.of_episode, -1), len(groups), found
         ),
         all_match_groups=int(all_match.sum()),
         steps=by_step,

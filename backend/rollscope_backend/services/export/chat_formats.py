@@ -10,22 +10,22 @@ import msgspec
 
 from rollscope.model import POLICY_ROLE, Episode, Message, Reasoning, ToolCall, ToolResult
 from rollscope.text import text_of_message, text_of_part
-from rollscope_backend.services.export.loader import Loaded
+from rollscope_backend.services.export.loader import ExportItem
 
 Chat = list[dict[str, Any]]
 
-_OWN_ROLES = ("system", "developer", "tool")
+_KEPT_ROLES = ("system", "developer", "tool")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def chat(episodes: Iterable[Loaded]) -> Iterator[bytes]:
+def chat(episodes: Iterable[ExportItem]) -> Iterator[bytes]:
     for one in episodes:
         prompt, reply = conversation(one.episode())
         if reply:
             yield _line({"messages": prompt + reply, "id": one.id, "reward": one.summary.reward})
 
 
-def pairs(episodes: Iterator[Loaded]) -> Iterator[bytes]:
+def pairs(episodes: Iterator[ExportItem]) -> Iterator[bytes]:
     """From each group's best, followed by its worst."""
     for best, worst in zip(episodes, episodes, strict=True):
         prompt, chosen = conversation(best.episode())
@@ -54,11 +54,11 @@ def conversation(episode: Episode) -> tuple[Chat, Chat]:
     turns = [message for message in episode.messages if message.role == POLICY_ROLE]
     if not all(turn.parts for turn in turns) or not any(map(text_of_message, turns)):
         return [], []
-    calls = _Calls()
+    calls = _ToolCallIds()
     messages: Chat = []
     for message in episode.messages:
         is_turn = message.role == POLICY_ROLE
-        messages += [_turn(message, calls)] if is_turn else _answers(message, calls)
+        messages += [_turn(message, calls)] if is_turn else _other_messages(message, calls)
     places = [place for place, one in enumerate(messages) if one["role"] == POLICY_ROLE]
     prompt, task = messages[: places[0]], episode.task_text
     if task and not any(one["role"] == "user" for one in prompt):
@@ -66,26 +66,26 @@ def conversation(episode: Episode) -> tuple[Chat, Chat]:
     return prompt, messages[places[0] : places[-1] + 1]
 
 
-class _Calls:
+class _ToolCallIds:
     """Trainers need ids on calls and results. Missing ones are made up, and matched in order."""
 
     def __init__(self) -> None:
         self._numbers = count(1)
         self.open: list[str] = []
 
-    def ask(self, call: ToolCall) -> dict[str, Any]:
+    def add_call(self, call: ToolCall) -> dict[str, Any]:
         self.open.append(call.call_id or f"call_{next(self._numbers)}")
         function = {"name": call.name, "arguments": call.arguments}
         return {"id": self.open[-1], "type": "function", "function": function}
 
-    def answer(self, call_id: str | None) -> dict[str, str]:
+    def match_result(self, call_id: str | None) -> dict[str, str]:
         call_id = call_id or next(iter(self.open), None)
         if call_id in self.open:
             self.open.remove(call_id)
         return {"tool_call_id": call_id} if call_id else {}
 
 
-def _turn(message: Message, calls: _Calls) -> dict[str, Any]:
+def _turn(message: Message, calls: _ToolCallIds) -> dict[str, Any]:
     calls.open.clear()
     if message.verbatim:
         return {"role": POLICY_ROLE, "content": text_of_message(message)}
@@ -93,14 +93,14 @@ def _turn(message: Message, calls: _Calls) -> dict[str, Any]:
     turn: dict[str, Any] = {"role": POLICY_ROLE, "content": _joined(map(text_of_part, said))}
     if thought := _joined(part.text for part in message.parts if isinstance(part, Reasoning)):
         turn["reasoning_content"] = thought
-    if asked := [calls.ask(part) for part in message.parts if isinstance(part, ToolCall)]:
+    if asked := [calls.add_call(part) for part in message.parts if isinstance(part, ToolCall)]:
         turn["tool_calls"] = asked
     return turn
 
 
-def _answers(message: Message, calls: _Calls) -> Chat:
+def _other_messages(message: Message, calls: _ToolCallIds) -> Chat:
     results = [part for part in message.parts if isinstance(part, ToolResult)]
-    role = message.role if message.role in _OWN_ROLES else "user"
+    role = message.role if message.role in _KEPT_ROLES else "user"
     if message.verbatim and not (results and calls.open):
         results, text = [], text_of_message(message)
     else:
@@ -108,12 +108,12 @@ def _answers(message: Message, calls: _Calls) -> Chat:
     if role == "tool" and (results or text.lstrip().startswith("<tool_response>")):
         role = "user"  # A chat template would wrap it in those tags a second time.
     found: Chat = [
-        {"role": "tool", "content": result.text} | calls.answer(result.call_id)
+        {"role": "tool", "content": result.text} | calls.match_result(result.call_id)
         for result in results
     ]
     if text:
         found.append(
-            {"role": role, "content": text} | (calls.answer(None) if role == "tool" else {})
+            {"role": role, "content": text} | (calls.match_result(None) if role == "tool" else {})
         )
     return found
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rollscope.exports import ExportFormat, ExportQuery, ExportSize
 from rollscope_backend.services.export import chat_formats, lossless_formats, table_formats
-from rollscope_backend.services.export.loader import Loader
-from rollscope_backend.services.export.selection import Chosen, choose
+from rollscope_backend.services.export.loader import EpisodeLoader
+from rollscope_backend.services.export.selection import Selection, select_episodes
 from rollscope_backend.services.media.zip_writer import safe_names
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_db.queries.runs import RunRow
@@ -33,21 +33,21 @@ class Export:
 
 def export(cache: RunCache, run: RunRow, query: ExportQuery, scratch: Path) -> Export:
     """A bad query is refused here, before the first byte."""
-    pieces = _pieces(cache.store, choose(cache, run, query), query.format, scratch)
+    pieces = _pieces(cache.store, select_episodes(cache, run, query), query.format, scratch)
     suffix, media_type = _FILES[query.format]
     return Export(safe_names([run.name])[0] + suffix, media_type, _chunks(pieces))
 
 
 def export_size(cache: RunCache, run: RunRow, query: ExportQuery) -> ExportSize:
-    chosen = choose(cache, run, query)
-    return ExportSize(len(chosen.rows), len(chosen.best_and_worst()))
+    selection = select_episodes(cache, run, query)
+    return ExportSize(len(selection.rows), len(selection.best_and_worst()))
 
 
-def _pieces(store: Store, chosen: Chosen, kind: ExportFormat, scratch: Path) -> Iterator[bytes]:
-    loader = Loader(store, chosen, scratch, whole=kind in ("jsonl", "archive"))
+def _pieces(store: Store, selection: Selection, kind: ExportFormat, scratch: Path) -> Iterator[bytes]:
+    loader = EpisodeLoader(store, selection, scratch, whole=kind in ("jsonl", "archive"))
     if kind == "pairs":
-        return chat_formats.pairs(loader.load(chosen.best_and_worst().ravel()))
-    run, episodes = chosen.run, loader.load(chosen.rows)
+        return chat_formats.pairs(loader.load(selection.best_and_worst().ravel()))
+    run, episodes = selection.run, loader.load(selection.rows)
     if kind == "chat":
         return chat_formats.chat(episodes)
     if kind == "jsonl":
@@ -55,7 +55,7 @@ def _pieces(store: Store, chosen: Chosen, kind: ExportFormat, scratch: Path) -> 
     if kind == "archive":
         return lossless_formats.archive(store, run, episodes)
     write = table_formats.parquet if kind == "parquet" else table_formats.spreadsheet
-    return write(run.name, chosen.metrics, episodes)
+    return write(run.name, selection.metrics, episodes)
 
 
 def _chunks(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:

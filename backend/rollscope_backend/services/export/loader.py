@@ -17,7 +17,7 @@ from rollscope.exports import ExportedNote
 from rollscope.model import Episode
 from rollscope_backend import ids
 from rollscope_backend.analysis.moments import or_none
-from rollscope_backend.services.export.selection import Chosen
+from rollscope_backend.services.export.selection import Selection
 from rollscope_backend.services.notes import describe_note
 from rollscope_db.blocks import Block, Section
 from rollscope_db.columns import Integers
@@ -27,11 +27,11 @@ from rollscope_db.queries.episodes import EpisodeRow, episodes_numbered, tasks_k
 from rollscope_db.queries.notes import notes_of
 from rollscope_db.store import Store
 
-_ROWS_AT_ONCE = 500
-_BLOCKS_HELD = 2
+_ROWS_PER_QUERY = 500
+_CACHED_BLOCKS = 2
 
 
-class Loaded(Struct):
+class ExportItem(Struct):
     id: str
     group: str | None
     task: str | None
@@ -47,37 +47,37 @@ class Loaded(Struct):
         return wire.decode(self.encoded, Episode)
 
 
-class Loader:
-    def __init__(self, store: Store, chosen: Chosen, scratch: Path, *, whole: bool) -> None:
+class EpisodeLoader:
+    def __init__(self, store: Store, selection: Selection, scratch: Path, *, whole: bool) -> None:
         """Without `whole`, source records and arrays are left empty and never decompressed."""
-        self._store, self._chosen, self._scratch, self._whole = store, chosen, scratch, whole
-        self._run, self._columns = chosen.run, chosen.data.columns
+        self._store, self._selection, self._scratch, self._whole = store, selection, scratch, whole
+        self._run, self._columns = selection.run, selection.data.columns
 
-    def load(self, rows: Integers) -> Iterator[Loaded]:
+    def load(self, rows: Integers) -> Iterator[ExportItem]:
         blocks = self._columns.keys["block"][rows]
-        return self._straight(rows) if _reads_each_once(blocks) else self._by_disk(rows, blocks)
+        return self._read_in_order(rows) if _reads_each_once(blocks) else self._read_via_temp_file(rows, blocks)
 
-    def _by_disk(self, rows: Integers, blocks: Integers) -> Iterator[Loaded]:
+    def _read_via_temp_file(self, rows: Integers, blocks: Integers) -> Iterator[ExportItem]:
         """A sort scatters neighbours, so they are read block by block and set aside on disk."""
         order = np.argsort(blocks, kind="stable")
         spans = np.empty((len(rows), 2), np.int64)
         packer, unpacker = zstandard.ZstdCompressor(1), zstandard.ZstdDecompressor()
         self._scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=self._scratch) as aside:
-            for place, one in zip(order, self._straight(rows[order]), strict=True):
+        with tempfile.TemporaryFile(dir=self._scratch) as temp_file:
+            for place, one in zip(order, self._read_in_order(rows[order]), strict=True):
                 spans[place] = (
-                    aside.tell(),
-                    aside.write(packer.compress(msgspec.msgpack.encode(one))),
+                    temp_file.tell(),
+                    temp_file.write(packer.compress(msgspec.msgpack.encode(one))),
                 )
             for start, size in spans:
-                aside.seek(start)
-                yield msgspec.msgpack.decode(unpacker.decompress(aside.read(size)), type=Loaded)
+                temp_file.seek(start)
+                yield msgspec.msgpack.decode(unpacker.decompress(temp_file.read(size)), type=ExportItem)
 
-    def _straight(self, rows: Integers) -> Iterator[Loaded]:
-        run, block_numbered = self._run, lru_cache(_BLOCKS_HELD)(self._block)
-        advantages = self._chosen.data.advantages(run.estimator)
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE]
+    def _read_in_order(self, rows: Integers) -> Iterator[ExportItem]:
+        run, block_numbered = self._run, lru_cache(_CACHED_BLOCKS)(self._block)
+        advantages = self._selection.data.advantages(run.estimator)
+        for start in range(0, len(rows), _ROWS_PER_QUERY):
+            some = rows[start : start + _ROWS_PER_QUERY]
             numbers = self._columns.keys["number"][some].tolist()
             notes = defaultdict(list)
             with self._store.reading() as connection:
@@ -98,12 +98,12 @@ class Loader:
                 ):
                     raise self._changed(number, "rescored")
                 task = tasks.get(summary.task_key)
-                yield Loaded(
+                yield ExportItem(
                     id=ids.episode_id(run.key, number),
                     group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
                     task=task.name if task else None,
                     advantage=or_none(advantages[index]),
-                    in_whole_group=bool(self._chosen.in_whole_group[index]),
+                    in_whole_group=bool(self._selection.in_whole_group[index]),
                     summary=summary,
                     notes=notes[number],
                     encoded=block.piece(Section.EPISODE, row.slot),
@@ -134,7 +134,7 @@ class Loader:
 def _reads_each_once(blocks: Integers) -> bool:
     """Whether no block is needed again after it has left those that are held."""
     seen: set[int] = set()
-    held: deque[int] = deque(maxlen=_BLOCKS_HELD)
+    held: deque[int] = deque(maxlen=_CACHED_BLOCKS)
     for block in blocks[np.diff(blocks, prepend=-1) != 0]:
         if block in held:
             held.remove(block)

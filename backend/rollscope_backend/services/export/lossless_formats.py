@@ -11,8 +11,8 @@ from rollscope import wire
 from rollscope.exports import MEDIA_FOLDER, VERSION, ExportedEpisode
 from rollscope.model import images_in
 from rollscope_backend.arrays import with_arrays
-from rollscope_backend.services.export.loader import Loaded
-from rollscope_backend.services.export.stream_buffer import Sink
+from rollscope_backend.services.export.loader import ExportItem
+from rollscope_backend.services.export.stream_buffer import StreamBuffer
 from rollscope_backend.services.media.zip_writer import member
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.tokenizers import find_tokenizer, tokenizer_json
@@ -21,22 +21,22 @@ from rollscope_db.store import Store
 _CHUNK = 1 << 20
 
 
-def jsonl(run: RunRow, episodes: Iterable[Loaded]) -> Iterator[bytes]:
+def jsonl(run: RunRow, episodes: Iterable[ExportItem]) -> Iterator[bytes]:
     for one in episodes:
         yield wire.encode(_exported(run, one, with_media=False)) + b"\n"
 
 
-def archive(store: Store, run: RunRow, episodes: Iterable[Loaded]) -> Iterator[bytes]:
-    sink = Sink()
+def archive(store: Store, run: RunRow, episodes: Iterable[ExportItem]) -> Iterator[bytes]:
+    buffer = StreamBuffer()
     media: dict[str, str] = {}
-    with ZipFile(sink, "w", ZIP_DEFLATED) as zipped:
+    with ZipFile(buffer, "w", ZIP_DEFLATED) as zipped:
         with member(zipped, "episodes.jsonl") as out:
             for one in episodes:
                 line = _exported(run, one, with_media=True)
                 media |= {i.blob: i.media_type for i in images_in(line.messages, line.frames)}
                 media |= {s.clip.video.blob: s.clip.video.media_type for s in line.frames if s.clip}
                 out.write(wire.encode(line) + b"\n")
-                yield from sink.drain()
+                yield from buffer.drain()
         if tokenizer := _tokenizer(store, run):
             with member(zipped, "tokenizer.json") as out:
                 out.write(tokenizer)
@@ -46,11 +46,11 @@ def archive(store: Store, run: RunRow, episodes: Iterable[Loaded]) -> Iterator[b
             with store.blobs.file(blob).open("rb") as content, member(zipped, name) as out:
                 while chunk := content.read(_CHUNK):
                     out.write(chunk)
-                    yield from sink.drain()
-    yield from sink.drain()
+                    yield from buffer.drain()
+    yield from buffer.drain()
 
 
-def _exported(run: RunRow, one: Loaded, *, with_media: bool) -> ExportedEpisode:
+def _exported(run: RunRow, one: ExportItem, *, with_media: bool) -> ExportedEpisode:
     episode = with_arrays(one.episode(), one.arrays)
     resolved: dict[str, Any] = {
         "group": one.group,

@@ -16,7 +16,7 @@ from rollscope_db.queries.runs import RunRow
 
 
 @dataclass(frozen=True)
-class Chosen:
+class Selection:
     run: RunRow
     data: RunData
     rows: Integers
@@ -33,10 +33,10 @@ class Chosen:
     @cached_property
     def metrics(self) -> list[str]:
         """Those that some chosen episode has."""
-        is_chosen = np.zeros(len(self.data.columns), bool)
-        is_chosen[self.rows] = True
+        is_selected = np.zeros(len(self.data.columns), bool)
+        is_selected[self.rows] = True
         metrics = self.data.columns.metrics
-        return sorted(name for name, metric in metrics.items() if is_chosen[metric.rows].any())
+        return sorted(name for name, metric in metrics.items() if is_selected[metric.rows].any())
 
     def best_and_worst(self) -> Integers:
         """Two columns, with a row for each group whose chosen rewards differ.
@@ -58,7 +58,7 @@ class Chosen:
         return differing
 
 
-def choose(cache: RunCache, run: RunRow, query: ExportQuery) -> Chosen:
+def select_episodes(cache: RunCache, run: RunRow, query: ExportQuery) -> Selection:
     if query.limit is not None and query.limit < 0:
         raise InvalidRequestError("limit must be 0 or more.")
     data = cache.data(run, latest=True)
@@ -76,7 +76,7 @@ def choose(cache: RunCache, run: RunRow, query: ExportQuery) -> Chosen:
         rows = _with_groups(data, rows)
         if not (query.sort or query.group_sort):
             rows = np.sort(rows)
-    return Chosen(run, data, rows)
+    return Selection(run, data, rows)
 
 
 def _in_groups(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 
-class Sink(io.RawIOBase):
+class StreamBuffer(io.RawIOBase):
     def __init__(self) -> None:
         self._pieces: list[bytes] = []
         self._position = 0

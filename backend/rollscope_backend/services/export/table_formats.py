@@ -9,8 +9,8 @@ from itertools import takewhile
 from rollscope import wire
 from rollscope.model import POLICY_ROLE, Episode, Message
 from rollscope.text import text_of_message
-from rollscope_backend.services.export.loader import Loaded
-from rollscope_backend.services.export.stream_buffer import Sink
+from rollscope_backend.services.export.loader import ExportItem
+from rollscope_backend.services.export.stream_buffer import StreamBuffer
 
 Cell = str | float | bool | None
 
@@ -48,21 +48,21 @@ _CELL_UNITS = 32_000
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[-=+@＝＋－＠]")
 
 
-def parquet(run: str, metrics: Sequence[str], episodes: Iterable[Loaded]) -> Iterator[bytes]:
+def parquet(run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     types = _types(metrics) | {"info": "string", "messages": "string"}
     schema = pa.schema([(name, pa.type_for_alias(kind)) for name, kind in types.items()])
-    sink = Sink()
-    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+    buffer = StreamBuffer()
+    with pq.ParquetWriter(buffer, schema, compression="zstd") as writer:
         for rows in _row_groups(run, metrics, episodes):
             writer.write_table(pa.Table.from_pylist(rows, schema))
-            yield from sink.drain()
-    yield from sink.drain()
+            yield from buffer.drain()
+    yield from buffer.drain()
 
 
-def spreadsheet(run: str, metrics: Sequence[str], episodes: Iterable[Loaded]) -> Iterator[bytes]:
+def spreadsheet(run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]) -> Iterator[bytes]:
     names = list(_types(metrics))
     yield "\ufeff".encode() + _csv_line(names)  # Without the mark, Excel guesses a code page.
     for one in episodes:
@@ -75,7 +75,7 @@ def _types(metrics: Sequence[str]) -> dict[str, str]:
 
 
 def _row_groups(
-    run: str, metrics: Sequence[str], episodes: Iterable[Loaded]
+    run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]
 ) -> Iterator[list[dict[str, Cell]]]:
     rows, size = [], 0
     for one in episodes:
@@ -91,7 +91,7 @@ def _row_groups(
         yield rows
 
 
-def _row(run: str, metrics: Sequence[str], one: Loaded, episode: Episode) -> dict[str, Cell]:
+def _row(run: str, metrics: Sequence[str], one: ExportItem, episode: Episode) -> dict[str, Cell]:
     texts = {
         "id": one.id,
         "run": run,
@@ -122,11 +122,11 @@ def _json(value: object) -> str | None:
 
 def _csv_line(cells: Iterable[Cell]) -> bytes:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_harmless, cells))
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_escape_cell, cells))
     return line.getvalue().encode()
 
 
-def _harmless(cell: Cell) -> Cell:
+def _escape_cell(cell: Cell) -> Cell:
     """Numbers stay numbers, negative ones included. Text never starts a formula."""
     if isinstance(cell, bool):
         return str(cell).lower()

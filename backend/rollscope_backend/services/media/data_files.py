@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rollscope import wire
 from rollscope.model import POLICY_ROLE, FrameStream, Message
 from rollscope_backend.arrays import values_of
-from rollscope_backend.services.media.plans import ExportPlan, Subject
+from rollscope_backend.services.media.plans import ExportPlan, PlannedEpisode
 from rollscope_backend.services.media.zip_writer import member, safe_names, trajectory
 from rollscope_renderers.frames import FrameSource, fps_of
 from rollscope_renderers.mosaic import on_black
@@ -25,14 +25,14 @@ _FIELDS = (
 
 
 def describe(plan: ExportPlan) -> dict[str, Any]:
-    episodes = [_summary(place, subject, plan) for place, subject in enumerate(plan.subjects)]
+    episodes = [_summary(index, planned, plan) for index, planned in enumerate(plan.episodes)]
     return {"rollscope_export": 1, "episodes": episodes}
 
 
-def _messages_by_turn(subject: Subject) -> dict[int, list[Message]]:
+def _messages_by_turn(planned: PlannedEpisode) -> dict[int, list[Message]]:
     """Turn N has action N and what came before it."""
     turns, turn = defaultdict(list), 0
-    for message in subject.episode.messages:
+    for message in planned.episode.messages:
         turns[turn].append(message)
         turn += message.role == POLICY_ROLE
     return dict(turns)
@@ -41,13 +41,13 @@ def _messages_by_turn(subject: Subject) -> dict[int, list[Message]]:
 def write_jsonl(plan: ExportPlan, out: Path) -> None:
     with out.open("wb") as file:
         file.write(wire.encode({"type": "metadata", "rollscope_export": 1}) + b"\n")
-        for place, subject in enumerate(plan.subjects):
-            file.write(wire.encode({"type": "episode", **_summary(place, subject, plan)}) + b"\n")
-            file.writelines(wire.encode(turn) + b"\n" for turn in _turns(subject))
+        for index, planned in enumerate(plan.episodes):
+            file.write(wire.encode({"type": "episode", **_summary(index, planned, plan)}) + b"\n")
+            file.writelines(wire.encode(turn) + b"\n" for turn in _turns(planned))
 
 
 def write_npz(
-    plan: ExportPlan, out: Path, footage_of: Callable[[FrameStream], FrameSource] | None
+    plan: ExportPlan, out: Path, frame_source_of: Callable[[FrameStream], FrameSource] | None
 ) -> None:
     """Without `footage_of`, the pixels are left out."""
     with ZipFile(out, "w", ZIP_DEFLATED) as archive:
@@ -57,29 +57,29 @@ def write_npz(
                 npy.write_array(file, values, allow_pickle=False)
 
         save("metadata", np.array(wire.encode(describe(plan)).decode()))
-        for place, subject in enumerate(plan.subjects):
-            folder, episode = trajectory(place), subject.episode
-            for key, series in zip(_series_keys(subject), episode.series, strict=True):
+        for index, planned in enumerate(plan.episodes):
+            folder, episode = trajectory(index), planned.episode
+            for key, series in zip(_series_keys(planned), episode.series, strict=True):
                 save(f"{folder}/{key}", values_of(series))
             if episode.messages:
                 save(f"{folder}/messages", np.array(wire.encode(episode.messages).decode()))
                 rewards = [one.reward for one in episode.messages if one.role == POLICY_ROLE]
                 if any(reward is not None for reward in rewards):
                     save(f"{folder}/turn_reward", np.array(rewards, np.float64))
-            for key, stream in zip(camera_keys(subject), subject.streams, strict=True):
-                if footage_of:
-                    _save_pixels(archive, f"{folder}/pixels/{key}.npy", footage_of(stream))
+            for key, stream in zip(camera_keys(planned), planned.streams, strict=True):
+                if frame_source_of:
+                    _save_pixels(archive, f"{folder}/pixels/{key}.npy", frame_source_of(stream))
                     recorded = [bool(image) for image in stream.images] or [True] * stream.length
                     save(f"{folder}/recorded/{key}", np.array(recorded))
 
 
-def camera_keys(subject: Subject) -> list[str]:
-    return safe_names(stream.camera for stream in subject.streams)
+def camera_keys(planned: PlannedEpisode) -> list[str]:
+    return safe_names(stream.camera for stream in planned.streams)
 
 
-def _series_keys(subject: Subject) -> list[str]:
+def _series_keys(planned: PlannedEpisode) -> list[str]:
     ours = ["messages", "turn_reward"]
-    return safe_names([*ours, *(series.name for series in subject.episode.series)])[len(ours) :]
+    return safe_names([*ours, *(series.name for series in planned.episode.series)])[len(ours) :]
 
 
 def _save_pixels(archive: ZipFile, name: str, frame_source: FrameSource) -> None:
@@ -92,13 +92,13 @@ def _save_pixels(archive: ZipFile, name: str, frame_source: FrameSource) -> None
             file.write(on_black(frame, size).tobytes())
 
 
-def _summary(place: int, subject: Subject, plan: ExportPlan) -> dict[str, Any]:
-    episode = subject.episode
+def _summary(index: int, planned: PlannedEpisode, plan: ExportPlan) -> dict[str, Any]:
+    episode = planned.episode
     return {
-        "key": trajectory(place),
-        "id": subject.id,
-        "run": subject.run,
-        "turns": subject.turns,
+        "key": trajectory(index),
+        "id": planned.id,
+        "run": planned.run,
+        "turns": planned.turns,
         **{name: getattr(episode, name) for name in _FIELDS},
         "series": {
             key: {
@@ -107,28 +107,28 @@ def _summary(place: int, subject: Subject, plan: ExportPlan) -> dict[str, Any]:
                 "first_turn": one.first_turn,
                 "labels": one.labels,
             }
-            for key, one in zip(_series_keys(subject), episode.series, strict=True)
+            for key, one in zip(_series_keys(planned), episode.series, strict=True)
         },
         "cameras": {
             key: {"name": one.camera, "frames": one.length, "fps": plan.query.fps or fps_of(one)}
-            for key, one in zip(camera_keys(subject), subject.streams, strict=True)
+            for key, one in zip(camera_keys(planned), planned.streams, strict=True)
         },
     }
 
 
-def _turns(subject: Subject) -> Iterator[dict[str, Any]]:
-    messages = _messages_by_turn(subject)
+def _turns(planned: PlannedEpisode) -> Iterator[dict[str, Any]]:
+    messages = _messages_by_turn(planned)
     tables = [
         (key, series.first_turn, values_of(series))
-        for key, series in zip(_series_keys(subject), subject.episode.series, strict=True)
+        for key, series in zip(_series_keys(planned), planned.episode.series, strict=True)
     ]
-    cameras = list(zip(camera_keys(subject), subject.streams, strict=True))
+    cameras = list(zip(camera_keys(planned), planned.streams, strict=True))
     ends = [first + len(values) for _, first, values in tables]
-    ends += [stream.length for stream in subject.streams] + [turn + 1 for turn in messages]
+    ends += [stream.length for stream in planned.streams] + [turn + 1 for turn in messages]
     for turn in range(max(ends, default=0)):
         yield {
             "type": "turn",
-            "id": subject.id,
+            "id": planned.id,
             "turn": turn,
             "series": {
                 key: values[turn - first].tolist() if 0 <= turn - first < len(values) else None

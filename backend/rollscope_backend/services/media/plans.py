@@ -12,11 +12,11 @@ from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.model import Episode, FrameStream
 from rollscope.renders import MAX_RENDERED, RenderQuery
 from rollscope_backend.ids import parse_episode_id
-from rollscope_backend.services.episodes import open_episode
-from rollscope_backend.services.media.render_cache import name_within
+from rollscope_backend.services.episodes import load_episode
+from rollscope_backend.services.media.render_cache import cache_file_name
 from rollscope_backend.services.run_cache import RunCache
 
-_NEEDS_PICTURES = ("mp4", "gif", "frames")
+_IMAGE_FORMATS = ("mp4", "gif", "frames")
 _MEDIA_TYPES = {
     "mp4": "video/mp4",
     "gif": "image/gif",
@@ -49,7 +49,7 @@ class FramePlan:
 
 
 @dataclass(frozen=True)
-class Subject:
+class PlannedEpisode:
     id: str
     run: str
     turns: int
@@ -60,20 +60,20 @@ class Subject:
 
 @dataclass(frozen=True)
 class ExportPlan:
-    subjects: list[Subject]
+    episodes: list[PlannedEpisode]
     query: RenderQuery
 
     @property
     def suffix(self) -> str:
         """`zip` where the result is several files."""
-        kind, streams = self.query.format, sum(len(one.streams) for one in self.subjects)
+        kind, streams = self.query.format, sum(len(one.streams) for one in self.episodes)
         apart = kind in ("mp4", "gif") and self.query.camera_layout == "separate" and streams > 1
         return "zip" if apart or kind == "frames" else kind
 
     @property
     def file_name(self) -> str:
-        others = len(self.subjects) - 1
-        return f"{self.subjects[0].id}{f'-and-{others}-more' if others else ''}.{self.suffix}"
+        others = len(self.episodes) - 1
+        return f"{self.episodes[0].id}{f'-and-{others}-more' if others else ''}.{self.suffix}"
 
 
 Plan = VideoPlan | FramePlan | ExportPlan
@@ -91,14 +91,14 @@ def result_name(plan: Plan, engine: str) -> str:
     except (UnicodeEncodeError, OverflowError):  # Equal plans may pickle apart, costing a render.
         encoded = pickle.dumps(content)
     if isinstance(plan, ExportPlan):
-        runs = [_run_key(subject.id) for subject in plan.subjects]
+        runs = [_run_key(planned.id) for planned in plan.episodes]
     else:
         runs = [plan.run_key]
-    return name_within(runs, f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}")
+    return cache_file_name(runs, f"{hashlib.sha256(encoded).hexdigest()}.{plan.suffix}")
 
 
 def find_stream(cache: RunCache, episode_id: str, camera: str | None) -> FrameStream:
-    streams = [one for one in open_episode(cache, episode_id).episode.frames if one.length]
+    streams = [one for one in load_episode(cache, episode_id).episode.frames if one.length]
     if not streams:
         raise NotFoundError(f"Episode {episode_id} has no pictures.")
     for stream in streams:
@@ -129,15 +129,15 @@ def plan_export(cache: RunCache, query: RenderQuery) -> ExportPlan:
         raise InvalidRequestError(f"Name from 1 to {MAX_RENDERED} episodes.")
     if query.fps is not None and not 0.01 <= query.fps <= 1000:
         raise InvalidRequestError("fps must be from 0.01 to 1,000.")
-    return ExportPlan([_subject(cache, one, query) for one in query.ids], query)
+    return ExportPlan([_plan_episode(cache, one, query) for one in query.ids], query)
 
 
-def _subject(cache: RunCache, episode_id: str, query: RenderQuery) -> Subject:
-    opened = open_episode(cache, episode_id)
-    only_pictures = query.format in _NEEDS_PICTURES
-    episode = opened.episode if only_pictures else opened.whole_episode
+def _plan_episode(cache: RunCache, episode_id: str, query: RenderQuery) -> PlannedEpisode:
+    loaded = load_episode(cache, episode_id)
+    needs_images = query.format in _IMAGE_FORMATS
+    episode = loaded.episode if needs_images else loaded.whole_episode
     streams = [stream for stream in episode.frames if stream.length]
-    if only_pictures and not streams:
+    if needs_images and not streams:
         raise InvalidRequestError(
             f"Episode {episode_id} has no pictures. It can be written as npz, jsonl or ipynb."
         )
@@ -149,7 +149,7 @@ def _subject(cache: RunCache, episode_id: str, query: RenderQuery) -> Subject:
                 f"Episode {episode_id} has no camera {unknown[0]!r}, only {_names(streams)}."
             )
         streams = [known[name] for name in dict.fromkeys(names)]
-    return Subject(episode_id, opened.run.name, opened.row.summary.turns, episode, streams)
+    return PlannedEpisode(episode_id, loaded.run.name, loaded.row.summary.turns, episode, streams)
 
 
 def _run_key(episode_id: str) -> str:

@@ -21,28 +21,28 @@ from rollscope_db.store import Store
 _ABANDONED_SECONDS = 24 * 3600
 
 
-class Cache:
+class RenderCache:
     def __init__(self, folder: Path, limit: float) -> None:
         self._folder = folder
         self._limit = limit
-        self._held: Counter[str] = Counter()
+        self._pinned: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._total = 0
 
     def path(self, name: str) -> Path:
         return self._folder / name
 
-    def hold(self, name: str) -> bool:
+    def pin(self, name: str) -> bool:
         """Whether it is there. There or not, it is safe from eviction until it is released."""
         with self._lock:
             if name in self._sizes:
                 self._sizes.move_to_end(name)
-            self._held[name] += 1
+            self._pinned[name] += 1
             return self.path(name).exists()
 
     def release(self, name: str) -> None:
         with self._lock:
-            self._held -= Counter([name])
+            self._pinned -= Counter([name])
             self._evict()
 
     @contextmanager
@@ -78,22 +78,22 @@ class Cache:
             return
         # The latest stays even if it is too large, or each of its ranges would render it again.
         for name in list(self._sizes)[:-1]:
-            if self._total > self._limit and name not in self._held:
+            if self._total > self._limit and name not in self._pinned:
                 with suppress(OSError):
                     self.path(name).unlink()
                 self._total -= self._sizes.pop(name)
 
 
-_RUNS_NAMED = 18  # As many as a file's name has room for.
-_PAUSE_SECONDS = 60
+_MAX_RUNS_IN_NAME = 18  # As many as a file's name has room for.
+_CLEAR_INTERVAL_SECONDS = 60
 
 
 def render_folder(settings: Settings) -> Path:
     return settings.data / "rendered"
 
 
-def name_within(run_keys: Iterable[str], name: str) -> str:
-    return "-".join([*sorted(set(run_keys))[:_RUNS_NAMED], name])
+def cache_file_name(run_keys: Iterable[str], name: str) -> str:
+    return "-".join([*sorted(set(run_keys))[:_MAX_RUNS_IN_NAME], name])
 
 
 def clear_deleted_runs(store: Store, settings: Settings) -> None:
@@ -112,4 +112,4 @@ def keep_clearing(store: Store, settings: Settings) -> None:
     while True:
         with suppress(UnavailableError, OSError):
             clear_deleted_runs(store, settings)
-        time.sleep(_PAUSE_SECONDS)
+        time.sleep(_CLEAR_INTERVAL_SECONDS)

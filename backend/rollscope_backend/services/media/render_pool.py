@@ -23,7 +23,7 @@ T = TypeVar("T")
 _IDLE_SECONDS = 600
 
 
-class Workers:
+class RenderPool:
     """Each starts when it is first needed, and stops when it has long been idle."""
 
     def __init__(self, count: int, timeout: float = threading.TIMEOUT_MAX) -> None:
@@ -59,18 +59,18 @@ class _Worker:
         with self._busy:
             if self._timer:
                 self._timer.cancel()
-            jobs, answers = self._pipes()
-            overdue = threading.Event()
-            watchdog = threading.Timer(self._timeout, _kill, [self._process, overdue])
+            jobs, results = self._pipes()
+            timed_out = threading.Event()
+            watchdog = threading.Timer(self._timeout, _kill, [self._process, timed_out])
             watchdog.daemon = True
             watchdog.start()
             try:
                 jobs.write(pickle.dumps((job, scratch)))
                 jobs.flush()
-                answer = pickle.load(answers)
+                result = pickle.load(results)
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 self._stop()
-                if overdue.is_set():
+                if timed_out.is_set():
                     raise LimitError(
                         f"Rendering took over {self._timeout:,g} seconds and was stopped. "
                         "ROLLSCOPE_RENDER_TIMEOUT_SECONDS raises the limit."
@@ -78,12 +78,12 @@ class _Worker:
                 raise UnavailableError("The renderer stopped. It may lack memory.") from None
             finally:
                 watchdog.cancel()
-            self._timer = threading.Timer(_IDLE_SECONDS, self._rest)
+            self._timer = threading.Timer(_IDLE_SECONDS, self._stop_when_idle)
             self._timer.daemon = True
             self._timer.start()
-        if isinstance(answer, RollscopeError):
-            raise answer
-        return answer
+        if isinstance(result, RollscopeError):
+            raise result
+        return result
 
     def close(self) -> None:
         self._closed = True
@@ -103,7 +103,7 @@ class _Worker:
         assert process.stdin and process.stdout
         return process.stdin, process.stdout
 
-    def _rest(self) -> None:
+    def _stop_when_idle(self) -> None:
         with self._busy:
             self._stop()
 
@@ -119,38 +119,38 @@ class _Worker:
             process.stdout.close()
 
 
-def _kill(process: subprocess.Popen[bytes], overdue: threading.Event) -> None:
-    overdue.set()
+def _kill(process: subprocess.Popen[bytes], timed_out: threading.Event) -> None:
+    timed_out.set()
     process.kill()
 
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     lower_priority()
-    answers = take_standard_output()
+    results = take_standard_output()
     scratch = None
     try:
         while True:  # Standard input closes when the server stops, even if it was killed.
             job, scratch = pickle.load(sys.stdin.buffer)
-            threading.Thread(target=_answer, args=(job, answers), daemon=True).start()
+            threading.Thread(target=_run_job, args=(job, results), daemon=True).start()
     except EOFError:
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)
 
 
-def _answer(job: Callable[[], object], answers: IO[bytes]) -> None:
+def _run_job(job: Callable[[], object], results: IO[bytes]) -> None:
     try:
-        answer = job()
+        result = job()
     except RollscopeError as error:
-        answer = error
+        result = error
     except OSError as error:
-        answer = UnavailableError(f"The result cannot be written ({error.strerror or error}).")
+        result = UnavailableError(f"The result cannot be written ({error.strerror or error}).")
     except BaseException:
         traceback.print_exc()
-        answer = RollscopeError("Rendering failed. The server's log has the details.")
-    answers.write(pickle.dumps(answer))
-    answers.flush()
+        result = RollscopeError("Rendering failed. The server's log has the details.")
+    results.write(pickle.dumps(result))
+    results.flush()
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rollscope.errors import UnavailableError
 from rollscope_backend.services.media.plans import FramePlan, Plan, result_name
-from rollscope_backend.services.media.render_cache import Cache, render_folder
-from rollscope_backend.services.media.render_pool import Workers
+from rollscope_backend.services.media.render_cache import RenderCache, render_folder
+from rollscope_backend.services.media.render_pool import RenderPool
 from rollscope_backend.services.media.renderer import Renderer
 from rollscope_backend.settings import MB, Settings
 from rollscope_db.blobs.base import Blobs
@@ -20,7 +20,7 @@ _MAX_WAITING = 256
 
 
 @dataclass(frozen=True)
-class Order:
+class PendingRender:
     ready: Future[None]
     path: Path
     release: Callable[[], None]
@@ -31,22 +31,22 @@ class RenderQueue:
     def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._choice = settings.video_engine
         self._renderer = Renderer(blobs, self._choice)
-        self._cache = Cache(render_folder(settings), settings.render_cache_mb * MB)
-        self._long_jobs = Workers(settings.render_processes, settings.render_timeout_seconds)
+        self._cache = RenderCache(render_folder(settings), settings.render_cache_mb * MB)
+        self._video_pool = RenderPool(settings.render_processes, settings.render_timeout_seconds)
         # Apart, so that a thumbnail never waits for an export.
-        self._frames = Workers(1, settings.render_timeout_seconds)
+        self._frame_pool = RenderPool(1, settings.render_timeout_seconds)
         self._running: dict[str, Future[None]] = {}
         self._lock = threading.Lock()
 
     def engine_in_words(self) -> str:
         """Takes seconds where a worker has to try torchcodec."""
-        return reason_for_pyav(self._choice) or self._long_jobs.run(self._renderer.engine_in_words)
+        return reason_for_pyav(self._choice) or self._video_pool.run(self._renderer.engine_in_words)
 
-    def order(self, plan: Plan) -> Order:
+    def submit(self, plan: Plan) -> PendingRender:
         """Does not wait for the result."""
         name = result_name(plan, self._choice)
         with self._lock:
-            is_cached = self._cache.hold(name)
+            is_cached = self._cache.pin(name)
             ready = self._running.get(name)
             if ready is None:
                 ready = Future()
@@ -57,19 +57,19 @@ class RenderQueue:
                     ready.set_exception(UnavailableError("Too much is being rendered. Try again."))
                 else:
                     self._running[name] = ready
-                    threading.Thread(target=self._make, args=(plan, name), daemon=True).start()
-        return Order(ready, self._cache.path(name), partial(self._cache.release, name))
+                    threading.Thread(target=self._render, args=(plan, name), daemon=True).start()
+        return PendingRender(ready, self._cache.path(name), partial(self._cache.release, name))
 
     def close(self) -> None:
-        self._long_jobs.close()
-        self._frames.close()
+        self._video_pool.close()
+        self._frame_pool.close()
 
-    def _make(self, plan: Plan, name: str) -> None:
-        workers = self._frames if isinstance(plan, FramePlan) else self._long_jobs
+    def _render(self, plan: Plan, name: str) -> None:
+        pool = self._frame_pool if isinstance(plan, FramePlan) else self._video_pool
         failure = None
         try:
             with self._cache.draft(name) as draft:
-                workers.run(partial(self._renderer.write, plan, draft), draft.parent)
+                pool.run(partial(self._renderer.write, plan, draft), draft.parent)
         except Exception as error:
             failure = error
         with self._lock:

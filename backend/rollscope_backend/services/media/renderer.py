@@ -15,7 +15,7 @@ from rollscope import wire
 from rollscope.model import POLICY_ROLE, Action, FrameStream
 from rollscope_backend.services.media import data_files
 from rollscope_backend.services.media.notebook import write_notebook
-from rollscope_backend.services.media.plans import ExportPlan, FramePlan, Plan, Subject, VideoPlan
+from rollscope_backend.services.media.plans import ExportPlan, FramePlan, Plan, PlannedEpisode, VideoPlan
 from rollscope_backend.services.media.zip_writer import member, trajectory
 from rollscope_db.blobs.base import Blobs
 from rollscope_renderers.engine import Engine, EngineChoice, Frame, load_engine
@@ -24,7 +24,7 @@ from rollscope_renderers.gif import write_gif
 from rollscope_renderers.images import thumbnail
 from rollscope_renderers.mosaic import mosaic
 
-_loaded = cache(load_engine)
+_cached_engine = cache(load_engine)
 
 
 class Renderer:
@@ -35,7 +35,7 @@ class Renderer:
         self._choice = choice
 
     def engine_in_words(self) -> str:
-        return _loaded(self._choice)[1]
+        return _cached_engine(self._choice)[1]
 
     def decode(self, path: Path, first: int, count: int) -> Iterator[Frame]:
         return self._engine.decode(path, first, count)
@@ -49,9 +49,9 @@ class Renderer:
             result = Path(scratch, f"result.{plan.suffix}")  # torchcodec goes by the suffix.
             match plan:
                 case VideoPlan(stream):
-                    self.encode(mosaic([self._footage(stream)]), fps_of(stream), result)
+                    self.encode(mosaic([self._frame_source(stream)]), fps_of(stream), result)
                 case FramePlan(stream, number, width):
-                    (frame,) = self._footage(stream).frames(number, 1)
+                    (frame,) = self._frame_source(stream).frames(number, 1)
                     result.write_bytes(thumbnail(_png(frame), width) if width else _png(frame))
                 case ExportPlan():
                     self._export(plan, result)
@@ -59,9 +59,9 @@ class Renderer:
 
     @property
     def _engine(self) -> Engine:
-        return _loaded(self._choice)[0]
+        return _cached_engine(self._choice)[0]
 
-    def _footage(self, stream: FrameStream) -> FrameSource:
+    def _frame_source(self, stream: FrameStream) -> FrameSource:
         return FrameSource(stream, self, self._blobs.file)
 
     def _export(self, plan: ExportPlan, out: Path) -> None:
@@ -69,33 +69,33 @@ class Renderer:
             case "jsonl":
                 data_files.write_jsonl(plan, out)
             case "npz":
-                data_files.write_npz(plan, out, self._footage)
+                data_files.write_npz(plan, out, self._frame_source)
             case "frames":
                 self._frames(plan, out)
             case "ipynb":
                 arrays = out.with_name("arrays.npz")
                 data_files.write_npz(plan, arrays, None)
-                has_messages = any(subject.episode.messages for subject in plan.subjects)
-                write_notebook(arrays, self._films(plan, "mp4", out.parent), has_messages, out)
+                has_messages = any(planned.episode.messages for planned in plan.episodes)
+                write_notebook(arrays, self._write_videos(plan, "mp4", out.parent), has_messages, out)
             case kind if plan.suffix == "zip":
                 with ZipFile(out, "w") as archive:
-                    for film in self._films(plan, kind, out.parent):
-                        with film.open("rb") as source, member(archive, film.name) as file:
+                    for video in self._write_videos(plan, kind, out.parent):
+                        with video.open("rb") as source, member(archive, video.name) as file:
                             shutil.copyfileobj(source, file)
             case kind:
-                self._films(plan, kind, out.parent)[0].replace(out)
+                self._write_videos(plan, kind, out.parent)[0].replace(out)
 
-    def _films(self, plan: ExportPlan, kind: str, folder: Path) -> list[Path]:
+    def _write_videos(self, plan: ExportPlan, kind: str, folder: Path) -> list[Path]:
         cells = {f"{episode}_{camera}": cell for episode, camera, cell in self._cells(plan)}
         layout = plan.query.camera_layout
         if layout == "separate" or not cells:
-            films = {folder / f"{name}.{kind}": [cell] for name, cell in cells.items()}
+            videos = {folder / f"{name}.{kind}": [cell] for name, cell in cells.items()}
         else:
-            films = {folder / f"mosaic.{kind}": list(cells.values())}
+            videos = {folder / f"mosaic.{kind}": list(cells.values())}
         write = write_gif if kind == "gif" else self.encode
-        for path, shown in films.items():
+        for path, shown in videos.items():
             write(mosaic(shown, layout), plan.query.fps or fps_of(shown[0].stream), path)
-        return list(films)
+        return list(videos)
 
     def _frames(self, plan: ExportPlan, out: Path) -> None:
         with ZipFile(out, "w") as archive:
@@ -107,17 +107,17 @@ class Renderer:
                         file.write(_png(frame))
 
     def _cells(self, plan: ExportPlan) -> Iterator[tuple[str, str, FrameSource]]:
-        for place, subject in enumerate(plan.subjects):
+        for index, planned in enumerate(plan.episodes):
             for camera, stream in zip(
-                data_files.camera_keys(subject), subject.streams, strict=True
+                data_files.camera_keys(planned), planned.streams, strict=True
             ):
                 # Coordinates refer to the first stream, which is the screen that the agent saw.
-                actions = _actions(subject) if stream == subject.episode.frames[0] else {}
-                yield trajectory(place), camera, replace(self._footage(stream), actions=actions)
+                actions = _actions(planned) if stream == planned.episode.frames[0] else {}
+                yield trajectory(index), camera, replace(self._frame_source(stream), actions=actions)
 
 
-def _actions(subject: Subject) -> dict[int, list[Action]]:
-    turns = [message for message in subject.episode.messages if message.role == POLICY_ROLE]
+def _actions(planned: PlannedEpisode) -> dict[int, list[Action]]:
+    turns = [message for message in planned.episode.messages if message.role == POLICY_ROLE]
     return {
         turn: [part for part in message.parts if isinstance(part, Action)]
         for turn, message in enumerate(turns)

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from rollscope.errors import UnavailableError
-from rollscope_backend.services.media.render_cache import Cache
-from rollscope_backend.services.media.render_pool import Workers
+from rollscope_backend.services.media.render_cache import RenderCache
+from rollscope_backend.services.media.render_pool import RenderPool
 
 
 def kept(folder):
@@ -19,10 +19,10 @@ def add(cache, name, size=40):
 
 
 def test_least_recently_used_goes_first_but_never_while_it_is_being_sent(tmp_path):
-    cache = Cache(tmp_path, 100)
+    cache = RenderCache(tmp_path, 100)
     add(cache, "a")
     add(cache, "b")
-    assert cache.hold("a")
+    assert cache.pin("a")
     add(cache, "c")
     assert kept(tmp_path) == ["a", "c"]
     add(cache, "large", 500)
@@ -32,15 +32,15 @@ def test_least_recently_used_goes_first_but_never_while_it_is_being_sent(tmp_pat
 
 
 def test_limit_counts_what_an_earlier_server_left(tmp_path):
-    add(Cache(tmp_path, 100), "old", 80)
-    add(Cache(tmp_path, 100), "new")
+    add(RenderCache(tmp_path, 100), "old", 80)
+    add(RenderCache(tmp_path, 100), "new")
     assert kept(tmp_path) == ["new"]
 
 
 def test_a_worker_is_reused_and_replaced_if_it_dies():
-    with closing(Workers(2)) as workers:
-        first = workers.run(os.getpid)
-        assert workers.run(os.getpid) == first != os.getpid()
+    with closing(RenderPool(2)) as pool:
+        first = pool.run(os.getpid)
+        assert pool.run(os.getpid) == first != os.getpid()
         with pytest.raises(UnavailableError, match="renderer stopped"):
-            workers.run(partial(os._exit, 1))
-        assert workers.run(os.getpid) != first
+            pool.run(partial(os._exit, 1))
+        assert pool.run(os.getpid) != first
