@@ -7,7 +7,6 @@ from rollscope.errors import BadInputError
 from rollscope.model import Episode, Message, Outcome
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.completions import add_log_probs, first_choice
 from rollscope_backend.readers.toolkit.fields import OTHER_NAMES
 from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures, named_files
 
@@ -156,7 +155,7 @@ def _episode(
     if reward_name is None and (reward := fields.total(m.reward for m in messages)) is not None:
         inferred["reward"] = fields.SUM_RULE
     response = _response(row)
-    choice = first_choice(response)
+    choice = chat.first_choice(response)
     outcome, stop_reason = _ending(flat | response | choice)
     metrics = fields.numbers(flat, {*_NOT_METRICS, reward_name})
     metrics |= fields.numbers(fields.as_mapping(response.get("usage")))
@@ -180,7 +179,7 @@ def _episode(
         ),
         inferred=inferred,
     )
-    add_log_probs(episode, choice)
+    chat.add_log_probs(episode, choice)
     return episode
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rollscope.errors import BadInputError
-from rollscope.model import POLICY_ROLE, Message, Reasoning, Text, ToolCall
+from rollscope.model import POLICY_ROLE, Episode, Message, Reasoning, Text, ToolCall
 from rollscope_backend.readers.toolkit import chat_templates, fields
 from rollscope_backend.readers.toolkit.chat_parts import (
     content_of,
@@ -13,6 +13,7 @@ from rollscope_backend.readers.toolkit.chat_parts import (
     tool_calls_of,
 )
 from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
 
 _POLICY_NAMES = (POLICY_ROLE, "ai", "gpt", "model", "agent")
 _ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
@@ -95,6 +96,21 @@ def picture_paths(items: Any) -> Iterator[Any]:
         for part in parts if isinstance(parts, list) else ():
             if isinstance(part, dict) and (place := picture_place(part)):
                 yield place[0][place[1]]
+
+
+def first_choice(response: dict[str, Any]) -> dict[str, Any]:
+    """Empty if there is none."""
+    choices = response.get("choices")
+    return fields.as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
+
+
+def add_log_probs(episode: Episode, choice: dict[str, Any]) -> None:
+    """As the tokens of the episode's last reply."""
+    given = fields.as_mapping(choice.get("logprobs")).get("content")
+    tokens = list(map(fields.as_mapping, given)) if isinstance(given, list) else []
+    last = sum(message.role == POLICY_ROLE for message in episode.messages) - 1
+    texts, log_probs = ([token.get(key) for token in tokens] for key in ("token", "logprob"))
+    add_trace(episode, trace_of(texts=texts, log_probs=log_probs, turn=last))
 
 
 def _message(item: dict[str, Any], pictures: Pictures) -> Message:

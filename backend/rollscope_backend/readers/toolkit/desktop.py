@@ -9,6 +9,9 @@ from rollscope_backend.readers.toolkit import fields
 Size = tuple[float, float]
 
 FRACTIONS: Size = (1.0, 1.0)
+ESTIMATOR = Estimator(std="population", epsilon=1e-8)
+PASS_MARK = 0.5
+PASS_RULE = f"the collector's rule: a score of at least {PASS_MARK}"
 
 _WINDOW = ("window_title", "app_name", "url")
 _STRUCTURES = {
@@ -80,11 +83,6 @@ def _target(source: dict[str, Any]) -> str | None:
         fields.as_text(source.get(f"target_{key}")) for key in ("role", "name", "node_id")
     )
     return " ".join(filter(None, (role, name or (node and f"element {node}")))) or None
-
-
-ESTIMATOR = Estimator(std="population", epsilon=1e-8)
-PASS_MARK = 0.5
-PASS_RULE = f"the collector's rule: a score of at least {PASS_MARK}"
 
 
 def end_by_last_action(episode: Episode, kind: str | None) -> bool:

@@ -12,6 +12,15 @@ SUM_RULE = "the sum of the turns' rewards"
 ANSWER_FIELDS = frozenset(
     ("pred", "prediction", "gt", "gts", "ground_truth", "answer", "label", "extracted_answer")
 )
+# Other names for our fields. Reading past one would merge steps or groups, or lose the reward.
+OTHER_NAMES = {
+    "train_step": ("step", "global_step", "training_step", "iteration", "iter", "epoch"),
+    "group": (
+        *("group_id", "group_index", "group_idx", "uid", "task_id", "example_id"),
+        *("prompt_id", "prompt_index", "problem_id", "question_id"),
+    ),
+    "reward": ("score", "rewards", "total_reward", "return"),
+}
 _TRUTH = {"true": True, "false": False}
 _NOTHING = ("", "null", "none")
 _LARGEST_INTEGER = 2**53
@@ -178,14 +187,3 @@ def wrong(name: str, expected: str, value: Any) -> BadInputError:
 def missing(name: str, fields: Mapping[str, Any]) -> BadInputError:
     among = ", ".join(map(str, list(fields)[:12])) or "an empty record"
     return BadInputError(f"no `{name}` field among {among}")
-
-
-# Other names for our fields. Reading past one would merge steps or groups, or lose the reward.
-OTHER_NAMES = {
-    "train_step": ("step", "global_step", "training_step", "iteration", "iter", "epoch"),
-    "group": (
-        *("group_id", "group_index", "group_idx", "uid", "task_id", "example_id"),
-        *("prompt_id", "prompt_index", "problem_id", "question_id"),
-    ),
-    "reward": ("score", "rewards", "total_reward", "return"),
-}

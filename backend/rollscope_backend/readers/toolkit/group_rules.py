@@ -7,6 +7,8 @@ import xxhash
 
 from rollscope.reading import Entry
 
+GROUP_RULE = "same prompt within a step; two groups that share a prompt cannot be told apart"
+
 
 class Blocks:
     """Numbers blocks of consecutive records. A block ends when it is full or its key changes."""
@@ -43,9 +45,6 @@ def by_size(size: int | None) -> Blocks | None:
     """None unless the user gave a size."""
     rule = f"blocks of {size} consecutive records, as --group-size says"
     return Blocks(size, rule) if size else None
-
-
-GROUP_RULE = "same prompt within a step; two groups that share a prompt cannot be told apart"
 
 
 def digest(prompt: Any) -> str:

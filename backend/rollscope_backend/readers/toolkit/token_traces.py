@@ -12,6 +12,7 @@ from rollscope_backend.arrays import channels_of, packed_trace
 from rollscope_backend.readers.toolkit import fields
 
 TURNS_RULE = "each run of ones in the loss mask starts a turn"
+MEAN_RULE = "the mean over the policy's tokens, whose logged advantages differ"
 
 _NAMES: dict[TokenChannel, str] = {
     "ids": "token ids",
@@ -171,9 +172,6 @@ def _spread(column: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     whole = np.full(len(mask), np.nan)
     whole[mask == 1] = column
     return whole
-
-
-MEAN_RULE = "the mean over the policy's tokens, whose logged advantages differ"
 
 
 def set_from_tokens(episode: Episode, values: Sequence[float]) -> None:

@@ -7,7 +7,6 @@ from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
 from rollscope.reading import Entry, ImportOptions, Record
 from rollscope_backend.readers.formats.inspect_ai.scores import add_scores
 from rollscope_backend.readers.toolkit import chat, fields
-from rollscope_backend.readers.toolkit.completions import add_log_probs, first_choice
 from rollscope_backend.readers.toolkit.images import Pictures
 
 _ATTACHMENT = "attachment://"
@@ -23,7 +22,7 @@ def entry_of(
     if name is None:
         raise BadInputError("the sample has no `id`")
     messages = _transcript(sample, pictures)
-    choice = first_choice(fields.as_mapping(sample.get("output")))
+    choice = chat.first_choice(fields.as_mapping(sample.get("output")))
     outcome, stop_reason = _ending(sample, choice)
     usage = fields.as_mapping(sample.get("model_usage")).get(str(spec.get("model")))
     times = {key: sample.get(key) for key in ("total_time", "working_time")}
@@ -41,7 +40,7 @@ def entry_of(
         info=fields.texts({"model": spec.get("model"), "epoch": epoch, "error": error}),
         inferred={"split": "an Inspect log is an evaluation"},
     )
-    add_log_probs(episode, choice)
+    chat.add_log_probs(episode, choice)
     return Entry(
         episode,
         record.raw,

@@ -1,11 +1,12 @@
 """HTTP and WebSocket logs of the price-negotiation server."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from rollscope.model import POLICY_ROLE, Action, Episode, Message
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
-from rollscope_backend.readers.formats.openenv import offers, sessions, traffic
+from rollscope_backend.readers.formats.openenv import sessions, traffic
 from rollscope_backend.readers.formats.openenv.traffic import Call
 from rollscope_backend.readers.toolkit import fields
 from rollscope_backend.readers.toolkit.images import Pictures
@@ -20,6 +21,7 @@ _COMPONENTS = (
     "timeout_penalty",
 )
 _MOVES = ("round", "agent_action", "opp_action", "opp_price")
+_MOVE = re.compile(r"(offer)\s+(-?[0-9]{1,15}(?:\.[0-9]+)?)|accept|reject", re.IGNORECASE)
 _ROUNDING = 1e-3
 
 
@@ -71,7 +73,7 @@ class _Negotiation(sessions.Session):
             raise fields.missing("observation", call.reply)
         if _is_reset(call):
             self._facts["task"] = (call.request or {}).get("task")
-            self._messages.append(offers.opponent("offer", seen.get("last_opponent_offer")))
+            self._messages.append(opponent("offer", seen.get("last_opponent_offer")))
         elif _is_round(call):
             self._play(call, call.reply, info)
         else:
@@ -129,6 +131,18 @@ class _Negotiation(sessions.Session):
         return episode
 
 
+def move_in(text: str) -> Action | None:
+    """`OFFER 415`, `ACCEPT` or `REJECT`."""
+    found = _MOVE.fullmatch(text.strip())
+    if found is None:
+        return None
+    return Action("offer", price=float(found[2])) if found[1] else Action(found[0].lower())
+
+
+def opponent(kind: str, price: Any) -> Message:
+    return Message("opponent", [Action(kind.lower(), price=fields.as_number(price))])
+
+
 def _round(call: Call) -> int:
     seen = fields.mapping(call.reply or {}, "observation")
     number = fields.integer(seen, "round")
@@ -167,7 +181,7 @@ def _move(
     """The move that the server really made, and how it differs from the one requested."""
     written = fields.as_text(asked.get("action_type")) or ""
     wanted = fields.as_number(asked.get("price"))
-    action = offers.move_in(fields.as_text(entry.get("agent_action")) or "")
+    action = move_in(fields.as_text(entry.get("agent_action")) or "")
     if action is None and written.lower() in ("offer", "accept", "reject"):
         kind = written.lower()
         action = Action(kind, price=wanted if kind == "offer" else None)
@@ -188,7 +202,7 @@ def _move(
 
 def _answer(entry: dict[str, Any]) -> list[Message]:
     kind = fields.as_text(entry.get("opp_action"))
-    return [offers.opponent(kind, entry.get("opp_price"))] if kind else []
+    return [opponent(kind, entry.get("opp_price"))] if kind else []
 
 
 def _components(turns: list[Message], reward: float) -> dict[str, float]:

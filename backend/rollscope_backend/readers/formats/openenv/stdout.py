@@ -10,7 +10,7 @@ from typing import Any
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import POLICY_ROLE, Action, Episode, Json, Message, Part, Text
 from rollscope.reading import Entry, File, ImportOptions, Line, Problem, Reader
-from rollscope_backend.readers.formats.openenv import offers, sessions, tagged_lines
+from rollscope_backend.readers.formats.openenv import negotiation, sessions, tagged_lines
 from rollscope_backend.readers.formats.openenv.tagged_lines import USUAL_KEYS, Tagged
 from rollscope_backend.readers.io.file_access import ends_in_newline
 from rollscope_backend.readers.toolkit import fields
@@ -117,7 +117,7 @@ def _action(text: str) -> Part:
     with suppress(ValueError, RecursionError):
         if isinstance(json.loads(text), dict | list):
             return Json(text, "action")
-    return offers.move_in(text) or Text(text)
+    return negotiation.move_in(text) or Text(text)
 
 
 def _end(pairs: dict[str, str]) -> dict[str, Any]:
@@ -201,7 +201,7 @@ def _end_negotiation(episode: Episode, last: Message) -> None:
         episode.metrics["deal_price"] = move.price
         episode.info["deal_type"] = "opponent_accepted"
         episode.inferred["deal_price"] = "its last offer ended it without a timeout penalty"
-        episode.messages.append(offers.opponent("accept", move.price))
+        episode.messages.append(negotiation.opponent("accept", move.price))
     elif move.price is not None:
         # The server clamped the offer, so the price of the deal is not the one in the log.
         episode.info["deal_type"] = "opponent_accepted"

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from rollscope.model import Episode, Outcome
-from rollscope_backend.readers.formats.slime import memagent, traces
+from rollscope.model import Episode, Outcome, TokenTrace
+from rollscope_backend.readers.formats.slime import memagent
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields
 from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
 
 _ENDINGS: dict[str, tuple[Outcome, str | None]] = {
     "completed": ("completed", None),
@@ -50,7 +51,7 @@ def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | Non
     if memagent.is_memagent(sample):
         memagent.fill(episode, sample, has_reply)
         if has_reply:
-            traces.add_memagent_replies(episode, sample)
+            _add_memagent_replies(episode, sample)
         return episode
     episode.messages = chat.prompt(sample, "prompt", pictures)
     episode.task_text = chat.question(episode.messages)
@@ -62,5 +63,29 @@ def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | Non
         # The mask leaves out tool results. One of all zeros only says that nothing is trained on.
         generated = memagent.loss_mask(sample).count(1) or fields.number(sample, "response_length")
         episode.metrics |= fields.numbers({"response_tokens": generated})
-        traces.add_response(episode, sample)
+        add_trace(episode, _trace(sample))
     return episode
+
+
+def _add_memagent_replies(episode: Episode, sample: dict[str, Any]) -> None:
+    """Replies only: the prompts repeat the whole document, under mask 0."""
+    turns = fields.as_mapping(sample.get("train_metadata")).get("turns")
+    if turns and isinstance(turns, list):
+        traces = (_trace(fields.as_mapping(saved), turn) for turn, saved in enumerate(turns))
+        episode.traces = [trace for trace in traces if trace]
+    elif sample.get("loss_mask"):
+        add_trace(episode, _trace(sample), replies_only=True)
+
+
+def _trace(saved: dict[str, Any], turn: int | None = None) -> TokenTrace | None:
+    """The loss mask and the log-probs cover the last `response_length` token ids."""
+    stated = fields.as_number(saved.get("response_length"))
+    length = int(stated) if stated is not None and stated.is_integer() else None
+    return trace_of(
+        # With no length, nothing says where the prompt ends.
+        None if length is None else saved.get("tokens"),
+        loss_mask=saved.get("loss_mask"),
+        log_probs=saved.get("rollout_log_probs"),
+        turn=turn,
+        last=length,
+    )

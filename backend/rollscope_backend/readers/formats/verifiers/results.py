@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
+from rollscope.model import POLICY_ROLE, Episode, Estimator, Message, Outcome
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
-from rollscope_backend.readers.formats.verifiers.conventions import ESTIMATOR, error_text
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
 from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
 from rollscope_backend.readers.toolkit.token_traces import trace_of
+
+ESTIMATOR = Estimator("dr_grpo")
 
 _OWN_FIELDS = frozenset(
     ("example_id", "id", "prompt", "completion", "reward", "advantage", "task", "env_name", "step")
@@ -39,6 +40,13 @@ class ResultsReader(Reader):
         return convert_with_pictures(
             file, lambda record, pictures: _entry(record, pictures, file.name, options)
         )
+
+
+def error_text(error: Any) -> str | None:
+    if not isinstance(error, dict):
+        return fields.as_text(error)
+    named = ": ".join(str(error[key]) for key in ("type", "message") if error.get(key))
+    return fields.as_text(error.get("error_chain_repr") or named or error)
 
 
 def _is_result(row: dict[str, Any], name: str) -> bool:

@@ -9,7 +9,7 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.model import POLICY_ROLE, Episode, Message, Outcome, Split
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.formats.verifiers import trees
-from rollscope_backend.readers.formats.verifiers.conventions import ESTIMATOR, error_text
+from rollscope_backend.readers.formats.verifiers.results import ESTIMATOR, error_text
 from rollscope_backend.readers.toolkit import chat, fields, group_rules, paths
 from rollscope_backend.readers.toolkit.images import Pictures
 from rollscope_backend.readers.toolkit.token_traces import set_from_tokens
