@@ -7,8 +7,11 @@ from rollscope.errors import BadInputError
 from rollscope.model import Episode, Message, Outcome
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.fields import OTHER_NAMES
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures, named_files
+from rollscope_backend.readers.toolkit.images import (
+    ImageLoader,
+    convert_with_images,
+    referenced_files,
+)
 
 _LISTS = ("messages", "traj", "conversation", "conversations", "trajectory", "input")
 _NAMES = {
@@ -45,18 +48,18 @@ class ChatReader(Reader):
         return "" if stated else str(paths.step_of(file.name))
 
     def companions(self, file: File) -> Iterable[File]:
-        return named_files(file, _picture_paths)
+        return referenced_files(file, _image_paths)
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = group_rules.by_size(options.group_size)
+        groups = group_rules.by_size(options.group_size)
         step, split = paths.step_of(file.name), paths.split_of(file.name)
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
+        def convert(record: Record, loader: ImageLoader) -> Entry:
             flat = _flat(record.fields)
-            episode = _episode(record.fields, flat, pictures, options)
+            episode = _episode(record.fields, flat, loader, options)
             if _name(flat, "train_step") is None:
                 paths.infer_step(episode, step)
             if stated := fields.as_text(flat.get("split")):
@@ -64,15 +67,15 @@ class ChatReader(Reader):
             else:
                 paths.infer_split(episode, split)
             entry, name = Entry(episode, record.raw), _name(flat, "group")
-            if blocks and (episode.group is None or name == "task_id"):
-                blocks.place(entry, f"{episode.split} {episode.train_step} {episode.group}")
+            if groups and (episode.group is None or name == "task_id"):
+                groups.assign(entry, f"{episode.split} {episode.train_step} {episode.group}")
             elif episode.group is not None:
                 entry.grouping = f"by `{name}`, within each step"
                 if name == "task_id":
                     episode.inferred["group"] = entry.grouping
             return entry
 
-        return convert_with_pictures(file, convert, blocks)
+        return convert_with_images(file, convert, groups)
 
 
 def _request(row: dict[str, Any]) -> dict[str, Any]:
@@ -115,8 +118,8 @@ def _has_reply(row: dict[str, Any]) -> bool:
     return any(map(chat.is_reply, _items(row)))
 
 
-def _picture_paths(row: dict[str, Any]) -> Iterator[Any]:
-    return chat.picture_paths(_items(row))
+def _image_paths(row: dict[str, Any]) -> Iterator[Any]:
+    return chat.image_paths(_items(row))
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
@@ -133,10 +136,7 @@ def _has_other_names(row: dict[str, Any]) -> bool:
     flat = _flat(row)
     nested = [value for key, value in flat.items() if isinstance(value, dict) and key != "reward"]
     names = {name.lower() for holder in (flat, *nested) for name in holder}
-    return any(
-        _name(flat, ours) is None and not names.isdisjoint((ours, *others))
-        for ours, others in OTHER_NAMES.items()
-    )
+    return fields.has_unread_alias(names, found=[ours for ours in _NAMES if _name(flat, ours)])
 
 
 def _has_other_numbers(row: dict[str, Any]) -> bool:
@@ -146,9 +146,9 @@ def _has_other_numbers(row: dict[str, Any]) -> bool:
 
 
 def _episode(
-    row: dict[str, Any], flat: dict[str, Any], pictures: Pictures, options: ImportOptions
+    row: dict[str, Any], flat: dict[str, Any], loader: ImageLoader, options: ImportOptions
 ) -> Episode:
-    messages = _transcript(row, pictures)
+    messages = _transcript(row, loader)
     reward_name = _name(flat, "reward")
     reward, components = fields.reward(flat, reward_name or "reward", options.reward_key)
     inferred = {}
@@ -163,10 +163,10 @@ def _episode(
     episode = Episode(
         messages=messages,
         train_step=fields.integer(flat, _name(flat, "train_step") or "step"),
-        task=fields.label(flat, "task_id"),
-        task_text=chat.question(messages) or chat_templates.question_of(messages),
+        task=fields.identifier(flat, "task_id"),
+        task_text=chat.task_text(messages) or chat_templates.last_user_text(messages),
         reference=fields.as_text(flat.get("reference", flat.get("ground_truth"))),
-        group=fields.label(flat, _name(flat, "group") or "group"),
+        group=fields.identifier(flat, _name(flat, "group") or "group"),
         reward=reward,
         logged_advantage=fields.as_number(flat.get("advantage")),
         outcome=outcome,
@@ -183,29 +183,29 @@ def _episode(
     return episode
 
 
-def _transcript(row: dict[str, Any], pictures: Pictures) -> list[Message]:
+def _transcript(row: dict[str, Any], loader: ImageLoader) -> list[Message]:
     request, output = _request(row), _output(row)
     name = _list_name(request) or next((one for one in _LISTS if one in request), "messages")
     choices = _response(row).get("choices")
     if isinstance(choices, list) and len(choices) > 1:
         raise BadInputError(f"it has {len(choices)} choices. Write one record for each.")
     if name == "input" and isinstance(request[name], str):
-        messages = chat.prompt(request, name, pictures)
+        messages = chat.prompt(request, name, loader)
     else:
-        messages = chat.messages(request, name, pictures)
-    reply = chat.messages({"response": output}, "response", pictures)
+        messages = chat.messages(request, name, loader)
+    reply = chat.messages({"response": output}, "response", loader)
     # Some loggers append the reply to the list before they write both.
     if messages[-1:] != reply:
         messages += reply
     if isinstance(text := row.get("response"), str) and not any(map(chat.is_reply, _items(row))):
         messages.append(chat_templates.policy_message(text))
-    return chat.system(request, pictures) + messages
+    return chat.system_prompt(request, loader) + messages
 
 
 def _ending(facts: dict[str, Any]) -> tuple[Outcome, str | None]:
     reason = fields.as_mapping(facts.get("incomplete_details")).get("reason")
     reason = reason or facts.get("finish_reason") or facts.get("stop_reason") or facts.get("status")
-    if (facts.get("error") and not fields.is_nothing(facts["error"])) or reason == "failed":
+    if (facts.get("error") and not fields.is_null(facts["error"])) or reason == "failed":
         return "error", None
     if reason in _CUT_OFF:
         return "truncated", "token_limit"

@@ -9,9 +9,8 @@ from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.model import Episode, SeriesKind, blobs_of
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
-from rollscope_backend.arrays import series_of
-from rollscope_backend.readers.io.npz import npz_names, open_npz
 from rollscope_backend.readers.toolkit import control
+from rollscope_backend.readers.toolkit.loaders import npz_names, open_npz
 
 _KINDS: dict[str, SeriesKind] = {
     **dict.fromkeys(("reward", "rewards"), "reward"),
@@ -96,4 +95,6 @@ def _fill(episode: Episode, arrays: dict[str, control.Array], rewards: control.A
             )
         elif control.is_plottable(values):
             kind = _KINDS.get(name.partition(".")[0], "other")
-            episode.series.append(series_of("reward" if kind == "reward" else name, kind, values))
+            episode.series.append(
+                control.series_of("reward" if kind == "reward" else name, kind, values)
+            )

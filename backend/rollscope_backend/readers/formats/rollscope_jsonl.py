@@ -7,12 +7,11 @@ from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, FrameStream, Message, Outcome, Split, TokenChannel
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.fields import OTHER_NAMES
 from rollscope_backend.readers.toolkit.images import (
-    Pictures,
-    convert_with_pictures,
-    frames_of,
-    named_files,
+    ImageLoader,
+    convert_with_images,
+    frame_streams,
+    referenced_files,
 )
 from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
 
@@ -39,18 +38,18 @@ class NativeReader(Reader):
         return "" if step is None else str(step)
 
     def companions(self, file: File) -> Iterable[File]:
-        return named_files(file, _picture_paths)
+        return referenced_files(file, _image_paths)
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = group_rules.by_size(options.group_size)
+        groups = group_rules.by_size(options.group_size)
         step, split = paths.step_of(file.name), paths.split_of(file.name)
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
+        def convert(record: Record, loader: ImageLoader) -> Entry:
             row = record.fields
-            episode = _episode(row, pictures, options)
+            episode = _episode(row, loader, options)
             if "tokens" in row:
                 _add_tokens(episode, row["tokens"])
             if "train_step" not in row:
@@ -60,11 +59,11 @@ class NativeReader(Reader):
             if episode.group is not None:
                 return Entry(episode, record.raw, grouping="by `group`, within each step")
             entry = Entry(episode, record.raw)
-            if blocks:
-                blocks.place(entry, f"{episode.split} {episode.train_step}")
+            if groups:
+                groups.assign(entry, f"{episode.split} {episode.train_step}")
             return entry
 
-        return convert_with_pictures(file, convert, blocks)
+        return convert_with_images(file, convert, groups)
 
 
 def _has_transcript(row: dict[str, Any]) -> bool:
@@ -80,30 +79,27 @@ def _is_scored(row: dict[str, Any]) -> bool:
 
 def _has_other_names(row: dict[str, Any]) -> bool:
     names = {name.lower() for name in row}
-    return not names.isdisjoint(_CONTAINERS) or any(
-        ours not in row and not names.isdisjoint((ours, *others))
-        for ours, others in OTHER_NAMES.items()
-    )
+    return not names.isdisjoint(_CONTAINERS) or fields.has_unread_alias(names, found=row)
 
 
-def _picture_paths(row: dict[str, Any]) -> Iterator[Any]:
+def _image_paths(row: dict[str, Any]) -> Iterator[Any]:
     if isinstance(row.get("screenshots"), list):
         yield from row["screenshots"]
     for name in ("prompt", "messages", "response"):
-        yield from chat.picture_paths(row.get(name))
+        yield from chat.image_paths(row.get(name))
 
 
-def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) -> Episode:
+def _episode(row: dict[str, Any], loader: ImageLoader, options: ImportOptions) -> Episode:
     if fields.integer(row, MARKER) not in (None, 1):
         raise BadInputError(f"this is version {row[MARKER]} of the format. Upgrade Rollscope.")
-    messages = chat.system(row, pictures) + _transcript(row, pictures)
+    messages = chat.system_prompt(row, loader) + _transcript(row, loader)
     turns = [message for message in messages if message.role == POLICY_ROLE]
     reward, components = fields.reward(row, "reward", options.reward_key)
     inferred = {}
     if "reward" not in row and (reward := fields.total(turn.reward for turn in turns)) is not None:
         inferred["reward"] = fields.SUM_RULE
     if len(turns) > 1 and isinstance(row.get("response"), str) and not row.get("messages"):
-        inferred["turns"] = chat_templates.SPLIT_RULE
+        inferred["turns"] = chat_templates.TURNS_RULE
     metrics = _numbers(row, "metrics")
     if isinstance(named := row.get("components"), list):
         components |= {name: value for name, value in metrics.items() if name in named}
@@ -113,39 +109,39 @@ def _episode(row: dict[str, Any], pictures: Pictures, options: ImportOptions) ->
         messages=messages,
         train_step=fields.integer(row, "train_step"),
         split=_choice(row, "split", get_args(Split)) or "train",
-        task=fields.label(row, "task"),
-        task_text=fields.as_text(row.get("task_text")) or chat.question(messages),
+        task=fields.identifier(row, "task"),
+        task_text=fields.as_text(row.get("task_text")) or chat.task_text(messages),
         reference=fields.as_text(row.get("reference")),
-        group=fields.label(row, "group"),
+        group=fields.identifier(row, "group"),
         reward=reward,
         logged_advantage=fields.number(row, "logged_advantage"),
         outcome=_choice(row, "outcome", get_args(Outcome)) or "unknown",
-        stop_reason=fields.label(row, "stop_reason")
+        stop_reason=fields.identifier(row, "stop_reason")
         or ("token_limit" if row.get("finish_reason") == "length" else None),
         success=fields.flag(row, "success"),
         metrics=metrics | components,
         components=list(components),
         info=fields.texts(fields.mapping(row, "info")),
         inferred=inferred,
-        frames=_frames(row, len(turns), pictures),
+        frames=_frames(row, len(turns), loader),
     )
 
 
-def _transcript(row: dict[str, Any], pictures: Pictures) -> list[Message]:
+def _transcript(row: dict[str, Any], loader: ImageLoader) -> list[Message]:
     if row.get("messages") is None and not ("prompt" in row and "response" in row):
         raise BadInputError(
             f"{fields.missing('response' if 'prompt' in row else 'prompt', row)}. "
             "Give `prompt` and `response`, or `messages`."
         )
-    listed = [] if row.get("messages") is None else chat.messages(row, "messages", pictures)
+    listed = [] if row.get("messages") is None else chat.messages(row, "messages", loader)
     # Beside a whole conversation, `prompt` and `response` only repeat parts of it.
     roles = {message.role for message in listed}
     if row.get("prompt") is not None and "user" not in roles:
-        listed = chat.prompt(row, "prompt", pictures) + listed
+        listed = chat.prompt(row, "prompt", loader) + listed
     if row.get("response") is None or POLICY_ROLE in roles:
         return listed
     if isinstance(row["response"], list):
-        return listed + chat.messages(row, "response", pictures)
+        return listed + chat.messages(row, "response", loader)
     return listed + chat_templates.reply_messages(fields.text(row, "response"))
 
 
@@ -171,24 +167,24 @@ def _numbers(row: dict[str, Any], name: str) -> dict[str, float]:
 
 def _choice(row: dict[str, Any], name: str, choices: tuple[str, ...]) -> Any:
     if row.get(name) is not None and row[name] not in choices:
-        raise fields.wrong(name, f"one of {', '.join(choices)}", row[name])
+        raise fields.invalid(name, f"one of {', '.join(choices)}", row[name])
     return row.get(name)
 
 
-def _frames(row: dict[str, Any], turns: int, pictures: Pictures) -> list[FrameStream]:
+def _frames(row: dict[str, Any], turns: int, loader: ImageLoader) -> list[FrameStream]:
     given = row.get("screenshots")
     if given is None:
         return []
     if not isinstance(given, list):
-        raise fields.wrong("screenshots", "a list", given)
+        raise fields.invalid("screenshots", "a list", given)
     if len(given) > turns + 1:
-        pictures.complain(
+        loader.add_problem(
             f"{len(given)} screenshots for {turns} turns, so only the first {turns + 1} are shown. "
             "Give one before each turn, and one after the last."
         )
-    return frames_of(
+    return frame_streams(
         [
-            pictures.embedded_or_named(given, n, f"screenshots[{n}]") if n < len(given) else None
+            loader.load(given, n, f"screenshots[{n}]") if n < len(given) else None
             for n in range(turns + 1)
         ]
     )

@@ -28,13 +28,13 @@ class SkyRlReader(Reader):
         return filter(None, [file.sibling("aggregated_results.jsonl")])
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return True
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        step = paths.named_step_of(file.name)
+        step = paths.explicit_step_of(file.name)
         return convert_each(file, lambda record: _entry(record, step, options))
 
 
@@ -46,11 +46,11 @@ def _entry(record: Record, step: int | None, options: ImportOptions) -> Entry:
     if "score" not in row:
         raise fields.missing("score", row)
     reward, components = fields.reward(row, "score", options.reward_key)
-    inferred = {"group": group_rules.GROUP_RULE}
+    inferred = {"group": group_rules.SAME_PROMPT_RULE}
     if step is not None:
         inferred["train_step"] = paths.STEP_RULE
     if len(replies) > 1:
-        inferred["turns"] = chat_templates.SPLIT_RULE
+        inferred["turns"] = chat_templates.TURNS_RULE
     stated = fields.as_text(row.get("stop_reason"))
     outcome, stop_reason = _ENDINGS.get(stated, ("unknown", stated))
     if outcome == "error" and not row["output_response"]:
@@ -62,10 +62,10 @@ def _entry(record: Record, step: int | None, options: ImportOptions) -> Entry:
         messages=asked + replies,
         train_step=step,
         split="eval",
-        task=group_rules.digest(prompt),
-        task_text=chat_templates.question_of(asked),
+        task=group_rules.prompt_hash(prompt),
+        task_text=chat_templates.last_user_text(asked),
         reference=fields.as_text(grading.get("ground_truth")),
-        group=group_rules.digest(prompt),
+        group=group_rules.prompt_hash(prompt),
         reward=reward,
         outcome=outcome,
         stop_reason=stop_reason,
@@ -75,7 +75,7 @@ def _entry(record: Record, step: int | None, options: ImportOptions) -> Entry:
         inferred=inferred,
     )
     # Each data source has its own file.
-    return Entry(episode, record.raw, grouping=group_rules.GROUP_RULE, local_group=True)
+    return Entry(episode, record.raw, grouping=group_rules.SAME_PROMPT_RULE, local_group=True)
 
 
 def _replies(text: str) -> list[Message]:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-import xxhash
 from msgspec.structs import replace
 
 from rollscope.model import Episode, Estimator, Message, Split
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, convert_each
-from rollscope_backend.readers.toolkit import chat_templates, fields, paths
+from rollscope_backend.readers.toolkit import chat_templates, fields, group_rules, paths
 
 _UID = re.compile(r"(.+)_([0-9]{1,9})_([0-9]{1,9})", re.DOTALL)
 _OWN_FIELDS = frozenset(("input", "output", "gts", "score", "step", "uid", "request_id"))
@@ -113,8 +112,7 @@ def _last_outputs(file: File) -> dict[_Session, int]:
 
 def _prompt(text: str) -> _Prompt:
     messages = chat_templates.prompt_messages(text)
-    digest = xxhash.xxh3_64_hexdigest(text.encode("utf-8", "surrogatepass"))
-    return _Prompt(messages, chat_templates.question_of(messages), digest)
+    return _Prompt(messages, chat_templates.last_user_text(messages), group_rules.prompt_hash(text))
 
 
 def _entry(
@@ -135,7 +133,7 @@ def _entry(
     if split == "eval":
         inferred["split"] = paths.SPLIT_RULE
     if len(replies) > 1:
-        inferred["turns"] = chat_templates.SPLIT_RULE
+        inferred["turns"] = chat_templates.TURNS_RULE
     episode = Episode(
         messages=prompt.messages + replies,
         train_step=step,

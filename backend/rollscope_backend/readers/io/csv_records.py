@@ -8,11 +8,12 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
-from rollscope.errors import RollscopeError
+from rollscope.errors import BadInputError, RollscopeError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.io.streams import detect_encoding
 from rollscope_backend.settings import MB, Settings
@@ -46,6 +47,26 @@ class Dialect:
             f"a table separated by {_DELIMITERS[self.delimiter]}, "
             f"with its header on line {self.header_line}{encoding}"
         )
+
+
+def csv_columns(file: File) -> list[str]:
+    """Return the names in a CSV or TSV file's header, or an empty list if it has none.
+
+    Other text can look like a table, so check for the names that you expect.
+    """
+    dialect = dialect_of(file)
+    return list(dialect.names) if dialect else []
+
+
+def csv_records(file: File) -> Iterator[Record | Problem]:
+    """Yield each row of a CSV or TSV file, with every cell as text. Its `raw` is the row as JSON.
+
+    The delimiter, the header and the encoding are detected. Raises BadInputError for no header.
+    """
+    if (dialect := dialect_of(file)) is None:
+        raise BadInputError("it is not a CSV or TSV table with a header")
+    dialect = replace(dialect, encoding=dialect.encoding or find_encoding(file))
+    yield from delimited_records(file, dialect, settings_of(file))
 
 
 def dialect_of(file: File) -> Dialect | None:

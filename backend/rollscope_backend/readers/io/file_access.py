@@ -25,7 +25,7 @@ def seekable(file: File) -> IO[bytes]:
 
 
 def first_record(file: File) -> Record | Problem:
-    """The first record of a companion file, or a problem that names that file."""
+    """Return the first JSON record of a companion file, or a problem that names that file."""
     try:
         first = next(file.records(), Problem("it is empty", 1))
     except (BadInputError, LimitError) as error:

@@ -71,8 +71,11 @@ class Npz(Mapping[str, NDArray[Any]]):
 
 
 @contextmanager
-def open_npz(file: File) -> Iterator[Npz]:
-    """Raises LimitError if it unpacks to too much, and BadInputError for damage."""
+def open_npz(file: File) -> Iterator[Mapping[str, NDArray[Any]]]:
+    """Open an `.npz` in a `with` block, as arrays by name. Pickled arrays are left out.
+
+    Raises LimitError if it unpacks to too much, and BadInputError for damage.
+    """
     with file.open_whole() as stream:
         with _reporting_damage("the npz"):
             archive = zipfile.ZipFile(stream)
@@ -81,7 +84,7 @@ def open_npz(file: File) -> Iterator[Npz]:
 
 
 def npz_names(file: File) -> list[str]:
-    """The arrays' names, pickled ones included; none for another kind of file.
+    """Return the names of an `.npz` file's arrays, pickled ones included, or none for another file.
 
     Raises BadInputError for an npz that has lost its index.
     """
@@ -92,6 +95,7 @@ def npz_names(file: File) -> list[str]:
 
 
 def load_npy(file: File) -> NDArray[Any]:
+    """Load an `.npy` file. Raises BadInputError if it is damaged or holds pickled objects."""
     with file.open_whole() as stream, _reporting_damage("the array"):
         return _array(iter(partial(stream.read, 1 << 20), b""))
 

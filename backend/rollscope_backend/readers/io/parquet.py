@@ -17,13 +17,16 @@ CUT_OFF = (
     "the Parquet file is cut off: it lacks the footer, which is written last. "
     "Import it again once it is whole."
 )
-# Repeated values are stored once, so a row can be far larger than the file's own figures say.
+# Repeated values are stored once, so a row can be far larger than the file's own sizes say.
 _MAX_BATCH_ROWS = 64
 _BATCH_BYTES = 8 * MB
 
 
 def parquet_columns(file: File) -> list[str]:
-    """Empty for other kinds of file. Raises BadInputError for Parquet that is cut off."""
+    """Return a Parquet file's column names, or an empty list for another kind of file.
+
+    Raises BadInputError for Parquet that is cut off.
+    """
     if not file.head.startswith(MAGIC):
         return []
     with _table(file) as table:
@@ -31,7 +34,7 @@ def parquet_columns(file: File) -> list[str]:
 
 
 def parquet_records(file: File, columns: list[str] | None = None) -> Iterator[Record | Problem]:
-    """A record's line is its row number, and its raw form is the row as JSON."""
+    """Yield each row, or only its `columns`. `line` is the row number, and `raw` the row as JSON."""
     settings = settings_of(file)
     limit = settings.max_record_mb * MB
     number = 0

@@ -1,4 +1,4 @@
-"""Messages out of chat-style lists: OpenAI's chat and Responses shapes, and Anthropic's."""
+"""Messages from lists in the shapes of OpenAI's Chat and Responses APIs, Anthropic and ShareGPT."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,24 @@ from rollscope.model import POLICY_ROLE, Episode, Message, Reasoning, Text, Tool
 from rollscope_backend.readers.toolkit import chat_templates, fields
 from rollscope_backend.readers.toolkit.chat_parts import (
     content_of,
-    picture_place,
-    thought_of,
+    image_location,
+    reasoning_of,
     tool_calls_of,
 )
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
+
+__all__ = [
+    "add_log_probs",
+    "first_choice",
+    "image_paths",
+    "is_message",
+    "is_reply",
+    "messages",
+    "prompt",
+    "system_prompt",
+    "task_text",
+]
 
 _POLICY_NAMES = (POLICY_ROLE, "ai", "gpt", "model", "agent")
 _ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
@@ -24,47 +36,48 @@ _ROLES = dict.fromkeys(_POLICY_NAMES, POLICY_ROLE) | {
 }
 
 
-def messages(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
-    """The list `holder[name]`, in any of the shapes, or with typed `parts`.
+def messages(row: dict[str, Any], name: str, loader: ImageLoader) -> list[Message]:
+    """Read the required list `row[name]`, in any of these shapes or with Rollscope's `parts`.
 
     The Responses API lists one reply's reasoning, text and calls as separate items. Those are
     joined, so that a turn is a model call in every shape.
     """
     found: list[Message] = []
-    has_spoken = False
-    for index, item in enumerate(fields.objects(holder, name)):
+    has_message = False
+    for index, item in enumerate(fields.objects(row, name)):
         is_bare = _is_bare_item(item)
         try:
-            message = _bare_item(item, pictures) if is_bare else _message(item, pictures)
+            message = _bare_item(item, loader) if is_bare else _message(item, loader)
         except BadInputError as error:
             raise BadInputError(f"{name}[{index}]: {error}") from None
         same_role = bool(found) and found[-1].role == message.role == POLICY_ROLE
-        if same_role and (not has_spoken or (is_bare and item["type"] != "reasoning")):
+        if same_role and (not has_message or (is_bare and item["type"] != "reasoning")):
             last = found[-1]
             last.parts, last.verbatim = [*last.parts, *message.parts], False
             last.reward = fields.total((last.reward, message.reward))
             last.metrics = last.metrics | message.metrics
-            has_spoken = has_spoken or not is_bare
+            has_message = has_message or not is_bare
         else:
             found.append(message)
-            has_spoken = not is_bare
+            has_message = not is_bare
     return found
 
 
-def system(holder: dict[str, Any], pictures: Pictures) -> list[Message]:
-    """The system prompt that Anthropic and the Responses API keep beside the list."""
-    given = holder.get("system") or holder.get("instructions")
-    return [_message({"role": "system", "content": given}, pictures)] if given else []
+def system_prompt(row: dict[str, Any], loader: ImageLoader) -> list[Message]:
+    """Read the `system` or `instructions` field beside a list, as one message or none."""
+    given = row.get("system") or row.get("instructions")
+    return [_message({"role": "system", "content": given}, loader)] if given else []
 
 
 def is_message(item: Any) -> bool:
+    """Tell whether an item of a list is a message in one of these shapes."""
     return isinstance(item, dict) and (
         "role" in item or {"from", "value"} <= item.keys() or _is_bare_item(item)
     )
 
 
 def is_reply(item: Any) -> bool:
-    """Whether an item of a list is the policy's."""
+    """Tell whether an item of a list is a message from the policy."""
     if not is_message(item):
         return False
     if _is_bare_item(item):
@@ -72,40 +85,40 @@ def is_reply(item: Any) -> bool:
     return str(item.get("role", item.get("from"))).lower() in _POLICY_NAMES
 
 
-def prompt(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
-    """A prompt as text or as a list. Replies inside it are context, not turns of this episode."""
-    if not isinstance(holder.get(name), list):
-        return chat_templates.prompt_messages(fields.text(holder, name))
+def prompt(row: dict[str, Any], name: str, loader: ImageLoader) -> list[Message]:
+    """Read a required prompt, as text or as a list. Replies inside it are context, not turns."""
+    if not isinstance(row.get(name), list):
+        return chat_templates.prompt_messages(fields.text(row, name))
     return [
         Message("context", message.parts) if message.role == POLICY_ROLE else message
-        for message in messages(holder, name, pictures)
+        for message in messages(row, name, loader)
     ]
 
 
-def question(transcript: list[Message]) -> str | None:
-    """The last thing that the user said before the policy's first turn."""
+def task_text(transcript: list[Message]) -> str | None:
+    """Return the text of the last user message before the policy's first turn."""
     first_turn = next((n for n, one in enumerate(transcript) if one.role == POLICY_ROLE), None)
-    return chat_templates.question_of(transcript[:first_turn])
+    return chat_templates.last_user_text(transcript[:first_turn])
 
 
-def picture_paths(items: Any) -> Iterator[Any]:
-    """Where the image parts of a list of messages say that their pictures are."""
+def image_paths(items: Any) -> Iterator[Any]:
+    """Yield the path, URL or data of each image in a list of messages, for `referenced_files`."""
     for item in items if isinstance(items, list) else ():
         message = fields.as_mapping(item)
         parts = message.get("parts") or message.get("content")
         for part in parts if isinstance(parts, list) else ():
-            if isinstance(part, dict) and (place := picture_place(part)):
+            if isinstance(part, dict) and (place := image_location(part)):
                 yield place[0][place[1]]
 
 
 def first_choice(response: dict[str, Any]) -> dict[str, Any]:
-    """Empty if there is none."""
+    """Return the first of a chat completion's `choices`, or `{}` if it has none."""
     choices = response.get("choices")
     return fields.as_mapping(choices[0]) if isinstance(choices, list) and choices else {}
 
 
 def add_log_probs(episode: Episode, choice: dict[str, Any]) -> None:
-    """As the tokens of the episode's last reply."""
+    """Add a chat completion choice's `logprobs` as the token trace of the episode's last turn."""
     given = fields.as_mapping(choice.get("logprobs")).get("content")
     tokens = list(map(fields.as_mapping, given)) if isinstance(given, list) else []
     last = sum(message.role == POLICY_ROLE for message in episode.messages) - 1
@@ -113,12 +126,12 @@ def add_log_probs(episode: Episode, choice: dict[str, Any]) -> None:
     add_trace(episode, trace_of(texts=texts, log_probs=log_probs, turn=last))
 
 
-def _message(item: dict[str, Any], pictures: Pictures) -> Message:
+def _message(item: dict[str, Any], loader: ImageLoader) -> Message:
     if "role" not in item and "from" in item:  # ShareGPT
         item = item | {"role": item["from"], "content": item.get("value")}
     role = fields.text(item, "role").lower()
     role = _ROLES.get(role, role)
-    message = Message(role, content_of(item, role, pictures))
+    message = Message(role, content_of(item, role, loader))
     # Anthropic sends tool results as the user, who did not write them.
     if role == "user" and _holds_only_results(item.get("content")):
         message.role = "tool"
@@ -151,13 +164,13 @@ def _is_bare_item(item: dict[str, Any]) -> bool:
     )
 
 
-def _bare_item(item: dict[str, Any], pictures: Pictures) -> Message:
+def _bare_item(item: dict[str, Any], loader: ImageLoader) -> Message:
     kind, call_id = item["type"], fields.as_text(item.get("call_id") or item.get("id"))
     if kind == "reasoning":
-        return Message(POLICY_ROLE, thought_of(item))
+        return Message(POLICY_ROLE, reasoning_of(item))
     if kind.endswith("_output"):
         result = {"content": item.get("output"), "tool_call_id": call_id}
-        return Message("tool", content_of(result, "tool", pictures))
+        return Message("tool", content_of(result, "tool", loader))
     name = fields.as_text(item.get("name")) or kind.removesuffix("_call")
     given = (item.get(key) for key in ("arguments", "input", "action", "code", "queries"))
     arguments = fields.as_text(next((one for one in given if one is not None), ""))

@@ -1,4 +1,4 @@
-"""Messages and parts out of text that a chat template has flattened."""
+"""Messages from text that a chat template has rendered."""
 
 import re
 
@@ -6,7 +6,10 @@ from rollscope import wire
 from rollscope.model import POLICY_ROLE, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from rollscope_backend.readers.toolkit.fields import as_text
 
-SPLIT_RULE = "split at the role markers in the text; the source record has it in one piece"
+__all__ = ["TURNS_RULE", "last_user_text", "policy_message", "prompt_messages", "reply_messages"]
+
+TURNS_RULE = "split at the role markers in the text; the source record has it in one piece"
+"""For `Episode.inferred["turns"]`, where `reply_messages` returns several messages."""
 
 _CHATML = re.compile(r"(?:<\|im_end\|>\n?)?<\|im_start\|>([a-z]+)\n")
 _BARE_ROLE = re.compile(r"(?:\A|\n)(system|user|assistant|tool)\n")
@@ -36,8 +39,8 @@ def prompt_messages(prompt: str) -> list[Message]:
     ]
 
 
-def question_of(messages: list[Message]) -> str | None:
-    """The last thing that the user said."""
+def last_user_text(messages: list[Message]) -> str | None:
+    """Return the text of the last user message."""
     for message in reversed(messages):
         if message.role == "user":
             return "\n".join(part.text for part in message.parts if isinstance(part, Text)) or None
@@ -45,7 +48,7 @@ def question_of(messages: list[Message]) -> str | None:
 
 
 def reply_messages(reply: str) -> list[Message]:
-    """The policy's messages, with the tool results that lie between them."""
+    """Split a reply into the policy's messages and the tool results between them."""
     messages = []
     at = 0
     while "<tool_response>" in reply and (start := _TOOL_TURN.search(reply, at)):
@@ -60,7 +63,7 @@ def reply_messages(reply: str) -> list[Message]:
 
 
 def policy_message(text: str) -> Message:
-    """One reply, cut into reasoning, tool calls and text. No character is dropped."""
+    """Split one turn's text into reasoning, tool calls and text. No character is dropped."""
     parts: list[Part] = []
     at = 0
     # Some templates put the opening tag in the prompt.

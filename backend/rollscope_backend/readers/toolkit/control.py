@@ -1,4 +1,4 @@
-"""What the readers of control episodes share: endings, and arrays that are really pictures."""
+"""Outcomes, series and camera images from the arrays of control episodes. Time is the first axis."""
 
 import io
 from typing import Any
@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from rollscope.model import Image, Outcome
 from rollscope.reading import File
+from rollscope_backend.arrays import series_of
+
+__all__ = ["as_images", "describe", "is_plottable", "outcome_of", "series_of", "store_images"]
 
 Array = NDArray[Any]
 
 DEFAULT_FPS = 30.0
-MAX_COLUMNS = 4096
+"""The frame rate for a source that records none."""
+_MAX_COLUMNS = 4096
 """A wider array is described in the episode's source, but makes no series."""
 
 _CHANNELS = (1, 3, 4)
@@ -20,20 +24,25 @@ _SMALLEST_SIDE = 8
 
 
 def outcome_of(terminated: bool, truncated: bool) -> Outcome:
-    """An episode that ends by itself on the last allowed step has both flags."""
+    """Return the outcome for Gymnasium's two flags. With both set, the episode is completed."""
     return "completed" if terminated else "truncated" if truncated else "unfinished"
 
 
 def is_plottable(values: Array) -> bool:
-    return values.dtype.kind in "biuf" and values.size > 0 and values[0].size <= MAX_COLUMNS
+    """Tell whether an array is numeric, not empty, and narrow enough to make a series."""
+    return values.dtype.kind in "biuf" and values.size > 0 and values[0].size <= _MAX_COLUMNS
 
 
 def describe(values: Array) -> str:
+    """Return an array's type and shape, such as `float32 [200, 3]`."""
     return f"{values.dtype.name} {list(values.shape)}"
 
 
-def as_pictures(name: str, values: Array) -> Array | None:
-    """The array as (time, height, width, channels) in bytes, or None if it is not pictures."""
+def as_images(name: str, values: Array) -> Array | None:
+    """Return the array as (time, height, width, channels) of uint8, or None if it is not images.
+
+    Channels may come first. Floats from 0 to 1 are images only if `name` contains `pixels`.
+    """
     if values.ndim == 3 and values.dtype == np.uint8:
         values = values[..., None]
     if values.ndim != 4 or not values.size:
@@ -49,12 +58,17 @@ def as_pictures(name: str, values: Array) -> Array | None:
     return None
 
 
-def keep_pictures(file: File, pictures: Array) -> list[Image | None]:
+def store_images(file: File, images: Array) -> list[Image | None]:
+    """Store the result of `as_images` as PNGs, and return the images for a `FrameStream`."""
     from PIL import Image as Pillow  # Slow to load, and seldom needed.
 
-    kept: list[Image | None] = []
-    for pixels in pictures[..., 0] if pictures.shape[3] == 1 else pictures:
+    stored: list[Image | None] = []
+    for pixels in images[..., 0] if images.shape[3] == 1 else images:
         out = io.BytesIO()
         Pillow.fromarray(np.ascontiguousarray(pixels)).save(out, "PNG", compress_level=3)
-        kept.append(file.image(out.getvalue()))
-    return kept
+        stored.append(file.image(out.getvalue()))
+    return stored
+
+
+# Not public: the names under which the logger's ingest imports these.
+as_pictures, keep_pictures = as_images, store_images

@@ -1,4 +1,4 @@
-"""Actions, observations and endings of desktop agents, in OpenAdapt's field names."""
+"""Actions, observations and outcomes in OpenAdapt's field names, which OpenEnv shares. Not public."""
 
 import math
 from typing import Any
@@ -10,8 +10,8 @@ Size = tuple[float, float]
 
 FRACTIONS: Size = (1.0, 1.0)
 ESTIMATOR = Estimator(std="population", epsilon=1e-8)
-PASS_MARK = 0.5
-PASS_RULE = f"the collector's rule: a score of at least {PASS_MARK}"
+SUCCESS_THRESHOLD = 0.5
+SUCCESS_RULE = f"the collector's rule: a score of at least {SUCCESS_THRESHOLD}"
 
 _WINDOW = ("window_title", "app_name", "url")
 _STRUCTURES = {
@@ -53,12 +53,12 @@ def viewport_of(observation: dict[str, Any]) -> Size | None:
     return (width, height) if 0 < width < math.inf and 0 < height < math.inf else None
 
 
-def observed(observation: dict[str, Any]) -> list[Message]:
-    """What an observation holds besides its screenshot, as one message or none."""
+def observation_messages(observation: dict[str, Any]) -> list[Message]:
+    """Return what an observation holds besides its screenshot, as one message or none."""
     window = {name: observation[name] for name in _WINDOW if observation.get(name)}
     facts = {"window": window} | {label: observation.get(n) for n, label in _STRUCTURES.items()}
     parts: list[Part] = [
-        Json(fields.as_source(value).decode(), label) for label, value in facts.items() if value
+        Json(fields.json_bytes(value).decode(), label) for label, value in facts.items() if value
     ]
     return [Message("environment", parts)] if parts else []
 
@@ -94,8 +94,8 @@ def end_by_last_action(episode: Episode, kind: str | None) -> bool:
     return True
 
 
-def withdraw_placeholder(episode: Episode, error_type: Any) -> None:
-    """When the machine or the evaluator fails, OpenAdapt writes a 0 that is not a score."""
+def unscore_if_failed(episode: Episode, error_type: Any) -> None:
+    """Remove the 0 that OpenAdapt writes as the score when the machine or the evaluator fails."""
     if error_type in ("infrastructure", "evaluation") and not episode.reward:
         episode.reward = episode.success = None
         episode.outcome, episode.stop_reason = "error", f"{error_type}_error"

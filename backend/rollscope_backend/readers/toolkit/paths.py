@@ -1,9 +1,11 @@
-"""What a file's path says about its episodes."""
+"""The training step, the split and the rank that a path such as `File.name` gives."""
 
 import re
 from functools import lru_cache
 
 from rollscope.model import Episode, Split
+
+__all__ = ["explicit_step_of", "infer_split", "infer_step", "rank_of", "split_of", "step_of"]
 
 _EVAL = re.compile(r"(?<![a-z])(val|valid|validation|evals?|evaluation)(?![a-z])")
 _TRAIN = re.compile(r"(?<![a-z])(train|training|rollouts?)(?![a-z])")
@@ -17,13 +19,13 @@ STEP_RULE = "the number in the file's path"
 
 
 def infer_step(episode: Episode, step: int | None) -> None:
-    """Give it the step that its path names, if any."""
+    """Set the training step to one taken from the path, and record the rule. None does nothing."""
     if step is not None:
         episode.train_step, episode.inferred["train_step"] = step, STEP_RULE
 
 
 def infer_split(episode: Episode, split: Split) -> None:
-    """Give it the split that its path names. Training is the default, and needs no rule."""
+    """Set the split to one taken from the path, and record the rule. `train` does nothing."""
     if split == "eval":
         episode.split, episode.inferred["split"] = split, SPLIT_RULE
 
@@ -31,7 +33,7 @@ def infer_split(episode: Episode, split: Split) -> None:
 # Cached, since some readers ask for every record.
 @lru_cache(64)
 def split_of(name: str) -> Split:
-    """The nearest part of the path that names a split decides."""
+    """Return the split that the last part of the path to name one gives, else `train`."""
     for part in reversed(name.lower().split("/")):
         if _EVAL.search(part):
             return "eval"
@@ -42,7 +44,7 @@ def split_of(name: str) -> Split:
 
 @lru_cache(64)
 def step_of(name: str) -> int | None:
-    """From names like `12.jsonl`, `eval_12.pt` and `global_step_12/samples.jsonl`."""
+    """Return the step in a path like `12.jsonl`, `eval_12.pt` or `global_step_12/samples.jsonl`."""
     *folders, base = name.lower().split("/")
     found = [_STEP_IN_NAME.search(_DATE.sub("date", base))]
     found += [_STEP_IN_FOLDER.search(folder) for folder in reversed(folders)]
@@ -50,12 +52,13 @@ def step_of(name: str) -> int | None:
 
 
 @lru_cache(64)
-def named_step_of(name: str) -> int | None:
-    """Only where the path says `step`, for collectors that number their files by other things."""
+def explicit_step_of(name: str) -> int | None:
+    """Return the number after `step` in a path, for producers whose other numbers are not steps."""
     steps = _STEP_IN_FOLDER.findall(name.lower())
     return int(steps[-1]) if steps else None
 
 
 def rank_of(name: str) -> int | None:
+    """Return the number after `rank`, `worker` or `shard` in a path."""
     ranks = _RANK.findall(name.lower())
     return int(ranks[-1]) if ranks else None

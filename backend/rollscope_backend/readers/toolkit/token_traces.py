@@ -11,8 +11,10 @@ from rollscope.model import POLICY_ROLE, Episode, TokenChannel, TokenTrace
 from rollscope_backend.arrays import channels_of, packed_trace
 from rollscope_backend.readers.toolkit import fields
 
-TURNS_RULE = "each run of ones in the loss mask starts a turn"
-MEAN_RULE = "the mean over the policy's tokens, whose logged advantages differ"
+__all__ = ["add_trace", "set_logged_advantage", "trace_of"]
+
+_TURNS_RULE = "each run of ones in the loss mask starts a turn"
+_MEAN_RULE = "the mean over the policy's tokens, whose logged advantages differ"
 
 _NAMES: dict[TokenChannel, str] = {
     "ids": "token ids",
@@ -41,8 +43,11 @@ def trace_of(
     first: int | None = None,
     sampled_only: bool = False,
 ) -> TokenTrace | None:
-    """Takes the source's values unchecked, as lists or numpy arrays. None if nothing was logged.
+    """Build a trace from the source's lists or numpy arrays. Return None if nothing was logged.
 
+    A list of the wrong length or type is left out, with a note on the trace.
+
+    `turn`: the turn that the tokens belong to, from 0.
     `last`: only that many ids and texts, at the end, are covered by the other lists (slime).
     `first`: every list is padded, and only that many entries are real (NeMo-RL).
     `sampled_only`: the numbers may skip the tokens under mask 0 (verifiers).
@@ -53,7 +58,7 @@ def trace_of(
         for name, values in zip(_NAMES, given, strict=True)
     }
     logged = {
-        name: values if name == "texts" else unquoted(values)
+        name: values if name == "texts" else parse_quoted(values)
         for name, values in logged.items()
         if values not in (None, [])
     }
@@ -66,10 +71,10 @@ def trace_of(
         try:
             if name not in _IDENTIFYING and "loss_mask" in logged and "loss_mask" not in channels:
                 raise ValueError("without the loss mask, filler cannot be told from real values")
-            column = _column(name, _covered(values, last if name in _TOKENS else None, first))
+            column = _column(name, _trimmed(values, last if name in _TOKENS else None, first))
             length = len(column) if length is None else length
             if sampled_only and name not in _IDENTIFYING and "loss_mask" in channels:
-                column = _spread(column, channels["loss_mask"])
+                column = _expand_to_mask(column, channels["loss_mask"])
             if len(column) != length:
                 raise ValueError(f"there are {len(column):,} for {length:,} tokens")
             channels[name] = column
@@ -78,23 +83,23 @@ def trace_of(
     return packed_trace(channels, turn, notes)
 
 
-def unquoted(values: Any) -> Any:
-    """A list written as text, with its numbers and booleans restored. As text, "0" is true."""
+def parse_quoted(values: Any) -> Any:
+    """Restore the numbers and booleans of a list that holds them as text, where "0" is truthy."""
     # The lists are long, so only the first value is looked at.
     first = next((v for v in values if v is not None), None) if isinstance(values, list) else None
-    return list(map(_unquoted, values)) if isinstance(first, str) else values
+    return list(map(_parse_quoted_value, values)) if isinstance(first, str) else values
 
 
-def _unquoted(value: Any) -> Any:
+def _parse_quoted_value(value: Any) -> Any:
     if (number := fields.as_number(value)) is None:
-        return None if fields.is_nothing(value) else value
+        return None if fields.is_null(value) else value
     return int(number) if number.is_integer() else number
 
 
 def add_trace(episode: Episode, trace: TokenTrace | None, replies_only: bool = False) -> None:
-    """Call it once the episode has its messages.
+    """Add a trace to an episode that already has its messages. None does nothing.
 
-    A trace of the whole episode is cut into turns where its mask has one run of ones for each.
+    A trace of the whole episode is split into turns if its mask has one run of ones for each.
     `replies_only` then drops what lies between those runs.
     """
     if trace is None:
@@ -107,7 +112,7 @@ def add_trace(episode: Episode, trace: TokenTrace | None, replies_only: bool = F
         trace.turn = 0
     elif trace.turn is None and (pieces := _by_turn(trace, turns, replies_only)):
         episode.traces += pieces
-        episode.inferred["token_turns"] = TURNS_RULE
+        episode.inferred["token_turns"] = _TURNS_RULE
         return
     episode.traces.append(trace)
 
@@ -128,7 +133,7 @@ def _by_turn(trace: TokenTrace, turns: int, replies_only: bool) -> list[TokenTra
     ]
 
 
-def _covered(values: Any, last: int | None, first: int | None) -> list[Any]:
+def _trimmed(values: Any, last: int | None, first: int | None) -> list[Any]:
     if not isinstance(values, list):
         raise ValueError("they are not a list")
     if min(last or 0, first or 0) < 0:
@@ -166,7 +171,7 @@ def _numbers(values: list[Any]) -> NDArray[np.float64]:
         return np.asarray(array("d", [np.nan if one is None else one for one in values]))
 
 
-def _spread(column: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
+def _expand_to_mask(column: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     if len(column) != np.count_nonzero(mask):
         return column
     whole = np.full(len(mask), np.nan)
@@ -174,11 +179,12 @@ def _spread(column: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     return whole
 
 
-def set_from_tokens(episode: Episode, values: Sequence[float]) -> None:
+def set_logged_advantage(episode: Episode, values: Sequence[float]) -> None:
+    """Set the logged advantage from those of the policy's tokens: their mean, if they differ."""
     if not values:
         return
     if min(values) == max(values):
         episode.logged_advantage = values[0]
     else:
         episode.logged_advantage = sum(values) / len(values)
-        episode.inferred["logged_advantage"] = MEAN_RULE
+        episode.inferred["logged_advantage"] = _MEAN_RULE

@@ -6,7 +6,7 @@ from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, Json, Message
 from rollscope.reading import ImportOptions, Record
 from rollscope_backend.readers.toolkit import chat, fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
 
 _GROUPING = "by `task_name`, within each job, agent and model"
@@ -18,7 +18,7 @@ _TOTALS = {
 }
 
 
-def episode_of(records: list[Record], pictures: Pictures) -> Episode:
+def episode_of(records: list[Record], loader: ImageLoader) -> Episode:
     first = records[0].fields
     agent = fields.as_mapping(first.get("agent"))
     facts = {"agent": agent.get("name"), "model": agent.get("model_name")}
@@ -28,7 +28,7 @@ def episode_of(records: list[Record], pictures: Pictures) -> Episode:
         for index, step in enumerate(fields.objects(record.fields, "steps")):
             try:
                 is_copied = fields.flag(step, "is_copied_context")
-                messages = _messages(step, pictures)
+                messages = _messages(step, loader)
                 if messages[0].role == POLICY_ROLE and is_copied:
                     messages[0] = Message("context", messages[0].parts)
                 elif messages[0].role == POLICY_ROLE:
@@ -41,7 +41,7 @@ def episode_of(records: list[Record], pictures: Pictures) -> Episode:
                 part = f"continuation {number}, " if number else ""
                 raise BadInputError(f"{part}steps[{index}]: {error}") from None
             episode.messages += messages
-    episode.task_text = chat.question(episode.messages)
+    episode.task_text = chat.task_text(episode.messages)
     for turn, usage in enumerate(usages):
         ids, log_probs = usage.get("completion_token_ids"), usage.get("logprobs")
         add_trace(episode, trace_of(ids, log_probs=log_probs, turn=turn))
@@ -59,7 +59,7 @@ def add_result(episode: Episode, result: dict[str, Any], options: ImportOptions)
     job = fields.as_mapping(result.get("config")).get("job_id")
     facts = {"trial": result.get("trial_name"), "agent": agent.get("name"), "model": model}
     episode.info = fields.texts(facts) | episode.info
-    episode.task = fields.label(result, "task_name")
+    episode.task = fields.identifier(result, "task_name")
     if episode.task is not None:
         labels = (episode.task, agent.get("name"), model, job)
         episode.group = " / ".join(str(one) for one in labels if one)
@@ -77,7 +77,7 @@ def add_result(episode: Episode, result: dict[str, Any], options: ImportOptions)
     episode.components = list(components)
 
 
-def _messages(step: dict[str, Any], pictures: Pictures) -> list[Message]:
+def _messages(step: dict[str, Any], loader: ImageLoader) -> list[Message]:
     """What the step's source said, then what it observed."""
     calls = [
         {
@@ -97,7 +97,7 @@ def _messages(step: dict[str, Any], pictures: Pictures) -> list[Message]:
             name = next((call["name"] for call in calls if call_id and call["id"] == call_id), None)
             answer = {"content": result["content"], "tool_call_id": call_id, "name": name}
             items.append(answer | {"role": "tool"})
-    messages = chat.messages({"message": items}, "message", pictures)
+    messages = chat.messages({"message": items}, "message", loader)
     for result in results:
         if subagents := fields.as_text(result.get("subagent_trajectory_ref") or None):
             messages.append(Message("environment", [Json(subagents, "subagents")]))

@@ -11,16 +11,20 @@ from rollscope_backend.readers.formats.atif.trials import (
     MAIN,
     Trial,
     find,
+    image_paths,
     is_document,
     is_in_a_trial,
     is_result,
     is_trajectory,
-    picture_paths,
     steps_of,
     trial_of,
 )
 from rollscope_backend.readers.toolkit import fields, paths
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures, named_files
+from rollscope_backend.readers.toolkit.images import (
+    ImageLoader,
+    convert_with_images,
+    referenced_files,
+)
 
 
 class AtifReader(Reader):
@@ -35,10 +39,10 @@ class AtifReader(Reader):
         return any(map(is_result, file.sample[:1])) and not find(file, f"agent/{MAIN}")
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def companions(self, file: File) -> Iterable[File]:
-        return [*trial_of(file).files, *named_files(file, picture_paths)]
+        return [*trial_of(file).files, *referenced_files(file, image_paths)]
 
     def marks(self, file: File) -> Sequence[bytes] | None:
         """A running agent writes the whole document anew after each step."""
@@ -51,7 +55,7 @@ class AtifReader(Reader):
         documents = [document, *(one.fields for one in trial.continuations)]
         said = [step.get("message") for one in documents for step in steps_of(one)]
         end = [{"result": trial.result.fields.get("id")}] if trial.result else []
-        return [fields.as_source(mark) for mark in (name, *said, *end)]
+        return [fields.json_bytes(mark) for mark in (name, *said, *end)]
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         base = posixpath.basename(file.name)
@@ -59,22 +63,22 @@ class AtifReader(Reader):
         if main and main.name != file.name:
             return
         trial = trial_of(file)
-        step, split = paths.named_step_of(file.name), paths.split_of(file.name)
+        step, split = paths.explicit_step_of(file.name), paths.split_of(file.name)
         is_marked = self.marks(file) is not None
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
+        def convert(record: Record, loader: ImageLoader) -> Entry:
             if is_result(record.fields):
                 episode = Episode(info={"transcript": f"no agent/{MAIN} is in the import"})
                 add_result(episode, record.fields, options)
             else:
-                episode = episode_of([record, *trial.continuations], pictures)
+                episode = episode_of([record, *trial.continuations], loader)
                 _finish(episode, file, trial, options)
             paths.infer_step(episode, step)
             paths.infer_split(episode, split)
             return Entry(episode, record.raw, grouping=episode.inferred.get("group"))
 
         others = [*trial.continuations, *trial.subagents, *filter(None, [trial.result])]
-        for item in convert_with_pictures(file, convert):
+        for item in convert_with_images(file, convert):
             if isinstance(item, Entry):
                 item.source = b"\n".join([item.source, *(one.raw for one in others)])
                 item.identity = b"trajectory" if is_marked else item.identity

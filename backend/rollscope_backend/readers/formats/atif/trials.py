@@ -7,8 +7,8 @@ from typing import Any
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import File, Problem, Record
-from rollscope_backend.readers.io.file_access import first_record
 from rollscope_backend.readers.toolkit import chat, fields
+from rollscope_backend.readers.toolkit.loaders import first_record
 
 MAIN = "trajectory.json"
 _ENDINGS = tuple(
@@ -99,9 +99,9 @@ def steps_of(document: dict[str, Any]) -> list[dict[str, Any]]:
     return _mappings(document.get("steps"))
 
 
-def picture_paths(document: dict[str, Any]) -> Iterator[Any]:
+def image_paths(document: dict[str, Any]) -> Iterator[Any]:
     said = [{"content": step.get("message")} for step in steps_of(document)]
-    return chat.picture_paths([*said, *_results(document)])
+    return chat.image_paths([*said, *_results(document)])
 
 
 def _holds_a_part(file: File) -> bool:

@@ -23,7 +23,7 @@ from rollscope_backend.readers.formats.homemade.field_names import (
     plain,
 )
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 
 _VERBATIM = ("prompt", "response", "reference", "group", "task")
 _PER_RESPONSE = ("response", "reward", "logged_advantage", "success", "stop_reason")
@@ -80,22 +80,22 @@ class Row:
         size = len(responses)
         rewards = self.values.get("reward")
         if size > 1 and rewards is not None and not _has_length(rewards, size):
-            raise fields.wrong(self.paths["reward"], f"a list of {size}, one a response", rewards)
+            raise fields.invalid(self.paths["reward"], f"a list of {size}, one a response", rewards)
         for n in range(size):
             own = {k: v[n] for k in _PER_RESPONSE if _has_length(v := self.values.get(k), size)}
             others = {k: v[n] if _has_length(v, size) else v for k, v in self.others.items()}
             yield self.values | own, others
 
 
-def episodes_of(row: Row, pictures: Pictures, options: ImportOptions) -> list[Episode]:
-    return [_episode(row, *one, pictures, options) for one in row.each_response()]
+def episodes_of(row: Row, loader: ImageLoader, options: ImportOptions) -> list[Episode]:
+    return [_episode(row, *one, loader, options) for one in row.each_response()]
 
 
 def _episode(
     row: Row,
     values: dict[str, Any],
     others: dict[str, Any],
-    pictures: Pictures,
+    loader: ImageLoader,
     options: ImportOptions,
 ) -> Episode:
     def field(target: str) -> tuple[dict[str, Any], str]:
@@ -103,22 +103,24 @@ def _episode(
         path = row.paths.get(target, target)
         return {path: values.get(target)}, path
 
-    messages = chat.messages(*field("messages"), pictures) if values.get("messages") else []
+    messages = chat.messages(*field("messages"), loader) if values.get("messages") else []
     roles = {message.role for message in messages}
     if values.get("prompt") is not None and "user" not in roles:
-        messages = _prompt(*field("prompt"), pictures) + messages
+        messages = _prompt(*field("prompt"), loader) + messages
     if values.get("response") is not None and POLICY_ROLE not in roles:
-        messages += _response(*field("response"), pictures)
+        messages += _response(*field("response"), loader)
     reward, components = fields.reward(*field("reward"), options.reward_key)
     advantage = values.get("logged_advantage")
-    stop_reason = fields.label(*field("stop_reason"))
+    stop_reason = fields.identifier(*field("stop_reason"))
     is_cut = stop_reason in ("length", "max_tokens")
     outcome: Any = values.get("outcome") or ("truncated" if is_cut else "unknown")
     if outcome not in get_args(Outcome):
-        raise fields.wrong(row.paths["outcome"], f"one of {', '.join(get_args(Outcome))}", outcome)
+        raise fields.invalid(
+            row.paths["outcome"], f"one of {', '.join(get_args(Outcome))}", outcome
+        )
     split: Any = SPLITS.get(str(values.get("split") or "train").lower())
     if split is None:
-        raise fields.wrong(row.paths["split"], "train or eval", values["split"])
+        raise fields.invalid(row.paths["split"], "train or eval", values["split"])
     metrics = {
         path: value
         for path, value in fields.numbers(others).items()
@@ -128,10 +130,10 @@ def _episode(
         messages=messages,
         train_step=fields.integer(*field("train_step")),
         split=split,
-        task=fields.label(*field("task")),
-        task_text=chat.question(messages),
+        task=fields.identifier(*field("task")),
+        task_text=chat.task_text(messages),
         reference=fields.as_text(values.get("reference")),
-        group=fields.label(*field("group")),
+        group=fields.identifier(*field("group")),
         reward=reward,
         logged_advantage=None
         if isinstance(advantage, list)
@@ -152,17 +154,17 @@ def _episode(
     )
 
 
-def _prompt(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+def _prompt(holder: dict[str, Any], name: str, loader: ImageLoader) -> list[Message]:
     if is_chat(holder[name]):
-        return chat.prompt(holder, name, pictures)
+        return chat.prompt(holder, name, loader)
     return chat_templates.prompt_messages(fields.as_text(holder[name]) or "")
 
 
-def _response(holder: dict[str, Any], name: str, pictures: Pictures) -> list[Message]:
+def _response(holder: dict[str, Any], name: str, loader: ImageLoader) -> list[Message]:
     value = holder[name]
     for listed_value in (value, [value]):
         if is_chat(listed_value):
-            return chat.messages({name: listed_value}, name, pictures)
+            return chat.messages({name: listed_value}, name, loader)
     return chat_templates.reply_messages(fields.as_text(value) or "")
 
 

@@ -13,7 +13,7 @@ from rollscope_backend.readers.formats.homemade.field_names import TARGETS, chec
 from rollscope_backend.readers.formats.homemade.field_picker import source_fields
 from rollscope_backend.readers.formats.homemade.rows import Rows
 from rollscope_backend.readers.toolkit import group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 
 
 class HomemadeReader(FieldMapReader):
@@ -35,33 +35,33 @@ class HomemadeReader(FieldMapReader):
         if objection := plan.objection():
             yield Problem(objection, plan.rows.sample[0].line if plan.rows.sample else None)
             return
-        blocks = group_rules.by_size(options.group_size)
+        groups = group_rules.by_size(options.group_size)
         said: list[dict[str, str]] = []
         for record in plan.rows:
-            pictures = Pictures(file, record.line)
+            loader = ImageLoader(file, record.line)
             try:
                 if isinstance(record, Problem):
                     raise BadInputError(record.cause)
                 row = Row(record, plan)
-                episodes = episodes_of(row, pictures, options)
+                episodes = episodes_of(row, loader, options)
             except (BadInputError, LimitError) as error:
-                if blocks:
-                    blocks.hold_place()
+                if groups:
+                    groups.skip()
                 yield Problem(str(error), record.line)
                 continue
             for number, episode in enumerate(episodes):
                 identity = b"%d %s" % (number, record.raw) if number else None
                 entry = Entry(episode, record.raw, record.line, identity)
                 _fill_from_path(entry, row, file.name)
-                if blocks and episode.group is None:
-                    blocks.place(entry, f"{episode.split} {episode.train_step}")
+                if groups and episode.group is None:
+                    groups.assign(entry, f"{episode.split} {episode.train_step}")
                 else:
                     _group(entry, row, file.name, is_whole_group=len(episodes) > 1)
                 if row.paths not in said:
                     said.append(row.paths)
                     entry.notes = _assumptions(plan, row)
                 yield entry
-            yield from pictures.problems
+            yield from loader.problems
 
     def explain_skip(self, file: File, reason: str, *, is_last_resort: bool) -> str | Problem:
         plan = plan_of(file)

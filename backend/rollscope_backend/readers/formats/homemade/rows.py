@@ -13,8 +13,8 @@ from rollscope_backend.readers.formats.homemade.field_names import USUAL, plain
 from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of, find_encoding
 from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.io.file_tree import TreeFile
-from rollscope_backend.readers.io.parquet import parquet_records
 from rollscope_backend.readers.toolkit import fields
+from rollscope_backend.readers.toolkit.loaders import parquet_records
 
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 1 << 20
@@ -94,7 +94,7 @@ def _unwrapped(record: Record | Problem) -> Iterator[Record | Problem]:
         return
     shared = {name: one for name, one in row.items() if name != key and not isinstance(one, dict)}
     for item in row[key]:
-        yield Record(record.line, fields.as_source(shared | item), shared | item)
+        yield Record(record.line, fields.json_bytes(shared | item), shared | item)
 
 
 def _holds_rows(key: str, value: Any) -> bool:

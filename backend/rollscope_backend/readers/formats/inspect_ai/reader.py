@@ -7,9 +7,9 @@ from typing import Any
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.formats.inspect_ai.samples import entry_of
-from rollscope_backend.readers.io.file_access import first_record
 from rollscope_backend.readers.toolkit import fields, paths
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
+from rollscope_backend.readers.toolkit.loaders import first_record
 
 _HEADER = "header.json"
 _START = "_journal/start.json"
@@ -24,7 +24,7 @@ class InspectReader(Reader):
         return any(_is_log(row) or _is_sample(row) for row in file.sample[:1])
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def companions(self, file: File) -> Iterable[File]:
         if (root := _root(file)) is None:
@@ -41,11 +41,11 @@ class InspectReader(Reader):
             return None
         spec, listed = log["eval"], log.get("samples")
         run = spec.get("task_id") or [spec.get("run_id"), spec.get("created")]
-        name = fields.as_source([run, spec.get("task"), spec.get("model"), self.scope(file)])
+        name = fields.json_bytes([run, spec.get("task"), spec.get("model"), self.scope(file)])
         return [name, *[b"sample"] * len(listed if isinstance(listed, list) else _members(file))]
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        step = paths.named_step_of(file.name)
+        step = paths.explicit_step_of(file.name)
         for item in _read(file, options):
             if isinstance(item, Entry):
                 paths.infer_step(item.episode, step)
@@ -85,12 +85,12 @@ def _read(file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
             for index, sample in enumerate(samples):
                 place = f"samples[{index}]"
                 if isinstance(sample, dict):
-                    one = Record(record.line, fields.as_source(sample), sample)
+                    one = Record(record.line, fields.json_bytes(sample), sample)
                     yield from _convert(file, one, record.fields, options, f"{place}: ")
                 else:
-                    yield Problem(str(fields.wrong(place, "an object", sample)), record.line)
+                    yield Problem(str(fields.invalid(place, "an object", sample)), record.line)
         else:
-            yield Problem(str(fields.wrong("samples", "a list", samples)), record.line)
+            yield Problem(str(fields.invalid("samples", "a list", samples)), record.line)
 
 
 def _read_member(
@@ -105,12 +105,12 @@ def _read_member(
 def _convert(
     file: File, record: Record, log: dict[str, Any], options: ImportOptions, place: str = ""
 ) -> Iterator[Entry | Problem]:
-    pictures = Pictures(file, record.line)
+    loader = ImageLoader(file, record.line)
     try:
-        entry = entry_of(record, log, pictures, options)
+        entry = entry_of(record, log, loader, options)
     except (BadInputError, LimitError) as error:
         yield Problem(f"{place}{error}", record.line, file.name)
         return
     yield entry
-    for problem in pictures.problems:
+    for problem in loader.problems:
         yield Problem(f"{place}{problem.cause}", record.line, file.name)

@@ -7,7 +7,7 @@ from rollscope.model import POLICY_ROLE, Episode, Message, Outcome
 from rollscope.reading import Entry, ImportOptions, Record
 from rollscope_backend.readers.formats.inspect_ai.scores import add_scores
 from rollscope_backend.readers.toolkit import chat, fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 
 _ATTACHMENT = "attachment://"
 _GROUPING = "by sample `id`, within each log"
@@ -15,13 +15,13 @@ _LIMITS = {"message": "turn_limit", "context": "token_limit", "operator": "opera
 
 
 def entry_of(
-    record: Record, log: dict[str, Any], pictures: Pictures, options: ImportOptions
+    record: Record, log: dict[str, Any], loader: ImageLoader, options: ImportOptions
 ) -> Entry:
     sample, spec = record.fields, fields.as_mapping(log.get("eval"))
-    name, epoch = fields.label(sample, "id"), fields.integer(sample, "epoch")
+    name, epoch = fields.identifier(sample, "id"), fields.integer(sample, "epoch")
     if name is None:
         raise BadInputError("the sample has no `id`")
-    messages = _transcript(sample, pictures)
+    messages = _transcript(sample, loader)
     choice = chat.first_choice(fields.as_mapping(sample.get("output")))
     outcome, stop_reason = _ending(sample, choice)
     usage = fields.as_mapping(sample.get("model_usage")).get(str(spec.get("model")))
@@ -31,7 +31,7 @@ def entry_of(
         messages=messages,
         split="eval",
         task=f"{spec['task']}/{name}" if spec else None,
-        task_text=chat.question(messages),
+        task_text=chat.task_text(messages),
         reference=fields.as_text(sample.get("target") or None),
         group=name,
         outcome=outcome,
@@ -45,23 +45,23 @@ def entry_of(
         episode,
         record.raw,
         record.line,
-        identity=fields.as_source([name, epoch]),
+        identity=fields.json_bytes([name, epoch]),
         grouping=_GROUPING if log else "by sample `id`, since the log's header is missing",
         local_group=bool(log),
         notes=add_scores(episode, sample, log, options.reward_key),
     )
 
 
-def _transcript(sample: dict[str, Any], pictures: Pictures) -> list[Message]:
+def _transcript(sample: dict[str, Any], loader: ImageLoader) -> list[Message]:
     attachments = fields.mapping(sample, "attachments")
     given = {key: _resolved(sample.get(key), attachments) for key in ("input", "messages")}
     if not (items := fields.objects(given, "messages")):
-        return chat.prompt(given, "input", pictures)
+        return chat.prompt(given, "input", loader)
     # Replies that came with the data set are examples, and not this model's turns.
     for item in items:
         if item.get("role") == POLICY_ROLE and item.get("source") == "input":
             item["role"] = "context"
-    return chat.messages(given, "messages", pictures)
+    return chat.messages(given, "messages", loader)
 
 
 def _resolved(value: Any, attachments: dict[str, Any]) -> Any:
@@ -78,7 +78,7 @@ def _ending(sample: dict[str, Any], choice: dict[str, Any]) -> tuple[Outcome, st
     if sample.get("error"):
         return "error", None
     if limit := fields.mapping(sample, "limit"):
-        kind = fields.label(limit, "type") or "custom"
+        kind = fields.identifier(limit, "type") or "custom"
         return "truncated", _LIMITS.get(kind, f"{kind}_limit")
     if choice.get("stop_reason") in ("max_tokens", "model_length", "length"):
         return "truncated", "token_limit"

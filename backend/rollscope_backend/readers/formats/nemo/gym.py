@@ -7,7 +7,7 @@ from rollscope.model import POLICY_ROLE, Episode, Message, Outcome, Text
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.formats.nemo.rl import ESTIMATOR
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader, convert_with_images
 from rollscope_backend.readers.toolkit.token_traces import trace_of
 
 _REQUEST = "responses_create_params"
@@ -27,30 +27,30 @@ class NemoGymReader(Reader):
         return any({_REQUEST, "response"} <= row.keys() for row in file.sample)
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return True
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        return convert_with_pictures(
-            file, lambda record, pictures: _entry(record, pictures, file.name, options)
+        return convert_with_images(
+            file, lambda record, loader: _entry(record, loader, file.name, options)
         )
 
 
-def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions) -> Entry:
+def _entry(record: Record, loader: ImageLoader, path: str, options: ImportOptions) -> Entry:
     row = record.fields
     request, response = fields.mapping(row, _REQUEST), fields.mapping(row, "response")
-    task = group_rules.digest(request.get("input"))
-    asked = chat.prompt(request, "input", pictures)
+    task = group_rules.prompt_hash(request.get("input"))
+    asked = chat.prompt(request, "input", loader)
     if instructions := fields.as_text(request.get("instructions")):
         asked.insert(0, Message("system", [Text(instructions)]))
-    replies = chat.messages(response, "output", pictures)
+    replies = chat.messages(response, "output", loader)
     reward, metrics = fields.reward(row, "reward", options.reward_key)
     components = list(metrics)
     metrics |= fields.numbers(row, skip=_OWN_FIELDS)
     metrics |= fields.numbers(fields.as_mapping(response.get("usage")))
-    index = fields.label(row, _TASK_INDEX)
+    index = fields.identifier(row, _TASK_INDEX)
     inferred = {} if index else {"group": _BY_INPUT}
     outcome, stop_reason = _ending(row, response)
     about = {
@@ -62,7 +62,7 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
     episode = Episode(
         messages=asked + replies,
         task=task,
-        task_text=chat_templates.question_of(asked),
+        task_text=chat_templates.last_user_text(asked),
         reference=fields.as_text(row.get("expected_answer")),
         group=index or task,
         reward=reward,
@@ -73,7 +73,7 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
         info=fields.texts(about),
         inferred=inferred,
     )
-    paths.infer_step(episode, paths.named_step_of(path))
+    paths.infer_step(episode, paths.explicit_step_of(path))
     paths.infer_split(episode, paths.split_of(path))
     _add_traces(episode, fields.objects(response, "output"))
     grouping = f"by `{_TASK_INDEX}`, within each file" if index else _BY_INPUT

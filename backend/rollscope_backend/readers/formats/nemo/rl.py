@@ -9,12 +9,12 @@ from typing import Any
 from rollscope.model import POLICY_ROLE, Episode, Estimator, Message, Text
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader, convert_with_images
 from rollscope_backend.readers.toolkit.token_traces import (
     add_trace,
-    set_from_tokens,
+    parse_quoted,
+    set_logged_advantage,
     trace_of,
-    unquoted,
 )
 
 ESTIMATOR = Estimator("grpo_loo")
@@ -36,30 +36,32 @@ class NemoRlReader(Reader):
         return any({"content", "rewards", "idx"} <= row.keys() for row in file.sample)
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = group_rules.by_size(options.group_size)
+        groups = group_rules.by_size(options.group_size)
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
-            entry = _entry(record, pictures, file.name)
-            if blocks:
-                blocks.place(entry)
+        def convert(record: Record, loader: ImageLoader) -> Entry:
+            entry = _entry(record, loader, file.name)
+            if groups:
+                groups.assign(entry)
             return entry
 
-        return convert_with_pictures(file, convert, blocks)
+        return convert_with_images(file, convert, groups)
 
 
-def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
+def _entry(record: Record, loader: ImageLoader, path: str) -> Entry:
     row = {name: _unwrapped(name, value) for name, value in record.fields.items()}
     for name in ("content", "rewards"):
         if name not in row:
             raise fields.missing(name, row)
-    mask = unquoted(row["token_loss_mask"]) if isinstance(row.get("token_loss_mask"), list) else []
-    inferred = {"group": group_rules.GROUP_RULE}
+    mask = (
+        parse_quoted(row["token_loss_mask"]) if isinstance(row.get("token_loss_mask"), list) else []
+    )
+    inferred = {"group": group_rules.SAME_PROMPT_RULE}
     content = row["content"]
     if not isinstance(content, list) or not content:
-        raise fields.wrong("content", "a list of texts or messages", content)
+        raise fields.invalid("content", "a list of texts or messages", content)
     if all(isinstance(item, str) for item in content):
         first_reply = _first_reply(content, mask)
         prompt = content[:first_reply]
@@ -67,21 +69,23 @@ def _entry(record: Record, pictures: Pictures, path: str) -> Entry:
         rest = _alternating(content[first_reply:])
         inferred["turns"] = _ROLES_RULE
     else:
-        prompt, asked, rest = _with_roles(row, pictures)
-    task = group_rules.digest("".join(prompt) or _prompt_ids(row, mask) or record.line)
+        prompt, asked, rest = _with_roles(row, loader)
+    task = group_rules.prompt_hash("".join(prompt) or _prompt_ids(row, mask) or record.line)
     episode = Episode(
         messages=asked + rest,
         task=task,
-        task_text=chat_templates.question_of(asked),
+        task_text=chat_templates.last_user_text(asked),
         group=task,
         reward=fields.reward(row, "rewards")[0],
         metrics=fields.numbers(row, skip=_OWN_FIELDS),
         inferred=inferred,
     )
-    paths.infer_step(episode, step := paths.named_step_of(path))
+    paths.infer_step(episode, step := paths.explicit_step_of(path))
     paths.infer_split(episode, paths.split_of(posixpath.basename(path)))
     _add_tokens(episode, row, mask)
-    return Entry(episode, record.raw, grouping=group_rules.GROUP_RULE, local_group=step is None)
+    return Entry(
+        episode, record.raw, grouping=group_rules.SAME_PROMPT_RULE, local_group=step is None
+    )
 
 
 def _unwrapped(name: str, value: Any) -> Any:
@@ -108,10 +112,10 @@ def _alternating(texts: list[str]) -> list[Message]:
 
 
 def _with_roles(
-    row: dict[str, Any], pictures: Pictures
+    row: dict[str, Any], loader: ImageLoader
 ) -> tuple[list[str], list[Message], list[Message]]:
     """The prompt's texts, its messages and the rest. The texts have been through the template."""
-    messages = chat.messages(row, "content", pictures)
+    messages = chat.messages(row, "content", loader)
     roles = [message.role for message in messages]
     first_reply = roles.index(POLICY_ROLE) if POLICY_ROLE in roles else len(roles)
     prompt = [fields.as_text(item.get("content")) or "" for item in row["content"][:first_reply]]
@@ -122,7 +126,7 @@ def _with_roles(
 
 def _prompt_ids(row: dict[str, Any], mask: list[Any]) -> list[Any]:
     """Rollouts that NeMo Gym collected are logged with empty texts."""
-    ids = unquoted(row.get("token_ids"))
+    ids = parse_quoted(row.get("token_ids"))
     return ids[: mask.index(1)] if isinstance(ids, list) and 1 in mask else []
 
 
@@ -132,7 +136,7 @@ def _add_tokens(episode: Episode, row: dict[str, Any], mask: list[Any]) -> None:
         episode.logged_advantage, logged = fields.number(row, "advantages"), None
     elif len(logged) == len(mask):
         trained = [one for one, kept in zip(logged, mask, strict=True) if kept] or logged[:1]
-        set_from_tokens(episode, [n for n in map(fields.as_number, trained) if n is not None])
+        set_logged_advantage(episode, [n for n in map(fields.as_number, trained) if n is not None])
     if not mask:
         return  # Older logs have log-probs alone, in which filler cannot be told from real values.
     trace = trace_of(

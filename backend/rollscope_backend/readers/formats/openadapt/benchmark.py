@@ -12,10 +12,10 @@ from rollscope.model import POLICY_ROLE, Episode, Image, Message, Part, Reasonin
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import desktop, fields
 from rollscope_backend.readers.toolkit.images import (
-    Pictures,
-    convert_with_pictures,
-    frames_of,
-    named_files,
+    ImageLoader,
+    convert_with_images,
+    frame_streams,
+    referenced_files,
 )
 
 _CLICK_CODE = re.compile(
@@ -41,12 +41,12 @@ class BenchmarkReader(Reader):
     def scope(self, file: File) -> str:
         run = _run_of(file)
         task = file.sample[0].get("task_id") if file.sample else None
-        return fields.as_source([run.get("run_name"), run.get("created_at"), task]).decode()
+        return fields.json_bytes([run.get("run_name"), run.get("created_at"), task]).decode()
 
     def companions(self, file: File) -> Iterator[File]:
         run_files = (_run_file(file, name) for name in ("metadata.json", "summary.json"))
         yield from filter(None, (file.sibling("task.json"), *run_files))
-        yield from named_files(file, _screenshot_paths)
+        yield from referenced_files(file, _screenshot_paths)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         task_file = file.sibling("task.json")
@@ -55,11 +55,11 @@ class BenchmarkReader(Reader):
             cause = "it is not a JSON object, so the task's instruction is not shown"
             yield Problem(cause, file=task_file.name)
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
-            source = b"\n".join(map(fields.as_source, filter(None, (record.fields, task, run))))
-            return Entry(_episode(record.fields, task, run, pictures), source, identity=record.raw)
+        def convert(record: Record, loader: ImageLoader) -> Entry:
+            source = b"\n".join(map(fields.json_bytes, filter(None, (record.fields, task, run))))
+            return Entry(_episode(record.fields, task, run, loader), source, identity=record.raw)
 
-        yield from convert_with_pictures(file, convert)
+        yield from convert_with_images(file, convert)
 
 
 def _run_file(file: File, name: str) -> File | None:
@@ -86,7 +86,7 @@ def _screenshot_paths(row: dict[str, Any]) -> list[Any]:
 
 
 def _episode(
-    row: dict[str, Any], task: dict[str, Any], run: dict[str, Any], pictures: Pictures
+    row: dict[str, Any], task: dict[str, Any], run: dict[str, Any], loader: ImageLoader
 ) -> Episode:
     instruction = fields.as_text(task.get("instruction"))
     messages = [Message("user", [Text(instruction)])] if instruction else []
@@ -94,7 +94,7 @@ def _episode(
     images = []
     for index, step in enumerate(steps):
         images.append(
-            pictures.named(step.get("screenshot_path"), f"the screenshot of steps[{index}]")
+            loader.from_path(step.get("screenshot_path"), f"the screenshot of steps[{index}]")
         )
         try:
             messages.append(_turn(step, images[-1]))
@@ -104,7 +104,7 @@ def _episode(
     episode = Episode(
         messages=messages,
         split="eval",
-        task=fields.label(row, "task_id"),
+        task=fields.identifier(row, "task_id"),
         task_text=instruction,
         reward=score,
         success=fields.flag(row, "success"),
@@ -119,10 +119,10 @@ def _episode(
             | {name: row.get(name) for name in ("reason", "error", "error_type")}
         ),
         inferred={"split": "a benchmark is an evaluation"},
-        frames=frames_of([*images, None]),
+        frames=frame_streams([*images, None]),
     )
     _end(episode, row, task)
-    desktop.withdraw_placeholder(episode, row.get("error_type"))
+    desktop.unscore_if_failed(episode, row.get("error_type"))
     return episode
 
 

@@ -9,12 +9,12 @@ from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Episode, Image, Message, Part, Text
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import desktop, fields, paths
-from rollscope_backend.readers.toolkit.group_rules import Blocks
+from rollscope_backend.readers.toolkit.group_rules import GroupsByPosition
 from rollscope_backend.readers.toolkit.images import (
-    Pictures,
-    convert_with_pictures,
-    frames_of,
-    named_files,
+    ImageLoader,
+    convert_with_images,
+    frame_streams,
+    referenced_files,
 )
 
 _STUCK_WINDOW = 3
@@ -36,28 +36,28 @@ class RolloutReader(Reader):
         )
 
     def scope(self, file: File) -> str:
-        step = paths.named_step_of(file.name)
+        step = paths.explicit_step_of(file.name)
         return "" if step is None else str(step)
 
     def companions(self, file: File) -> Iterable[File]:
-        return named_files(file, _screenshot_paths)
+        return referenced_files(file, _screenshot_paths)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        size, step = options.group_size, paths.named_step_of(file.name)
-        blocks = Blocks(
+        size, step = options.group_size, paths.explicit_step_of(file.name)
+        groups = GroupsByPosition(
             size, f"blocks of {size} consecutive rollouts of one task" if size else _BY_TASK
         )
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
-            entry = Entry(_episode(record.fields, file, pictures), record.raw)
+        def convert(record: Record, loader: ImageLoader) -> Entry:
+            entry = Entry(_episode(record.fields, file, loader), record.raw)
             paths.infer_step(entry.episode, step)
             if record.fields.get("rollout_index") == 0:
-                blocks.end()
+                groups.end_group()
             # Tasks are cycled, so a task's id comes back in later groups.
-            blocks.place(entry, entry.episode.task)
+            groups.assign(entry, entry.episode.task)
             return entry
 
-        return convert_with_pictures(file, convert, blocks)
+        return convert_with_images(file, convert, groups)
 
 
 def _loose_steps(row: dict[str, Any]) -> list[_Step]:
@@ -81,9 +81,9 @@ def _screenshot_paths(row: dict[str, Any]) -> Iterator[Any]:
             yield observation.get("screenshot_path")
 
 
-def _episode(row: dict[str, Any], file: File, pictures: Pictures) -> Episode:
+def _episode(row: dict[str, Any], file: File, loader: ImageLoader) -> Episode:
     steps = fields.objects(row, "steps")
-    task = fields.label(row, "task_id")
+    task = fields.identifier(row, "task_id")
     if task is None or "reward" not in row:
         raise fields.missing("reward" if task else "task_id", row)
     first_seen = fields.as_mapping(steps[0].get("observation")) if steps else {}
@@ -105,18 +105,21 @@ def _episode(row: dict[str, Any], file: File, pictures: Pictures) -> Episode:
         what = f"the screenshot of steps[{index}]"
         try:
             seen = fields.mapping(step, "observation")
-            episode.messages += [_turn(step, viewport, is_standalone), *desktop.observed(seen)]
+            episode.messages += [
+                _turn(step, viewport, is_standalone),
+                *desktop.observation_messages(seen),
+            ]
         except BadInputError as error:
             raise BadInputError(f"steps[{index}]: {error}") from None
         viewport = desktop.viewport_of(seen) or viewport
         path = seen.get("screenshot_path")
         # The stock mock leaves paths into its own temporary folder, which are no fault.
         if not seen.get("screenshot") and isinstance(path, str) and file.sibling(path):
-            images.append(pictures.named(path, what))
+            images.append(loader.from_path(path, what))
         else:
-            images.append(pictures.embedded(step if is_standalone else seen, "screenshot", what))
+            images.append(loader.embedded(step if is_standalone else seen, "screenshot", what))
     # The standalone trainer saves the screen before each action, the collector the one after it.
-    episode.frames = frames_of([*images, None] if is_standalone else [None, *images])
+    episode.frames = frame_streams([*images, None] if is_standalone else [None, *images])
     if steps:
         _end(episode, steps, images, is_standalone)
     if not is_standalone:
@@ -175,6 +178,8 @@ def _judge(episode: Episode, last: _Step) -> None:
     )
     episode.success = fields.as_flag(info.get("evaluation_success"))
     if episode.success is None and "score" in episode.metrics:
-        episode.success = episode.metrics["score"] >= desktop.PASS_MARK or episode.reward == 1
-        episode.inferred["success"] = desktop.PASS_RULE
-    desktop.withdraw_placeholder(episode, info.get("evaluation_error_type"))
+        episode.success = (
+            episode.metrics["score"] >= desktop.SUCCESS_THRESHOLD or episode.reward == 1
+        )
+        episode.inferred["success"] = desktop.SUCCESS_RULE
+    desktop.unscore_if_failed(episode, info.get("evaluation_error_type"))

@@ -8,7 +8,7 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.model import POLICY_ROLE, Episode, Message, ToolCall
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, fields
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader, convert_with_images
 
 
 class CollectReader(Reader):
@@ -29,14 +29,14 @@ class CollectReader(Reader):
                     {name: metadata.sample[0].get(name) for name in ("env", "model")}
                 )
 
-        def convert(record: Record, pictures: Pictures) -> Entry:
-            return Entry(_episode(record.fields, run, pictures), record.raw)
+        def convert(record: Record, loader: ImageLoader) -> Entry:
+            return Entry(_episode(record.fields, run, loader), record.raw)
 
-        return convert_with_pictures(file, convert)
+        return convert_with_images(file, convert)
 
 
-def _episode(row: dict[str, Any], run: dict[str, str], pictures: Pictures) -> Episode:
-    messages = chat.messages(row, "messages", pictures)
+def _episode(row: dict[str, Any], run: dict[str, str], loader: ImageLoader) -> Episode:
+    messages = chat.messages(row, "messages", loader)
     # `reward` is the last step's, not the sum, and it is the one that the collector judges by.
     reward = fields.number(row, "reward")
     trace = fields.objects(row, "tool_trace") if row.get("tool_trace") else []
@@ -46,7 +46,7 @@ def _episode(row: dict[str, Any], run: dict[str, str], pictures: Pictures) -> Ep
     episode = Episode(
         messages=messages,
         task=fields.as_text(row.get("task") or None),
-        task_text=chat.question(messages),
+        task_text=chat.task_text(messages),
         reward=reward,
         metrics=fields.numbers(
             logged | {"step_reward_sum": fields.total(rewards)}, skip=("turns",)

@@ -11,7 +11,7 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
 from rollscope_backend.readers.formats.openenv import sessions, traffic
 from rollscope_backend.readers.formats.openenv.traffic import Call
 from rollscope_backend.readers.toolkit import desktop, fields
-from rollscope_backend.readers.toolkit.images import Pictures, frames_of
+from rollscope_backend.readers.toolkit.images import ImageLoader, frame_streams
 
 _SCREENSHOT = "screenshot_b64"
 _OPENADAPT = {_SCREENSHOT, "accessibility_tree", "window_title", "step_index"}
@@ -112,7 +112,7 @@ class _Rollout(sessions.Session):
             self._steps.append(step)
         self.has_begun, self.is_over, self._refusal = True, done, None
 
-    def episode(self, pictures: Pictures) -> Episode | None:
+    def episode(self, loader: ImageLoader) -> Episode | None:
         steps = list(self._steps)
         if steps and not steps[-1].is_answered:
             steps.pop()
@@ -123,7 +123,7 @@ class _Rollout(sessions.Session):
         instruction = fields.as_text(
             facts.get("instruction") or fields.as_mapping(reset.observation).get("instruction")
         )
-        messages, images = _replay(reset, steps, instruction, pictures)
+        messages, images = _replay(reset, steps, instruction, loader)
         has_gap = self._has_gap or not all(step.is_answered for step in steps)
         reward = None if has_gap else fields.total(step.reward for step in steps)
         if has_gap or reward is not None:
@@ -131,7 +131,10 @@ class _Rollout(sessions.Session):
         success = None
         is_openadapt = fields.as_mapping(reset.observation).keys() >= _OPENADAPT
         if is_openadapt and self.is_over and reward is not None:
-            success, self._inferred["success"] = reward >= desktop.PASS_MARK, desktop.PASS_RULE
+            success, self._inferred["success"] = (
+                reward >= desktop.SUCCESS_THRESHOLD,
+                desktop.SUCCESS_RULE,
+            )
         return Episode(
             messages=messages,
             task=fields.as_text(
@@ -144,7 +147,7 @@ class _Rollout(sessions.Session):
             metrics=fields.numbers({n: facts.get(n) for n in _STATE_METRICS}),
             info=fields.texts({name: facts.get(name) for name in ("episode_id", "seed")}),
             inferred=self._inferred,
-            frames=frames_of(images),
+            frames=frame_streams(images),
         )
 
 
@@ -153,7 +156,7 @@ def _result(reply: dict[str, Any]) -> dict[str, Any]:
 
 
 def _replay(
-    reset: _Step, steps: list[_Step], instruction: str | None, pictures: Pictures
+    reset: _Step, steps: list[_Step], instruction: str | None, loader: ImageLoader
 ) -> tuple[list[Message], list[Image | None]]:
     """Each reply shows the state after its action, and the reset's shows the first."""
     is_desktop = any(_SCREENSHOT in fields.as_mapping(one.observation) for one in (reset, *steps))
@@ -162,17 +165,17 @@ def _replay(
     for before, step in zip((None, reset, *steps), (reset, *steps), strict=False):
         if before:
             messages.append(_turn(step, before, is_desktop))
-        seen, pictures.line = fields.as_mapping(step.observation), step.line
-        images.append(pictures.embedded(seen, _SCREENSHOT, "the screenshot"))
+        seen, loader.line = fields.as_mapping(step.observation), step.line
+        images.append(loader.embedded(seen, _SCREENSHOT, "the screenshot"))
         if is_desktop:
-            messages += desktop.observed(seen)
+            messages += desktop.observation_messages(seen)
         elif step.is_answered:
             messages.append(Message("environment", [_json(step.observation, "observation")]))
     return messages, images
 
 
 def _json(value: Any, label: str) -> Json:
-    return Json(fields.as_source(value).decode(), label)
+    return Json(fields.json_bytes(value).decode(), label)
 
 
 def _turn(step: _Step, before: _Step, is_desktop: bool) -> Message:

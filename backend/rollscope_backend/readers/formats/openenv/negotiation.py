@@ -9,7 +9,7 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
 from rollscope_backend.readers.formats.openenv import sessions, traffic
 from rollscope_backend.readers.formats.openenv.traffic import Call
 from rollscope_backend.readers.toolkit import fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 
 # The breakdown also holds `profit`, `time_factor` and `total`, which are not terms of the sum.
 _COMPONENTS = (
@@ -105,7 +105,7 @@ class _Negotiation(sessions.Session):
         self._round, self._history, self._refusals = number, history, []
         self.is_over = bool(done) or "deal_type" in info
 
-    def episode(self, pictures: Pictures) -> Episode:
+    def episode(self, loader: ImageLoader) -> Episode:
         facts = self._facts
         turns = [message for message in self._messages if message.role == POLICY_ROLE]
         reward = None if self._has_gap else fields.total(turn.reward for turn in turns)

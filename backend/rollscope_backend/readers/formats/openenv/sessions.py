@@ -8,7 +8,7 @@ from rollscope.model import Episode
 from rollscope.reading import Entry, File, Problem, Record
 from rollscope_backend.readers.formats.openenv.traffic import MAX_SESSIONS, Call, calls
 from rollscope_backend.readers.toolkit import fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 
 GAP_RULE = "unscored, since some of its turns are missing from the log"
 
@@ -33,7 +33,7 @@ class Session(ABC):
         """Raises BadInputError for a call that makes no sense."""
 
     @abstractmethod
-    def episode(self, pictures: Pictures) -> Episode | None:
+    def episode(self, loader: ImageLoader) -> Episode | None:
         """None if the server never answered."""
 
 
@@ -90,11 +90,11 @@ class _OpenSessions:
         session = self._sessions.pop(key)
         self._size -= session.size
         first = session.records[0]
-        pictures = Pictures(self._file, first.line)
-        if episode := session.episode(pictures):
+        loader = ImageLoader(self._file, first.line)
+        if episode := session.episode(loader):
             source = b"\n".join(
-                fields.as_source(record.fields) if pictures.replaced else record.raw
+                fields.json_bytes(record.fields) if loader.replaced else record.raw
                 for record in session.records
             )
             yield Entry(episode, source, first.line, identity=first.raw)
-            yield from pictures.problems
+            yield from loader.problems

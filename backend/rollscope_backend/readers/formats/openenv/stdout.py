@@ -105,7 +105,7 @@ def _whole_lines(file: File) -> Iterator[Tagged | Problem]:
 
 
 def _step(pairs: dict[str, str]) -> _Step:
-    error = None if fields.is_nothing(pairs.get("error")) else pairs["error"]
+    error = None if fields.is_null(pairs.get("error")) else pairs["error"]
     parts = [_action(pairs["action"])] if "action" in pairs else []
     turn = Message(POLICY_ROLE, parts, reward=fields.number(pairs, "reward"), note=error)
     turn.metrics = fields.numbers(pairs, skip=USUAL_KEYS["STEP"])

@@ -91,7 +91,7 @@ def _unwrap(record: Record) -> Call:
     frame, session = row, None
     if "frame" in row:
         frame = _body(row, "frame")
-        session = fields.label(row, "session_id") or fields.label(row, "connection")
+        session = fields.identifier(row, "session_id") or fields.identifier(row, "connection")
     kind = frame["type"] if frame.get("type") in _KINDS else None
     if (
         not frame.keys().isdisjoint(("observation", "error", "detail"))
@@ -117,14 +117,14 @@ def _http_call(record: Record) -> Call:
     else:
         reply = _body(row, "response") if kind in _KINDS else {}
     holders = (reply, fields.as_mapping(row.get("params")), dict(parse_qsl(query)), request, row)
-    session = next(filter(None, (fields.label(one, "session_id") for one in holders)), None)
+    session = next(filter(None, (fields.identifier(one, "session_id") for one in holders)), None)
     return Call([record], kind, request, reply, session, is_http=True)
 
 
 def _body(row: dict[str, Any], name: str) -> dict[str, Any]:
     body = _parsed(row[name])
     if not isinstance(body, dict):
-        raise fields.wrong(name, "an object", row[name])
+        raise fields.invalid(name, "an object", row[name])
     row[name] = body  # so that a picture in it can be replaced in the source too
     return body
 

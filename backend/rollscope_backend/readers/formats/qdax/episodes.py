@@ -7,12 +7,12 @@ import numpy as np
 
 from rollscope.model import Episode, Outcome, SeriesKind
 from rollscope.reading import Entry, ImportOptions
-from rollscope_backend.arrays import series_of
 from rollscope_backend.readers.formats.qdax.episode_bounds import Piece, pieces_of
 from rollscope_backend.readers.formats.qdax.lanes import Lanes, lanes_of
 from rollscope_backend.readers.formats.qdax.step_links import Chain
 from rollscope_backend.readers.formats.qdax.steps import FIELDS, Array, Steps
-from rollscope_backend.readers.toolkit.fields import as_source
+from rollscope_backend.readers.toolkit.control import series_of
+from rollscope_backend.readers.toolkit.fields import json_bytes
 
 _SERIES: dict[str, tuple[str, SeriesKind]] = {
     "rewards": ("reward", "reward"),
@@ -54,9 +54,9 @@ def entries_of(steps: Steps, path: str, options: ImportOptions) -> Iterator[Entr
             episode.inferred["descriptor"] = "the `state_desc` of its last step"
         yield Entry(
             episode,
-            as_source(_whereabouts(steps, path, lanes, piece)),
+            json_bytes(_whereabouts(steps, path, lanes, piece)),
             line=None if steps.lines is None else int(steps.lines[piece.rows[0]]),
-            identity=as_source([path, int(piece.rows[0])]),
+            identity=json_bytes([path, int(piece.rows[0])]),
             notes=notes,
         )
         notes = []

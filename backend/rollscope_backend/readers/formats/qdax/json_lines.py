@@ -101,9 +101,9 @@ def _row(record: Mapping[str, Any], blank: dict[str, Array]) -> dict[str, Array]
                 raise fields.missing(name, record)
             else:
                 expected = f"numbers of shape {like.shape}" if like.shape else "a number"
-                raise fields.wrong(name, expected, named[name])
+                raise fields.invalid(name, expected, named[name])
         if name in FLAGS and named[name] not in (0, 1) and not is_flag(values).all():
-            raise fields.wrong(name, "0 or 1", named[name])
+            raise fields.invalid(name, "0 or 1", named[name])
         row[name] = values
     return row
 

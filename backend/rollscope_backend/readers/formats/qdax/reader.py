@@ -16,9 +16,10 @@ from rollscope_backend.readers.formats.qdax.episodes import entries_of
 from rollscope_backend.readers.formats.qdax.json_lines import is_transition, steps_of_lines
 from rollscope_backend.readers.formats.qdax.steps import Array
 from rollscope_backend.readers.io.flax import load_flax, looks_like_flax
-from rollscope_backend.readers.io.npz import NPY_MAGIC, load_npy, npz_names, open_npz
+from rollscope_backend.readers.io.npz import NPY_MAGIC
 from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC
 from rollscope_backend.readers.toolkit import paths
+from rollscope_backend.readers.toolkit.loaders import load_npy, npz_names, open_npz
 
 _FLOAT_MATRIX = re.compile(rb"'descr': '.f[248]'.*'shape': \(\d+, \d+\)")
 _KEYS = re.compile(rb"\xa8next_obs|\xa9centroids|\xb0current_position")
@@ -54,10 +55,10 @@ class QdaxReader(Reader):
         return _rest_of_repertoire(file)
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        step, split = paths.named_step_of(file.name), paths.split_of(file.name)
+        step, split = paths.explicit_step_of(file.name), paths.split_of(file.name)
         for item in _read(file, options):
             if isinstance(item, Entry):
                 paths.infer_step(item.episode, step)

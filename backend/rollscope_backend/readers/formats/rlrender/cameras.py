@@ -107,10 +107,10 @@ class Cameras:
             others = trajectory.num_frames - sum(file is not None for file in files) - 1
             more = f" (and {others:,} more of its folder)" if others else ""
             self._report_missing(f"{folder}/{files.index(None):06d}.png{more}")
-        images = [self._picture(file) if file else None for file in files]
+        images = [self._image(file) if file else None for file in files]
         return FrameStream(images, camera, fps=self._metadata.fps)
 
-    def _picture(self, file: File) -> Image | None:
+    def _image(self, file: File) -> Image | None:
         try:
             with file.open_whole() as content:
                 return file.image(content.read())

@@ -11,8 +11,8 @@ from msgspec import Struct, field
 from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.reading import File
-from rollscope_backend.readers.io.npz import npz_names, open_npz
 from rollscope_backend.readers.toolkit.control import DEFAULT_FPS
+from rollscope_backend.readers.toolkit.loaders import npz_names, open_npz
 
 Carrier = Literal["sidecar", "npz", "jsonl", "ipynb", "config"]
 

@@ -16,9 +16,9 @@ from rollscope_backend.readers.formats.rlrender.layout import Layout
 from rollscope_backend.readers.formats.rlrender.metadata import Described, Trajectory
 from rollscope_backend.readers.formats.rlrender.steps import Steps, steps_of
 from rollscope_backend.readers.formats.rlrender.tensordicts import load_tensors
-from rollscope_backend.readers.io.npz import open_npz
 from rollscope_backend.readers.toolkit import paths
-from rollscope_backend.readers.toolkit.control import Array, keep_pictures
+from rollscope_backend.readers.toolkit.control import Array, store_images
+from rollscope_backend.readers.toolkit.loaders import open_npz
 
 _ROLLOUT_OPTIONS = ("ckpt", "policy", "policy_kwargs", "env", "env_kwargs", "seed", "max_steps")
 _ENV_NAMES = ("env_id", "env_name", "id", "task")
@@ -50,7 +50,7 @@ class Run:
                 batch = batch or [Steps(summary, {}, {})]
                 streams = cameras.of(trajectory)
                 for env, steps in enumerate(batch):
-                    self._add_pictures(steps, streams, trajectory, env, len(batch))
+                    self._add_images(steps, streams, trajectory, env, len(batch))
                     yield self._entry(steps, trajectory, record, env if len(batch) > 1 else None)
                 yield from self._problems
                 self._problems.clear()
@@ -113,7 +113,7 @@ class Run:
             batch[0].episode.reward = trajectory.total
         return batch
 
-    def _add_pictures(
+    def _add_images(
         self, steps: Steps, streams: list[FrameStream], trajectory: Trajectory, env: int, envs: int
     ) -> None:
         episode = steps.episode
@@ -140,7 +140,7 @@ class Run:
             episode.stop_reason = "turn_limit"
             episode.inferred["stop_reason"] = "it was truncated at `--max-steps`"
         for whose, path in (("checkpoint", config.ckpt or ""), ("file", self._file.name)):
-            if episode.train_step is None and (step := paths.named_step_of(path)) is not None:
+            if episode.train_step is None and (step := paths.explicit_step_of(path)) is not None:
                 episode.train_step = step
                 episode.inferred["train_step"] = f"the number after `step` in the {whose}'s path"
         info = {
@@ -161,6 +161,6 @@ class Run:
 
 def pixel_streams(file: File, steps: Steps, fps: float) -> list[FrameStream]:
     return [
-        FrameStream([*[None] * first_turn, *keep_pictures(file, pictures)], name, fps=fps)
-        for name, (first_turn, pictures) in steps.pixels.items()
+        FrameStream([*[None] * first_turn, *store_images(file, images)], name, fps=fps)
+        for name, (first_turn, images) in steps.pixels.items()
     ]

@@ -8,14 +8,14 @@ import numpy as np
 
 from rollscope.errors import BadInputError
 from rollscope.model import Episode, SeriesKind
-from rollscope_backend.arrays import series_of
 from rollscope_backend.readers.formats.rlrender.metadata import Keys
 from rollscope_backend.readers.toolkit.control import (
     Array,
-    as_pictures,
+    as_images,
     describe,
     is_plottable,
     outcome_of,
+    series_of,
 )
 
 _NEXT = "next."
@@ -78,8 +78,8 @@ def _episode(tensors: dict[str, Array], keys: Keys, turns: int) -> Steps:
     for name in sorted(names, key=lambda name: name != keys.obs):
         if name not in taken and name.rpartition(".")[2] not in _BOOKKEEPING:
             first_turn, values, kind = _over_time(tensors, name, keys)
-            if (pictures := as_pictures(name, values)) is not None:
-                steps.pixels[name] = first_turn, pictures
+            if (images := as_images(name, values)) is not None:
+                steps.pixels[name] = first_turn, images
             elif is_plottable(values):
                 episode.series.append(series_of(name, kind, values, first_turn))
     return steps

@@ -7,7 +7,7 @@ from typing import Any
 from rollscope.model import POLICY_ROLE, Episode, Message, Text
 from rollscope_backend.analysis.memory_facts import CHUNKS, HAS_ANSWER, Answers
 from rollscope_backend.readers.toolkit import chat_templates, fields
-from rollscope_backend.readers.toolkit.token_traces import unquoted
+from rollscope_backend.readers.toolkit.token_traces import parse_quoted
 
 _PROBLEM = re.compile(r"<problem>(.*?)</problem>", re.DOTALL)
 _NO_TEXT = "Only the token ids of this memory update were saved. A tokenizer decodes them."
@@ -77,7 +77,7 @@ def unframed(block: str) -> str:
 
 def loss_mask(holder: dict[str, Any]) -> list[Any]:
     mask = holder.get("loss_mask")
-    return unquoted(mask) if isinstance(mask, list) else []
+    return parse_quoted(mask) if isinstance(mask, list) else []
 
 
 def _generated(episode: Episode, sample: dict[str, Any]) -> list[float | None]:

@@ -14,10 +14,9 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Record
 from rollscope_backend.analysis import memory_facts
 from rollscope_backend.readers.formats.slime import memagent, memagent_decoder
 from rollscope_backend.readers.formats.slime.samples import episode_of
-from rollscope_backend.readers.io.pickled_values import as_plain
-from rollscope_backend.readers.io.torch_files import load_torch
 from rollscope_backend.readers.toolkit import fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader, convert_with_images
+from rollscope_backend.readers.toolkit.loaders import load_torch
 
 _TORCH_ZIP = re.compile(rb"PK\x03\x04.{26}[^/]{0,255}/data\.pkl", re.DOTALL)
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
@@ -48,11 +47,11 @@ class SlimeReader(TokenIdReader):
         return not options.group_size
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        blocks = group_rules.by_size(options.group_size)
+        groups = group_rules.by_size(options.group_size)
         split, step_in_path = paths.split_of(file.name), paths.step_of(file.name)
 
-        def convert(record: Record, pictures: Pictures, step: int | None = None) -> Entry:
-            episode = episode_of(record.fields, pictures, options.reward_key)
+        def convert(record: Record, loader: ImageLoader, step: int | None = None) -> Entry:
+            episode = episode_of(record.fields, loader, options.reward_key)
             episode.train_step = step
             if step is None:
                 paths.infer_step(episode, step_in_path)
@@ -60,13 +59,13 @@ class SlimeReader(TokenIdReader):
             entry = Entry(episode, record.raw)
             if episode.group is not None:
                 entry.grouping = "by `group_index`, within each step"
-            elif blocks:
-                blocks.place(entry)
+            elif groups:
+                groups.assign(entry)
             return entry
 
         if _is_pickled(file):
-            return _read_torch(file, convert, blocks)
-        return convert_with_pictures(file, convert, blocks)
+            return _read_torch(file, convert, groups)
+        return convert_with_images(file, convert, groups)
 
     def text_form(self, metrics: Mapping[str, float]) -> TextForm:
         if memory_facts.CHUNKS not in metrics:
@@ -105,29 +104,29 @@ def _start_of_pickle(head: bytes) -> bytes:
 
 def _read_torch(
     file: File,
-    convert: Callable[[Record, Pictures, int | None], Entry],
-    blocks: group_rules.Blocks | None,
+    convert: Callable[[Record, ImageLoader, int | None], Entry],
+    groups: group_rules.GroupsByPosition | None,
 ) -> Iterator[Entry | Problem]:
-    with file.open_whole() as stream:
-        dump, size = load_torch(stream)
+    loaded = load_torch(file)
+    dump = loaded.value
     if not isinstance(dump, dict) or not isinstance(dump.get("samples"), list):
         raise BadInputError("it has no list of `samples`, so it is not a dump of rollouts")
-    step = fields.integer({"rollout_id": as_plain(dump.get("rollout_id"), size)}, "rollout_id")
+    step = fields.integer({"rollout_id": loaded.as_plain(dump.get("rollout_id"))}, "rollout_id")
     for index, saved in enumerate(dump["samples"]):
-        place, pictures = f"samples[{index}]", Pictures(file)
+        place, loader = f"samples[{index}]", ImageLoader(file)
         try:
-            sample = as_plain(saved, size)
+            sample = loaded.as_plain(saved)
             if not isinstance(sample, dict):
-                raise fields.wrong(place, "a dict", sample)
-            entry = convert(Record(0, fields.as_source(sample), sample), pictures, step)
+                raise fields.invalid(place, "a dict", sample)
+            entry = convert(Record(0, fields.json_bytes(sample), sample), loader, step)
         except BadInputError as error:
-            if blocks:
-                blocks.hold_place()
+            if groups:
+                groups.skip()
             yield Problem(f"{place}: {error}")
             continue
         # Evaluation numbers its samples afresh, so two steps can hold the very same one.
         entry.identity = f"{step}\n".encode() + entry.source
-        if pictures.replaced:
-            entry.source = fields.as_source(sample)
+        if loader.replaced:
+            entry.source = fields.json_bytes(sample)
         yield entry
-        yield from (Problem(f"{place}: {problem.cause}") for problem in pictures.problems)
+        yield from (Problem(f"{place}: {problem.cause}") for problem in loader.problems)

@@ -5,7 +5,7 @@ from typing import Any
 from rollscope.model import Episode, Outcome, TokenTrace
 from rollscope_backend.readers.formats.slime import memagent
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
 from rollscope_backend.readers.toolkit.token_traces import add_trace, trace_of
 
 _ENDINGS: dict[str, tuple[Outcome, str | None]] = {
@@ -17,17 +17,17 @@ _ENDINGS: dict[str, tuple[Outcome, str | None]] = {
 }
 
 
-def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | None) -> Episode:
+def episode_of(sample: dict[str, Any], loader: ImageLoader, reward_key: str | None) -> Episode:
     if "reward" not in sample:
         raise fields.missing("reward", sample)
     reward, components = fields.reward(sample, "reward", reward_key)
     graded = fields.as_mapping(sample["reward"])
     # `dataclasses.asdict` with `default=str` writes `Status.COMPLETED`.
-    status = (fields.label(sample, "status") or "").lower().removeprefix("status.")
+    status = (fields.identifier(sample, "status") or "").lower().removeprefix("status.")
     outcome, stop_reason = _ENDINGS.get(status, ("unknown", None))
     episode = Episode(
         reference=fields.as_text(sample.get("label")),
-        group=fields.label(sample, "group_index"),
+        group=fields.identifier(sample, "group_index"),
         reward=reward,
         outcome=outcome,
         stop_reason=stop_reason,
@@ -53,13 +53,13 @@ def episode_of(sample: dict[str, Any], pictures: Pictures, reward_key: str | Non
         if has_reply:
             _add_memagent_replies(episode, sample)
         return episode
-    episode.messages = chat.prompt(sample, "prompt", pictures)
-    episode.task_text = chat.question(episode.messages)
+    episode.messages = chat.prompt(sample, "prompt", loader)
+    episode.task_text = chat.task_text(episode.messages)
     if has_reply:
         replies = chat_templates.reply_messages(response)
         episode.messages += replies
         if len(replies) > 1:
-            episode.inferred["turns"] = chat_templates.SPLIT_RULE
+            episode.inferred["turns"] = chat_templates.TURNS_RULE
         # The mask leaves out tool results. One of all zeros only says that nothing is trained on.
         generated = memagent.loss_mask(sample).count(1) or fields.number(sample, "response_length")
         episode.metrics |= fields.numbers({"response_tokens": generated})

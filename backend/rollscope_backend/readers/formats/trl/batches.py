@@ -20,9 +20,8 @@ from rollscope_backend.readers.formats.trl.weights import (
     tells_columns_apart,
     varying_columns,
 )
-from rollscope_backend.readers.io.parquet import parquet_columns, parquet_records
-from rollscope_backend.readers.toolkit import fields
-from rollscope_backend.readers.toolkit import group_rules as prompts
+from rollscope_backend.readers.toolkit import fields, group_rules
+from rollscope_backend.readers.toolkit.loaders import parquet_columns, parquet_records
 from rollscope_db.columns import Floats, Integers
 
 OWN_COLUMNS = frozenset(("step", "prompt", "completion", "advantage"))
@@ -163,7 +162,7 @@ def _table(file: File) -> _Table:
         if isinstance(record, Record):
             row = record.fields
             lines.append(record.line)
-            digests.append(prompts.digest([row.get("step"), row.get("prompt")]))
+            digests.append(group_rules.prompt_hash([row.get("step"), row.get("prompt")]))
             for name in list(values):
                 if row.get(name) is None or type(row[name]) in (int, float):
                     values[name].append(row.get(name))
@@ -181,7 +180,7 @@ def _table(file: File) -> _Table:
 
 
 def _is_number_or_nothing(text: str) -> bool:
-    return fields.as_number(text) is not None or fields.is_nothing(text)
+    return fields.as_number(text) is not None or fields.is_null(text)
 
 
 def _earlier_tables(file: File) -> Iterator[_Table]:

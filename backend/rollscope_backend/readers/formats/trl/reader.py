@@ -11,9 +11,9 @@ from rollscope.model import Episode
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.formats.trl.batches import OWN_COLUMNS, REFERENCES, Layout, layout_of
 from rollscope_backend.readers.formats.trl.weights import ESTIMATOR
-from rollscope_backend.readers.io.parquet import parquet_columns, parquet_records
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader
+from rollscope_backend.readers.toolkit.loaders import parquet_columns, parquet_records
 
 
 class TrlReader(Reader):
@@ -34,24 +34,24 @@ class TrlReader(Reader):
             if isinstance(record, Problem):
                 yield record
                 continue
-            pictures = Pictures(file, record.line)
+            loader = ImageLoader(file, record.line)
             try:
-                yield _entry(record, file, layout, pictures)
+                yield _entry(record, file, layout, loader)
             except (BadInputError, LimitError) as error:
                 yield Problem(str(error), record.line)
-            yield from pictures.problems
+            yield from loader.problems
 
 
-def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> Entry:
+def _entry(record: Record, file: File, layout: Layout, loader: ImageLoader) -> Entry:
     row = record.fields
-    task = group_rules.digest(row.get("prompt"))
+    task = group_rules.prompt_hash(row.get("prompt"))
     texts = row | {name: _unpacked(row.get(name)) for name in ("prompt", "completion")}
-    asked = chat.prompt(texts, "prompt", pictures)
+    asked = chat.prompt(texts, "prompt", loader)
     inferred = {"group": layout.grouping}
     if isinstance(texts.get("completion"), list):
-        replies = chat.messages(texts, "completion", pictures)
+        replies = chat.messages(texts, "completion", loader)
     elif len(replies := chat_templates.reply_messages(fields.text(texts, "completion"))) > 1:
-        inferred["turns"] = chat_templates.SPLIT_RULE
+        inferred["turns"] = chat_templates.TURNS_RULE
     scores = {name: fields.number(row, name) for name in layout.weights}
     # NaN is how TRL writes that a function does not apply to a row.
     given = {name: one for name, one in scores.items() if one is not None and not math.isnan(one)}
@@ -62,7 +62,7 @@ def _entry(record: Record, file: File, layout: Layout, pictures: Pictures) -> En
         messages=asked + replies,
         train_step=fields.integer(row, "step"),
         task=task,
-        task_text=chat_templates.question_of(asked),
+        task_text=chat_templates.last_user_text(asked),
         reference=next((fields.as_text(row[name]) for name in REFERENCES if name in row), None),
         group=f"block {layout.groups.get(record.line)}",
         reward=fields.total(layout.weights[name] * score for name, score in given.items()),

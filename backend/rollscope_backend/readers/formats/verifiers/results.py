@@ -6,7 +6,7 @@ from typing import Any
 from rollscope.model import POLICY_ROLE, Episode, Estimator, Message, Outcome
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures, convert_with_pictures
+from rollscope_backend.readers.toolkit.images import ImageLoader, convert_with_images
 from rollscope_backend.readers.toolkit.token_traces import trace_of
 
 ESTIMATOR = Estimator("dr_grpo")
@@ -31,14 +31,14 @@ class ResultsReader(Reader):
         return filter(None, [file.sibling("metadata.json")])
 
     def scope(self, file: File) -> str:
-        return str(paths.named_step_of(file.name))
+        return str(paths.explicit_step_of(file.name))
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return True
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        return convert_with_pictures(
-            file, lambda record, pictures: _entry(record, pictures, file.name, options)
+        return convert_with_images(
+            file, lambda record, loader: _entry(record, loader, file.name, options)
         )
 
 
@@ -62,30 +62,30 @@ def _is_result(row: dict[str, Any], name: str) -> bool:
     )
 
 
-def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions) -> Entry:
+def _entry(record: Record, loader: ImageLoader, path: str, options: ImportOptions) -> Entry:
     row = record.fields
     if "reward" not in row:
         raise fields.missing("reward", row)
-    digest = group_rules.digest(row.get("prompt"))
-    asked, replies = _transcript(row, pictures)
+    digest = group_rules.prompt_hash(row.get("prompt"))
+    asked, replies = _transcript(row, loader)
     reward, metrics = fields.reward(row, "reward", options.reward_key)
     metrics |= fields.numbers(row, skip=_OWN_FIELDS)
     metrics |= fields.numbers(fields.as_mapping(row.get("metrics")))
     components = [name for name in metrics if not name.endswith(_COUNTERS)]
     environment = fields.as_text(row.get("env_name") or row.get("task"))
-    key = next((name for name in ("example_id", "id") if fields.label(row, name)), None)
-    inferred = {} if key else {"group": group_rules.GROUP_RULE}
+    key = next((name for name in ("example_id", "id") if fields.identifier(row, name)), None)
+    inferred = {} if key else {"group": group_rules.SAME_PROMPT_RULE}
     step = fields.integer(row, "step")
     outcome, stop_reason = _ending(row)
     about = {"environment": environment, "stop_condition": row.get("stop_condition")}
     # Each environment numbers its examples from 0.
-    group = f"{environment or ''}/{fields.label(row, key)}" if key else digest
+    group = f"{environment or ''}/{fields.identifier(row, key)}" if key else digest
     episode = Episode(
         messages=asked + replies,
         train_step=step,
         # Games give every example the same prompt.
-        task=group_rules.digest([group, digest]),
-        task_text=chat_templates.question_of(asked),
+        task=group_rules.prompt_hash([group, digest]),
+        task_text=chat_templates.last_user_text(asked),
         reference=fields.as_text(row.get("answer")) or None,
         group=group,
         reward=reward,
@@ -98,22 +98,22 @@ def _entry(record: Record, pictures: Pictures, path: str, options: ImportOptions
         inferred=inferred,
     )
     if step is None:
-        paths.infer_step(episode, paths.named_step_of(path))
+        paths.infer_step(episode, paths.explicit_step_of(path))
     paths.infer_split(episode, paths.split_of(path))
     _add_traces(episode, row.get("trajectory"))
-    grouping = f"by `{key}`, within each environment" if key else group_rules.GROUP_RULE
+    grouping = f"by `{key}`, within each environment" if key else group_rules.SAME_PROMPT_RULE
     return Entry(episode, record.raw, grouping=grouping, local_group=episode.train_step is None)
 
 
-def _transcript(row: dict[str, Any], pictures: Pictures) -> tuple[list[Message], list[Message]]:
+def _transcript(row: dict[str, Any], loader: ImageLoader) -> tuple[list[Message], list[Message]]:
     """A rollout that failed early has null for either half."""
-    asked = [] if row.get("prompt", "") is None else chat.prompt(row, "prompt", pictures)
+    asked = [] if row.get("prompt", "") is None else chat.prompt(row, "prompt", loader)
     completion = row.get("completion", {})
     if completion is None or (completion == "" and row.get("error")):
         return asked, []
     if isinstance(completion, str):
         return asked, [chat_templates.policy_message(completion)]
-    return asked, chat.messages(row, "completion", pictures)
+    return asked, chat.messages(row, "completion", loader)
 
 
 def _ending(row: dict[str, Any]) -> tuple[Outcome, str | None]:

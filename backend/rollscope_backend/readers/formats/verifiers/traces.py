@@ -11,8 +11,8 @@ from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Recor
 from rollscope_backend.readers.formats.verifiers import trees
 from rollscope_backend.readers.formats.verifiers.results import ESTIMATOR, error_text
 from rollscope_backend.readers.toolkit import chat, fields, group_rules, paths
-from rollscope_backend.readers.toolkit.images import Pictures
-from rollscope_backend.readers.toolkit.token_traces import set_from_tokens
+from rollscope_backend.readers.toolkit.images import ImageLoader
+from rollscope_backend.readers.toolkit.token_traces import set_logged_advantage
 
 _BY_ID = "by `group.id`"
 _BY_TASK = "same task within a step, since the record has no `group.id`"
@@ -37,7 +37,7 @@ class TracesReader(Reader):
 
     def scope(self, file: File) -> str:
         is_stated = any(_work(row).get("step") is not None for row in file.sample)
-        return "" if is_stated else str(paths.named_step_of(file.name))
+        return "" if is_stated else str(paths.explicit_step_of(file.name))
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return not any(self.companions(file))
@@ -48,12 +48,12 @@ class TracesReader(Reader):
             if isinstance(record, Problem):
                 yield record
                 continue
-            pictures = Pictures(file, record.line)
+            loader = ImageLoader(file, record.line)
             try:
-                yield from list(_entries(record, pictures, file.name, effective))
+                yield from list(_entries(record, loader, file.name, effective))
             except (BadInputError, LimitError) as error:
                 yield Problem(str(error), record.line)
-            yield from pictures.problems
+            yield from loader.problems
 
 
 def _is_episode(row: _Json) -> bool:
@@ -76,13 +76,13 @@ def _effective(file: File) -> dict[str | None, list[float]]:
             with suppress(BadInputError):
                 for trace in _traces(record.fields) if isinstance(record, Record) else ():
                     values = set(trees.token_advantages(trace))
-                    found[fields.label(trace, "id")] = list(values) if len(values) == 1 else []
+                    found[fields.identifier(trace, "id")] = list(values) if len(values) == 1 else []
     found.pop(None, None)
     return found
 
 
 def _entries(
-    record: Record, pictures: Pictures, path: str, effective: dict[str | None, list[float]] | None
+    record: Record, loader: ImageLoader, path: str, effective: dict[str | None, list[float]] | None
 ) -> Iterator[Entry]:
     """An entry for each trainable trace, since each has its own reward and advantage."""
     row = record.fields
@@ -92,18 +92,18 @@ def _entries(
         message
         for trace in traces
         if not _is_trainable(trace) and trained is not traces
-        for message in _as_another_agent(trace, pictures)
+        for message in _as_another_agent(trace, loader)
     ]
     for index, trace in enumerate(trained or [{"nodes": []}]):
-        episode = _episode(row, trace, pictures)
+        episode = _episode(row, trace, loader)
         episode.messages += others
         _place(episode, row, path)
         logged = trees.token_advantages(trace)
         if effective:
-            trace_id = fields.label(trace, "id")
+            trace_id = fields.identifier(trace, "id")
             episode.metrics["effective"] = float(trace_id in effective)
             logged = logged or effective.get(trace_id, [])
-        set_from_tokens(episode, logged)
+        set_logged_advantage(episode, logged)
         yield Entry(
             episode,
             record.raw,
@@ -118,8 +118,8 @@ def _is_trainable(trace: _Json) -> bool:
     return fields.flag(fields.mapping(trace, "agent"), "trainable") is not False
 
 
-def _as_another_agent(trace: _Json, pictures: Pictures) -> list[Message]:
-    messages, _ = trees.transcript(fields.objects(trace, "nodes"), pictures)
+def _as_another_agent(trace: _Json, loader: ImageLoader) -> list[Message]:
+    messages, _ = trees.transcript(fields.objects(trace, "nodes"), loader)
     for message in messages:
         message.role = "opponent" if message.role == POLICY_ROLE else message.role
     if messages:
@@ -128,9 +128,9 @@ def _as_another_agent(trace: _Json, pictures: Pictures) -> list[Message]:
     return messages
 
 
-def _episode(row: _Json, trace: _Json, pictures: Pictures) -> Episode:
+def _episode(row: _Json, trace: _Json, loader: ImageLoader) -> Episode:
     nodes = fields.objects(trace, "nodes")
-    messages, tokens = trees.transcript(nodes, pictures)
+    messages, tokens = trees.transcript(nodes, loader)
     reward, scores = _reward(fields.mapping(trace, "rewards"))
     errors = trace.get("errors") or row.get("errors") or None
     outcome, stop_reason = _ending(row, trace, bool(errors))
@@ -146,8 +146,8 @@ def _episode(row: _Json, trace: _Json, pictures: Pictures) -> Episode:
     counts = {name: trace.get(name) for name in ("num_input_tokens", "num_output_tokens")}
     episode = Episode(
         messages=messages,
-        task=group_rules.digest([about["environment"], data]) if data else None,
-        task_text=chat.question(messages) or fields.as_text(data.get("prompt")),
+        task=group_rules.prompt_hash([about["environment"], data]) if data else None,
+        task_text=chat.task_text(messages) or fields.as_text(data.get("prompt")),
         reference=fields.as_text(data.get("answer")),
         reward=reward,
         outcome=outcome,
@@ -210,12 +210,12 @@ def _place(episode: Episode, row: _Json, path: str) -> None:
     work = _work(row)
     episode.train_step = fields.integer(work, "step")
     if episode.train_step is None:
-        paths.infer_step(episode, paths.named_step_of(path))
+        paths.infer_step(episode, paths.explicit_step_of(path))
     splits: dict[str, Split] = {"train": "train", "eval": "eval"}
     if stated := splits.get(str(work.get("type"))):
         episode.split = stated
     else:
         paths.infer_split(episode, paths.split_of(path))
-    episode.group = fields.label(fields.mapping(row, "group"), "id")
+    episode.group = fields.identifier(fields.mapping(row, "group"), "id")
     if episode.group is None and episode.task:
         episode.group, episode.inferred["group"] = episode.task, _BY_TASK

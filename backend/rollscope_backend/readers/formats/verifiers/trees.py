@@ -5,12 +5,12 @@ from typing import Any
 from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Message, TokenTrace
 from rollscope_backend.readers.toolkit import chat, fields
-from rollscope_backend.readers.toolkit.images import Pictures
-from rollscope_backend.readers.toolkit.token_traces import trace_of, unquoted
+from rollscope_backend.readers.toolkit.images import ImageLoader
+from rollscope_backend.readers.toolkit.token_traces import parse_quoted, trace_of
 
 
 def transcript(
-    nodes: list[dict[str, Any]], pictures: Pictures
+    nodes: list[dict[str, Any]], loader: ImageLoader
 ) -> tuple[list[Message], list[TokenTrace]]:
     messages: list[Message] = []
     traces = []
@@ -18,10 +18,10 @@ def transcript(
     ends: list[int] = []
     for index, node in enumerate(nodes):
         try:
-            found = chat.messages({"message": [node.get("message")]}, "message", pictures)
+            found = chat.messages({"message": [node.get("message")]}, "message", loader)
             sampled, parent = fields.flag(node, "sampled"), fields.integer(node, "parent")
             if parent is not None and not 0 <= parent < index:
-                raise fields.wrong("parent", "the index of an earlier node", parent)
+                raise fields.invalid("parent", "the index of an earlier node", parent)
         except BadInputError as error:
             raise BadInputError(f"nodes[{index}]: {error}") from None
         if found and index and parent != index - 1:
@@ -48,7 +48,7 @@ def token_advantages(trace: dict[str, Any]) -> list[float]:
     found = []
     nodes = trace.get("nodes")
     for node in map(fields.as_mapping, nodes if isinstance(nodes, list) else ()):
-        values, mask = node.get("advantages"), unquoted(node.get("mask"))
+        values, mask = node.get("advantages"), parse_quoted(node.get("mask"))
         if isinstance(values, list) and fields.as_flag(node.get("sampled")):
             if isinstance(mask, list) and len(mask) == len(values):
                 values = [one for one, kept in zip(values, mask, strict=True) if kept]
