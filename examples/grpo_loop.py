@@ -27,7 +27,7 @@ def train(log: rollscope.Logger, steps: int, pause: float) -> None:
             gradients = np.eye(9)[answers] - policy
             logits[a, b] += LEARNING_RATE * advantages @ gradients / GROUP_SIZE
 
-            rollouts = [
+            episodes = [
                 {
                     "prompt": f"What is {a} + {b}?",
                     "response": f"It is {answer}.",
@@ -36,14 +36,14 @@ def train(log: rollscope.Logger, steps: int, pause: float) -> None:
                 }
                 for answer, reward, advantage in zip(answers, rewards, advantages, strict=True)
             ]
-            log.add(rollouts, train_step=step, group=task)
+            log.add(episodes, train_step=step, group=task)
         time.sleep(pause)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=30)
-    parser.add_argument("--pause", type=float, default=1, help="seconds between steps, to watch")
+    parser.add_argument("--pause", type=float, default=1, help="seconds to wait between steps")
     arguments = parser.parse_args()
     with rollscope.Logger("grpo-addition") as log:
         train(log, arguments.steps, arguments.pause)

@@ -17,7 +17,7 @@ from rollscope_backend.api.auth.middleware import AuthMiddleware
 def create_site(api: FastAPI, front: App) -> FastAPI:
     site = FastAPI(lifespan=front.lifespan(), openapi_url=None)
     site.include_router(permalinks.router)
-    site.mount("/api", _Under(urlsplit(api.state.settings.public_url or "").path, api))
+    site.mount("/api", _WithPublicPrefix(urlsplit(api.state.settings.public_url or "").path, api))
     site.router.routes += shell_routes()
     if api.state.auth:
         site.router.routes += LoginPages(api.state.cache.store).routes()
@@ -33,7 +33,7 @@ def guarded(site: FastAPI, api: FastAPI) -> ASGIApp:
     return HostCheckMiddleware(inner, api.state.settings.public_url, auth=auth)
 
 
-class _Under:
+class _WithPublicPrefix:
     """Tells the API its public sub-path, because its reference page links by absolute paths."""
 
     def __init__(self, prefix: str, api: FastAPI) -> None:

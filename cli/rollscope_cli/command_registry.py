@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., None])
 class Panel(Enum):
     DASHBOARD = "Open the dashboard"
     ADD = "Add episodes"
-    READ = "Read"
+    READ = "Browse"
     ANALYSE = "Analyse"
     WRITE = "Write files"
     CHANGE = "Change a run"

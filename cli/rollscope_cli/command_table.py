@@ -14,7 +14,7 @@ from rollscope_cli.commands import access_tokens
 app = typer.Typer(
     help="Inspect reinforcement-learning rollouts.\n\n"
     "Start with `rollscope demo`, or with `rollscope serve PATH` for your own files.",
-    epilog="Runs are kept in ~/.rollscope, or in the folder that ROLLSCOPE_DATA names. "
+    epilog="Runs are stored in ~/.rollscope, or in the folder set by ROLLSCOPE_DATA. "
     "`rollscope COMMAND --help` describes a command.",
     no_args_is_help=True,
     add_completion=False,

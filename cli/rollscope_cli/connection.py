@@ -25,11 +25,13 @@ def open_local(*, to_import: bool = False) -> "LocalClient":
         from rollscope_backend.local import LocalClient
         from rollscope_backend.settings import load_settings
 
-        if not to_import:  # An import calls no route. Other commands load them faster here.
+        if (
+            not to_import
+        ):  # An import calls no route. For other commands, the API loads faster here.
             import_module("rollscope_backend.api.app")
 
     settings = load_settings()
-    # The store may open without this, and then fail at the first image or upload.
+    # The store may open in a read-only folder, and then fail at the first image or upload.
     if to_import and os.access(settings.data, os.F_OK) and not os.access(settings.data, os.W_OK):
         raise UnavailableError(
             f"The data folder {settings.data} cannot be written to. "

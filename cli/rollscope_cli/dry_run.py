@@ -7,7 +7,7 @@ import rollscope
 from rollscope.imports import ImportReport
 from rollscope.reading import ImportOptions
 from rollscope.text import counted
-from rollscope_cli.import_report import findings
+from rollscope_cli.import_report import detail_lines
 from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import print_json, progress_bar, say
 
@@ -25,19 +25,19 @@ def show_preview(
     else:
         rows = [
             (
-                *(one.line, one.train_step, one.split, _cut(one.group), one.reward),
-                *(_cut(", ".join(one.metrics)), _cut(one.prompt), one.response),
+                *(one.line, one.train_step, one.split, _shorten(one.group), one.reward),
+                *(_shorten(", ".join(one.metrics)), _shorten(one.prompt), one.response),
             )
             for one in found.episodes
         ]
         print_table(_HEADER, rows, prose=True)
     report = found.report
     read = counted(report.episodes, "episode")
-    extent = "" if found.complete else " before the time ran out"
+    extent = "" if found.complete else " before the time limit"
     ending = report.error or f"Read {read}{extent}."
-    say("\n".join([*findings(report), f"Dry run. {ending} Nothing was stored."]))
+    say("\n".join([*detail_lines(report), f"Dry run. {ending} Nothing was stored."]))
     return report
 
 
-def _cut(text: str | None) -> str | None:
+def _shorten(text: str | None) -> str | None:
     return f"{text[: _CELL - 1]}…" if text and len(text) > _CELL else text or None

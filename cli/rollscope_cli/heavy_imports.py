@@ -11,14 +11,14 @@ from contextlib import contextmanager
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Only for imports, at a point where the command has nothing to clean up."""
-    with _leaving_on_ctrl_c(), _without_collector():
+    """Speed up Python imports. Ctrl-C exits at once, so the command must have no clean-up yet."""
+    with _exit_on_ctrl_c(), _gc_paused():
         yield
 
 
 @contextmanager
-def _leaving_on_ctrl_c() -> Iterator[None]:
-    """Some libraries turn a KeyboardInterrupt into an ImportError, and some swallow it."""
+def _exit_on_ctrl_c() -> Iterator[None]:
+    """Exit directly, since some libraries swallow a KeyboardInterrupt or raise ImportError."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
@@ -31,13 +31,13 @@ def _leaving_on_ctrl_c() -> Iterator[None]:
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
-    """It would take a third of the time."""
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection, which would take a third of the loading time."""
     known = len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
-        if len(sys.modules) > known:  # No more often, since frozen garbage is never freed.
-            gc.freeze()  # Modules last as long as the process, so no pass need visit them.
+        if len(sys.modules) > known:  # Only after new imports: frozen garbage is never freed.
+            gc.freeze()  # Modules last as long as the process, so the collector can skip them.
         gc.enable()

@@ -13,7 +13,7 @@ def exit_status(report: ImportReport) -> int:
     return 2 if not report.episodes else 1 if report.problem_count or report.error else 0
 
 
-def faults(report: ImportReport) -> list[str]:
+def problem_lines(report: ImportReport) -> list[str]:
     lines = [str(problem) for problem in report.problems]
     if unlisted := report.problem_count - len(report.problems):
         lines.append(f"... and {counted(unlisted, 'more problem')}")
@@ -24,8 +24,8 @@ def faults(report: ImportReport) -> list[str]:
     return lines
 
 
-def findings(report: ImportReport) -> list[str]:
-    lines = faults(report)
+def detail_lines(report: ImportReport) -> list[str]:
+    lines = problem_lines(report)
     for found in report.formats:
         sizes = f"{counted(found.episodes, 'episode')} in {counted(found.files, 'file')}"
         lines.append(f"{found.title} ({found.name}): {sizes}")
@@ -37,7 +37,7 @@ def findings(report: ImportReport) -> list[str]:
 
 def report_lines(done: Import, before: Run | None) -> list[str]:
     report = done.report
-    lines = findings(report)
+    lines = detail_lines(report)
     if report.episodes:
         lines += _outcome_lines(done, before)
     return [*lines, report.error] if report.error else lines

@@ -16,13 +16,13 @@ def main() -> None:
 
 
 def _run() -> None:
-    # Here and not above, since Ctrl-C may come while they load.
+    # Imported here, so that `main` also catches a Ctrl-C while they load.
     from rollscope.errors import RollscopeError
     from rollscope_cli.command_table import app
     from rollscope_cli.terminal import say
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A cluster's locale or a Windows pipe may have no way to write what a policy wrote.
+        # A cluster's locale or a Windows pipe may be unable to encode the policy's text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:

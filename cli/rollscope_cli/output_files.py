@@ -1,4 +1,4 @@
-"""Writing to `--out`, so that a result arrives whole or not at all."""
+"""Writing to `--out` atomically, so that a failure leaves no partial file."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from rollscope.errors import ConflictError
 
 @contextmanager
 def draft_for(out: Path) -> Iterator[Path]:
-    """A name on the same file system as `out`, so that renaming the draft is one step."""
+    """Yield a temporary path on the same file system as `out`, so that renaming it is atomic."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
     with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:
         yield Path(scratch, "draft")

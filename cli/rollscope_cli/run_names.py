@@ -1,4 +1,4 @@
-"""A name for a run whose import gives none."""
+"""Default run names, derived from the imported paths."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rollscope.wire import printable
 
-# Names that trainers give to every run's files. What tells runs apart lies further up the path.
+# Names that trainers give to every run's files. The run's own name is further up the path.
 _GENERIC = re.compile(
     r"((train|val|validation|eval|rollouts?|results?|episodes|frames|samples|completions|inputs?"
     r"|outputs?|logs?|dumps?|data|benchmark|inference|global|step|rank|[0-9])[_.-]?)+",
@@ -19,12 +19,12 @@ _LONGEST = 200
 
 
 def name_for(paths: Sequence[Path]) -> str:
-    """For one run made of all the paths."""
+    """Name one run that is made of all the paths."""
     return _name(_naming_parts(paths), 1)
 
 
 def names_for(paths: Sequence[Path]) -> list[str]:
-    """For a run each: `a/exp` and `b/exp` stay apart, `exp/1.jsonl` and `exp/2.jsonl` do not."""
+    """Name one run per path. `a/exp` and `b/exp` differ; `exp/1.jsonl` and `exp/2.jsonl` do not."""
     places = [_naming_parts([path]) for path in paths]
     names = []
     for place in places:
@@ -36,12 +36,12 @@ def names_for(paths: Sequence[Path]) -> list[str]:
 
 
 def _naming_parts(paths: Sequence[Path]) -> list[str]:
-    """The shared path, up to its last telling name."""
+    """Return the common path, up to its last component that is not a generic name."""
     shared = Path(os.path.commonpath([os.path.abspath(path) for path in paths]))  # noqa: PTH100
     parts = list(shared.parts[1:])
     if shared.is_file():
         parts[-1] = _EXTENSION.sub("", parts[-1])
-        if _NUMBER.fullmatch(parts[-1]):  # A numbered file is a step, but a numbered folder a run.
+        if _NUMBER.fullmatch(parts[-1]):  # A numbered file is a step; a numbered folder is a run.
             parts.pop()
     while parts and _GENERIC.fullmatch(parts[-1]) and not _NUMBER.fullmatch(parts[-1]):
         parts.pop()

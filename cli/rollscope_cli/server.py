@@ -1,4 +1,4 @@
-"""Running the site: its port, its worker, and what it says as it starts."""
+"""Running the server with its worker and its watcher, and printing its start-up messages."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ from rollscope_backend.store import open_store
 from rollscope_cli.asgi_app import create_site, guarded
 from rollscope_cli.terminal import say
 
-_FOLLOWER = "rollscope_cli.watch.process"
+_WATCH_MODULE = "rollscope_cli.watch.process"
 
 
 def run_server(
@@ -49,11 +49,11 @@ def run_server(
         store = stack.enter_context(closing(open_store(settings)))
         api = create_api(RunCache(store), settings, auth=auth)
         stopping = threading.Event()
-        with _ctrl_c_held():
+        with _sigint_blocked():
             if worker:
                 stack.enter_context(worker_process(settings))
             if follow:
-                stack.enter_context(supervised(settings, _FOLLOWER, *map(str, follow)))
+                stack.enter_context(supervised(settings, _WATCH_MODULE, *map(str, follow)))
         config = uvicorn.Config(
             guarded(create_site(api, create_front(url)), api),
             log_level="warning",
@@ -61,31 +61,31 @@ def run_server(
             # Longer than clients keep an idle connection, so they never reuse one that is closing.
             timeout_keep_alive=75,
         )
-        logging.getLogger("uvicorn.error").addFilter(_is_not_a_stopped_request)
+        logging.getLogger("uvicorn.error").addFilter(_is_not_a_cancelled_request)
         say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
         if settings.public_url or bound != host:
             public = settings.public_url or f"http://{socket.gethostname()}:{port}"
-            say(f"Others reach it at {public}.")
+            say(f"Its public URL is {public}.")
         if auth and not list_tokens(store):
             say("Nobody can sign in yet. Make a token: rollscope token create NAME --role admin")
         if not worker:
-            say("Uploads wait for `rollscope worker`.")
+            say("Uploads stay queued until `rollscope worker` runs.")
         render_queue = stack.enter_context(closing(api.state.render_queue))
         stack.callback(stopping.set)
-        with _ctrl_c_held():
+        with _sigint_blocked():
             threading.Thread(
-                target=_name_engine, args=[render_queue, stopping], daemon=True
+                target=_report_video_engine, args=[render_queue, stopping], daemon=True
             ).start()
         threading.Thread(target=keep_clearing, args=[store, settings], daemon=True).start()
-        if open_browser and _has_screen():
+        if open_browser and _has_display():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Processes and threads that start meanwhile never get it, so none dies loudly as it loads."""
+def _sigint_blocked() -> Iterator[None]:
+    """Block Ctrl-C, so that new processes and threads print no traceback if it comes early."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -96,7 +96,7 @@ def _ctrl_c_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _name_engine(render_queue: RenderQueue, stopping: threading.Event) -> None:
+def _report_video_engine(render_queue: RenderQueue, stopping: threading.Event) -> None:
     try:
         say(f"Video engine: {render_queue.engine_in_words()}.")
     except RollscopeError as error:
@@ -104,11 +104,11 @@ def _name_engine(render_queue: RenderQueue, stopping: threading.Event) -> None:
             say(f"Video engine: none. {error}")
 
 
-def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser in the server's own terminal."""
+def _has_display() -> bool:
+    """Check for a display. Without one, `webbrowser` would open a text browser in the terminal."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
-def _is_not_a_stopped_request(record: logging.LogRecord) -> bool:
-    """Ctrl-C cancels the requests under way, which is no fault."""
+def _is_not_a_cancelled_request(record: logging.LogRecord) -> bool:
+    """Filter out the requests that Ctrl-C cancels, which are not errors."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))

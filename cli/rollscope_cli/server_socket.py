@@ -1,4 +1,4 @@
-"""Taking the server's port."""
+"""Binding the server's port."""
 
 import os
 import socket
@@ -8,7 +8,7 @@ from rollscope.transport import is_loopback
 
 
 def listen(host: str, port: int, *, auth: bool = False) -> socket.socket:
-    """Take the port before any slow work, so that a clash is reported at once."""
+    """Bind the port before any slow work, so that a port in use is reported at once."""
     if not (auth or is_loopback(host)):
         raise InvalidRequestError(
             f"{host} is not a loopback address, so it needs --auth: without sign-in, anyone who "

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rollscope import wire
 from rollscope.imports import Progress
 
-# Text in a rollout must not get to drive the terminal, or to reverse the numbers beside it.
+# An episode's text must not control the terminal, or reverse the direction of nearby numbers.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # JSON allows these as they are, but a terminal obeys some, and `splitlines` splits at others.
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -29,7 +29,7 @@ def say(message: str) -> None:
 
 
 def print_json(rows: Iterable[object]) -> None:
-    """One object a line."""
+    """Print one JSON object per line."""
     for row in rows:
         line = wire.encode(row)
         if not line.isascii() or b"\x7f" in line:
@@ -53,7 +53,7 @@ def progress_bar(*, of_bytes: bool = True) -> Iterator[Progress | None]:
         console=console.Console(stderr=True),
         transient=True,
     ) as bar:
-        task = bar.add_task("Looking at the files", total=None)
-        yield lambda doing, done, total: bar.update(
-            task, description=doing, completed=done, total=total or None
+        task = bar.add_task("Scanning files", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total or None
         )

@@ -60,7 +60,7 @@ def _facts(episode: EpisodeDetail) -> Iterator[tuple[str, Cell]]:
 
 
 def _text(message: Message) -> str:
-    """Text that was written as one string shows as written. Separate parts are labelled."""
+    """Return a verbatim message as it was written, and any other with its parts labelled."""
     if message.verbatim:
         return text_of_message(message)
     return "\n".join(map(_labelled, message.parts))

@@ -1,4 +1,4 @@
-"""What a logger sends: a zip of files as a producer would have written them, and a list of them."""
+"""What a logger sends: a zip of files as a producer would have written them, with a manifest."""
 
 from typing import Annotated, Literal
 
@@ -9,13 +9,13 @@ from rollscope.reading import Problem
 
 MANIFEST = "batch.json"
 JOINED = "joined.txt"
-"""Small files, end to end. Each member of a zip costs the training loop the interpreter's lock."""
+"""Small files, concatenated. Each zip member makes the training loop wait for the GIL."""
 
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-z]{16}\Z")]
 
 
 class Item(Struct, kw_only=True, omit_defaults=True):
-    """One call of `Logger.add`. What it sets holds for each of its episodes."""
+    """One call of `Logger.add`. Its fields apply to each episode of the call."""
 
     kind: Literal["records", "episodes", "arrays"]
     """JSONL for any reader, JSONL of `rollscope.Episode`, or an npz."""
@@ -31,10 +31,12 @@ class Item(Struct, kw_only=True, omit_defaults=True):
 
 
 class Batch(Struct, kw_only=True):
+    """The manifest of one zip."""
+
     logger: Key
     """All of one logger's batches are one import, with this id."""
     number: Annotated[int, Meta(ge=0)]
-    """With `logger`, it tells a repeated batch from a new one with the same content."""
+    """With `logger`, it distinguishes a resent batch from a new one with the same content."""
     run: str
     source: str
     items: list[Item]
@@ -43,6 +45,8 @@ class Batch(Struct, kw_only=True):
 
 
 class Receipt(Struct):
+    """The server's reply to a batch: how many episodes were new or already stored."""
+
     new: int
     existing: int
     problems: list[Problem]

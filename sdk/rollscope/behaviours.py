@@ -14,20 +14,28 @@ FindingKind = Literal["rising", "falling", "rewarded", "penalised"]
 
 @dataclass(frozen=True)
 class TrackQuery:
+    """A phrase or pattern to search for in episodes."""
+
     text: str
     _: KW_ONLY
     regex: bool = False
+    """Read `text` as an RE2 pattern."""
     match_case: bool = False
     within: SearchScope = "policy"
+    """Whose text to search: `policy`, `prompts`, `tools` or `all`."""
 
 
 @dataclass(frozen=True)
 class NewTracker:
+    """A phrase search to save under a name."""
+
     name: str
     query: TrackQuery
 
 
 class Tracker(Struct, kw_only=True):
+    """A saved phrase search."""
+
     id: str
     name: str
     """The filter `tracker=NAME` selects its episodes."""
@@ -37,16 +45,20 @@ class Tracker(Struct, kw_only=True):
 
 
 class Effect(Struct):
-    """The reward of matches minus that of the others, averaged over the groups that have both."""
+    """The within-group reward difference between matching episodes and the others."""
 
     value: float
+    """The mean reward of the matches minus that of the rest, averaged over `groups`."""
     low: float | None
     high: float | None
     """A 95% interval with the group as the unit. None for a single group."""
     groups: int
+    """How many groups have scored episodes both with and without a match."""
 
 
 class StepMatches(Struct):
+    """The matches of a phrase at one training step."""
+
     train_step: int
     episodes: int
     matches: int
@@ -55,35 +67,46 @@ class StepMatches(Struct):
 
 
 class Behaviour(Struct, kw_only=True):
+    """How often a phrase appears in one split, since when, and how it relates to reward."""
+
     split: Split
     episodes: int
     scanned: int
-    """Below `episodes` while a scan is under way. All figures then describe the part scanned."""
+    """Less than `episodes` during a scan. All numbers then describe only the scanned episodes."""
     matches: int
+    """How many episodes contain the phrase at least once."""
     first_step: int | None
+    """The lowest training step with a match."""
     early_rate: float | None
     late_rate: float | None
-    """The shares that match in the first and in the last third of the training steps."""
+    """The share of episodes that match, in the first and in the last third of the steps."""
     mean_advantage: float | None
+    """The mean over the matches that have an advantage."""
     effect: Effect | None
+    """None if no group has scored episodes both with and without a match."""
     all_match_groups: int
-    """Groups of two or more in which every rollout matches. They cannot show whether it pays."""
+    """Groups of two or more in which every episode matches. They do not count in `effect`."""
     steps: list[StepMatches]
     examples: list[EpisodeSummary]
     """The earliest matches, each with its snippet."""
 
 
 class Finding(Behaviour, kw_only=True):
+    """A phrase that `Client.discover` found, with its statistics."""
+
     phrase: str
     kinds: list[FindingKind]
     strength: float
     """The sum of the standardised sizes of its change and of its effect on the reward."""
     tasks: int
+    """How many different tasks it appears in."""
 
 
 class Discovery(Struct):
+    """The phrases in one split that are rising, falling, rewarded or penalised."""
+
     episodes: int
     sampled: int
-    """How many episodes the phrases were sought in. The findings' figures count all."""
+    """How many episodes were searched for candidates. The findings' statistics count all."""
     findings: list[Finding]
     """Strongest first."""

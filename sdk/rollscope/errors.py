@@ -2,13 +2,13 @@
 
 
 class RollscopeError(Exception):
-    """Base class. `status` is the HTTP status that carries the error between server and client."""
+    """The base class of Rollscope's errors. `status` is the HTTP status that carries it."""
 
     status = 500
 
 
 class InvalidRequestError(RollscopeError):
-    """A filter, option or name makes no sense."""
+    """A filter, option or name is not valid."""
 
     status = 400
 
@@ -32,13 +32,13 @@ class NotFoundError(RollscopeError):
 
 
 class ConflictError(RollscopeError):
-    """The request clashes with the current state: a taken name, an import that is still running."""
+    """The request conflicts with the current state, such as a taken name or a running import."""
 
     status = 409
 
 
 class LimitError(RollscopeError):
-    """The input is past a limit. The message names the setting that raises it."""
+    """The input exceeds a limit. The message names the setting that raises the limit."""
 
     status = 413
 
@@ -50,7 +50,7 @@ class BadInputError(RollscopeError):
 
 
 class TooManyAttemptsError(RollscopeError):
-    """Too many wrong tokens came from this address."""
+    """Too many wrong tokens came from this IP address."""
 
     status = 429
 
@@ -65,5 +65,5 @@ _BY_STATUS = {kind.status: kind for kind in RollscopeError.__subclasses__()}
 
 
 def error_for(status: int, message: str) -> RollscopeError:
-    """The error that an HTTP status stands for."""
+    """Return the error that an HTTP status stands for."""
     return _BY_STATUS.get(status, RollscopeError)(message)

@@ -1,4 +1,4 @@
-"""Asking for an export, and the line that Rollscope's own formats hold for each episode."""
+"""Export queries, and the record that Rollscope's own formats hold for each episode."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,24 +18,33 @@ MEDIA_FOLDER = "media"
 
 @dataclass(frozen=True, kw_only=True)
 class ExportQuery(EpisodeFilters):
+    """Which episodes to export, and in what format. The filters are those of `EpisodeQuery`."""
+
     format: ExportFormat = "jsonl"
+    """`jsonl` and `archive` (a zip with media) can be imported again. `chat` and `pairs` are
+    fine-tuning and preference data. `parquet` and `csv` have one row per episode.
+    """
     limit: int | None = None
-    """Only the first matches, counted before their groups are filled."""
+    """Export only the first matches, counted before `whole_groups` adds to them."""
     whole_groups: bool = False
     """Add the other members of every match's group."""
     group_where: tuple[str, ...] = ()
     """Only members of the groups that meet these conditions, as in `GroupQuery`."""
     group_sort: str | None = None
-    """Only members of groups, group after group in this order."""
+    """Export only episodes that are in a group, one group after another, sorted by this field."""
 
 
 class ExportSize(Struct):
+    """How much an export query selects."""
+
     episodes: int
     pairs: int
-    """The groups with a best and a worst among them. Some may have no text to make a pair of."""
+    """Groups whose selected episodes differ in reward. Some may lack the text to form a pair."""
 
 
 class ExportedNote(Struct, kw_only=True):
+    """A note on an exported episode."""
+
     author: str
     created_at: datetime
     turn: int | None = None
@@ -44,7 +53,10 @@ class ExportedNote(Struct, kw_only=True):
 
 
 class ExportedEpisode(Episode, kw_only=True, omit_defaults=False):
-    """Stands alone, so that a file can be cut or joined at any line. `group` is the group's id."""
+    """One line of a `jsonl` or `archive` export.
+
+    It is self-contained, so a file can be split or joined at any line. `group` is the group's id.
+    """
 
     rollscope_export: int
     """The format's version."""
@@ -52,14 +64,16 @@ class ExportedEpisode(Episode, kw_only=True, omit_defaults=False):
     run: str = ""
     estimator: Estimator = Estimator()
     advantage: float | None = None
-    """Within its whole group, whether or not that was exported."""
+    """Computed within its whole group, whether or not the whole group was exported."""
     invalid_reward: Literal["nan", "inf", "-inf", "too_large"] | None = None
     group_label: str | None = None
     """What the source calls the group."""
     whole_group: bool = True
     """No member of its group was filtered out."""
     with_media: bool = False
+    """The export also holds its images and videos."""
     notes: list[ExportedNote] = field(default_factory=list)
     source: str = ""
+    """The record that the episode was read from."""
     source_bytes: bytes | None = None
     """In place of `source`, where that is not UTF-8."""

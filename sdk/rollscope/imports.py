@@ -1,4 +1,4 @@
-"""Asking for an import, and its report."""
+"""Import requests and reports."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
@@ -14,19 +14,21 @@ ImportStatus = Literal["uploading", "queued", "running", "done", "failed", "inte
 
 @dataclass(frozen=True)
 class NewImport:
+    """The run to import into, and options for reading the files."""
+
     run: str
-    """The run's name. It is made if there is none yet."""
+    """The run's name. The run is created if it does not exist."""
     _: KW_ONLY
     source: str = ""
-    """What is being imported, in words, for the history."""
+    """A description of the files, shown in the import history."""
     options: ImportOptions = field(default_factory=ImportOptions)
     continues: str | None = None
-    """The id of an import to add these files to, in its own run, in place of a new one."""
+    """The id of an existing import to add these files to. They go into that import's run."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportFindings:
-    """What stands in the report of an import that has been continued."""
+    """The problems, skipped files and notes of all rounds, for `Client.sum_up_import`."""
 
     problems: list[tuple[str | None, int | None, str]] = field(default_factory=list)
     """File, line and cause."""
@@ -38,12 +40,16 @@ class ImportFindings:
 
 
 class Format(Struct):
+    """A file format that the server can read."""
+
     name: str
     """What `--format` calls it."""
     title: str
 
 
 class FormatReport(Format):
+    """What an import read in one format."""
+
     files: int = 0
     episodes: int = 0
     grouping: list[str] = []
@@ -51,16 +57,19 @@ class FormatReport(Format):
 
 
 class SkippedFile(Struct):
+    """A file that an import did not read, and why."""
+
     file: str
     reason: str
 
 
 class ImportReport(Struct, kw_only=True):
-    """The lists are capped. The counts are always whole."""
+    """What an import stored, skipped and failed to read. Lists are capped; counts are exact."""
 
     new: int = 0
     updated: int = 0
     existing: int = 0
+    """Episodes that were already stored, unchanged."""
     formats: list[FormatReport] = []
     notes: list[str] = []
     problem_count: int = 0
@@ -76,30 +85,39 @@ class ImportReport(Struct, kw_only=True):
 
     @property
     def episodes(self) -> int:
+        """Count the episodes read: new, updated and already stored."""
         return self.new + self.updated + self.existing
 
 
 class Import(Struct, kw_only=True):
+    """One import of files into a run, with its status and report."""
+
     id: str
     run: str
     run_id: str | None
     """None until the first episode is stored."""
     source: str
     status: ImportStatus
+    """A `done` import may still have bad records: see `report.problems`."""
     created_at: datetime
     report: ImportReport
 
     @property
     def is_active(self) -> bool:
+        """Tell whether the import is still uploading, queued or running."""
         return self.status in ("uploading", "queued", "running")
 
 
 class Upload(Struct):
+    """The state of one file's upload."""
+
     received: int
     """How many bytes of the file the server holds. An upload resumes from there."""
 
 
 class Undone(Struct):
+    """What undoing an import removed."""
+
     removed: int
     kept: int
     """Episodes that another import supplied too."""
@@ -107,4 +125,4 @@ class Undone(Struct):
 
 
 Progress = Callable[[str, int, int], None]
-"""Called with what is going on, the bytes done and the bytes in all."""
+"""Called with the current stage, the bytes done and the total bytes."""

@@ -1,4 +1,4 @@
-"""Naming the files under some paths, so that a local import and an upload see the same tree."""
+"""Listing the files under some paths, so that a local import and an upload see the same tree."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from rollscope.errors import NotFoundError
 from rollscope.wire import printable
 
-# Checkpoints lie beside rollouts in a trainer's folder, and would make up nearly all of an upload.
+# Checkpoints lie beside episodes in a trainer's folder, and would make up nearly all of an upload.
 _WEIGHTS = re.compile(
     r".*\.(safetensors|distcp|gguf)|pytorch_model.*\.bin|.*_(model|optim)_states\.pt"
     r"|(model|optim|extra_state)_world_size_\d+_rank_\d+\.pt"
@@ -18,6 +18,8 @@ _WEIGHTS = re.compile(
 
 @dataclass
 class Listing:
+    """The local files of an import, each under the name that it has within the import."""
+
     paths: dict[str, Path] = field(default_factory=dict)
     """Files by their names within the import."""
     skipped: dict[str, str] = field(default_factory=dict)
@@ -27,13 +29,13 @@ class Listing:
 
 
 def is_clutter(name: str) -> bool:
-    """Left behind by version control, Python, Jupyter or macOS, and never a rollout."""
+    """Tell whether a path is a by-product of version control, Python, Jupyter or macOS."""
     clutter = (".git", ".venv", ".ipynb_checkpoints", ".DS_Store", "__MACOSX", "__pycache__")
     return any(part in clutter or part.startswith("._") for part in name.split("/"))
 
 
 def list_files(paths: Iterable[Path], leave_out: Path | None = None) -> Listing:
-    """Every name starts with the folder around it, since only that may tell the split."""
+    """List the files to import. Each name starts with its folder, which may give the split."""
     listing = Listing()
     roots: dict[str, Path] = {}
     for given in paths:

@@ -9,7 +9,9 @@ from typing import Literal
 from msgspec import Struct
 
 Split = Literal["train", "eval"]
+"""Whether an episode is from training or from evaluation."""
 Outcome = Literal["completed", "truncated", "error", "unfinished", "unknown"]
+"""How an episode ended. `truncated` hit a limit; `unfinished` has no recorded end."""
 EstimatorKind = Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl"]
 
 POLICY_ROLE = "assistant"
@@ -21,15 +23,21 @@ class _Part(Struct, tag_field="type", omit_defaults=True, frozen=True, gc=False)
 
 
 class Text(_Part, tag="text", frozen=True):
+    """Plain text in a message."""
+
     text: str
 
 
 class Reasoning(_Part, tag="reasoning", frozen=True):
+    """The policy's chain of thought."""
+
     text: str
     """With its `<think>` tags, where it was cut out of a longer text."""
 
 
 class ToolCall(_Part, tag="tool_call", frozen=True):
+    """A call of a tool by the policy."""
+
     name: str
     arguments: str
     """Usually JSON, but policies write invalid JSON too."""
@@ -39,6 +47,8 @@ class ToolCall(_Part, tag="tool_call", frozen=True):
 
 
 class ToolResult(_Part, tag="tool_result", frozen=True):
+    """A tool's reply. `call_id` matches that of its `ToolCall`."""
+
     text: str
     name: str | None = None
     call_id: str | None = None
@@ -46,8 +56,10 @@ class ToolResult(_Part, tag="tool_result", frozen=True):
 
 
 class Image(_Part, tag="image", frozen=True):
+    """A reference to a stored image. A reader gets one from `File.image`."""
+
     blob: str
-    """The SHA-256 of the picture's bytes, which addresses it in the blob store."""
+    """The SHA-256 of the image's bytes, which is its key in the blob store."""
     media_type: str
     width: int
     height: int
@@ -63,8 +75,9 @@ class Action(_Part, tag="action", frozen=True):
     end_x: float | None = None
     end_y: float | None = None
     viewport: tuple[float, float] | None = None
-    """The width and height that coordinates count in: (1, 1) for fractions, None for the pixels
-    of the screenshot itself."""
+    """The width and height of the coordinate space: (1, 1) for fractions, or None for the
+    screenshot's own pixels.
+    """
     text: str | None = None
     """What was typed or answered."""
     key: str | None = None
@@ -84,9 +97,12 @@ class Json(_Part, tag="json", frozen=True):
 
 
 Part = Text | Reasoning | ToolCall | ToolResult | Image | Action | Json
+"""One piece of a message's content."""
 
 
 class Message(Struct, omit_defaults=True):
+    """One message of a transcript. Each message of the policy is a turn."""
+
     role: str
     """`assistant` for the policy; else `system`, `user`, `tool`, `environment`, `opponent`, ..."""
     parts: list[Part]
@@ -101,6 +117,8 @@ class Message(Struct, omit_defaults=True):
 
 
 class Video(Struct, frozen=True):
+    """A reference to a stored video. A reader gets one from `File.video`."""
+
     blob: str
     media_type: str
     width: int
@@ -121,7 +139,7 @@ class Clip(Struct, omit_defaults=True, frozen=True):
 
 
 class FrameStream(Struct, omit_defaults=True):
-    """What one camera or screen showed, as single pictures or as a clip.
+    """What one camera or screen showed, as single images or as a video clip.
 
     Frame N is the state before action N, and the last is the final state.
     """
@@ -135,6 +153,7 @@ class FrameStream(Struct, omit_defaults=True):
 
     @property
     def length(self) -> int:
+        """Count the frames."""
         return self.clip.frames if self.clip else len(self.images)
 
 
@@ -179,6 +198,8 @@ class TokenTrace(Struct, omit_defaults=True):
 
 
 class Episode(Struct, omit_defaults=True, kw_only=True):
+    """One rollout of the policy, with its transcript, reward and metadata. Missing is None."""
+
     messages: list[Message] = []
     train_step: int | None = None
     """The optimiser step."""
@@ -190,7 +211,7 @@ class Episode(Struct, omit_defaults=True, kw_only=True):
     reference: str | None = None
     """The answer that the grader expects."""
     group: str | None = None
-    """The source's label for rollouts normalised together. It counts within a split and step."""
+    """The source's label for episodes normalised together. It applies within a split and step."""
     reward: float | None = None
     """None if unscored. NaN and infinities are stored as unscored, and flagged."""
     logged_advantage: float | None = None
@@ -201,45 +222,46 @@ class Episode(Struct, omit_defaults=True, kw_only=True):
     stop_reason: str | None = None
     """A finer cause: `token_limit`, `turn_limit`, `stuck`, ..."""
     success: bool | None = None
-    """The source's own verdict, else its collector's rule."""
+    """Whether the episode succeeded, as the source records it or as its collector defines it."""
     metrics: dict[str, float] = {}
     """Named numbers: reward components, `score`, `deal_price`, `response_tokens`."""
     components: list[str] = []
     """Which of the metrics are parts of the reward."""
     info: dict[str, str] = {}
-    """Named facts in words: the model, the grader's reason, an error."""
+    """Named text values, such as the model, the grader's reason or an error."""
     inferred: dict[str, str] = {}
     """For each field that the source does not state, the rule that gave it."""
     frames: list[FrameStream] = []
     series: list[Series] = []
     traces: list[TokenTrace] = []
     partial: bool = False
-    """The source lost its beginning or its end, so its reward is not the whole return. An
-    `unfinished` episode always is."""
+    """The source lacks its beginning or its end, so its reward is not the whole return. An
+    `unfinished` episode is always partial.
+    """
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """How a group's rewards become advantages."""
+    """The formula that turns a group's rewards into advantages."""
 
     kind: EstimatorKind = "grpo"
-    """`grpo_loo` is NeMo-RL's: both the mean and the deviation are those of the others."""
+    """`grpo_loo` is NeMo-RL's: the mean and the std are those of the group's other episodes."""
     _: KW_ONLY
     std: Literal["sample", "population"] = "sample"
     """GRPO's standard deviation divides by n - 1 (sample) or by n (population)."""
     epsilon: float = 1e-6
     """Added to GRPO's standard deviation."""
     alone: Literal["zero", "reward"] = "zero"
-    """What a group of one gets. verl takes mean 0 and deviation 1, which leaves the reward."""
+    """The advantage in a group of one. verl takes mean 0 and std 1, which leaves the reward."""
 
 
 def images_in(messages: list[Message], streams: list[FrameStream]) -> list[Image]:
-    """Every picture that an episode refers to."""
+    """Return every image that an episode refers to."""
     inline = [part for message in messages for part in message.parts if isinstance(part, Image)]
     return inline + [image for stream in streams for image in stream.images if image]
 
 
 def blobs_of(episode: Episode) -> list[str]:
-    """Every picture and video that an episode needs."""
+    """Return the blob keys of an episode's images and videos."""
     videos = [stream.clip.video.blob for stream in episode.frames if stream.clip]
     return [image.blob for image in images_in(episode.messages, episode.frames)] + videos

@@ -7,11 +7,11 @@ from rollscope.model import Split
 
 
 class Bargaining(Struct, kw_only=True):
-    """Of the negotiations in a set of episodes."""
+    """Statistics of the negotiations in a set of episodes."""
 
     episodes: int
     decided: int
-    """How many are known to have ended with a deal or without, which the rate divides by."""
+    """How many are known to have ended with or without a deal: the denominator of `deal_rate`."""
     deals: int
     deal_rate: float | None
     priced: int
@@ -20,45 +20,56 @@ class Bargaining(Struct, kw_only=True):
     price_min: float | None
     price_max: float | None
     rounds_mean: float | None
-    """Over the decided ones."""
+    """The mean number of turns of the decided negotiations."""
     graded: int
+    """How many have `metrics.score`, which `score_mean` averages."""
     score_mean: float | None
 
 
 class Statistics(Struct, kw_only=True):
-    """Of a set of episodes. Reward figures leave out unscored and partial ones."""
+    """Statistics of a set of episodes. Those of the reward omit unscored and partial episodes."""
 
     episodes: int
     scored: int
+    """How many have a reward and are not partial."""
     reward_mean: float | None
     reward_spread: float | None
+    """The standard deviation of the rewards, with divisor n."""
     reward_min: float | None
     reward_max: float | None
     judged: int
-    """How many have a verdict, which is what the success rate divides by."""
+    """How many have a `success` value: the denominator of `success_rate`."""
     success_rate: float | None
     length: float | None
+    """The mean of the overview's `length_field`."""
     outcomes: dict[str, int]
     components: dict[str, float | None]
-    """Each one's mean over the episodes that have it."""
+    """The mean of each reward component, over the episodes that have it."""
     groups: dict[Signal, int]
+    """The number of groups with each signal."""
     stop_reasons: dict[str, int]
-    """Episodes for each of the most frequent causes."""
+    """The number of episodes with each of the most frequent stop reasons."""
     actions: dict[str, int]
     """The policy's actions on a screen, by kind."""
     bargaining: Bargaining | None
 
 
 class StepStatistics(Statistics, kw_only=True):
+    """Statistics of the episodes at one training step."""
+
     train_step: int
 
 
 class TaskStatistics(Statistics, kw_only=True):
+    """Statistics of the episodes of one task."""
+
     task: str
     task_text: str | None
 
 
 class Bin(Struct):
+    """One bin of a histogram."""
+
     low: float
     high: float
     count: int
@@ -67,17 +78,21 @@ class Bin(Struct):
 
 
 class Overview(Struct, kw_only=True):
+    """Statistics of one split of a run: in total, per training step and per task."""
+
     split: Split
     splits: dict[Split, int]
-    """The number of episodes in each."""
+    """The number of episodes in each split."""
     total: Statistics
     steps: list[StepStatistics]
     eval_steps: list[StepStatistics]
-    """Evaluation beside training. Empty when the overview is of `eval` itself."""
+    """The `eval` split's statistics per step. Empty when the overview is of `eval` itself."""
     without_step: int
+    """Episodes with no training step. They count in `total`, but not in `steps`."""
     unscored: int
     partial: int
     uneven_groups: int
+    """Groups whose size is not the most common one in the split."""
     length_field: str
     """What `length` measures: `metrics.response_tokens`, `chars` or `turns`."""
     reward_bins: list[Bin]
@@ -90,6 +105,8 @@ class Overview(Struct, kw_only=True):
 
 
 class DescriptorPoint(Struct):
+    """One episode's final position in descriptor space."""
+
     id: str
     x: float
     y: float | None
@@ -97,8 +114,8 @@ class DescriptorPoint(Struct):
 
 
 class DescriptorMap(Struct):
-    """Where a quality-diversity run's whole, scored episodes ended."""
+    """Where a quality-diversity run's scored, non-partial episodes ended in descriptor space."""
 
     episodes: int
     points: list[DescriptorPoint]
-    """Worst first. Of very many episodes, only the best in each cell of a grid."""
+    """Worst first. With very many episodes, only the best in each cell of a grid is listed."""

@@ -1,5 +1,6 @@
 """Reading a long list page by page."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import TypeVar
@@ -15,14 +16,15 @@ _BY_ID = attrgetter("id")
 
 def paged(
     fetch: Callable[[int, int], tuple[int, Sequence[Row]]],
-    limit: int,
+    limit: int | None,
     identity: Callable[[Row], str] = _BY_ID,
 ) -> Iterator[Row]:
-    """`fetch` takes an offset and a size, and gives the total and that page.
+    """Yield up to `limit` rows. `fetch(offset, size)` returns the total and one page.
 
-    An import or an undo can move rows between pages. Stopping beats a list that holds some rows
-    twice and lacks others.
+    An import or an undo can move rows between pages. That raises ConflictError, which is better
+    than a list that repeats some rows and lacks others.
     """
+    limit = sys.maxsize if limit is None else limit
     seen: set[str] = set()
     known = 0
     while True:

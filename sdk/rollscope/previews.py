@@ -10,7 +10,7 @@ _CHARS_SHOWN = 160
 
 
 class PreviewedEpisode(Struct, kw_only=True):
-    """Its texts are shortened."""
+    """One episode of a preview, with its text shortened."""
 
     file: str
     line: int | None
@@ -24,17 +24,20 @@ class PreviewedEpisode(Struct, kw_only=True):
 
 
 class SourceFields(Struct, kw_only=True):
-    """The first file that a map could describe."""
+    """The fields of one custom file, from which a user chooses an `ImportOptions.map`."""
 
     file: str
     records: list[dict[str, str]]
     """Its first records, as shortened text by dotted path."""
     paths: list[str]
+    """The dotted paths of its fields."""
     assumed: dict[str, str | None]
-    """For each name that a map takes, the path that plays that part unless the map says another."""
+    """For each name that a map takes, the path that is used unless the map gives another."""
 
 
 class Preview(Struct, kw_only=True):
+    """What an import would store: its report and its first episodes."""
+
     report: ImportReport
     """Every episode counts as new, since no run is consulted."""
     episodes: list[PreviewedEpisode] = []
@@ -42,7 +45,7 @@ class Preview(Struct, kw_only=True):
     complete: bool = True
     """False if reading stopped early, so that the counts cover only the start."""
     unclear: bool = False
-    """Fields were assumed from their names, or could not be found."""
+    """Fields were guessed from their names, or could not be found."""
     source: SourceFields | None = None
 
 

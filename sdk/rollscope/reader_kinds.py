@@ -33,7 +33,7 @@ class TokenDecoder(Protocol):
 
 
 class TokenIdReader(Reader):
-    """Reads a format that saves some text only as token ids.
+    """A reader for a format that saves some text only as token ids.
 
     `decode` runs during the import if there is a tokenizer, and again whenever the run gets one.
     """
@@ -60,7 +60,7 @@ class TokenIdReader(Reader):
 
 
 class FieldMapReader(Reader):
-    """Reads records whose fields are guessed from their names, or named by `ImportOptions.map`.
+    """A reader whose fields are guessed from their names, or given by `ImportOptions.map`.
 
     The Import page shows a preview before it imports such files.
     """

@@ -16,21 +16,22 @@ Layout = Literal["policy-time", "time-env", "env-time"]
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
-    """What a user can tell an import, to override what it would infer."""
+    """Options that override what an import would infer from the files."""
 
     format: str | None = None
     """The name of the reader to use."""
     group_size: int | None = None
-    """Rollouts per group, for sources whose groups are known only by position."""
+    """Episodes per group, for sources whose groups are known only by position."""
     split: Split | None = None
+    """Put every episode in this split, whatever the files say."""
     reward_key: str | None = None
-    """Which entry counts, where a reward is a dict."""
+    """Which entry is the reward, where there are several. TRL takes `NAME=WEIGHT,NAME=WEIGHT`."""
     obs_size: int | None = None
-    """With the next two: how a replay buffer's columns divide."""
+    """With `action_size` and `descriptor_size`: how a QDax replay buffer's columns divide."""
     action_size: int | None = None
     descriptor_size: int | None = None
     envs: int | None = None
-    """How many envs' steps are interleaved in a flat table of transitions."""
+    """How many environments' steps are interleaved in a flat table of transitions."""
     write_position: int | None = None
     """The oldest row of a full replay buffer."""
     episode_length: int | None = None
@@ -40,7 +41,7 @@ class ImportOptions:
     tokenizer: str | None = None
     """The name of a file within the import, else of a model on the Hugging Face hub."""
     map: dict[str, str] | None = None
-    """Where a home-made file keeps each field: `{"reward": "info.score"}`. Empty means nowhere."""
+    """Where a custom file keeps each field: `{"reward": "info.score"}`. An empty path is none."""
 
 
 class Problem(Struct, frozen=True):
@@ -58,6 +59,8 @@ class Problem(Struct, frozen=True):
 
 
 class Line(Struct, frozen=True, gc=False):
+    """One non-blank line of a file, numbered from 1."""
+
     number: int
     raw: bytes
     """UTF-8, without its line ending."""
@@ -72,13 +75,13 @@ class Record(Struct, frozen=True, gc=False):
 
 
 class Restored(Struct, frozen=True):
-    """What an episode brings along from the store that it was exported from."""
+    """What an exported episode keeps from the store that it came from."""
 
     group: str | None
-    """Tells apart groups whose labels are equal."""
+    """Distinguishes groups whose labels are equal."""
     notes: list[Note]
     lacks_media: bool
-    """It must not replace a copy that has its pictures."""
+    """It was exported without its images, so it must not replace a copy that has them."""
 
 
 class Entry(Struct):
@@ -108,39 +111,49 @@ class File(Protocol):
 
     @property
     def head(self) -> bytes:
-        """The first 64 KiB."""
+        """Return the first 64 KiB."""
 
     @property
     def sample(self) -> list[dict[str, Any]]:
-        """The first few JSON objects that parse. Empty for other kinds of file."""
+        """Return the first few JSON objects that parse. Empty for other kinds of file."""
 
     def open(self) -> IO[bytes]:
-        """A stream of the content."""
+        """Open the content as a binary stream."""
 
     def open_whole(self) -> IO[bytes]:
-        """A seekable stream, for formats read as one document. Raises LimitError if too large."""
+        """Open a seekable stream, for formats that are read as one document.
+
+        Raises LimitError if the file is too large.
+        """
 
     def lines(self) -> Iterator[Line | Problem]:
-        """The lines that are not blank."""
+        """Yield the lines that are not blank, or a Problem for one that cannot be read."""
 
     def records(self) -> Iterator[Record | Problem]:
-        """The JSON objects, whether one to a line, in one array, or pretty-printed."""
+        """Yield the JSON objects, whether one to a line, in one array, or pretty-printed.
+
+        A record that cannot be parsed yields a Problem.
+        """
 
     def sibling(self, path: str) -> "File | None":
-        """The file at a path relative to this one's folder. None if it is not in the import."""
+        """Return the file at a path relative to this one's folder, or None if not in the import."""
 
     def files_in(self, folder: str) -> "Sequence[File]":
-        """The import's files at any depth of a folder, given relative to this one's."""
+        """Return the import's files at any depth under `folder`, relative to this one's folder."""
 
     def image(self, data: bytes) -> Image:
-        """Check a picture and keep it for the episode that uses it. Raises BadInputError."""
+        """Validate and store an image, for use in an episode. Raises BadInputError if damaged."""
 
     def video(self) -> Video:
-        """Check that this file is a whole video, and keep it likewise. Raises BadInputError."""
+        """Validate and store this file as a video. Raises BadInputError if damaged or cut short."""
 
 
 class Reader(ABC):
-    """Reads one format. Plug-ins register a subclass under the entry point `rollscope.readers`."""
+    """A reader for one file format.
+
+    A plug-in subclasses it, sets `name` and `title`, implements `recognises` and `read`, and
+    registers the class under the entry point `rollscope.readers`. The other hooks are optional.
+    """
 
     name: ClassVar[str]
     """What `--format` calls it."""
@@ -149,7 +162,7 @@ class Reader(ABC):
     estimator: ClassVar[Estimator] = Estimator()
     """The producer's own advantage formula."""
     cuts_episodes: ClassVar[bool] = False
-    """Options decide where its episodes begin, so a new reading of a file replaces the last."""
+    """Import options decide where episodes begin, so importing a file again replaces them."""
     uses_tokenizer: ClassVar[bool] = False
     """The run keeps a `tokenizer.json` that is imported with this format's files."""
     when_empty: ClassVar[str] = "it holds no episodes"
@@ -157,48 +170,54 @@ class Reader(ABC):
 
     @abstractmethod
     def recognises(self, file: File) -> bool:
-        """Decide by content, from `file.head` or `file.sample`."""
+        """Tell whether the file is in this format, from `file.head` or `file.sample`."""
 
     @abstractmethod
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
-        """Yield as it goes. BadInputError gives up on the rest of the file."""
+        """Yield an Entry for each episode and a Problem for each bad record, while reading.
+
+        Raise BadInputError to give up on the rest of the file.
+        """
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
-        """True if `read` takes `file.records()` once, and no record's entries depend on another.
+        """Tell whether several processes can each read a part of one large file.
 
-        Several processes can then each read a part of one large file.
+        Return True only if `read` calls `file.records()` once, and no record's entries depend on
+        another record.
         """
         return False
 
     def explain_skip(
         self, file: File, reason: str, *, is_last_resort: bool
     ) -> str | Problem | None:
-        """Improve on `reason` for a file that no reader recognised, or return None.
+        """Return a better `reason` for skipping a file that no reader recognised, or None.
 
-        A Problem makes it an error. `is_last_resort` means that the import holds no known file.
+        Return a Problem to report it as an error. `is_last_resort` means that no file of the import
+        was recognised.
         """
         return None
 
     def estimator_for(self, file: File) -> Estimator:
-        """For a format whose files state their own formula."""
+        """Return the advantage estimator. Override it if the format's files state their own."""
         return self.estimator
 
     def companions(self, file: File) -> Iterable[File]:
-        """Other files that belong to this one, and so are neither skipped nor read alone."""
+        """Return the files that belong to this one. They are neither skipped nor read alone."""
         return ()
 
     def marks(self, file: File) -> Sequence[bytes] | None:
-        """What identifies a source whose records do not: a binary file, or a group of files.
+        """Return fingerprints for a source that its records cannot identify, or None.
 
-        Two sources hold the same episodes if one's marks are the start of the other's, and the
-        one with fewer never revises them. Each entry then needs an `identity`.
+        Use it for a binary file or a group of files. Two sources hold the same episodes if one's
+        marks are a prefix of the other's, and the source with fewer marks never revises them. Each
+        entry then needs an `identity`.
         """
         return None
 
     def scope(self, file: File) -> str:
-        """What the path says about the episodes and the content does not, such as the step.
+        """Return what only the path says about the episodes, such as their training step.
 
-        Equal files count as one only if their scopes are equal too.
+        Files with equal content are duplicates only if their scopes are equal too.
         """
         return ""
 
@@ -206,7 +225,11 @@ class Reader(ABC):
 def convert_each(
     file: File, convert: Callable[[Record], Entry | None]
 ) -> Iterator[Entry | Problem]:
-    """Convert a file record by record. One that raises BadInputError is reported with its line."""
+    """Yield `convert(record)` for each JSON record of a file, skipping None.
+
+    If `convert` raises BadInputError or LimitError, a Problem with the record's line is yielded and
+    reading continues.
+    """
     for record in file.records():
         if isinstance(record, Problem):
             yield record

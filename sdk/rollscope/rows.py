@@ -22,12 +22,18 @@ _DTYPES: dict[type[inspect.Type], str] = {
 
 
 class Rows(list[Row]):
+    """A list of typed rows that can become a pandas DataFrame."""
+
     def __init__(self, kind: type[Row], rows: Iterable[Row]) -> None:
+        """Hold `rows`. Their class, `kind`, gives the DataFrame's columns even with no rows."""
         super().__init__(rows)
         self._kind = kind
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A column for each field. Nested ones are spread out: `metrics.acc`, `effect.value`."""
+        """Return a DataFrame with a column for each field. Raises ImportError without pandas.
+
+        Nested fields are flattened, as in `metrics.acc` and `effect.value`.
+        """
         try:
             import pandas as pd
         except ImportError:
@@ -39,7 +45,7 @@ class Rows(list[Row]):
 def _columns(
     name: str, kind: inspect.Type, values: list[Any]
 ) -> Iterator[tuple[str, str, list[Any]]]:
-    """By declared type, so that a column's dtype does not depend on which rows were asked for."""
+    """Yield name, dtype and values. The declared type gives the dtype, so rows cannot change it."""
     if isinstance(kind, inspect.UnionType):
         present = [one for one in kind.types if not isinstance(one, inspect.NoneType)]
         kind = present[0] if len(present) == 1 else kind

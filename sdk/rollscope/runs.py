@@ -11,7 +11,7 @@ from rollscope.model import Estimator, Split
 
 @dataclass(frozen=True, kw_only=True)
 class RunChange:
-    """Fields left out stay as they are."""
+    """Changes to a run. Fields that are left out keep their values."""
 
     name: str | None = None
     description: str | None = None
@@ -20,40 +20,47 @@ class RunChange:
 
 
 class Run(Struct, kw_only=True):
+    """A named set of episodes, usually one training job, with its totals."""
+
     id: str
     """Stays the same when the run is renamed."""
     name: str
     description: str
     formats: list[str]
     episodes: int
+    """With `groups`, it counts both splits."""
     groups: int
     first_step: int | None
     last_step: int | None
     split: Split
-    """What the mean and the rate describe: `train`, unless the run holds only `eval`."""
+    """The split of the steps, `mean_reward` and `success_rate`: `train`, if the run has it."""
     mean_reward: float | None
     min_reward: float | None
     max_reward: float | None
-    """Over both splits."""
+    """With `min_reward`, it covers both splits."""
     success_rate: float | None
     has_tasks: bool
     has_policy_text: bool
-    """Whether there is anything in which to track a phrase."""
+    """Whether the policy wrote any text in which to track a phrase."""
     estimator: Estimator
+    """The estimator in use: the one chosen for the run, or else `producer_estimator`."""
     producer_estimator: Estimator
+    """The estimator of the trainer that wrote the files."""
     formula: str
+    """The advantage formula, as text."""
     created_at: datetime
     updated_at: datetime
     arrived: int = 0
+    """How many episodes the run has ever received, including those since removed."""
     version: int = 0
-    """Both as in `Arrivals`, when these totals were taken."""
+    """Rises whenever an episode is revised or removed."""
 
 
 class Arrivals(Struct):
-    """Whether a run has changed."""
+    """Counters that show whether a run has changed."""
 
     id: str
     arrived: int
-    """How many episodes it has ever been given, those since removed included."""
+    """How many episodes the run has ever received, including those since removed."""
     version: int
     """Rises whenever an episode is revised or removed."""

@@ -1,4 +1,4 @@
-"""How each task fares over training, and from one run to another."""
+"""Results per task, over training and between runs."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
@@ -18,23 +18,33 @@ MAX_COMPARED_RUNS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class TaskQuery:
+    """Filters, sort order and page for a list of tasks."""
+
     split: Split | None = None
     solved_above: float | None = None
-    """Count a reward above this as solved, whatever the verdicts say."""
+    """Count a reward above this as solved, ignoring the `success` field."""
     kind: TaskKind | None = None
     sort: str | None = None
-    """`episodes`, `visits`, `mean_reward`, `solved_rate` or `change`; `-` reverses it."""
+    """`episodes`, `visits` (the number of training steps), `mean_reward`, `solved_rate` or
+    `change`. A leading `-` puts the highest first.
+    """
     offset: int = 0
     limit: int = 50
 
 
 @dataclass(frozen=True)
 class ComparisonQuery:
+    """Which runs to compare, and by what measure."""
+
     runs: tuple[str, ...]
-    """The first is the baseline."""
+    """Two to eight names or ids. The first is the baseline."""
     _: KW_ONLY
     split: Split | None = None
+    """Defaults to `train` if every run has it, else `eval` if every run has that, else each run's
+    own.
+    """
     by: Measure = "reward"
+    """Compare tasks by mean reward, or by the rate of the `success` field."""
     limit: int = 10
     """How many improved and how many regressed tasks to list."""
 
@@ -52,56 +62,67 @@ class Tally(Struct, kw_only=True):
 
 
 class TaskSummary(Struct, kw_only=True):
+    """One task's results over training."""
+
     task: str
     task_text: str | None
     kind: TaskKind
     solved_inferred: bool
-    """Solved is read from its rewards, and not from verdicts."""
+    """Solved is inferred from its rewards, and not read from the `success` field."""
     visits: int
-    """The training steps at which it has judged episodes."""
+    """The number of training steps at which it has episodes known to be solved or unsolved."""
     episodes: int
     mean_reward: float | None
     solved_rate: float | None
     early: Tally | None
     late: Tally | None
-    """The first and the last third of its visits. None with fewer than two."""
+    """The first and the last third of those steps. None with fewer than two steps."""
     change: float | None
     """The share solved late minus the share solved early."""
     p_value: float | None
     """Fisher's exact test, one-sided in the direction of the change."""
     pass_at_k: dict[int, float | None]
-    """At its latest visit. None where that has fewer than k judged episodes."""
+    """At its latest step. None where fewer than k episodes are known to be solved or unsolved."""
     cells: list[Tally]
-    """Its row of the map: one for each span in which it has episodes."""
+    """Its row of the task map: one tally for each span in which it has episodes."""
 
 
 class Span(Struct):
+    """A range of training steps, which is one column of the task map."""
+
     first_step: int
     last_step: int
 
 
 class PassAtK(Struct):
+    """pass@k for one k, averaged over tasks."""
+
     k: int
     tasks: int
-    """How many have k judged episodes or more at their latest visit."""
+    """How many tasks have k or more episodes with a known result at their latest step."""
     latest: float | None
-    """The mean over those."""
+    """The mean over those tasks."""
     curve: list[float | None]
-    """The mean over the visits in each of the map's spans."""
+    """For each span of the map, the mean over every task and step in it."""
 
 
 class TaskMap(Struct, kw_only=True):
+    """One page of a split's tasks, with totals over all of them."""
+
     split: Split
     splits: list[Split]
     tasks: int
     recurring: int
-    """How many tasks have two visits or more."""
+    """How many tasks have results at two or more training steps."""
     without_task: int
     """Episodes that name no task, and are left out."""
     kinds: dict[TaskKind, int]
+    """The number of tasks of each kind."""
     solved_rule: str
+    """How solved was decided, as a sentence."""
     solved_inferred: bool
     spans: list[Span]
+    """The columns of the map, which `cells` and `curve` follow."""
     pass_at_k: list[PassAtK]
     total: int
     """How many tasks are of the kind asked for, on all pages."""
@@ -109,18 +130,24 @@ class TaskMap(Struct, kw_only=True):
 
 
 class TaskDetail(TaskSummary, kw_only=True):
+    """One task's results, with its history and example episodes."""
+
     split: Split
     splits: list[Split]
-    """Those that hold this task."""
+    """The splits in which this task occurs."""
     solved_rule: str
     history: list[Tally]
     """One for each training step."""
     first_rollouts: list[EpisodeSummary]
     last_rollouts: list[EpisodeSummary]
-    """Of its first and last visit, best first, thinned evenly. With one visit, only the last."""
+    """Up to 16 episodes each from its first and last step, best first and evenly spaced by rank.
+    With only one step, `first_rollouts` is empty.
+    """
 
 
 class CurvePoint(Struct):
+    """A run's means at one training step."""
+
     train_step: int
     episodes: int
     mean_reward: float | None
@@ -129,6 +156,8 @@ class CurvePoint(Struct):
 
 
 class ComparedRun(Struct, kw_only=True):
+    """One run of a comparison, with its totals and its curves."""
+
     id: str
     name: str
     split: Split
@@ -141,7 +170,7 @@ class ComparedRun(Struct, kw_only=True):
 
 
 class Standing(Struct):
-    """Where a task ended up in one run: over the last third of its visits."""
+    """A task's final result in one run: its mean over the last third of its training steps."""
 
     value: float
     episodes: int
@@ -151,6 +180,8 @@ class Standing(Struct):
 
 
 class TaskChange(Struct, kw_only=True):
+    """One task's final result in the baseline and in another run."""
+
     task: str
     task_text: str | None
     text_differs: bool
@@ -161,15 +192,17 @@ class TaskChange(Struct, kw_only=True):
 
 
 class Difference(Struct, kw_only=True):
-    """One run against the baseline."""
+    """How one run differs from the baseline, on the tasks that they share."""
 
     run: str
     run_id: str
     shared: int
+    """How many task names occur in both runs."""
     compared: int
     """The shared tasks that have the measure in both runs."""
     higher: int
     lower: int
+    """How many compared tasks ended higher, and how many lower, than in the baseline."""
     mean_change: float | None
     low: float | None
     high: float | None
@@ -180,9 +213,11 @@ class Difference(Struct, kw_only=True):
 
 
 class Comparison(Struct, kw_only=True):
+    """Several runs compared with a baseline, which is the first in `runs`."""
+
     by: Measure
     splits: list[Split]
-    """Those that every run has."""
+    """The splits that every run has."""
     runs: list[ComparedRun]
     differences: list[Difference]
     """One for each run after the first."""

@@ -1,4 +1,4 @@
-"""Who may do what, and share links."""
+"""Roles, access tokens and share links."""
 
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
@@ -14,25 +14,33 @@ _RANKS: tuple[Rank, ...] = ("guest", "viewer", "editor", "admin")
 
 
 class Caller(Struct, frozen=True, kw_only=True):
+    """The name and role that the server sees for a request."""
+
     name: str
     role: Rank
     signs_in: bool
     """False on a server without sign-in, where everyone is an admin."""
     public_url: str | None = None
+    """The server's ROLLSCOPE_PUBLIC_URL, from which links are built."""
     shared: tuple[str, ...] = ()
     """For a guest, the ids of the episodes and groups that its links open."""
 
     def is_at_least(self, role: Rank) -> bool:
+        """Tell whether the caller has this role or a higher one."""
         return _RANKS.index(self.role) >= _RANKS.index(role)
 
 
 @dataclass(frozen=True)
 class NewToken:
+    """An access token to create. Notes show its name as their author."""
+
     name: str
     role: Role = "viewer"
 
 
 class Token(Struct, kw_only=True):
+    """An access token, which a person or a script signs in with."""
+
     name: str
     role: Role
     created_at: datetime
@@ -42,13 +50,18 @@ class Token(Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class NewShare:
+    """A share link to create."""
+
     target: str
     """The id of an episode or of a group."""
     _: KW_ONLY
     days: float = 7
+    """How long the link works, at most 365."""
 
 
 class Share(Struct, kw_only=True):
+    """A read-only link to one episode or group, which needs no token."""
+
     id: str
     target: str
     author: str

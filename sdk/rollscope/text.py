@@ -8,7 +8,7 @@ def text_of_message(message: Message) -> str:
 
 
 def text_of_part(part: Part) -> str:
-    if type(part) is Text or type(part) is Reasoning:  # Nearly all are.
+    if type(part) is Text or type(part) is Reasoning:  # The common case, checked first.
         return part.text
     if isinstance(part, ToolCall):
         return f"{part.name}({part.arguments})" if part.text is None else part.text

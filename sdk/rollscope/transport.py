@@ -1,4 +1,4 @@
-"""HTTP calls to a Rollscope server, with its errors raised as ours."""
+"""HTTP calls to a Rollscope server, with failures raised as RollscopeError."""
 
 import copy
 import ipaddress
@@ -24,19 +24,23 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _api_address(server: str) -> httpx.URL:
+def _api_url(server: str) -> httpx.URL:
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(f"{server}/api/v1/")
-        has_place = url.host and 0 < (url.port or 80) < 65536
-        if url.scheme in ("http", "https") and has_place and not (url.query or url.fragment):
+        has_host_and_port = url.host and 0 < (url.port or 80) < 65536
+        if (
+            url.scheme in ("http", "https")
+            and has_host_and_port
+            and not (url.query or url.fragment)
+        ):
             return url
     raise InvalidRequestError(
-        f"{server!r} is not a server's address. Write one like http://localhost:8501."
+        f"{server!r} is not a server URL. Write one like http://localhost:8501."
     )
 
 
 def connection_from_environment(server: str | None, token: str | None) -> tuple[str, str | None]:
-    """Whichever is not given comes from ROLLSCOPE_SERVER or ROLLSCOPE_TOKEN."""
+    """Return the server and token, defaulting to ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN."""
     server = server or os.environ.get("ROLLSCOPE_SERVER") or "http://127.0.0.1:8501"
     return server, os.environ.get("ROLLSCOPE_TOKEN") if token is None else token
 
@@ -45,11 +49,11 @@ def _authorization(token: str | None) -> dict[str, str]:
     token = (token or "").strip()
     # httpx would quote a malformed header, token and all, in its error.
     if not re.fullmatch(r"[!-~]*", token):
-        raise InvalidRequestError("The token holds characters that no token has. Copy it again.")
+        raise InvalidRequestError("The token contains invalid characters. Copy it again.")
     return {"Authorization": f"Bearer {token}"} if token else {}
 
 
-def _given(params: dict[str, Any]) -> dict[str, Any]:
+def _without_empty(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value not in (None, "")}
 
 
@@ -66,7 +70,7 @@ class Transport:
         self._headers = _authorization(token)
         self.server = (server if "://" in server else f"http://{server}").rstrip("/")
         self.server = self.server.removesuffix("/api/v1")
-        url = _api_address(self.server)
+        url = _api_url(self.server)
         self._http = httpx.Client(
             base_url=url,
             transport=via,
@@ -76,7 +80,7 @@ class Transport:
         )
 
     def with_token(self, token: str | None) -> "Transport":
-        """Shares this one's connections."""
+        """Return a transport that uses another token and shares this one's connections."""
         other = copy.copy(self)
         other._headers = _authorization(token)
         return other
@@ -90,11 +94,11 @@ class Transport:
     def send(
         self, method: str, path: str, content: bytes | None, content_type: str, /, **params: Any
     ) -> bytes:
-        with self._explained():
+        with self._translate_errors():
             response = self._http.request(
                 method,
                 path,
-                params=_given(params),
+                params=_without_empty(params),
                 content=content,
                 headers=self._headers | ({} if content is None else {"Content-Type": content_type}),
             )
@@ -103,12 +107,16 @@ class Transport:
         return response.content
 
     def download(self, path: str, out: Path, /, **params: Any) -> str:
-        """Streams to a file, however long the server takes to make it. Returns its media type."""
-        patient = httpx.Timeout(None, connect=10)
+        """Stream the reply to a file, with no time limit, and return its media type."""
+        no_read_timeout = httpx.Timeout(None, connect=10)
         with (
-            self._explained(),
+            self._translate_errors(),
             self._http.stream(
-                "GET", path, params=_given(params), headers=self._headers, timeout=patient
+                "GET",
+                path,
+                params=_without_empty(params),
+                headers=self._headers,
+                timeout=no_read_timeout,
             ) as response,
         ):
             if not response.is_success:
@@ -130,7 +138,7 @@ class Transport:
         self._http.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except UnicodeEncodeError:
@@ -147,5 +155,5 @@ class Transport:
         with suppress(ValueError, KeyError, TypeError):
             return error_for(status, str(response.json()["detail"]))
         message = f"{self.server} answered {status} {response.reason_phrase}."
-        # The API explains its own failures. A bare one is from a proxy, or a server that stops.
+        # The API's errors have a `detail`. One without is from a proxy or a stopping server.
         return UnavailableError(message) if response.is_server_error else RollscopeError(message)

@@ -35,10 +35,10 @@ def upload(
         raise
     job = _with_retries(partial(transport.call, Import, "POST", f"imports/{job.id}/start"))
     while job.is_active:
-        doing = "Waiting for the server" if job.status == "queued" else "Reading"
+        stage = "Waiting for the server" if job.status == "queued" else "Reading"
         if job.status == "queued" and job.report.error:
-            doing = f"{doing}. {job.report.error}"
-        progress(doing, job.report.bytes_read, job.report.bytes_total)
+            stage = f"{stage}. {job.report.error}"
+        progress(stage, job.report.bytes_read, job.report.bytes_total)
         time.sleep(_POLL_SECONDS)
         job = _with_retries(partial(transport.call, Import, "GET", f"imports/{job.id}"))
     report = job.report
@@ -63,7 +63,7 @@ def preview(
 
 
 def _add_unsent(report: ImportReport, listing: Listing) -> None:
-    """What never left this machine belongs in the report too: first, as in a local import."""
+    """Report the files that were never uploaded. They come first, as in a local import."""
     report.problems[:0] = [Problem(cause, file=name) for name, cause in listing.unreadable.items()]
     report.problem_count += len(listing.unreadable)
     report.skipped[:0] = [SkippedFile(name, reason) for name, reason in listing.skipped.items()]
@@ -85,7 +85,7 @@ def _send_all(transport: Transport, import_id: str, listing: Listing, progress: 
 
 
 def _send(transport: Transport, import_id: str, name: str, path: Path) -> Iterator[int]:
-    """Each piece names its offset, so one that is sent again does no harm."""
+    """Upload one file. Each piece names its offset, so resending a piece is safe."""
     put = partial(transport.send, "PUT", f"imports/{import_id}/files")
     offset = 0
     with path.open("rb") as file:
@@ -98,7 +98,7 @@ def _send(transport: Transport, import_id: str, name: str, path: Path) -> Iterat
 
 
 def _with_retries(call: Callable[[], T]) -> T:
-    """Ride out a dropped connection or a restart of the server."""
+    """Retry through a dropped connection or a restart of the server."""
     for seconds in _RETRY_SECONDS:
         try:
             return call()

@@ -1,6 +1,6 @@
-"""JSON in and out, for text that trainers really write.
+"""JSON encoding and decoding that accepts the text that trainers really write.
 
-msgspec is the fast path. It refuses NaN and lone surrogates, so those take the standard library.
+msgspec is the fast path. It rejects NaN and lone surrogates, so those go to the standard library.
 """
 
 import json
@@ -16,7 +16,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def encode(value: object) -> bytes:
-    """Strict JSON. NaN and infinities become null; lone surrogates are escaped."""
+    """Encode as strict JSON. NaN and infinities become null; lone surrogates are escaped."""
     try:
         return _encode(value)
     except UnicodeEncodeError:
@@ -24,7 +24,7 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    """The inverse of `encode`. Raises ValueError where the data is not of that kind."""
+    """Decode what `encode` wrote. Raises ValueError if the data is not of that kind."""
     try:
         return msgspec.json.decode(data, type=kind)
     except msgspec.ValidationError:
@@ -34,7 +34,7 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 def parse(data: bytes) -> Any:
-    """Any JSON that Python's own `json.dumps` can write. Raises ValueError or RecursionError."""
+    """Parse any JSON that `json.dumps` can write. Raises ValueError or RecursionError."""
     try:
         return _decode(data)
     except ValueError:
@@ -42,7 +42,7 @@ def parse(data: bytes) -> Any:
 
 
 def printable(text: str) -> str:
-    """The text with NUL and lone surrogates spelled as escapes, for places that refuse them."""
+    """Escape NUL and lone surrogates, for destinations that reject them."""
     if text.isascii() and "\0" not in text:
         return text
     return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")

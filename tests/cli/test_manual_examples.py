@@ -129,7 +129,7 @@ def test_python_examples_log_read_and_export(server, folder, monkeypatch):
             exec(compile(block, page, "exec"), names)
     # The loop counts its steps from 0.
     late = [row for row in rollouts() if row["train_step"] > 10 and "outcome" in row]
-    assert len(names["cut"]) == len(late) > 0
+    assert len(names["truncated"]) == len(late) > 0
     best = [row for row in rollouts() if row["reward"] == 1]
     assert len((folder / "best.jsonl").read_text().splitlines()) == 2 * len(best)
     names["client"].close()

@@ -66,7 +66,7 @@ def test_overwriting_is_asked_for_and_removes_only_old_frames(local, clicks, tmp
     assert "--overwrite" in local("render", episode, "--out", out).err
     assert local("render", episode, "--out", out, "--overwrite").status == 0
     assert sorted(one.name for one in out.iterdir()) == ["episodes.json", "notes.txt", "traj_000"]
-    assert "names no format" in local("render", episode, "--out", tmp_path / "a.mov").err
+    assert "unknown suffix .mov" in local("render", episode, "--out", tmp_path / "a.mov").err
 
 
 def test_a_server_gives_the_same_bytes_and_labels_lost_screens(local, clicks, tmp_path):

@@ -43,7 +43,7 @@ def test_an_address_may_be_written_in_the_usual_ways(answer, given, base):
     ["ftp://localhost", "localhost:99999", "localhost:port", "http://", "localhost/episode?id=3"],
 )
 def test_what_is_no_address_is_refused_before_any_request(given):
-    with pytest.raises(errors.InvalidRequestError, match="not a server's address"):
+    with pytest.raises(errors.InvalidRequestError, match="not a server URL"):
         Client(given)
 
 

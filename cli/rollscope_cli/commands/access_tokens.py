@@ -17,7 +17,9 @@ app = typer.Typer(
     help="Manage the tokens that people and scripts sign in with.", no_args_is_help=True
 )
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose it is. Notes show this name.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The token's name, shown as the author of notes.")
+]
 
 
 @app.command()
@@ -28,7 +30,7 @@ def create(
     ] = "viewer",
     server: Server = None,
 ) -> None:
-    """Print a new token. It cannot be shown again."""
+    """Create a token and print it. It cannot be shown again."""
     with connect(server) as client:
         print(client.create_token(NewToken(name, role)).secret)
 
@@ -47,7 +49,7 @@ def list_tokens(as_json: AsJson = False, server: Server = None) -> None:
 
 @app.command()
 def revoke(name: Name, server: Server = None) -> None:
-    """End a token, with its sessions and its share links."""
+    """Revoke a token, with its browser sessions and share links."""
     with connect(server) as client:
         client.revoke_token(name)
     say(f"Revoked {name}.")

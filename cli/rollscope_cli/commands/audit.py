@@ -19,7 +19,7 @@ from rollscope_cli.terminal import print_json, say
 def audit(
     run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
 ) -> None:
-    """List what is amiss in how a run's rollouts are rewarded."""
+    """Check a run's rewards for flaws, such as groups with no learning signal."""
     with connect(server) as client:
         found = client.audit(run, split)
     if as_json:
@@ -34,4 +34,4 @@ def audit(
         first = found.findings[0]
         words = ["rollscope", f"{first.unit}s", "--run", run]
         words += [word for condition in first.where for word in ("--where", condition)]
-        say(f"To list what the first one counts: {shlex.join(words)}")
+        say(f"To list the {first.unit}s behind the first finding: {shlex.join(words)}")

@@ -8,6 +8,7 @@ from rollscope.behaviours import Behaviour, Effect, TrackQuery
 from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
+from rollscope_cli.estimates import INTERVAL_LABEL, estimate
 from rollscope_cli.options import (
     AsJson,
     MatchCase,
@@ -34,12 +35,12 @@ def track(
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """Say how often a phrase appears, since when, and whether it pays."""
+    """Show how often a phrase appears, since when, and whether it is rewarded."""
     query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
     with connect(server) as client, progress_bar(of_bytes=False) as progress:
         found = client.track(run, query, split, _SCAN_SECONDS if progress else None)
         while progress and found.scanned < found.episodes:
-            progress(f"{found.matches:,} so far", found.scanned, found.episodes)
+            progress(f"Matches so far: {found.matches:,}", found.scanned, found.episodes)
             found = client.track(run, query, split, _SCAN_SECONDS)
     if as_json:
         print_json([found])
@@ -57,7 +58,7 @@ def track(
 def discover(
     run: RunName, split: OfSplit = None, as_json: AsJson = False, server: Server = None
 ) -> None:
-    """List the phrases that are rising, falling, rewarded or penalised."""
+    """Find phrases in the policy's text that are rising, falling, rewarded or penalised."""
     with connect(server) as client:
         found = client.discover(run, split)
     if as_json:
@@ -67,9 +68,11 @@ def discover(
             (", ".join(one.kinds), one.matches, one.first_step, _effect(one.effect), one.phrase)
             for one in found.findings
         ]
-        print_table(("kinds", "matches", "first_step", "reward_effect", "phrase"), rows, prose=True)
-    verdict = "These are associations, not causes." if found.findings else "No phrase stands out."
-    say(f"Sought in {found.sampled:,} of {counted(found.episodes, 'episode')}. {verdict}")
+        header = ("kinds", "matches", "first_step", "reward_difference", "phrase")
+        print_table(header, rows, prose=True)
+        say("reward_difference is within groups: matches minus the rest, with its 95% interval.")
+    remark = "These are associations, not causes." if found.findings else "No phrase stands out."
+    say(f"Searched {found.sampled:,} of {counted(found.episodes, 'episode')}. {remark}")
 
 
 def _summary(found: Behaviour) -> list[str]:
@@ -78,12 +81,15 @@ def _summary(found: Behaviour) -> list[str]:
         f"{found.matches:,} of {counted(found.episodes, f'{found.split} episode')} match{since}."
     ]
     if found.mean_advantage is not None:
-        lines.append(f"Mean advantage of the matches: {found.mean_advantage:+.4g}")
+        lines.append(f"Mean advantage of the matches: {estimate(found.mean_advantage)}")
     if found.effect:
         groups = counted(found.effect.groups, "group")
-        lines.append(f"Reward against the others, in {groups} with both: {_effect(found.effect)}")
+        lines.append(
+            f"Within-group reward difference (matches minus the rest, over {groups}): "
+            f"{_effect(found.effect, label=INTERVAL_LABEL)}"
+        )
     if found.all_match_groups:
-        lines.append(f"Every rollout matches in {counted(found.all_match_groups, 'group')}.")
+        lines.append(f"Every episode matches in {counted(found.all_match_groups, 'group')}.")
     for example in found.examples[:3]:
         if snippet := example.snippet:
             words = f"{snippet.before}[{snippet.match}]{snippet.after}".split()
@@ -91,8 +97,5 @@ def _summary(found: Behaviour) -> list[str]:
     return lines
 
 
-def _effect(effect: Effect | None) -> str | None:
-    if effect is None:
-        return None
-    interval = "" if effect.low is None else f" ({effect.low:+.3g} to {effect.high:+.3g})"
-    return f"{effect.value:+.3g}{interval}"
+def _effect(effect: Effect | None, label: str = "") -> str | None:
+    return None if effect is None else estimate(effect.value, effect.low, effect.high, label)

@@ -20,7 +20,7 @@ from rollscope_cli.terminal import escape_control_chars, say
 
 @command(Panel.CHANGE)
 def rename(
-    name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="No other run may have it.")],
+    name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="A name that no other run has.")],
     run: RunName,
     server: Server = None,
 ) -> None:
@@ -39,7 +39,7 @@ def estimator(
         Literal["grpo", "dr_grpo", "rloo", "grpo_loo", "max_rl", "producer"] | None,
         typer.Argument(
             metavar="KIND",
-            help="producer goes back to the trainer's own formula.",
+            help="The estimator to use. producer restores the trainer's own formula.",
         ),
     ] = None,
     std: Annotated[
@@ -58,7 +58,7 @@ def estimator(
         found = client.run(run)
         if (std or epsilon is not None) and (kind or found.estimator.kind) != "grpo":
             raise InvalidRequestError(
-                "--std and --epsilon apply to grpo alone. Leave them out, or choose grpo."
+                "--std and --epsilon apply only to grpo. Leave them out, or choose grpo."
             )
         if kind == "producer":
             found = client.change_run(run, RunChange(estimator="producer"))
@@ -73,7 +73,9 @@ def estimator(
 @command(Panel.CHANGE)
 def delete(
     run: RunName,
-    yes: Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask first.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", metavar="", help="Do not ask for confirmation.")
+    ] = False,
     server: Server = None,
 ) -> None:
     """Delete a run from the store.

@@ -40,11 +40,13 @@ def export(
     out: Annotated[
         Path,
         typer.Option(
-            metavar="FILE", help=f"Its suffix chooses the format: {', '.join(_SUFFIXES)}."
+            metavar="FILE",
+            help=f"The file to write. Its suffix sets the format: {', '.join(_SUFFIXES)}.",
         ),
     ],
     kind: Annotated[
-        ExportFormat | None, typer.Option("--format", help="Default: from the suffix.")
+        ExportFormat | None,
+        typer.Option("--format", help="The format. Default: from the suffix of --out."),
     ] = None,
     where: Where = None,
     search: Search = "",
@@ -53,17 +55,28 @@ def export(
     within: Within = "all",
     sort: Sort = None,
     limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Only the first N matches.")
+        int | None,
+        typer.Option(min=0, metavar="N", help="Export only the first N matching episodes."),
     ] = None,
     whole_groups: Annotated[
-        bool, typer.Option("--whole-groups", metavar="", help="Add the rest of each match's group.")
+        bool,
+        typer.Option(
+            "--whole-groups",
+            metavar="",
+            help="Also export the other episodes in each match's group.",
+        ),
     ] = False,
     group_where: Annotated[
         list[str] | None,
-        typer.Option(metavar="CONDITION", help="Only groups that meet it, such as signal=mixed."),
+        typer.Option(
+            metavar="CONDITION", help="A filter on groups, such as signal=mixed. May be repeated."
+        ),
     ] = None,
     group_sort: Annotated[
-        str | None, typer.Option(metavar="FIELD", help="Go group by group, in this order.")
+        str | None,
+        typer.Option(
+            metavar="FIELD", help="Export group by group, sorted by this field of groups."
+        ),
     ] = None,
     overwrite: Overwrite = False,
     server: Server = None,
@@ -101,7 +114,7 @@ def _format_of(out: Path) -> ExportFormat:
         if out.name.lower().endswith(suffix):
             return kind
     raise InvalidRequestError(
-        f"{out}: its suffix names no format. Use {', '.join(_SUFFIXES)}, or give --format."
+        f"{out}: unknown suffix. Use {', '.join(_SUFFIXES)}, or give --format."
     )
 
 
@@ -112,10 +125,10 @@ def _summary(kind: ExportFormat, size: ExportSize, file: Path) -> str:
     with file.open("rb") as lines:
         written = sum(1 for _ in lines)
     if kind == "chat":
-        why = " The others lack the policy's text." if written < size.episodes else ""
+        why = " The others have no policy text." if written < size.episodes else ""
         return f"Exported {counted(written, 'conversation')} from {episodes}.{why}"
     why = "" if size.pairs else " A pair needs two episodes of one group with different rewards."
     if written < size.pairs:
         left_out = counted(size.pairs - written, "group")
-        why = f" Left out: {left_out} with different prompts, or equal or missing replies."
+        why = f" Skipped {left_out} with different prompts, or equal or missing replies."
     return f"Exported {counted(written, 'pair')} from {episodes}.{why}"

@@ -26,7 +26,7 @@ from rollscope_cli.options import (
 from rollscope_cli.run_names import name_for
 from rollscope_cli.terminal import print_json, progress_bar, say
 
-_QDAX = "QDax shapes, inferred unless given"
+_QDAX = "QDax array shapes (inferred by default)"
 
 
 def _qdax_option(meaning: str, least: int = 1) -> Any:
@@ -39,30 +39,42 @@ def import_paths(
         list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")
     ],
     run: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The run to add to. Default: from the path.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The run to add to or create. Default: the last path component that is not "
+            "a generic folder name.",
+        ),
     ] = None,
     format_name: Annotated[
         str | None,
         typer.Option(
-            "--format", metavar="NAME", help="Use this reader only. An unknown name lists them."
+            "--format",
+            metavar="NAME",
+            help="The file format. Default: auto-detect. An unknown name lists the formats.",
         ),
     ] = None,
     group_size: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Rollouts per group, where only position tells."),
+        typer.Option(min=1, metavar="N", help="Episodes per group, for files with no group ids."),
     ] = None,
     split: Annotated[
-        Split | None, typer.Option(help="Override the split that the files state.")
+        Split | None, typer.Option(help="Put every episode in this split, whatever the files say.")
     ] = None,
     reward_key: Annotated[
-        str | None, typer.Option(metavar="KEY", help="Which entry counts, if rewards are dicts.")
+        str | None,
+        typer.Option(
+            metavar="KEY",
+            help="Which entry is the reward, if there are several. For TRL, also weights: "
+            "NAME=WEIGHT,NAME=WEIGHT.",
+        ),
     ] = None,
     field_map: Annotated[
         list[str] | None,
         typer.Option(
             "--map",
             metavar="NAME=FIELD",
-            help="Where a home-made file keeps a field: reward=info.score. May be repeated.",
+            help="Map a field of a custom file, as in reward=info.score. May be repeated.",
         ),
     ] = None,
     dry_run: Annotated[
@@ -73,21 +85,26 @@ def import_paths(
         str | None,
         typer.Option(
             metavar="PATH_OR_MODEL",
-            help="To decode token ids: a tokenizer.json, its folder, or a Hugging Face model.",
+            help="Decode token ids with a tokenizer.json, its folder, or a Hugging Face model.",
         ),
     ] = None,
-    obs_size: Annotated[int | None, _qdax_option("Columns of an observation.")] = None,
-    action_size: Annotated[int | None, _qdax_option("Columns of an action.")] = None,
+    obs_size: Annotated[int | None, _qdax_option("Number of observation columns.")] = None,
+    action_size: Annotated[int | None, _qdax_option("Number of action columns.")] = None,
     descriptor_size: Annotated[
-        int | None, _qdax_option("Columns of a descriptor.", least=0)
+        int | None, _qdax_option("Number of descriptor columns.", least=0)
     ] = None,
-    envs: Annotated[int | None, _qdax_option("Envs whose steps are interleaved.")] = None,
+    envs: Annotated[
+        int | None, _qdax_option("Number of environments whose steps are interleaved.")
+    ] = None,
     write_position: Annotated[
-        int | None, _qdax_option("The oldest row of a full buffer.", least=0)
+        int | None, _qdax_option("Index of the oldest row of a full replay buffer.", least=0)
     ] = None,
-    episode_length: Annotated[int | None, _qdax_option("Rows in each policy's block.")] = None,
+    episode_length: Annotated[
+        int | None, _qdax_option("Rows per policy, in a buffer that an emitter filled.")
+    ] = None,
     layout: Annotated[
-        Layout | None, typer.Option(help="The axes of a batch.", rich_help_panel=_QDAX)
+        Layout | None,
+        typer.Option(help="Axis order of a batch of transitions.", rich_help_panel=_QDAX),
     ] = None,
     watch: Annotated[
         bool,
@@ -98,11 +115,11 @@ def import_paths(
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """Import rollouts into one run.
+    """Import episodes from files into one run.
 
-    Safe to repeat, and to run again after it was cut short.
+    It is safe to repeat: only new episodes are added, and an interrupted import resumes.
 
-    Exit status: 0, all was read; 1, some records or files were bad; 2, none could be read.
+    Exit status: 0 if all was read, 1 if some records or files were bad, 2 if nothing was read.
     """
     named = partial(name_for, paths) if run is None else run
     run = name_for(paths) if run is None else run
@@ -124,7 +141,7 @@ def import_paths(
         map=_parsed_map(field_map),
     )
     if dry_run and watch:
-        raise typer.BadParameter("--dry-run does not go with --watch.")
+        raise typer.BadParameter("--dry-run cannot be combined with --watch.")
     if dry_run:
         with connect(server) as client:
             raise typer.Exit(exit_status(show_preview(client, paths, options, as_json=as_json)))
@@ -142,7 +159,7 @@ def import_paths(
 def _import_with_report(
     client: "rollscope.Client", paths: Sequence[Path], run: str, options: ImportOptions
 ) -> Import:
-    """`run` is a name, or the id of a run that exists."""
+    """Import the paths and print the report. `run` is a name, or the id of an existing run."""
     before = None
     with suppress(NotFoundError):
         before = client.run(run.strip())
@@ -157,7 +174,7 @@ def _import_with_report(
     except KeyboardInterrupt:
         say(
             "Stopped. What was stored stays, and the same command adds the rest. "
-            "`rollscope imports` tells how far it got."
+            "`rollscope imports` shows how far it got."
         )
         raise
     say("\n".join(report_lines(done, before)))

@@ -14,7 +14,9 @@ from rollscope_cli.terminal import print_json, say
 
 @command(Panel.ADD)
 def imports(
-    run: Annotated[str | None, typer.Option(metavar="NAME", help="Only this run's.")] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="NAME", help="List only this run's imports.")
+    ] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -43,12 +45,14 @@ def imports(
 
 @command(Panel.ADD)
 def undo(
-    import_id: Annotated[str, typer.Argument(metavar="ID", help="As `imports` lists it.")],
+    import_id: Annotated[
+        str, typer.Argument(metavar="ID", help="The import's id, from `rollscope imports`.")
+    ],
     server: Server = None,
 ) -> None:
-    """Remove the episodes that only this import supplied."""
+    """Undo an import: remove the episodes that no other import supplied."""
     with connect(server) as client:
         undone = client.undo_import(import_id)
     kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
-    emptied = " That left the run empty, so it is gone." if undone.run_deleted else ""
+    emptied = " That left the run empty, so it was deleted." if undone.run_deleted else ""
     say(f"Removed {counted(undone.removed, 'episode')}.{kept}{emptied}")

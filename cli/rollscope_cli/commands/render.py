@@ -34,22 +34,31 @@ _FRAME = re.compile(r"traj_\d{3}/[^/]+/\d{6,}\.png")
 @command(Panel.WRITE)
 def render(
     ids: Annotated[
-        list[str], typer.Argument(metavar="ID", help="Episodes' ids. Several go side by side.")
+        list[str],
+        typer.Argument(
+            metavar="ID",
+            help="Episode ids, from `rollscope episodes`. Several are shown side by side.",
+        ),
     ],
     out: Annotated[
         Path,
         typer.Option(
-            metavar="FILE", help=".mp4, .gif, .npz, .jsonl, .ipynb, or a folder or .zip of frames."
+            metavar="FILE",
+            help="The file to write: .mp4, .gif, .npz, .jsonl or .ipynb; for frames, a folder "
+            "or .zip.",
         ),
     ],
     fps: Annotated[
-        float | None, typer.Option(metavar="NUMBER", help="Frames a second. Default: as recorded.")
+        float | None,
+        typer.Option(metavar="NUMBER", help="Frames per second. Default: as recorded."),
     ] = None,
     camera: Annotated[
-        list[str] | None, typer.Option(metavar="NAME,...", help="Default: every camera.")
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="The cameras to include. Default: all."),
     ] = None,
     camera_layout: Annotated[
-        CameraLayout, typer.Option(help="How cameras and episodes share the picture.")
+        CameraLayout,
+        typer.Option(help="How to arrange cameras and episodes. single and grid make a mosaic."),
     ] = "single",
     overwrite: Overwrite = False,
     server: Server = None,
@@ -58,7 +67,7 @@ def render(
     suffix = "" if out.is_dir() and out.suffix.lower() not in _FORMATS else out.suffix.lower()
     if suffix not in _FORMATS:
         raise InvalidRequestError(
-            f"{out}: {suffix} names no format. Use .mp4, .gif, .npz, .jsonl, .ipynb, "
+            f"{out}: unknown suffix {suffix}. Use .mp4, .gif, .npz, .jsonl, .ipynb, "
             "or for frames .zip or no suffix."
         )
     check_free(out, overwrite, as_folder=not suffix)
@@ -85,7 +94,7 @@ def render(
 
 
 def _place_frames(draft: Path, folder: Path) -> None:
-    """Earlier frames go, or a longer episode's would pass for this one's. Other files stay."""
+    """Unpack the frames. Delete earlier ones first, or a longer episode's would be mixed in."""
     with ZipFile(draft) as archive:
         for path in list(folder.glob("traj_*/*/*.png")):
             if _FRAME.fullmatch(path.relative_to(folder).as_posix()):
@@ -97,7 +106,7 @@ def _place_frames(draft: Path, folder: Path) -> None:
 
 
 def _place_beside(draft: Path, out: Path, overwrite: bool) -> list[Path]:
-    """`r.mp4` stands for `r_traj_000_front.mp4` and so on, as in rlrender."""
+    """Unpack several videos beside `out`: `r.mp4` gives `r_traj_000_front.mp4`, as in rlrender."""
     with ZipFile(draft) as archive:
         places = {name: out.with_name(f"{out.stem}_{name}") for name in archive.namelist()}
         for path in places.values():

@@ -15,11 +15,13 @@ def send_spool(
     server: Annotated[
         str | None,
         typer.Option(
-            envvar="ROLLSCOPE_SERVER", metavar="URL", help="Default: http://127.0.0.1:8501."
+            envvar="ROLLSCOPE_SERVER",
+            metavar="URL",
+            help="The server that the loggers used. Default: http://127.0.0.1:8501.",
         ),
     ] = None,
 ) -> None:
-    """Send what loggers on this machine kept while their server was away."""
+    """Send the episodes that loggers saved on this machine while their server was unavailable."""
     from rollscope.logging.delivery import send_waiting
     from rollscope.logging.spool import Spool, default_folder
     from rollscope.transport import Transport, connection_from_environment

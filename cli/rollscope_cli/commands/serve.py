@@ -18,9 +18,12 @@ from rollscope_cli.connection import connect, open_local
 from rollscope_cli.heavy_imports import loading
 from rollscope_cli.terminal import say
 
-Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
+Port = Annotated[
+    int,
+    typer.Option(min=0, max=65535, metavar="N", help="The port to listen on. 0 picks a free one."),
+]
 Browser = Annotated[
-    bool, typer.Option(metavar="", help="Open the dashboard, if this machine has a screen.")
+    bool, typer.Option(metavar="", help="Open the dashboard in a browser, if there is a display.")
 ]
 
 
@@ -41,20 +44,28 @@ def serve(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PATH", help="Files or folders to import and follow, each as a run."
+            metavar="PATH",
+            help="Files or folders to import and watch for new episodes. Each becomes a run.",
         ),
     ] = None,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs --auth.")
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="The address to listen on. Anything but loopback needs --auth."
+        ),
     ] = "127.0.0.1",
     port: Port = 8501,
     auth: Annotated[
         bool,
-        typer.Option("--auth", metavar="", help="Ask everyone to sign in. See `rollscope token`."),
+        typer.Option(
+            "--auth", metavar="", help="Require sign-in with a token. See `rollscope token`."
+        ),
     ] = False,
     worker: Annotated[
         bool,
-        typer.Option(metavar="", help="Import uploads here, or leave them to `rollscope worker`."),
+        typer.Option(
+            metavar="", help="Import uploads in this server, or leave them to `rollscope worker`."
+        ),
     ] = True,
     browser: Browser = False,
 ) -> None:
@@ -69,17 +80,22 @@ def serve(
 @command(Panel.TEAM)
 def worker(
     check: Annotated[
-        bool, typer.Option("--check", metavar="", help="Only try the database and the blob store.")
+        bool,
+        typer.Option(
+            "--check",
+            metavar="",
+            help="Test the connection to the database and the blob store, then exit.",
+        ),
     ] = False,
 ) -> None:
-    """Import the uploads of the servers that share this store."""
+    """Run a worker that imports the uploads of every server that shares this store."""
     with loading():
         from rollscope_backend.jobs.worker import work
         from rollscope_backend.settings import load_settings
 
     with open_local(to_import=True) as client, suppress(KeyboardInterrupt):
         if check:
-            say("The database and the blob store answer.")
+            say("The database and the blob store are reachable.")
             return
         say("Waiting for uploads. Ctrl-C stops the worker.")
         work(client.store, load_settings())
@@ -87,7 +103,7 @@ def worker(
 
 @contextmanager
 def _port_and_store(host: str, port: int, *, auth: bool = False) -> Iterator[socket.socket]:
-    """Both are tried before the site is loaded, which takes seconds."""
+    """Bind the port and test the store before the dashboard loads, which takes seconds."""
     from rollscope_cli.server_socket import listen
 
     with listen(host, port, auth=auth) as listener:
@@ -99,10 +115,10 @@ def _add_demo_runs(client: "rollscope.Client") -> None:
     """Write each run as its collector would, and import it like any other."""
     from rollscope_cli.demo import DEMO_RUNS
 
-    # The description is set last, so a run that has one is whole.
-    whole = {run.name for run in client.runs() if run.description}
+    # The description is set last, so a run that has one was imported completely.
+    complete = {run.name for run in client.runs() if run.description}
     for run in reversed(DEMO_RUNS):  # The newest is listed first.
-        if run.name not in whole:
+        if run.name not in complete:
             with tempfile.TemporaryDirectory() as scratch:
                 folder = Path(scratch) / run.name
                 folder.mkdir()

@@ -22,6 +22,7 @@ from rollscope.tasks import (
 from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
+from rollscope_cli.estimates import INTERVAL_LABEL, estimate
 from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server
 from rollscope_cli.tables import print_table, row_limit
 from rollscope_cli.terminal import escape_control_chars, print_json, say
@@ -30,24 +31,42 @@ from rollscope_cli.terminal import escape_control_chars, print_json, say
 @command(Panel.ANALYSE)
 def tasks(
     run: RunName,
-    task: Annotated[str | None, typer.Option(metavar="NAME", help="One task's history.")] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Show this task's results at each training step."),
+    ] = None,
     kind: Annotated[
         TaskKind | None,
-        typer.Option(metavar="NAME", help=f"Only one of: {', '.join(get_args(TaskKind))}."),
+        typer.Option(
+            metavar="NAME", help=f"List only tasks of one kind: {', '.join(get_args(TaskKind))}."
+        ),
     ] = None,
     split: OfSplit = None,
     solved_above: Annotated[
-        float | None, typer.Option(metavar="REWARD", help="Count a reward above this as solved.")
+        float | None,
+        typer.Option(
+            metavar="REWARD", help="Count a reward above this as solved, ignoring `success`."
+        ),
     ] = None,
     sort: Annotated[
         str | None,
-        typer.Option(metavar="FIELD", help="episodes, visits, mean_reward, solved_rate or change."),
+        typer.Option(
+            metavar="FIELD",
+            help="Sort by episodes, steps, mean_reward, solved_rate or change. "
+            "-change is descending.",
+        ),
     ] = None,
     limit: Limit = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """List a run's tasks as learned, regressed, unstable, never solved or always solved."""
+    """List a run's tasks as learned, regressed, unstable, never solved or always solved.
+
+    steps counts the training steps at which a task has results. solved_early and solved_late count
+    solved episodes in the first and last third of those steps.
+    """
+    if sort in ("steps", "-steps"):  # The API's name for this column is `visits`.
+        sort = sort.replace("steps", "visits")
     query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort, limit=0)
     with connect(server) as client:
         if task is not None:
@@ -71,12 +90,16 @@ def tasks(
 @command(Panel.ANALYSE)
 def compare(
     runs: Annotated[
-        list[str], typer.Argument(metavar="RUN", help="Two or more, the baseline first.")
+        list[str],
+        typer.Argument(metavar="RUN", help="Two to eight runs. The first is the baseline."),
     ],
     split: Annotated[
-        Split | None, typer.Option(help="Default: train, if every run has it.")
+        Split | None,
+        typer.Option(help="The split to compare. Default: train, if every run has it."),
     ] = None,
-    by: Annotated[Measure, typer.Option(help="What tasks are compared by.")] = "reward",
+    by: Annotated[
+        Measure, typer.Option(help="Compare tasks by mean reward or by success rate.")
+    ] = "reward",
     limit: Annotated[
         int,
         typer.Option(
@@ -98,7 +121,7 @@ def compare(
     header = ("run", "split", "episodes", "tasks", "mean_reward", "success_rate")
     print_table(header, rows, prose=False)
     for difference in found.differences:
-        print(escape_control_chars(f"\n{_verdict(difference, found.runs[0].name, by)}"))
+        print(escape_control_chars(f"\n{_difference_summary(difference, found.runs[0].name, by)}"))
         changes = [
             (
                 one.task,
@@ -117,7 +140,7 @@ def compare(
 
 def _print_tasks(found: Sequence[TaskSummary], ks: Sequence[int]) -> None:
     ks = sorted({*ks[:1], *ks[-1:]})
-    header = ("task", "kind", "visits", "episodes", "mean_reward", "early", "late")
+    header = ("task", "kind", "steps", "episodes", "mean_reward", "solved_early", "solved_late")
     rows = [
         (
             *(one.task, one.kind, one.visits, one.episodes, one.mean_reward),
@@ -145,25 +168,25 @@ def _solved(tally: Tally | None) -> str | None:
 
 def _summary(found: TaskMap, most: int) -> list[str]:
     if not found.tasks:
-        return [f"No {found.split} episode of this run names a task."]
+        return [f"No {found.split} episode of this run has a task."]
     kinds = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in found.kinds.items() if n)
     lines = [f"{counted(found.tasks, f'{found.split} task')}: {kinds}.", found.solved_rule]
     if not found.recurring:
-        lines.append("No task recurs at a second training step, so none can be called learned.")
+        lines.append("No task recurs at a second training step, so learning cannot be measured.")
     passes = [f"pass@{p.k} {p.latest:.1%}" for p in found.pass_at_k if p.latest is not None]
     if passes:
-        lines.append(f"At each task's latest visit: {', '.join(passes)}.")
+        lines.append(f"At each task's latest step: {', '.join(passes)}.")
     if most < found.total:
         lines.append(f"Showing {most:,} of {found.total:,}. --limit shows more.")
     return lines
 
 
-def _verdict(found: Difference, baseline: str, by: Measure) -> str:
+def _difference_summary(found: Difference, baseline: str, by: Measure) -> str:
     shared = f"{found.run} shares {counted(found.shared, 'task')} with {baseline}."
     if found.mean_change is None:
         return shared + (f" None has a {by} value in both." if found.shared else "")
-    interval = "" if found.low is None else f" ({found.low:+.3g} to {found.high:+.3g})"
+    change = estimate(found.mean_change, found.low, found.high, INTERVAL_LABEL)
     return (
         f"{shared} Of {found.compared:,} compared by {by}, {found.higher:,} ended higher and "
-        f"{found.lower:,} lower. Mean change: {found.mean_change:+.3g}{interval}."
+        f"{found.lower:,} lower. Mean change: {change}."
     )

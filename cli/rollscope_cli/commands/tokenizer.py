@@ -1,4 +1,4 @@
-"""`tokenizer`, and what `--tokenizer` names. Only here is a tokenizer's name ever a path."""
+"""`tokenizer`, and the value of `--tokenizer`. Only the CLI reads a tokenizer's name as a path."""
 
 import os
 from pathlib import Path
@@ -47,13 +47,13 @@ def tokenizer(
             return
     say(f"The run uses {done.tokenizer.name}. Decoded {counted(done.decoded, 'episode')}.")
     if done.misfits:
-        say(f"It does not fit {counted(done.misfits, 'episode')}, left unchanged.")
+        say(f"It does not match {counted(done.misfits, 'episode')}, left unchanged.")
     if not done.checked:
-        say("No episode could show whether it is the right one.")
+        say("The tokenizer could not be checked: no episode has text to compare it with.")
 
 
 def with_tokenizer(paths: list[Path], given: str) -> tuple[list[Path], str]:
-    """The paths to import, and the tokenizer as an import names it. A file travels with them."""
+    """Return the paths to import, with any tokenizer file added, and the tokenizer's name."""
     file = _file_of(given)
     if file is None:
         return paths, given
@@ -62,7 +62,7 @@ def with_tokenizer(paths: list[Path], given: str) -> tuple[list[Path], str]:
 
 
 def _file_of(given: str) -> Path | None:
-    """None for a model's name."""
+    """Return the tokenizer file that `given` names, or None if it is a hub model's name."""
     path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111
     if path.is_file():
         return path

@@ -52,7 +52,7 @@ def _write(folder: Path, *, group_size: int, penalised: bool) -> None:
 
 
 def _batches(rng: Random, tasks: list[Task]) -> Iterator[list[Task]]:
-    """Spread each course evenly over the batches, so the mix does not drown the learning curve."""
+    """Spread each course evenly over the batches, so the task mix hides no learning curve."""
     courses = [[task for task in tasks if task.course is course] for course in Course]
     for _ in range(TRAIN_STEPS):
         positions = {}

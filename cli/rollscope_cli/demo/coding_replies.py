@@ -23,7 +23,7 @@ class Attempt(Enum):
 class Reply:
     text: str
     code: str | None
-    """The submitted function; None if the reply was cut off first."""
+    """The submitted function; None if the reply was truncated before it."""
 
 
 def write_reply(rng: Random, task: Task, attempt: Attempt, *, tests: bool, tags: bool) -> Reply:

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 
 class Course(StrEnum):
-    """How the policy fares on a task over training."""
+    """The scripted learning curve of a task."""
 
     EASY = "easy"
     LEARNED = "learned"

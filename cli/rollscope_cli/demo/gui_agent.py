@@ -50,7 +50,7 @@ def _rollout(task: DesktopTask, steps: list[Step]) -> dict[str, object]:
                 "observation": _observation(step.after, task.instruction),
                 "action": action_record(step, fractions=False),
                 "reward": reward if number == len(steps) else 0.0,
-                # The collector leaves this false when its step limit ends the rollout.
+                # The collector leaves this false when its step limit ends the episode.
                 "done": step.intent.type in ("done", "error") or _is_stuck(steps[:number]),
                 "info": info,
             }

@@ -1,4 +1,4 @@
-"""A gazetteer of invented places, and questions that take two of its entries to answer."""
+"""Documents about invented places, and questions that take two of them to answer."""
 
 from dataclasses import dataclass
 from random import Random

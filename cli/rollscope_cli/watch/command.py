@@ -20,14 +20,14 @@ def watch_paths(
     *,
     as_json: bool,
 ) -> int:
-    """Returns the exit status. A scheduler's SIGTERM counts as Ctrl-C."""
+    """Follow the paths until Ctrl-C or a scheduler's SIGTERM, and return the exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings, output = load_settings(), WatchOutput(as_json=as_json)
     try:
         with connect(server, to_import=True) as client:
-            client.imports()  # A wrong address or token must not wait for the first file.
+            client.imports()  # Report a wrong URL or token now, not at the first file.
             follow([Follower(client, settings, paths, run, options, output)], settings)
     except KeyboardInterrupt:
-        say("Stopped. The same command carries on from here.")
+        say("Stopped. Run the same command to resume.")
         return 0
     return 1

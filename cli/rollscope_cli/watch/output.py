@@ -3,7 +3,7 @@
 import time
 
 from rollscope.imports import Import, ImportReport
-from rollscope_cli.import_report import faults
+from rollscope_cli.import_report import problem_lines
 from rollscope_cli.terminal import print_json, say
 
 
@@ -23,7 +23,7 @@ class WatchOutput:
             say(text)
 
     def problems(self, new: ImportReport) -> None:
-        if lines := faults(new) + new.notes:
+        if lines := problem_lines(new) + new.notes:
             say("\n".join(lines))
 
     def imported(self, before: Import | None, now: Import) -> None:

@@ -42,7 +42,7 @@ def main(paths: list[Path]) -> None:
         sys.exit(str(error))
     except RollscopeError as error:
         say(f"Following has stopped. {error}")
-    # Ending would start another process, which would bring back the runs that were deleted.
+    # Do not exit: the supervisor would restart this process, which would re-import deleted runs.
     threading.Event().wait()
 
 

@@ -1,65 +1,153 @@
 """Calls for what is computed from a run: statistics, tasks, behaviours and the audit."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from rollscope.audit import Audit
-from rollscope.behaviours import Behaviour, Discovery, NewTracker, Tracker, TrackQuery
+from rollscope.audit import Audit, AuditFinding
+from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
 from rollscope.client.calls import Calls, path_of
 from rollscope.memory import GroupMemory, RunMemory
 from rollscope.model import Split
 from rollscope.overview import DescriptorMap, Overview
-from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery
+from rollscope.paging import paged
+from rollscope.rows import Rows
+from rollscope.tasks import (
+    Comparison,
+    ComparisonQuery,
+    TaskDetail,
+    TaskKind,
+    TaskMap,
+    TaskQuery,
+    TaskSummary,
+)
 
 
 class AnalysisCalls(Calls):
     def overview(self, run: str, split: Split | None = None) -> Overview:
+        """Return one split's statistics: in total, per training step and per frequent task."""
         return self._call(Overview, "GET", f"{self._run_path(run)}/overview", split=split)
 
     def descriptors(
         self, run: str, split: Split = "train", x: int = 0, y: int = 1
     ) -> DescriptorMap:
+        """Return where a quality-diversity run's episodes ended in descriptor space.
+
+        `x` and `y` choose the dimensions, counted from 0; `y` is ignored if there is only one.
+        Raises InvalidRequestError if the run has no such dimension.
+        """
         path = f"{self._run_path(run)}/descriptors"
         return self._call(DescriptorMap, "GET", path, split=split, x=x, y=y)
 
     def run_memory(self, run: str, split: Split | None = None) -> RunMemory:
+        """Count how often a memory agent missed, lost or kept the answer.
+
+        Without `split`, both splits are counted.
+        """
         return self._call(RunMemory, "GET", f"{self._run_path(run)}/memory", split=split)
 
     def group_memory(self, group_id: str) -> GroupMemory:
+        """Return, for each episode of a group, whether its memory held the answer at each chunk."""
         return self._call(GroupMemory, "GET", f"{path_of('group', group_id)}/memory")
 
+    def list_tasks(
+        self,
+        run: str,
+        *,
+        split: Split | None = None,
+        kind: TaskKind | None = None,
+        solved_above: float | None = None,
+        sort: str | None = None,
+        limit: int | None = None,
+    ) -> Rows[TaskSummary]:
+        """Return every task of one split, classified as learned, regressed, unstable and so on.
+
+        `kind` keeps one class. An episode is solved if its `success` field is true. For a task
+        without that field, a reward threshold is inferred; `solved_above` sets the threshold and
+        overrides `success`. `sort` is `episodes`, `visits` (the number of training steps),
+        `mean_reward`, `solved_rate` or `change`, with a leading `-` for descending order.
+        """
+        query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort)
+
+        def fetch(offset: int, size: int) -> tuple[int, list[TaskSummary]]:
+            page = self.tasks(run, replace(query, offset=offset, limit=size))
+            return page.total, page.rows
+
+        return Rows(TaskSummary, paged(fetch, limit, lambda row: row.task))
+
     def tasks(self, run: str, query: TaskQuery | None = None) -> TaskMap:
+        """Return one page of tasks, with the split's pass@k and its count of each kind of task.
+
+        `list_tasks` fetches all the pages.
+        """
         params = asdict(query or TaskQuery())
         return self._call(TaskMap, "GET", f"{self._run_path(run)}/tasks", **params)
 
     def task(
         self, run: str, task: str, split: Split | None = None, solved_above: float | None = None
     ) -> TaskDetail:
+        """Return one task's results at each training step, with early and late example episodes.
+
+        `task` is the name in an episode's `task`. `split` defaults to `train` if the task occurs
+        there. `solved_above` is as in `list_tasks`.
+        """
         path = f"{self._run_path(run)}/task"
         params = {"task": task, "split": split, "solved_above": solved_above}
         return self._call(TaskDetail, "GET", path, **params)
 
     def compare_runs(self, query: ComparisonQuery) -> Comparison:
+        """Compare runs with the first one: their curves, and the change on their shared tasks.
+
+        Raises InvalidRequestError unless the query names two to eight different runs.
+        """
         params = {"run": query.runs, "split": query.split, "by": query.by, "limit": query.limit}
         return self._call(Comparison, "GET", "comparison", **params)
 
+    def list_audit_findings(self, run: str, *, split: Split | None = None) -> Rows[AuditFinding]:
+        """Return the findings of `audit` as rows, warnings first.
+
+        A finding's `where` selects the flagged rows in `list_episodes` or `list_groups`, as its
+        `unit` says.
+        """
+        return Rows(AuditFinding, self.audit(run, split).findings)
+
     def audit(self, run: str, split: Split | None = None) -> Audit:
+        """Check one split for reward flaws, such as groups with no learning signal."""
         return self._call(Audit, "GET", f"{self._run_path(run)}/audit", split=split)
 
     def track(
         self, run: str, query: TrackQuery, split: Split | None = None, seconds: float | None = None
     ) -> Behaviour:
-        """With `seconds`, it may have scanned only a part. The next call carries on."""
+        """Measure how often a phrase or pattern appears, since when, and its effect on reward.
+
+        With `seconds`, the scan stops after about that long and the result covers only the
+        `scanned` episodes. Repeat the call until `scanned` equals `episodes`.
+        """
         path = f"{self._run_path(run)}/track"
         return self._call(Behaviour, "GET", path, **asdict(query), split=split, seconds=seconds)
 
+    def list_discoveries(self, run: str, *, split: Split | None = None) -> Rows[Finding]:
+        """Return the phrases that `discover` finds as rows, strongest first."""
+        return Rows(Finding, self.discover(run, split).findings)
+
     def discover(self, run: str, split: Split | None = None) -> Discovery:
+        """Find phrases in the policy's text that are rising, falling, rewarded or penalised.
+
+        Candidates come from a sample of groups, and each is then counted over the whole split. The
+        results are associations, not causes.
+        """
         return self._call(Discovery, "GET", f"{self._run_path(run)}/discover", split=split)
 
     def trackers(self, run: str) -> list[Tracker]:
+        """Return the run's trackers, which are saved phrase searches."""
         return self._call(list[Tracker], "GET", f"{self._run_path(run)}/trackers")
 
     def save_tracker(self, run: str, tracker: NewTracker) -> Tracker:
+        """Save a phrase search under a name, so that the filter `tracker=NAME` selects it.
+
+        It also covers episodes that arrive later. Raises ConflictError if the run has a tracker of
+        that name.
+        """
         return self._call(Tracker, "POST", f"{self._run_path(run)}/trackers", tracker)
 
     def delete_tracker(self, tracker_id: str) -> None:
+        """Delete a saved tracker by its `id`."""
         self._delete(path_of("tracker", tracker_id))

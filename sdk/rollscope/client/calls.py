@@ -1,4 +1,4 @@
-"""What the parts of the client share: the transport, and the paths of things."""
+"""The base class of the client's mixins, and the URL paths of runs, episodes and the like."""
 
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -35,5 +35,5 @@ def path_of(kind: str, name: str) -> str:
 
 
 def _fits_a_path(name: str) -> bool:
-    """Servers decode `%2F` and collapse `..` before they route."""
+    """Tell whether a name is safe in a URL path. Servers decode `%2F` and collapse `..`."""
     return "/" not in name and bool(name.strip("."))

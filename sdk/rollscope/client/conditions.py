@@ -8,7 +8,7 @@ Where = str | Iterable[str]
 
 
 def conditions(written: Iterable[Where], equal: Mapping[str, object]) -> tuple[str, ...]:
-    """`"reward<0.5"`, lists of such, and `outcome="error"`, in the form that the API takes."""
+    """Convert `"reward<0.5"`, lists of such strings, and `outcome="error"` to API conditions."""
     found = []
     for where in written:
         is_many = isinstance(where, Iterable) and not isinstance(where, str | Mapping)

@@ -1,1 +1,1 @@
-"""Logging rollouts from a training loop."""
+"""Logging episodes from a training loop."""

@@ -1,4 +1,4 @@
-"""Sending what lies in a spool."""
+"""Sending a spool's batches to the server."""
 
 import logging
 from collections.abc import Iterator
@@ -23,13 +23,13 @@ def send_batch(transport: Transport, content: bytes) -> Receipt:
 
 
 def send_waiting(transport: Transport, spool: Spool, logger: str | None) -> Iterator[Receipt]:
-    """Oldest first. Raises RollscopeError where trying again later may help."""
+    """Send the waiting batches, oldest first. Raises RollscopeError if a retry may help."""
     for path in spool.waiting(logger):
         with suppress(FileNotFoundError):  # Another logger has sent it.
             try:
                 receipt = send_batch(transport, path.read_bytes())
             except (BadInputError, InvalidRequestError, LimitError) as error:
-                log.warning("Rollscope refused %s: %s", spool.set_aside(path), error)
+                log.warning("Rollscope rejected %s: %s", spool.mark_rejected(path), error)
                 continue
             path.unlink(missing_ok=True)
             yield receipt

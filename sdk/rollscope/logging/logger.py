@@ -28,15 +28,16 @@ _BATCH_BYTES = 6_000_000
 _LONGEST_PAUSE = 15.0
 _MAX_QUEUED = 100_000
 _WARN_SECONDS = 60.0
-# Readers take a number in a file's name for the training step.
+# File names spell their digits as letters, since readers take a number for the training step.
 _LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 class Logger:
-    """Logs rollouts to a run, which is made if need be. Any number of loggers can share a run.
+    """A background logger that sends episodes from a training loop to a run.
 
-    Only the constructor raises. Later trouble goes to the `rollscope` logger as warnings.
-    `server` and `token` default to ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN.
+    The run is created if it does not exist, and any number of loggers can share it. Only the
+    constructor raises. Later errors become warnings of the `rollscope` logger in Python's
+    `logging`.
     """
 
     def __init__(
@@ -48,9 +49,16 @@ class Logger:
         spool: str | Path | None = None,
         spool_mb: float = 2000,
     ) -> None:
+        """Start the background threads. The server need not be running yet.
+
+        `server` and `token` default to ROLLSCOPE_SERVER and ROLLSCOPE_TOKEN. Batches wait in the
+        folder `spool` (default: ROLLSCOPE_SPOOL, or ~/.cache/rollscope/spool) until the server has
+        them. Once they fill `spool_mb` megabytes, new ones are dropped unless they can be sent at
+        once. Raises InvalidRequestError for a malformed URL or token.
+        """
         self.run = run
         self.dropped = 0
-        """How many calls of `add` were lost: not understood, or past the spool's limit."""
+        """How many calls of `add` were lost, to invalid arguments or a full spool."""
         self._connection = connection_from_environment(server, token)
         self._transport = Transport(*self._connection)
         folder = Path(spool) if spool else default_folder()
@@ -71,10 +79,15 @@ class Logger:
         fps: float | None = None,
         format: str | None = None,
     ) -> None:
-        """Copies one rollout or a list of them, and returns.
+        """Copy one episode, a list of episodes or a list of groups, and return without waiting.
 
-        The keywords hold for each of them. Equal `group` labels within a step are one group, across
-        calls and ranks. `frames` is one episode's (time, height, width, 3), or a dict by camera.
+        An episode is an `Episode`, a dict, a trainer's own object, a list of chat messages, or a
+        dict of arrays. The keywords apply to every episode of the call. Equal `group` labels within
+        a step are one group, across calls and ranks. `frames` is one episode's video as a (time,
+        height, width, 3) array, or a dict of them by camera. `format` names the reader, which is
+        otherwise detected.
+
+        It never raises. A call that is lost logs a warning and counts in `dropped`.
         """
         try:
             # A forked child has no threads, and must not share sockets.
@@ -82,9 +95,9 @@ class Logger:
                 self._transport = Transport(*self._connection)
                 self._start()
             if self._closing.is_set() or len(self._queue) >= _MAX_QUEUED:
-                raise OverflowError("the logger is closed, or far behind")
+                raise OverflowError("the logger is closed, or its queue is full")
             if split not in (None, "train", "eval"):
-                raise ValueError(f"the split is train or eval, not {split!r}")
+                raise ValueError(f"split must be train or eval, not {split!r}")
             fields = {
                 "train_step": None if train_step is None else int(train_step),
                 "group": None if group is None else str(group),
@@ -97,7 +110,10 @@ class Logger:
             self._drop(1, error)
 
     def flush(self, timeout: float = 30) -> bool:
-        """Waits until the server has all that was added. False if it is away, or time runs out."""
+        """Wait until the server has everything that was added, and return True.
+
+        Return False if the server is unavailable, or after `timeout` seconds.
+        """
         self._pack()
         asked = time.monotonic()
         self._has_work.set()
@@ -106,7 +122,10 @@ class Logger:
             return self._round_began > asked and self._round_succeeded
 
     def close(self, timeout: float = 30) -> None:
-        """What the server has not taken stays in the spool, for the next logger to send."""
+        """Flush for up to `timeout` seconds, then stop. It also runs when the process exits.
+
+        Unsent batches stay in the spool, for the next logger or `rollscope send-spool`.
+        """
         if self._closing.is_set() or self._pid != os.getpid():
             return
         atexit.unregister(self.close)
@@ -114,7 +133,7 @@ class Logger:
         self.flush(timeout)
         self._is_stopped = True
         self._has_work.set()
-        self._safely(self._leave_the_rest)
+        self._try_or_warn(self._release_unsent)
 
     def __enter__(self) -> Self:
         return self
@@ -128,10 +147,10 @@ class Logger:
         self._packing, self._progress = threading.Lock(), threading.Condition()
         self._closing, self._has_work = threading.Event(), threading.Event()
         self._round_began, self._round_succeeded, self._is_stopped = 0.0, False, False
-        for work in (self._keep_packing, self._keep_sending):
+        for work in (self._pack_loop, self._send_loop):
             threading.Thread(target=work, name="rollscope", daemon=True).start()
 
-    def _keep_packing(self) -> None:
+    def _pack_loop(self) -> None:
         while not self._closing.wait(_BATCH_SECONDS):
             self._pack()
 
@@ -147,10 +166,10 @@ class Logger:
                 except Exception as error:
                     self._drop(1, error)
                 if items and (size > _BATCH_BYTES or not left):
-                    self._keep(items, files)
+                    self._spool_batch(items, files)
                     items, files, size = [], {}, 0
 
-    def _keep(self, items: list[Item], files: dict[str, bytes]) -> None:
+    def _spool_batch(self, items: list[Item], files: dict[str, bytes]) -> None:
         number, self._number = self._number, self._number + 1
         try:
             source = f"logged by process {self._pid} on {socket.gethostname()}"
@@ -159,7 +178,8 @@ class Logger:
             try:
                 self._spool.put(self._id, number, content)
             except OSError as error:
-                # A backlog means that the server is away. Waiting for it would fill the memory.
+                # Send it directly, unless a backlog shows that the server is unavailable.
+                # Waiting for the server then would fill the memory.
                 if self._spool.waiting(self._id):
                     raise
                 try:
@@ -170,12 +190,12 @@ class Logger:
             self._drop(len(items), error)
         self._has_work.set()
 
-    def _keep_sending(self) -> None:
+    def _send_loop(self) -> None:
         pause = 0.25
         while not self._is_stopped:
             self._has_work.clear()
             began = time.monotonic()
-            succeeded = self._safely(self._send)
+            succeeded = self._try_or_warn(self._send)
             with self._progress:
                 self._round_began, self._round_succeeded = began, succeeded
                 self._progress.notify_all()
@@ -188,8 +208,8 @@ class Logger:
             if self._is_stopped:
                 return
 
-    def _leave_the_rest(self) -> None:
-        if left := self._spool.leave(self._id):
+    def _release_unsent(self) -> None:
+        if left := self._spool.release(self._id):
             log.warning(
                 "Rollscope keeps %d unsent batches in %s. The next logger sends them, and so does "
                 "`rollscope send-spool`.",
@@ -197,7 +217,7 @@ class Logger:
                 self._spool.folder,
             )
 
-    def _safely(self, work: Callable[[], None]) -> bool:
+    def _try_or_warn(self, work: Callable[[], None]) -> bool:
         try:
             work()
         except Exception as error:
@@ -207,10 +227,10 @@ class Logger:
 
     def _drop(self, count: int, error: Exception) -> None:
         self.dropped += count
-        self._warn("Rollscope dropped rollouts: %s", error)
+        self._warn("Rollscope dropped episodes: %s", error)
 
     def _warn(self, message: str, error: Exception) -> None:
-        """Not at every step of the loop."""
+        """Log each kind of warning at most once a minute, and not at every training step."""
         now = time.monotonic()
         if now - self._warned.get(message, -_WARN_SECONDS) >= _WARN_SECONDS:
             self._warned[message] = now

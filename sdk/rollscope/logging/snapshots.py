@@ -1,7 +1,7 @@
-"""A quick copy of whatever a training loop hands over, and its form as a file.
+"""A fast copy of whatever a training loop passes to `Logger.add`, and its encoding as files.
 
-No producer is imported: objects are known by their shape. numpy is imported only for a caller that
-has arrays, and so has numpy.
+No trainer's library is imported: objects are recognised by their attributes. numpy is imported only
+for a caller that passes arrays, and so has numpy.
 """
 
 import base64
@@ -26,47 +26,51 @@ class Snapshot(msgspec.Struct, frozen=True):
     frames: dict[str, Any]
 
     def files(self, stem: str) -> tuple[Item, dict[str, bytes]]:
-        """The slow part, for the background."""
+        """Encode the snapshot as files. This is slow, so the background thread calls it."""
         names = {camera: f"{stem}-{'v' * n}.npy" for n, camera in enumerate(self.frames, 1)}
-        files = {names[camera]: _saved("save", array) for camera, array in self.frames.items()}
+        files = {
+            names[camera]: _numpy_bytes("save", array) for camera, array in self.frames.items()
+        }
         if self.item.kind == "arrays":
-            name, content = f"{stem}.npz", _saved("savez", **self.content)
+            name, content = f"{stem}.npz", _numpy_bytes("savez", **self.content)
         else:
             name, content = f"{stem}.jsonl", "\n".join([*map(_encode, self.content), ""]).encode()
         return msgspec.structs.replace(self.item, file=name, frames=names), files | {name: content}
 
 
 def snapshot(rollouts: Any, frames: Any, **fields: Any) -> Snapshot:
-    """Later changes to the caller's objects do not reach it."""
-    pictures = {} if frames is None else _pictures(frames)
-    whole = rollouts if type(rollouts) is dict else _members(rollouts)
-    if rollouts is None or (whole and _has_reward_array(whole)):
-        return Snapshot(Item(kind="arrays", **fields), _arrays(whole or {}), pictures)
-    if whole is rollouts:  # One record, as most calls give.
-        return Snapshot(Item(kind="records", **fields), [_copy(rollouts)], pictures)
-    if whole is None and (isinstance(rollouts, str | bytes) or not isinstance(rollouts, Iterable)):
-        raise TypeError(f"a {type(rollouts).__name__} is neither a rollout nor a list of them")
-    each = [rollouts] if whole is not None else _flat(rollouts)
+    """Copy the arguments, so that the caller can go on changing its objects."""
+    cameras = {} if frames is None else _camera_arrays(frames)
+    members = rollouts if type(rollouts) is dict else _members(rollouts)
+    if rollouts is None or (members and _has_reward_array(members)):
+        return Snapshot(Item(kind="arrays", **fields), _arrays(members or {}), cameras)
+    if members is rollouts:  # One plain dict, which is the common case.
+        return Snapshot(Item(kind="records", **fields), [_copy(rollouts)], cameras)
+    if members is None and (
+        isinstance(rollouts, str | bytes) or not isinstance(rollouts, Iterable)
+    ):
+        raise TypeError(f"a {type(rollouts).__name__} is neither an episode nor a list of them")
+    each = [rollouts] if members is not None else _flatten(rollouts)
     if each and all(isinstance(one, Episode) for one in each):
         return Snapshot(
-            Item(kind="episodes", **fields), msgspec.to_builtins(each, enc_hook=_copy), pictures
+            Item(kind="episodes", **fields), msgspec.to_builtins(each, enc_hook=_copy), cameras
         )
-    return Snapshot(Item(kind="records", **fields), [_copy(one) for one in each], pictures)
+    return Snapshot(Item(kind="records", **fields), [_copy(one) for one in each], cameras)
 
 
-def _pictures(frames: Any) -> dict[str, Any]:
+def _camera_arrays(frames: Any) -> dict[str, Any]:
     cameras = frames if isinstance(frames, Mapping) else {"default": frames}
     return {str(camera): _array(one) for camera, one in cameras.items()}
 
 
-def _flat(rollouts: Iterable[Any]) -> list[Any]:
-    """slime hands over a list of groups. A list of chat messages is one rollout."""
+def _flatten(rollouts: Iterable[Any]) -> list[Any]:
+    """Flatten a list of groups, as slime passes. A list of chat messages is one episode."""
     each = list(rollouts)
     if each and all(
         isinstance(one, Mapping) and "role" in one and "reward" not in one for one in each
     ):
         return [{"messages": each}]
-    return [x for one in each for x in (_flat(one) if isinstance(one, list | tuple) else [one])]
+    return [x for one in each for x in (_flatten(one) if isinstance(one, list | tuple) else [one])]
 
 
 def _members(value: Any) -> Mapping[Any, Any] | None:
@@ -117,9 +121,9 @@ def _copy(value: Any) -> Any:
 def _as_json(value: Any) -> str:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    picture = io.BytesIO()
-    value.save(picture, "PNG")
-    return f"data:image/png;base64,{_as_json(picture.getvalue())}"
+    png = io.BytesIO()
+    value.save(png, "PNG")
+    return f"data:image/png;base64,{_as_json(png.getvalue())}"
 
 
 _encode = json.JSONEncoder(default=_as_json).encode
@@ -152,7 +156,7 @@ def _arrays(members: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return arrays
 
 
-def _saved(how: str, /, *array: Any, **arrays: Any) -> bytes:
+def _numpy_bytes(how: str, /, *array: Any, **arrays: Any) -> bytes:
     import numpy as np
 
     out = io.BytesIO()

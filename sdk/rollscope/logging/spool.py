@@ -1,4 +1,4 @@
-"""Batches on disk, from when they are made until the server has them."""
+"""The spool: a folder that holds batches until the server has stored them."""
 
 import hashlib
 import os
@@ -6,8 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-# A batch is named LOGGER-NUMBER. Its suffix says whose turn it is.
-_WAITING, _LEFT, _REFUSED = ".zip", ".left", ".refused"
+# A batch is named LOGGER-NUMBER. Its suffix says that it waits for its own logger, was released
+# for any logger to send, or was rejected by the server.
+_WAITING, _RELEASED, _REJECTED = ".zip", ".left", ".refused"
 _ABANDONED_SECONDS = 300
 
 
@@ -17,14 +18,14 @@ def default_folder() -> Path:
 
 
 class Spool:
-    """Loggers may share one. Sending a batch twice does no harm, so they need no locks."""
+    """One server's batches. Loggers share it without locks, since resending a batch is safe."""
 
     def __init__(self, folder: Path, server: str, limit_bytes: float) -> None:
         self.folder = folder / hashlib.sha256(server.encode()).hexdigest()[:12]
         self._limit = limit_bytes
 
     def put(self, logger: str, number: int, content: bytes) -> None:
-        """Raises OSError where there is no room."""
+        """Write a batch. Raises OSError if the disk is full or the spool is at its limit."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if len(content) + sum(status.st_size for _, status in self._files()) > self._limit:
             raise OSError(f"the spool {self.folder} is at its limit of {self._limit / 1e6:g} MB")
@@ -36,28 +37,28 @@ class Spool:
             draft.unlink(missing_ok=True)
 
     def waiting(self, logger: str | None) -> list[Path]:
-        """The logger's own batches, and those that others have left. With None, all."""
+        """List the logger's own batches, and released or abandoned ones. None lists all."""
         long_ago = time.time() - _ABANDONED_SECONDS
         return [
             path
             for path, status in sorted(self._files(), key=lambda file: (file[1].st_mtime, file[0]))
-            if path.suffix == _LEFT
+            if path.suffix == _RELEASED
             or (
                 path.suffix == _WAITING
                 and (path.name.startswith(logger or "") or status.st_mtime < long_ago)
             )
         ]
 
-    def leave(self, logger: str) -> int:
-        """Hands the logger's unsent batches to the next one, and counts them."""
+    def release(self, logger: str) -> int:
+        """Release the logger's unsent batches to the next logger, and return their number."""
         own = list(self.folder.glob(f"{logger}-*{_WAITING}"))
         for path in own:
             with suppress(FileNotFoundError):
-                path.replace(path.with_suffix(_LEFT))
+                path.replace(path.with_suffix(_RELEASED))
         return len(own)
 
-    def set_aside(self, path: Path) -> Path:
-        return path.replace(path.with_suffix(_REFUSED))
+    def mark_rejected(self, path: Path) -> Path:
+        return path.replace(path.with_suffix(_REJECTED))
 
     def _files(self) -> list[tuple[Path, os.stat_result]]:
         files = []

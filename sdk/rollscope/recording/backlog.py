@@ -24,21 +24,21 @@ class Backlog:
         self._episodes = OpenEpisodes(logger.add, self._warn, idle_seconds, limit_bytes)
         self._conversations: dict[int, Conversation] = {}
         self._events: queue.SimpleQueue[tuple[Event, int, bool] | None] = queue.SimpleQueue()
-        """Each with its size, and whether any were lost just before it. None ends the thread."""
+        """Each event, its size, and whether events were dropped just before it. None means stop."""
         self._lock, self._size = threading.Lock(), 0
         self._has_lost = self._is_closed = False
         self._warned: dict[str, float] = {}
         self._thread = threading.Thread(target=self._work, name="rollscope", daemon=True)
         self._thread.start()
-        atexit.register(self.close)  # After the logger's, so it runs before it.
+        atexit.register(self.close)  # Registered after the logger's handler, so it runs first.
 
     @property
     def is_running(self) -> bool:
-        """A forked child has no threads."""
+        """Tell whether the thread is running. In a forked child, it is not."""
         return not self._is_closed and self._pid == os.getpid()
 
     def put(self, event: Event) -> None:
-        """Never waits."""
+        """Queue an event without blocking. It is dropped if the queue is full."""
         texts = (value for value in vars(event).values() if isinstance(value, bytes | str))
         size = _OVERHEAD_BYTES + sum(map(len, texts))
         with self._lock:
@@ -50,7 +50,7 @@ class Backlog:
             self._has_lost = False
 
     def close(self) -> None:
-        """Open episodes are logged as they stand."""
+        """Log the open episodes as they are, and stop the thread and the logger."""
         if self.is_running:
             self._is_closed = True
             atexit.unregister(self.close)
@@ -62,10 +62,10 @@ class Backlog:
         swept = time.monotonic()
         while True:
             try:
-                # Only when caught up, since an episode's next step may be waiting here.
+                # Only when the queue is empty, since an episode's next step may be in it.
                 if time.monotonic() - swept > _SWEEP_SECONDS and self._events.empty():
                     swept = time.monotonic()
-                    self._episodes.close_silent()
+                    self._episodes.close_idle()
                 if (waiting := self._events.get(timeout=_SWEEP_SECONDS)) is None:
                     break
                 self._take(*waiting)
@@ -78,7 +78,7 @@ class Backlog:
     def _take(self, event: Event, size: int, follows_loss: bool) -> None:
         with self._lock:
             self._size -= size
-        if follows_loss:  # Any of them may lack a step, and so have the wrong reward.
+        if follows_loss:  # Any open episode may lack a step, and so have the wrong reward.
             self._warn("traffic came faster than it could be recorded, so open episodes end here")
             self._episodes.close_all()
             self._conversations.clear()
@@ -90,7 +90,7 @@ class Backlog:
                 self._episodes.add(call)
         else:
             self._conversations.pop(event.connection, None)
-            self._episodes.hang_up(event.connection)
+            self._episodes.disconnect(event.connection)
 
     def _warn(self, cause: str) -> None:
         now = time.monotonic()

@@ -22,28 +22,30 @@ class _Episode:
     calls: list[str] = field(default_factory=list)
     """As JSON, which is smaller than objects and can be measured."""
     size: int = _OVERHEAD_BYTES
-    heard: float = 0.0
+    last_call_at: float = 0.0
     is_over: bool = False
 
 
 class OpenEpisodes:
-    """An episode is handed over once. Its later steps are left out: by themselves they would count
-    as another episode, with a part of the reward.
+    """The episodes in progress. Each is logged once, when it closes.
+
+    Steps that arrive later are dropped: they would count as another episode, with part of the
+    reward.
     """
 
     def __init__(
         self,
-        hand_over: Callable[[list[dict[str, Any]]], None],
+        log_episode: Callable[[list[dict[str, Any]]], None],
         warn: Callable[[str], None],
         idle_seconds: float,
         limit_bytes: float,
     ) -> None:
-        self._hand_over, self._warn = hand_over, warn
+        self._log_episode, self._warn = log_episode, warn
         self._idle_seconds, self._limit = idle_seconds, limit_bytes
         self._open: OrderedDict[_Key, _Episode] = OrderedDict()
-        """The one that has been silent longest comes first."""
+        """Ordered by last call, oldest first."""
         self._awaiting_reset: OrderedDict[int | str, None] = OrderedDict()
-        """Channels without session ids, whose episode has been handed over."""
+        """Channels without session ids, whose episode has been logged."""
         self._size = 0
 
     def add(self, call: Call) -> None:
@@ -66,14 +68,16 @@ class OpenEpisodes:
         else:
             self._step(key, call)
 
-    def hang_up(self, connection: int) -> None:
+    def disconnect(self, connection: int) -> None:
         self._close((connection, None))
         self._awaiting_reset.pop(connection, None)
 
-    def close_silent(self) -> None:
+    def close_idle(self) -> None:
         now = time.monotonic()
         for key, episode in list(self._open.items()):
-            if now - episode.heard > (_LINGER_SECONDS if episode.is_over else self._idle_seconds):
+            if now - episode.last_call_at > (
+                _LINGER_SECONDS if episode.is_over else self._idle_seconds
+            ):
                 self._close(key)
 
     def close_all(self) -> None:
@@ -96,13 +100,13 @@ class OpenEpisodes:
         self._size += len(text) + (0 if episode.calls else episode.size)
         episode.calls.append(text)
         episode.size += len(text)
-        episode.heard = time.monotonic()
+        episode.last_call_at = time.monotonic()
         episode.is_over |= call.kind != "state" and bool(call.result.get("done"))
         self._open.move_to_end(key)
         while self._size > self._limit and self._open:
             oldest = next(iter(self._open))
             if not self._open[oldest].is_over:
-                self._warn("open episodes fill `memory_mb`, so the most silent end as unfinished")
+                self._warn("open episodes fill `memory_mb`, so the longest idle end as unfinished")
             self._close(oldest)
 
     def _close(self, key: _Key) -> None:
@@ -113,7 +117,7 @@ class OpenEpisodes:
         # A stock OpenEnv server gives each HTTP call a fresh environment, so no step is too late.
         if not (episode.is_over and isinstance(key[0], str)):
             self._await_reset(key)
-        self._hand_over([record for text in episode.calls for record in json.loads(text)])
+        self._log_episode([record for text in episode.calls for record in json.loads(text)])
 
     def _await_reset(self, key: _Key) -> None:
         channel, session = key

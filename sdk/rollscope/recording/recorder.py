@@ -11,7 +11,7 @@ from typing import Any
 from rollscope.logging.delivery import log
 from rollscope.logging.logger import Logger
 from rollscope.recording.backlog import Backlog
-from rollscope.recording.traffic import KINDS, MAX_BODY, Exchange, Frame, HangUp
+from rollscope.recording.traffic import KINDS, MAX_BODY, Disconnect, Exchange, Frame
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -22,9 +22,7 @@ App = Callable[[Message, Receive, Send], Awaitable[None]]
 class Recorder:
     """ASGI middleware that records the episodes of a negotiation or OpenEnv server.
 
-    It never raises: trouble goes to the `rollscope` logger as warnings. An episode that is silent
-    for `idle_seconds` is logged as unfinished. So are the most silent ones, once open episodes fill
-    `memory_mb`. The other arguments are the `Logger`'s.
+    It never raises. Errors become warnings of the `rollscope` logger in Python's `logging`.
     """
 
     def __init__(
@@ -39,6 +37,12 @@ class Recorder:
         spool: str | Path | None = None,
         spool_mb: float = 2000,
     ) -> None:
+        """Wrap `app`, and log its episodes to `run`.
+
+        An episode with no call for `idle_seconds` is logged as unfinished. Once open episodes fill
+        `memory_mb`, so are those that have been idle longest. The other arguments are those of
+        `Logger`.
+        """
         self.app = app
         self._new_logger = partial(Logger, run, server, token, spool=spool, spool_mb=spool_mb)
         self._idle_seconds, self._memory_mb = idle_seconds, memory_mb
@@ -46,6 +50,7 @@ class Recorder:
         self._backlog = self._start()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        """Pass a request to the app unchanged, recording its reset, step and state calls."""
         if self._backlog and not self._backlog.is_running:  # Forked, or served a second time
             self._backlog = self._start()
         backlog, kind = self._backlog, scope["type"]
@@ -59,7 +64,7 @@ class Recorder:
             await self.app(scope, receive, send)
 
     def close(self) -> None:
-        """Logs the open episodes. The server's shutdown calls this, as does the process's exit."""
+        """Log the open episodes and stop. It also runs at server shutdown and process exit."""
         if self._backlog:
             self._backlog.close()
 
@@ -73,7 +78,12 @@ class Recorder:
 
     async def _http(self, backlog: Backlog, scope: Message, receive: Receive, send: Send) -> None:
         # Routers rewrite the scope.
-        asked = scope["method"], scope["path"], scope.get("query_string", b""), _session(scope)
+        request_head = (
+            scope["method"],
+            scope["path"],
+            scope.get("query_string", b""),
+            _session(scope),
+        )
         request, reply, status = _Body(), _Body(), 500
 
         def note_request(message: Message) -> None:
@@ -90,8 +100,8 @@ class Recorder:
                     finish()
 
         def finish() -> None:
-            if not 300 <= status < 400:  # The client will ask again.
-                backlog.put(Exchange(*asked, request.content(), status, reply.content()))
+            if not 300 <= status < 400:  # After a redirect, the client repeats the call.
+                backlog.put(Exchange(*request_head, request.content(), status, reply.content()))
 
         try:
             await self.app(scope, *_tapped(receive, note_request, send, note_reply))
@@ -114,14 +124,14 @@ class Recorder:
         try:
             await self.app(scope, *_tapped(receive, note, send, note))
         finally:
-            backlog.put(HangUp(connection))
+            backlog.put(Disconnect(connection))
 
     async def _close_at_shutdown(self, send: Send, message: Message) -> None:
-        """After SIGTERM, uvicorn ends the process without running its exit handlers."""
+        """Close here, because after SIGTERM uvicorn ends the process without exit handlers."""
         if message["type"].startswith("lifespan.shutdown."):
             try:
                 await asyncio.to_thread(self.close)
-            except RuntimeError:  # Another kind of event loop
+            except RuntimeError:  # The event loop is not asyncio's.
                 self.close()
         await send(message)
 
@@ -156,7 +166,7 @@ def _tapped(
         return message
 
     async def tapped_send(message: Message) -> None:
-        with suppress(Exception):  # First, or the client's next call could overtake it.
+        with suppress(Exception):  # Before sending, or the client's next call could overtake it.
             note_sent(message)
         await send(message)
 

@@ -1,4 +1,4 @@
-"""What passes through a server, and its form as the records that the OpenEnv readers take."""
+"""The requests and WebSocket frames of a server, converted to records for the OpenEnv readers."""
 
 import zlib
 from collections import deque
@@ -17,13 +17,13 @@ _GZIP = b"\x1f\x8b"
 
 @dataclass(frozen=True)
 class Exchange:
-    """An HTTP request and its reply. A body is None where it was too large, or broke off."""
+    """An HTTP request and its reply. A body is None where it was too large or incomplete."""
 
     method: str
     path: str
     query: bytes
     session: str | None
-    """What a header calls the session. It tells episodes apart, and is not recorded."""
+    """The `X-Session-Id` header. It distinguishes episodes, and is not recorded."""
     request: bytes | None
     status: int
     reply: bytes | None
@@ -37,11 +37,11 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class HangUp:
+class Disconnect:
     connection: int
 
 
-Event = Exchange | Frame | HangUp
+Event = Exchange | Frame | Disconnect
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _parsed(content: bytes | str | None) -> Any:
     if isinstance(content, str):
         content = content.encode("utf-8", "surrogatepass")
     try:
-        if content and content.startswith(_GZIP):  # By a middleware further in
+        if content and content.startswith(_GZIP):  # Compressed by an inner middleware
             content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, MAX_BODY)
         return wire.parse(content) if content else None
     except (ValueError, RecursionError, zlib.error):

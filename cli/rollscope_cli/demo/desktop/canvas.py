@@ -81,7 +81,7 @@ class Canvas:
         align: Literal["left", "centre", "right"] = "left",
     ) -> int:
         """Draw one line, vertically centred on y, and return where it ends."""
-        mask = _lettering(text, size)
+        mask = _text_mask(text, size)
         x -= {"left": 0, "centre": mask.width // 2, "right": mask.width}[align]
         self.image.paste(colour, (x, y - size), mask)
         return x + mask.width
@@ -104,7 +104,7 @@ class Canvas:
         y = (top + bottom) // 2
         self.rounded(box, WHITE, border=ACCENT if focused else "#c3c8d0")
         if selected:
-            self.fill((left + 9, y - 10, left + 11 + _lettering(value, 14).width, y + 10), ACCENT)
+            self.fill((left + 9, y - 10, left + 11 + _text_mask(value, 14).width, y + 10), ACCENT)
         if value or focused:
             end = self.text(left + 10, y, value, 14, WHITE if selected else INK)
             if focused and not selected:
@@ -141,14 +141,14 @@ class Canvas:
         self.rounded((x, y - 6, x + 20, y + 8), FOLDER, 2)
 
     def dialog(self, box: Box, title: str) -> None:
-        """Open a modal dialog, which puts everything behind it out of reach."""
+        """Open a modal dialog, which disables every control behind it."""
         self.image = self.image.point([value * 3 // 4 for value in range(256)] * 3)
         self.controls.clear()
         self.rounded(box, WHITE, 8, border="#9aa1ac")
         self.text(box[0] + 24, box[1] + 34, title, 19)
 
     def toast(self, message: str) -> None:
-        half = _lettering(message, 14).width // 2 + 20
+        half = _text_mask(message, 14).width // 2 + 20
         self.rounded((750 - half, 584, 750 + half, 622), "#2b303a", 6)
         self.text(750, 603, message, 14, WHITE, "centre")
 
@@ -171,7 +171,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 @cache
-def _lettering(text: str, size: int) -> Image.Image:
+def _text_mask(text: str, size: int) -> Image.Image:
     """Text as a mask. Drawn at double size, because the built-in font spaces small text badly."""
     font = _font(size * 2)
     mask = Image.new("L", (int(font.getlength(text)) + 2, size * 4))

@@ -1,4 +1,4 @@
-"""Plays a script on the desktop. Apps see only coordinates, so a miss really misses."""
+"""Plays a script on the desktop. Apps see only coordinates, so a badly aimed click misses."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
