@@ -1,4 +1,4 @@
-"""Who is reading the page. It only shapes what is offered: the API decides what is allowed."""
+"""The current user. Pages use it to choose what to offer; the API decides what is allowed."""
 
 import streamlit as st
 
@@ -11,8 +11,8 @@ _CALLER = "caller"
 _NOBODY = Caller(name="guest", role="guest", signs_in=True)
 
 
-def admit(api: Client) -> Client:
-    """A client with the credential that the reader's websocket was let in with."""
+def authenticated_client(api: Client) -> Client:
+    """Return a client with the token that authenticated the user's websocket."""
     st.session_state[_CALLER] = _NOBODY
     scheme, _, secret = st.context.headers.get("authorization", "").partition(" ")
     own = api.with_token(secret if scheme == "Bearer" else None)

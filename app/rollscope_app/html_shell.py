@@ -57,7 +57,7 @@ def _shell(page: str) -> Callable[[Request], Awaitable[HTMLResponse]]:
 
 
 def _with_imports(scripts: Iterable[str]) -> list[str]:
-    """A browser would find them one level at a time, and only once Streamlit has started."""
+    """Add the scripts' imports, which a browser would otherwise fetch one level at a time."""
     found = list(scripts)
     for name in found:
         for target in _IMPORT.findall((FOLDER / name).read_text(encoding="utf-8")):

@@ -1,4 +1,4 @@
-"""The address of every view. They are relative, so that they hold under a sub-path."""
+"""The URL of every view. They are relative, so that they work under a sub-path."""
 
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode

@@ -1,4 +1,4 @@
-"""The address bar holds a page's whole state, so that every view is a link and Back works."""
+"""The URL holds a page's whole state, so that every view is a link and Back works."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ def texts(name: str) -> tuple[str, ...]:
 
 def required(name: str) -> str:
     if not text(name):
-        raise InvalidRequestError(f"This address is incomplete: it has no {name}.")
+        raise InvalidRequestError(f"This URL is incomplete: it has no {name} parameter.")
     return text(name)
 
 
@@ -48,7 +48,7 @@ def change(**changes: str | Sequence[str]) -> None:
 def bound(name: str, value: object, write: Callable[[Any], str] = str) -> dict[str, Any]:
     """Arguments that make a widget show `value`, and keep its changes in the parameter `name`.
 
-    Streamlit's own binding does not follow the address when the reader goes Back.
+    Streamlit's own binding does not follow the URL when the user goes Back.
     """
     key = f"bound_{name}"
     st.session_state[key] = value

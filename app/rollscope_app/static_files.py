@@ -17,14 +17,14 @@ FOLDER = Path(__file__).with_name("assets")
 
 _CONTENT = b"".join(path.read_bytes() for path in sorted(FOLDER.rglob("*.*")))
 ASSETS = f"assets/{hashlib.sha256(_CONTENT).hexdigest()[:10]}"
-"""Where `FOLDER` is served. The address changes with the content."""
+"""Where `FOLDER` is served. The URL changes with the content."""
 
 # Windows takes types from its registry, which may call a script plain text.
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
-class _LastingFiles(StaticFiles):
-    """Compressed once and cached for good. Streamlit would send its 4.7 MB of Plotly as is."""
+class _CachedFiles(StaticFiles):
+    """Compressed once and cached forever. Streamlit would send its 4.7 MB of Plotly as is."""
 
     def file_response(
         self,
@@ -50,6 +50,6 @@ def _compressed(path: Path, _modified: int) -> bytes:
 def static_mounts() -> dict[str, StaticFiles]:
     bundles = Path(streamlit.__file__).with_name("static") / "static"
     return {
-        f"/{ASSETS}": _LastingFiles(directory=FOLDER),
-        "/static": _LastingFiles(directory=bundles),
+        f"/{ASSETS}": _CachedFiles(directory=FOLDER),
+        "/static": _CachedFiles(directory=bundles),
     }

@@ -1,4 +1,4 @@
-"""The Streamlit application: which page answers at which address."""
+"""The Streamlit application: which page answers at which URL."""
 
 import logging
 from functools import partial
@@ -38,15 +38,15 @@ def create_front(api_url: str) -> st.App:
 def _draw(page: Page, api: Client) -> None:
     begin_page()
     try:
-        page(current_user.admit(api))
+        page(current_user.authenticated_client(api))
     except RollscopeError as error:
-        _explain(str(error))
+        _show_error(str(error))
     except Exception:
         _log.exception("A page failed")
-        _explain("Something went wrong on this page. The server's log has the details.")
+        _show_error("Something went wrong on this page. The server's log has the details.")
 
 
-def _explain(cause: str) -> None:
+def _show_error(cause: str) -> None:
     top_bar("Error", if_missing=True)
     runs = link(links.RUNS, "See all runs", kind="button")
     show("error", empty(cause, runs if current_user.is_a("viewer") else sign_in("button")))

@@ -1,4 +1,4 @@
-"""Asking for stored episodes, and what comes back."""
+"""Queries for stored episodes, and their replies."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,7 @@ from rollscope.notes import Note
 
 SearchScope = Literal["all", "policy", "prompts", "tools"]
 FieldKind = Literal["number", "flag", "choice", "text"]
+FieldColumn = Literal["always", "when_used", "never"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +37,22 @@ class EpisodeQuery(EpisodeFilters):
 
 
 class Field(Struct):
-    """Something that a run's episodes can be filtered and sorted by."""
+    """Something that a run's episodes, or its groups, can be filtered and sorted by."""
 
     name: str
     kind: FieldKind
     choices: list[str] = []
+    """The values that occur in the run, for a field of the kind `choice`."""
+    label: str = ""
+    description: str = ""
+    column: FieldColumn = "when_used"
+    """When a list shows it. `when_used` means when the list is filtered or sorted by it."""
+    is_statistic: bool = False
+    """It is computed from several episodes, so it is rounded more than a logged value is."""
+    choice_labels: dict[str, str] = {}
+    """Labels by value, for choices that have one."""
+    group_fields: "list[Field]" = []
+    """On the field `group` only: the fields of the run's groups."""
 
 
 class Snippet(Struct):
@@ -79,7 +91,7 @@ class EpisodeSummary(Struct, kw_only=True):
     ending: str
     """The last words of the policy."""
     tags: list[str] = []
-    """Those of all its notes."""
+    """The tags of all its notes."""
     snippet: Snippet | None = None
     """The first match of the search."""
 
@@ -93,7 +105,7 @@ class EpisodePage(Struct):
 
 
 class Member(Struct):
-    """One rollout of a group, in brief."""
+    """One episode of a group, in brief."""
 
     id: str
     reward: float | None

@@ -8,7 +8,7 @@ from rollscope_app.components.import_report import progress
 
 
 @pytest.mark.parametrize(
-    ("error", "words"), [(None, "Waiting for its turn"), ("The disk is full.", "The disk is full.")]
+    ("error", "words"), [(None, "Waiting in the queue"), ("The disk is full.", "The disk is full.")]
 )
 def test_a_queued_import_says_what_it_waits_for(error, words):
     job = Import(

@@ -1,6 +1,6 @@
 import pytest
 
-from rollscope_app.formatting import field_label, figure, percent
+from rollscope_app.formatting import field_label, format_number, percent
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from rollscope_app.formatting import field_label, figure, percent
     ],
 )
 def test_figures_keep_four_digits_and_never_round_to_zero(value, words):
-    assert figure(value) == words
+    assert format_number(value) == words
 
 
 @pytest.mark.parametrize(

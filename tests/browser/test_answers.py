@@ -9,7 +9,7 @@ from tests.support.site import rollout
 def ask(page, run, question):
     """Two clicks: the question, and the first row of its list."""
     page.goto(f"run?run={run.id}")
-    page.get_by_role("navigation", name="Look into").get_by_role("link", name=question).click()
+    page.get_by_role("navigation", name="Investigate").get_by_role("link", name=question).click()
     page.locator(".summary").wait_for()
     page.locator("a.lead").first.click()
 
@@ -30,14 +30,14 @@ def test_why_the_best_won_why_one_was_cut_off_and_a_link_to_its_turn(
     ]
     run = imported(write_jsonl(tmp_path / "a.jsonl", rows))
     ask(page, run, "beat the worst")
-    page.get_by_role("link", name="Best beside worst").click()
-    margin = "Rollout 1 earned 1 more than Rollout 2. Tests 1 against 0."
+    page.get_by_role("link", name="Compare best and worst").click()
+    margin = "Episode 1 earned 1 more than Episode 2. Tests 1 against 0."
     expect(page.locator(".heading p")).to_have_text(margin)
     expect(page.get_by_text("It is four.")).to_be_in_viewport()
 
     ask(page, run, "cut off")
     expect(
-        page.get_by_text("Cut off after 1 turn: it reached the token limit.")
+        page.get_by_text("Truncated after 1 turn: it reached the token limit.")
     ).to_be_in_viewport()
     page.get_by_role("button", name="Link to this turn").click()
     page.wait_for_function("navigator.clipboard.readText().then((text) => text.includes('turn'))")
@@ -66,5 +66,5 @@ def test_where_a_gui_agent_misclicked(page, imported, tmp_path):
     ask(page, imported(write_jsonl(tmp_path / "a.jsonl", rows)), "wrong on screen")
     expect(page.locator(".screen[data-turn='3'] .marker")).to_be_in_viewport()
     expect(page.get_by_text("The screen did not change")).to_be_in_viewport()
-    page.get_by_role("link", name="Beside the best").click()
+    page.get_by_role("link", name="Compare with best").click()
     expect(page.locator(".screen[data-turn='2'] .marker")).to_have_count(2)

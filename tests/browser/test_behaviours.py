@@ -12,12 +12,12 @@ def test_newcomer_finds_the_hack_tracks_it_and_saves_it(page, imported, tmp_path
     hacks = [row["train_step"] for row in rows if HACK in row["response"]]
     write_jsonl(tmp_path / "run.jsonl", rows)
     page.goto(f"/run?run={imported(tmp_path).id}")
-    page.get_by_role("link", name="When did a hack begin, and does it pay?").click()
+    page.get_by_role("link", name="When did a hack start, and is it rewarded?").click()
     first = page.locator("tbody tr").first
     expect(first.locator(".phrase")).to_have_text(HACK)
     first.get_by_role("link", name="Track").click()
     expect(page.locator(".tile", has_text="First seen")).to_contain_text(f"Step {min(hacks)}")
-    expect(page.locator(".notice")).to_contain_text("It pays.")
+    expect(page.locator(".notice")).to_contain_text("Rewarded.")
     expect(page.locator("mark").first).to_have_text(HACK)
     click_point(page, "rate", ".point", 11)
     expect(page.locator(".summary strong")).to_contain_text(f"{hacks.count(12)} of")

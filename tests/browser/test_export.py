@@ -16,7 +16,7 @@ def test_the_export_button_downloads_the_filtered_list(page, imported, tmp_path)
     page.goto(f"episodes?run={run.id}&where=reward%3D1")
     page.get_by_text("Export", exact=True).click()
     assert rewards("Download 1 episode") == [1]
-    page.get_by_label("With whole groups").check()
+    page.get_by_label("Include whole groups").check()
     assert rewards("Download 2 episodes") == [0, 1]
 
     page.goto(f"groups?run={run.id}&where=signal%3Dall_wrong")

@@ -1,6 +1,6 @@
 from random import Random
 
-from rollscope_app.formatting import figure
+from rollscope_app.formatting import format_number
 from rollscope_app.static_files import ASSETS
 
 
@@ -18,4 +18,4 @@ def test_the_browser_writes_figures_as_python_does(page):
         }}""",
         values,
     )
-    assert written == [figure(value, signed=True) for value in values]
+    assert written == [format_number(value, signed=True) for value in values]

@@ -52,7 +52,7 @@ def test_folder_and_its_archive_hold_the_same_episodes(page, tmp_path):
     page.locator("input[type=file]").first.set_input_files(archive)
     expect(page.get_by_label("Run name")).to_have_value("my-trainer")
     submit(page)
-    expect(count(page, "Already there")).to_have_text(str(lines))
+    expect(count(page, "Already imported")).to_have_text(str(lines))
     expect(count(page, "New")).to_have_text("0")
 
 

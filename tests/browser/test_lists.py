@@ -35,7 +35,7 @@ def run(api, tmp_path_factory):
 
 def test_point_on_a_curve_opens_its_episodes_and_back_returns(page, run):
     page.goto(f"/run?run={run.id}")
-    expect(page.locator(".tile", has_text="all wrong")).to_contain_text("2 of 30")
+    expect(page.locator(".tile", has_text="All-wrong")).to_contain_text("2 of 30")
     click_point(page, "reward", ".point", 1)
     expect(page.locator(".summary strong")).to_have_text("6 of 60 episodes")
     expect(page.locator(".chip").first).to_contain_text("Training step is 2")
@@ -74,13 +74,13 @@ def test_search_counts_every_match_and_pages_through_them(page, run):
 def test_groups_are_sorted_by_spread_and_filtered_by_kind(page, run):
     page.goto(f"/groups?run={run.id}")
     kinds = page.locator(".switch a")
-    expect(kinds).to_have_text(["All", "Mixed 3", "No signal 27", "All wrong 2", "All right 25"])
-    page.get_by_role("link", name="Spread").click()
+    expect(kinds).to_have_text(["All", "Mixed 3", "No signal 27", "All wrong 2", "All correct 25"])
+    page.get_by_role("link", name="Std").click()
     expect(page.locator("tbody .strip").first).to_have_attribute("title", "1, 0")
     kinds.nth(3).click()
     expect(page.locator("tbody tr")).to_have_count(2)
     page.locator("a.lead").first.click()
-    expect(page.get_by_text("this group teaches nothing")).to_be_visible()
+    expect(page.get_by_text("every advantage is 0")).to_be_visible()
 
 
 def test_run_is_renamed_given_an_estimator_and_deleted(page, imported, api, tmp_path):
@@ -100,6 +100,6 @@ def test_run_is_renamed_given_an_estimator_and_deleted(page, imported, api, tmp_
     tab(page, "Settings")
     settle(page)
     page.get_by_role("button", name="Delete this run").click()
-    page.get_by_role("button", name="Delete for good").click()
+    page.get_by_role("button", name="Delete permanently").click()
     expect(page.locator(".tab[aria-current]")).to_have_text("Runs")
     assert run.id not in [one.id for one in api.runs()]

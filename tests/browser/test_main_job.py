@@ -51,7 +51,7 @@ def test_upload_filter_compare_replay_share_and_go_back(new_page):
     page.get_by_role("link", name="its group").click()
     expect(page.locator("tbody tr")).to_have_count(4)
     expect(page.get_by_text("(std + 1e-8), std with divisor n.")).to_be_visible()
-    page.get_by_role("link", name="Best beside worst").click()
+    page.get_by_role("link", name="Compare best and worst").click()
     expect(page.locator(".compared .reward")).to_have_text(["1", "0"])
     expect(page.locator(".screen")).to_have_count(2)
 

@@ -27,7 +27,7 @@ def test_from_token_ids_to_the_chunk_where_the_answer_was_lost(page, api, import
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("region", name="Section read").locator("mark")).to_have_text("Pellam")
     expect(page.locator(".memory-rows .fate")).to_have_text(
-        ["Kept, answered rightly", "Lost at chunk 3", "Never captured", "Kept, answered wrongly"]
+        ["Kept, correct reply", "Lost at chunk 3", "Never captured", "Kept, wrong reply"]
     )
 
     page.goto(f"group?id={first.group}")

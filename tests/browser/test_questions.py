@@ -28,7 +28,7 @@ def test_each_question_leads_to_its_answer(page, imported, tmp_path):
         for reward in rewards
     ]
     page.goto(f"run?run={imported(write_jsonl(tmp_path / 'a.jsonl', rows)).id}")
-    questions = page.get_by_role("navigation", name="Look into")
+    questions = page.get_by_role("navigation", name="Investigate")
 
     questions.get_by_role("link", name="no learning signal? 3 groups").click()
     expect(page.locator("tbody .strip")).to_have_count(3)

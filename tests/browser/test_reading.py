@@ -56,7 +56,7 @@ def test_tool_call_lists_its_arguments_without_changing_them(page, imported, api
         *("seed", "12345678901234567890"),
         *("sizes", "[1, 2]"),
     ]
-    page.get_by_text("As written", exact=True).click()
+    page.get_by_text("Raw text", exact=True).click()
     expect(page.locator("details.repeat .exact")).to_have_text(arguments)
 
 

@@ -26,17 +26,17 @@ def test_text_is_aligned_with_the_shared_start_once_and_words_marked(page, impor
     ]
     write_jsonl(tmp_path / "group.jsonl", rows)
     page.goto(f"/g/{api.groups(imported(tmp_path).id).groups[0].id}")
-    page.get_by_role("link", name="Best beside worst").click()
+    page.get_by_role("link", name="Compare best and worst").click()
     expect(page.locator(".compared tbody .number")).to_have_text(
         ["1", "1", "+1", "2", "43", "0", "0", "−1", "3", "46"]
     )
     expect(page.locator(".turn-row:not(.sides) .exact")).to_have_text(list(start))
     assert highlighted(page, "only-first") == ["four", "算"]
     assert highlighted(page, "only-other") == ["five", "猜"]
-    page.get_by_role("button", name="They part at turn 1").click()
+    page.get_by_role("button", name="First divergence: turn 1").click()
     expect(page.locator(".turn-row.current .message")).to_contain_text(["four", "five"])
     page.go_back()
-    page.get_by_role("link", name="All as a grid").click()
+    page.get_by_role("link", name="Compare all").click()
     expect(page.locator(".turn-row.sides").first.locator(".message")).to_have_count(3)
     assert highlighted(page, "only-other") == ["six", "five", "猜"]
 
@@ -105,4 +105,4 @@ def test_clicks_that_lead_to_the_same_screen_do_not_part(page, imported, api, tm
 
     write_jsonl(tmp_path / "gui.jsonl", [rollout(1, "green.png"), rollout(3, "blue.png")])
     compare(page, *api.episodes(imported(tmp_path).id).episodes)
-    expect(page.get_by_role("button", name="They part at turn 1")).to_be_visible()
+    expect(page.get_by_role("button", name="First divergence: turn 1")).to_be_visible()

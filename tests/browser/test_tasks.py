@@ -23,7 +23,7 @@ def test_the_map_leads_to_episodes_and_to_early_beside_late(page, imported, tmp_
     expect(page.locator("a.lead")).to_have_text(["Do up"])
     page.locator("a.lead").click()
     expect(figure(page, "Solved late")).to_have_text("8 of 8")
-    page.get_by_role("link", name="Early beside late").click()
+    page.get_by_role("link", name="Compare early and late").click()
     expect(page.locator(".compared td .reward")).to_have_text(["0", "1"])
     page.locator(".compared a.lead").first.click()
     page.get_by_role("link", name="History of this task").click()

@@ -81,7 +81,7 @@ def test_member_leaves_a_note_and_a_guest_sees_only_the_shared_episode(new_page,
     ada.get_by_role("button", name="Save note").click()
     expect(ada.locator(".note")).to_contain_text(["Turn 3misclickreviewSaves <b>early</b>ada, "])
     ada.get_by_text("Share", exact=True).click()
-    ada.get_by_role("button", name="Make link").click()
+    ada.get_by_role("button", name="Create link").click()
     link = ada.get_by_label("Share link").input_value()
 
     guest = new_page(team.url)
@@ -111,7 +111,7 @@ def test_member_leaves_a_note_and_a_guest_sees_only_the_shared_episode(new_page,
 def test_guest_of_a_group_compares_its_rollouts(new_page, team):
     guest = new_page(team.url)
     guest.goto(team.api.create_share(NewShare(team.api.groups("gui").groups[1].id)).link)
-    guest.get_by_role("link", name="Best beside worst").click()
+    guest.get_by_role("link", name="Compare best and worst").click()
     expect(guest.locator(".screen")).to_have_count(2)
 
 
@@ -132,8 +132,8 @@ def test_viewer_is_not_sent_to_pages_that_need_an_editor(new_page, team, tmp_pat
 def test_admin_makes_a_token_and_revoking_it_signs_its_holder_out(new_page, team):
     ada, grace = new_page(team.url), new_page(team.url)
     sign_in(ada, f"{team.url}/settings", team.token)
-    ada.get_by_label("Whose token").fill("grace")
-    ada.get_by_role("button", name="Make token").click()
+    ada.get_by_label("Token owner").fill("grace")
+    ada.get_by_role("button", name="Create token").click()
     sign_in(grace, team.url, ada.get_by_label("New token").input_value())
     expect(grace.get_by_role("link", name="gui", exact=True)).to_be_visible()
     expect(grace.get_by_role("link", name="Import")).to_have_count(0)

@@ -17,7 +17,7 @@ export async function request(path, parameters, options) {
   const response = await fetch(address(path, parameters), options);
   if (response.ok) return response;
   const reply = await response.json().catch(() => null);
-  if (!reply?.detail && response.status > 500) throw new TypeError("The server is away.");
+  if (!reply?.detail && response.status > 500) throw new TypeError("The server is unavailable.");
   throw new Refusal(reply?.detail ?? `The server answered ${response.status}.`);
 }
 

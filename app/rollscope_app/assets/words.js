@@ -3,17 +3,35 @@
 import { h } from "./dom.js";
 
 // Python rounds a number's exact digits, and a tie to the even one. toPrecision rounds a tie up.
-const FOUR_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4, roundingMode: "halfEven", useGrouping: false });
-const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+const significant = (digits) => new Intl.NumberFormat("en-US", { maximumSignificantDigits: digits, roundingMode: "halfEven", useGrouping: false });
+const SIGNIFICANT = [];
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven", useGrouping: false });
+
+function round(value, digits) {
+  const size = Math.abs(value);
+  const format = size >= 10 ** (digits - 1) && size < 1e15 ? WHOLE : (SIGNIFICANT[digits] ??= significant(digits));
+  return Math.sign(value) * Number(format.format(size.toPrecision(100)));
+}
+
+function typeset(value, signed) {
+  const size = Math.abs(value);
+  const digits = size >= 1e15 || (size && size < 1e-4) ? size.toExponential() : size.toLocaleString("en-US", { maximumFractionDigits: 20 });
+  return (value < 0 ? "−" : signed && value > 0 ? "+" : "") + digits;
+}
 
 export function figure(value, { signed = false } = {}) {
   if (value == null) return "–";
-  const size = Math.abs(value);
-  const rounded = Number(FOUR_DIGITS.format(size.toPrecision(100)));
-  let digits = String(rounded);
-  if (size >= 1e12 || (size && rounded < 1e-4)) digits = rounded.toExponential();
-  else if (size >= 999.95) digits = WHOLE.format(size);
-  return (value < 0 ? "−" : signed && value > 0 ? "+" : "") + digits;
+  const digits = [3, 4, 5].find((n) => Math.abs(value) >= 1 || Math.abs(round(value, n)) !== 1);
+  return typeset(round(value, digits ?? 3), signed);
+}
+
+export function logged(value, among = [], { signed = false } = {}) {
+  if (value == null) return "–";
+  const looksWhole = (n) => Number.isInteger(round(value, n)) && !Number.isInteger(value);
+  const looksEqual = (n) => among.some((other) => other != null && other !== value && round(other, n) === round(value, n));
+  let digits = 3;
+  while (digits < 13 && (looksWhole(digits) || looksEqual(digits))) digits++;
+  return typeset(round(value, digits), signed);
 }
 
 export function count(value) {
@@ -30,17 +48,17 @@ export function bytes(value) {
 }
 
 export function number(value) {
-  return h("span", { title: value }, figure(value));
+  return h("span", { title: value }, logged(value));
 }
 
 /** Without commas in its numbers, which would read as more coordinates. */
 export function point(x, y) {
-  return `(${[x, y].map((value) => figure(value).replaceAll(",", "")).join(", ")})`;
+  return `(${[x, y].map((value) => logged(value).replaceAll(",", "")).join(", ")})`;
 }
 
-export function signedNumber(value) {
+export function signedNumber(value, text = logged(value, [], { signed: true })) {
   const tone = value > 0 ? ".high" : value < 0 ? ".low" : "";
-  return h(`span.advantage${tone}`, { title: value }, figure(value, { signed: true }));
+  return h(`span.advantage${tone}`, { title: value }, text);
 }
 
 export function moment(iso) {

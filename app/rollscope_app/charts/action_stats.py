@@ -3,12 +3,12 @@
 import plotly.graph_objects as go
 
 from rollscope.overview import Overview, StepStatistics
+from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.charts import curves, distributions, style
 from rollscope_app.charts.step_series import share_bars, stacked
-from rollscope_app.formatting import in_words
 
-# A cause looks the same in every run.
+# A fixed order gives each stop reason the same colour in every run.
 _CAUSES = ("token_limit", "loop", "turn_limit", "tool_error", "stuck", "grader_error")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import plotly.graph_objects as go
 
+from rollscope.fields import SIGNAL_LABELS
 from rollscope.groups import Signal
 from rollscope.overview import Overview, StepStatistics
 from rollscope_app import links
@@ -17,7 +18,7 @@ from rollscope_app.charts.step_series import (
     share_bars,
     stacked,
 )
-from rollscope_app.formatting import SIGNALS, field_label
+from rollscope_app.formatting import field_label
 
 Measure = Callable[[StepStatistics], float | None]
 
@@ -81,7 +82,7 @@ def no_signal(run_id: str, overview: Overview) -> go.Figure:
 
     def bars(place: int, name: Signal) -> go.Bar:
         found = [share(name, step) for step in overview.steps]
-        return share_bars(SIGNALS[name], found, style.SIGNAL_COLOURS[name], place)
+        return share_bars(SIGNAL_LABELS[name], found, style.SIGNAL_COLOURS[name], place)
 
     names: list[Signal] = ["all_wrong", "all_right"]
     names += ["tied"] if overview.total.groups.get("tied") else []

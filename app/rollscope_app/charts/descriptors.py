@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 from rollscope.overview import DescriptorMap
 from rollscope_app import links
 from rollscope_app.charts import style
+from rollscope_app.formatting import format_logged
 
 
 def descriptor_map(found: DescriptorMap, x: int, y: int) -> go.Figure:
@@ -25,7 +26,8 @@ def descriptor_map(found: DescriptorMap, x: int, y: int) -> go.Figure:
             "line": {"width": 0},
             "opacity": 0.9,
         },
-        hovertemplate="Reward %{marker.color:.4~g} at (%{x:.4~g}, %{y:.4~g})<extra></extra>",
+        hovertext=[format_logged(reward) for reward in rewards],
+        hovertemplate="Reward %{hovertext} at (%{x:,.4~r}, %{y:,.4~r})<extra></extra>",
     )
     axis = {"title": {"text": "Reward" if is_flat else f"Descriptor {y}"}, "zeroline": False}
     return style.chart([points], f"Descriptor {x}", axis, height=440, hovermode="closest")

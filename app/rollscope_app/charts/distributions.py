@@ -1,15 +1,19 @@
-"""A run as a whole."""
+"""Histograms and bar charts of a whole run."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import plotly.graph_objects as go
 
+from rollscope.fields import SIGNAL_LABELS
+from rollscope.groups import Signal
 from rollscope.overview import Bin, Overview
 from rollscope_app import links
 from rollscope_app.charts import style
-from rollscope_app.formatting import SIGNALS, field_label, figure
+from rollscope_app.formatting import field_label, format_logged, format_number
 
 _FEW = 5
+_EDGE_DIGITS = 4
 
 
 def reward(run_id: str, overview: Overview) -> go.Figure:
@@ -37,12 +41,12 @@ def outcomes(run_id: str, overview: Overview) -> go.Figure:
 def signals(run_id: str, overview: Overview) -> go.Figure:
     rows = [
         (
-            words,
+            SIGNAL_LABELS[name],
             count,
             style.SIGNAL_COLOURS.get(name, style.NEUTRAL),
             links.groups(run_id, f"split={overview.split}", f"signal={name}"),
         )
-        for name, words in SIGNALS.items()
+        for name in get_args(Signal)
         if (count := overview.total.groups.get(name))
     ]
     return bars(rows, "Groups")
@@ -59,10 +63,12 @@ def components(run_id: str, overview: Overview) -> go.Figure:
 
 
 def _histogram(run_id: str, bins: Sequence[Bin], title: str) -> go.Figure:
+    edges = [edge for one in bins for edge in (one.low, one.high)]
+    labels = {edge: format_logged(edge, edges, _EDGE_DIGITS) for edge in edges}
     trace = go.Bar(
         x=[(one.low + one.high) / 2 for one in bins],
         y=[one.count for one in bins],
-        hovertext=[" to ".join(dict.fromkeys((figure(one.low), figure(one.high)))) for one in bins],
+        hovertext=[" to ".join(dict.fromkeys((labels[one.low], labels[one.high]))) for one in bins],
         customdata=[links.episodes(run_id, *one.where) for one in bins],
         marker={"color": style.HIGH},
         hovertemplate="%{hovertext}: %{y:,} episodes<extra></extra>",
@@ -85,7 +91,7 @@ def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         y=places,
         orientation="h",
         width=min(0.7, 0.18 * len(rows)),
-        text=[figure(value) for value in values],
+        text=[format_number(value) for value in values],
         customdata=hrefs,
         marker={"color": colours},
         textposition="outside",
@@ -99,7 +105,7 @@ def bars(rows: Sequence[tuple[str, float, str, str]], title: str) -> go.Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    # Each bar has its figure beside it, which needs room and makes ticks needless.
+    # Each bar is labelled with its value, which needs space and replaces the ticks.
     low, high = min((0, *values)), max((0, *values))
     room = 0.2 * (high - low) or 1
     return style.chart([trace], title, y, hovermode="y").update_xaxes(

@@ -6,6 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from rollscope_app.charts import style
+from rollscope_app.formatting import format_number
 
 PERCENT = {"tickformat": ".2~%", "hoverformat": ".1~%", "rangemode": "tozero"}
 
@@ -56,7 +57,11 @@ def stacked(bars: list[go.Bar]) -> go.Figure:
 
 
 def over_steps(traces: list[Any], y: dict[str, Any] | None = None, **layout: Any) -> go.Figure:
-    y = {"hoverformat": ".4~g", **(y or {})}
+    if "hoverformat" not in (y or {}):
+        # No Plotly format rounds to three digits and also keeps a large value's integer digits.
+        for trace in filter(lambda trace: trace.hovertemplate, traces):
+            texts = [format_number(value) for value in trace.y]
+            trace.update(hovertext=texts, hovertemplate="Step %{x}: %{hovertext}")
     figure = style.chart(traces, "Training step", y, **{"hovermode": "closest", **layout})
     steps = [step for trace in traces for step in trace.x]
     is_short = max(steps, default=0) - min(steps, default=0) < 8

@@ -1,13 +1,14 @@
-"""What an overview says of endings, negotiations and GUI agents, where its episodes hold them."""
+"""The overview's tiles and charts for stop reasons, negotiations and GUI actions."""
 
 from functools import partial
 
 from rollscope.overview import Overview
+from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.charts import action_stats
 from rollscope_app.components.chart_cards import Card
 from rollscope_app.components.layout import tile
-from rollscope_app.formatting import in_words, percent
+from rollscope_app.formatting import percent
 from rollscope_app.markup import Element, Node, link
 
 
@@ -16,7 +17,7 @@ def deal_tile(run_id: str, overview: Overview) -> Element | None:
     if not found or not found.decided:
         return None
     href = links.episodes(run_id, f"split={overview.split}", "metrics.deal=1")
-    return tile("Deal rate", percent(found.deal_rate), f"of {found.decided:,} decided", href)
+    return tile("Deal rate", percent(found.deal_rate), f"of {found.decided:,} with a result", href)
 
 
 def cards(run_id: str, overview: Overview) -> list[Card]:
@@ -31,7 +32,7 @@ def cards(run_id: str, overview: Overview) -> list[Card]:
         found.append(Card("Action mix", "The policy's actions by kind", draw(run_id, overview)))
     if has_curves and total.bargaining and total.bargaining.decided:
         deals = action_stats.deals_over_steps(run_id, overview)
-        found.append(Card("Deal rate", "Share of decided negotiations", deals))
+        found.append(Card("Deal rate", "Share of negotiations with a known result", deals))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Saying that a trainer's logged advantages are not the recomputed ones."""
+"""Notices for logged advantages that differ from the recomputed ones."""
 
 from rollscope.episodes import EpisodeDetail
 from rollscope.groups import GroupDetail
@@ -18,7 +18,7 @@ def of_group(group: GroupDetail) -> Element | None:
     count = sum(bool(episode.advantage_disagrees) for episode in group.episodes)
     if not count:
         return None
-    lead = f"Logged and recomputed advantages disagree for {count:,} of {group.size:,} rollouts."
+    lead = f"Logged and recomputed advantages disagree for {count:,} of {group.size:,} episodes."
     return _notice(lead, group.disagreement, group.run_id)
 
 
@@ -30,5 +30,5 @@ def _notice(lead: str, cause: str | None, run_id: str) -> Element:
         link(links.settings(run_id), "Change the estimator")
         if current_user.is_a("editor")
         else setting,
-        (" · ", link(everywhere, "All that disagree")) if current_user.is_a("viewer") else None,
+        (" · ", link(everywhere, "List all mismatches")) if current_user.is_a("viewer") else None,
     )

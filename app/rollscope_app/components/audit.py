@@ -12,7 +12,7 @@ def audit_panel(run: Run, audit: Audit) -> Element:
     nothing = el("p", f"Nothing found in {counted(audit.episodes, 'episode')}.")
     limit = "The other rules found nothing." if findings else None
     if audit.split == "eval":
-        limit = "Eval rollouts are checked only for how they were scored and recorded."
+        limit = "Eval episodes are checked only for how they were scored and recorded."
     elif not audit.groups:
         limit = "Without groups, rankings and advantages cannot be checked."
     return el(

@@ -1,21 +1,22 @@
-"""Rewards, advantages and verdicts as small marks. None relies on colour alone."""
+"""Rewards, advantages and success as badges. None relies on colour alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rollscope.episodes import EpisodeSummary
+from rollscope.fields import SIGNAL_LABELS
 from rollscope.groups import Signal
-from rollscope_app.formatting import MISSING, SIGNALS, figure
+from rollscope_app.formatting import MISSING, format_logged, format_number
 from rollscope_app.markup import Element, el
 
 _STRIP_BARS = 32
 
 _SIGNAL_MEANINGS: dict[Signal, str] = {
-    "mixed": "The rewards differ, so this group teaches something.",
-    "all_wrong": "Every rollout failed with the same reward: no learning signal.",
-    "all_right": "Every rollout succeeded with the same reward: no learning signal.",
-    "tied": "Every rollout has the same reward: no learning signal.",
-    "single": "Fewer than two rollouts are scored, so there is nothing to compare.",
+    "mixed": "The rewards differ, so this group gives a learning signal.",
+    "all_wrong": "Every episode failed with the same reward: no learning signal.",
+    "all_right": "Every episode succeeded with the same reward: no learning signal.",
+    "tied": "Every episode has the same reward: no learning signal.",
+    "single": "Fewer than two episodes are scored, so there is nothing to compare.",
 }
 
 
@@ -37,21 +38,30 @@ class Scale:
 
 
 def number(value: float | None, *, signed: bool = False) -> Element:
-    """Rounded, with the exact value on hover."""
+    """A rounded statistic, with the exact value on hover."""
     if value is None:
         return el("span.muted", MISSING)
-    return el("span", figure(value, signed=signed), title=repr(value))
+    return el("span", format_number(value, signed=signed), title=repr(value))
 
 
-def reward(episode: EpisodeSummary, scale: Scale | None = None) -> Element:
+def logged(value: float | None, among: Sequence[float | None] = ()) -> Element:
+    """Like `number`, with enough digits to tell the value from the others in `among`."""
+    if value is None:
+        return el("span.muted", MISSING)
+    return el("span", format_logged(value, among), title=repr(value))
+
+
+def reward(
+    episode: EpisodeSummary, among: Sequence[float | None], scale: Scale | None = None
+) -> Element:
     if episode.reward is None:
         cause = f" ({episode.invalid_reward})" if episode.invalid_reward else ""
         return el("span.muted", f"unscored{cause}")
     if scale is None:
-        return number(episode.reward)
+        return logged(episode.reward, among)
     meter = el("span.meter.scaled", style=scale.style(episode.reward))
     partial = el("span.badge", "partial") if episode.partial else None
-    return el("span.reward", partial, number(episode.reward), meter)
+    return el("span.reward", partial, logged(episode.reward, among), meter)
 
 
 def tone(value: float | None) -> str:
@@ -79,7 +89,7 @@ def success(value: bool | None) -> Element:
 
 def signal(name: Signal) -> Element:
     colour = {"all_wrong": ".low", "all_right": ".high"}.get(name, "")
-    return el(f"span.badge{colour}", SIGNALS[name], title=_SIGNAL_MEANINGS[name])
+    return el(f"span.badge{colour}", SIGNAL_LABELS[name], title=_SIGNAL_MEANINGS[name])
 
 
 def tags(names: Sequence[str]) -> list[Element]:
@@ -94,7 +104,7 @@ def strip(rewards: Sequence[float | None], scale: Scale) -> Element:
         el("i.unscored") if value is None else el("i.scaled", style=scale.style(value))
         for value in shown
     )
-    words = ", ".join(map(figure, shown))
+    words = ", ".join(format_logged(value, shown) for value in shown)
     if count < len(rewards):
         words = f"{count} of {len(rewards):,} rewards, evenly spaced: {words}"
     return el("span.strip", bars, role="img", title=words, aria_label=words)

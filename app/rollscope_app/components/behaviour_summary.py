@@ -1,10 +1,10 @@
-"""A behaviour's figures as words and small marks, for Track and for Discover alike."""
+"""A behaviour's statistics as text and sparklines, for tracked and discovered phrases."""
 
 from rollscope.behaviours import Behaviour, Effect
 from rollscope.text import counted
 from rollscope_app.components import badges
 from rollscope_app.components.layout import notice
-from rollscope_app.formatting import MISSING, figure, percent
+from rollscope_app.formatting import MISSING, format_number, percent
 from rollscope_app.markup import Element, Node, el
 
 _BARS = 24
@@ -14,7 +14,7 @@ _FEW_GROUPS = 5
 def interval(effect: Effect) -> str:
     if effect.low is None:
         return "from one group"
-    return f"{figure(effect.low, signed=True)} to {figure(effect.high, signed=True)}"
+    return f"{format_number(effect.low, signed=True)} to {format_number(effect.high, signed=True)}"
 
 
 def effect_cell(effect: Effect | None) -> Node:
@@ -37,28 +37,28 @@ def curve_cell(found: Behaviour) -> Node:
     return el("span.spark", bars), el("div.detail", change, title=title)
 
 
-def verdict(found: Behaviour) -> Element:
+def conclusion(found: Behaviour) -> Element:
     effect = found.effect
     learned = ""
     if found.all_match_groups:
         learned = (
-            f" In {counted(found.all_match_groups, 'group')} every rollout matches. Those are left "
+            f" In {counted(found.all_match_groups, 'group')} every episode matches. Those are left "
             "out: a behaviour that is fully learned earns no advantage."
         )
     if effect is None:
         return notice(
-            "No group has rollouts both with and without it, so nothing shows whether it pays.",
+            "No group has episodes both with and without it, so its effect on reward is unknown.",
             learned,
         )
     if effect.groups < _FEW_GROUPS or effect.low is None or effect.high is None:
         answer = "Too few groups to tell."
     elif effect.low > 0 or effect.high < 0:
-        answer = "It pays." if effect.value > 0 else "It costs."
+        answer = "Rewarded." if effect.value > 0 else "Penalised."
     else:
         answer = "No clear effect."
-    comparison = f"{figure(abs(effect.value))} {'less' if effect.value < 0 else 'more'}"
+    comparison = f"{format_number(abs(effect.value))} {'less' if effect.value < 0 else 'more'}"
     return notice(
         el("strong", answer),
-        f" In {counted(effect.groups, 'group')} with both kinds, rollouts that match earn ",
-        f"{comparison} than the others.{learned} This is an association, not a cause.",
+        f" In {counted(effect.groups, 'group')} where only some episodes match, those earn ",
+        f"{comparison} reward than the rest.{learned} This is an association, not a cause.",
     )

@@ -1,4 +1,4 @@
-"""Charts in cards, where a click on a point opens what it stands for."""
+"""Charts in cards, where a click on a point opens its episodes or groups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Card:
 
 
 def card_grid(cards: Sequence[Card]) -> None:
-    """Two to a row. An odd one joins the last row, so that none has a hole."""
+    """Two to a row. With an odd number, the last row has three."""
     while cards:
         count = 2 if len(cards) > 3 else len(cards)
         row, cards = cards[:count], cards[count:]

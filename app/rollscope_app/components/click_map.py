@@ -1,15 +1,15 @@
-"""Where a group's clicks fell, for groups whose rollouts click."""
+"""The map of a group's clicks, for episodes with pointer actions."""
 
 from rollscope.groups import GroupDetail
 from rollscope_app.markup import Element, view
 
-_POINTING = ("click", "tap", "long_press", "drag")
+_POINTER_ACTIONS = ("click", "tap", "long_press", "drag")
 _MEMBERS = 64
 
 
 def click_map(group: GroupDetail) -> Element | None:
     names = {name for episode in group.episodes for name in episode.metrics}
-    if not any(name.startswith("actions.") and name.endswith(_POINTING) for name in names):
+    if not any(name.startswith("actions.") and name.endswith(_POINTER_ACTIONS) for name in names):
         return None
     members = [
         {"id": episode.id, "place": place, "reward": episode.reward}

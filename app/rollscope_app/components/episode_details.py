@@ -5,24 +5,27 @@ import re
 from collections.abc import Iterable
 
 from rollscope.episodes import EpisodeDetail
+from rollscope.words import in_words
 from rollscope_app import current_user, links
 from rollscope_app.components import badges
 from rollscope_app.components.layout import facts
-from rollscope_app.formatting import field_label, in_words
+from rollscope_app.formatting import field_label
 from rollscope_app.markup import Element, Node, el, link, view
 
-# The Memory view says all of these in words.
-_OF_MEMORY = ("fact_", "decoded_chunks", "accepted_answers", "untraceable")
-_NAMES_A_CHOICE = ("cut_off_by", "deal_type", "error_type", "stop_condition")
+# The Memory view already shows these.
+_MEMORY_NAMES = ("fact_", "decoded_chunks", "accepted_answers", "untraceable")
+_SNAKE_CASE_VALUES = ("cut_off_by", "deal_type", "error_type", "stop_condition")
 
 
 def details(episode: EpisodeDetail) -> Element:
-    said = _OF_MEMORY if "memory_chunks" in episode.metrics else ()
-    metrics = [n for n in episode.metrics if n not in episode.components and not n.startswith(said)]
+    hidden = _MEMORY_NAMES if "memory_chunks" in episode.metrics else ()
+    metrics = [
+        n for n in episode.metrics if n not in episode.components and not n.startswith(hidden)
+    ]
     about = [
-        (in_words(name), text.replace("_", " ") if name in _NAMES_A_CHOICE else text)
+        (in_words(name), text.replace("_", " ") if name in _SNAKE_CASE_VALUES else text)
         for name, text in episode.info.items()
-        if not name.startswith(said)
+        if not name.startswith(hidden)
     ]
     rules = [el("p", _subject(name), ": ", rule(text)) for name, text in episode.inferred.items()]
     history = link(
@@ -35,7 +38,7 @@ def details(episode: EpisodeDetail) -> Element:
         _section("Reference answer", episode.reference and _reference(episode.reference)),
         _section("Reward components", _numbers(episode, episode.components)),
         _section("Metrics", _numbers(episode, metrics)),
-        _section("About", facts(about) if about else None),
+        _section("Info", facts(about) if about else None),
         _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
         _section("Task", history if is_member and episode.task else None),
         _section("Inferred", rules),
@@ -65,9 +68,9 @@ def _reference(text: str) -> Element:
 
 
 def _numbers(episode: EpisodeDetail, names: Iterable[str]) -> Element | None:
-    """The name that a filter takes is on hover."""
+    """List metrics by label, with each one's filter name on hover."""
     known = {f"metrics.{name}": episode.metrics[name] for name in names if name in episode.metrics}
-    rows = [(el("span", field_label(n), title=n), badges.number(v)) for n, v in known.items()]
+    rows = [(el("span", field_label(n), title=n), badges.logged(v)) for n, v in known.items()]
     return facts(rows) if rows else None
 
 

@@ -1,4 +1,4 @@
-"""What heads an episode: its figures, and why it ended early if it did."""
+"""An episode's header: its key facts, and why it ended early if it did."""
 
 from rollscope.episodes import EpisodeDetail
 from rollscope.text import counted
@@ -6,11 +6,11 @@ from rollscope_app import links
 from rollscope_app.components import badges
 from rollscope_app.components.episode_details import rule
 from rollscope_app.components.layout import facts, member_link, notice
-from rollscope_app.formatting import figure
+from rollscope_app.formatting import field_label, format_number
 from rollscope_app.markup import Element, Node, el
 
 _OUTCOMES = {
-    "truncated": "Cut off after",
+    "truncated": "Truncated after",
     "error": "Ended with an error after",
     "unfinished": "The record stops after",
 }
@@ -24,30 +24,33 @@ _CAUSES = {
 }
 
 
-def figures(episode: EpisodeDetail) -> Element:
+def key_facts(episode: EpisodeDetail) -> Element:
     def labelled(value: Node, *fields: str) -> Node:
         rules = [episode.inferred[name] for name in fields if name in episode.inferred]
         return value, el("abbr.inferred", "inferred", title="; ".join(rules)) if rules else None
 
-    pairs: list[tuple[str, Node]] = [("Reward", labelled(badges.reward(episode), "reward"))]
+    rewards = [member.reward for member in episode.siblings]
+    pairs: list[tuple[str, Node]] = [
+        ("reward", labelled(badges.reward(episode, rewards), "reward"))
+    ]
     if episode.advantage is not None:
-        pairs.append(("Advantage", badges.advantage(episode.advantage)))
+        pairs.append(("advantage", badges.advantage(episode.advantage)))
     if episode.logged_advantage is not None:
-        pairs.append(("Logged advantage", badges.advantage(episode.logged_advantage)))
+        pairs.append(("logged_advantage", badges.advantage(episode.logged_advantage)))
     if episode.success is not None:
-        pairs.append(("Success", labelled(badges.success(episode.success), "success")))
+        pairs.append(("success", labelled(badges.success(episode.success), "success")))
     if episode.outcome != "unknown" or episode.stop_reason:
-        pairs.append(("Outcome", labelled(badges.outcome(episode), "outcome", "stop_reason")))
+        pairs.append(("outcome", labelled(badges.outcome(episode), "outcome", "stop_reason")))
     if episode.partial:
-        badge = el("span.badge.warning", "partial", title="Left out of reward statistics.")
-        pairs.append(("Record", labelled(badge, "partial")))
-    pairs.append(("Turns", f"{episode.turns:,}"))
+        badge = el("span.badge.warning", "yes", title="Left out of reward statistics.")
+        pairs.append(("partial", labelled(badge, "partial")))
+    pairs.append(("turns", f"{episode.turns:,}"))
     if episode.train_step is not None:
         href = links.episodes(episode.run_id, f"train_step={episode.train_step}")
-        pairs.append(("Training step", member_link(href, f"{episode.train_step:,}")))
+        pairs.append(("train_step", member_link(href, f"{episode.train_step:,}")))
     if episode.split == "eval":
-        pairs.append(("Split", episode.split))
-    return facts(pairs)
+        pairs.append(("split", episode.split))
+    return facts((field_label(name), value) for name, value in pairs)
 
 
 def early_ending(episode: EpisodeDetail) -> Element | None:
@@ -56,7 +59,7 @@ def early_ending(episode: EpisodeDetail) -> Element | None:
         return None
     length = counted(episode.turns, "turn")
     if tokens := episode.metrics.get("response_tokens"):
-        length += f" and {figure(tokens)} tokens"
+        length += f" and {format_number(tokens)} tokens"
     cause = f": {_CAUSES.get(reason, reason.replace('_', ' '))}" if reason else ""
     basis = episode.inferred.get("stop_reason") or episode.inferred.get("outcome")
     error = episode.info.get("error", "")

@@ -1,28 +1,28 @@
 """The columns that lists of episodes share."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 
-from rollscope.episodes import EpisodeSummary
+from rollscope.episodes import EpisodeSummary, Field
+from rollscope.fields import field_named
 from rollscope_app import links
 from rollscope_app.components import badges
-from rollscope_app.components.tables import Column, lead
-from rollscope_app.formatting import MISSING, episode_name, field_label
+from rollscope_app.components.tables import Column, field_column, lead
+from rollscope_app.formatting import MISSING, episode_name
 from rollscope_app.markup import Node, el
 
-_ENOUGH_PROSE = 60
+_MIN_TITLE_CHARS = 60
 
 
-def task_words(task_text: str | None, task: str | None, otherwise: str) -> str:
-    """A block of code after the task's sentences would only clutter a title."""
+def task_title(task_text: str | None, task: str | None, otherwise: str) -> str:
+    """Return the task's text as a title, without a code block that follows its prose."""
     prose, fence, _ = (task_text or "").strip().partition("\n```")
-    if fence and len(prose) >= _ENOUGH_PROSE:
+    if fence and len(prose) >= _MIN_TITLE_CHARS:
         return f"{prose} …"
     return (task_text or "").strip() or task or otherwise
 
 
 def episode_title(episode: EpisodeSummary) -> str:
-    return task_words(episode.task_text, episode.task, episode_name(episode.id))
+    return task_title(episode.task_text, episode.task, episode_name(episode.id))
 
 
 def episode_lead(episode: EpisodeSummary) -> Node:
@@ -41,7 +41,7 @@ def episode_lead(episode: EpisodeSummary) -> Node:
 
 
 def known_fields(episodes: Sequence[EpisodeSummary], names: Iterable[str]) -> list[str]:
-    """Those whose column would not be empty. The outcome's column also holds the stop reason."""
+    """Keep the fields whose column would not be empty. `outcome` also shows the stop reason."""
 
     def is_known(episode: EpisodeSummary, name: str) -> bool:
         has_cause = name == "outcome" and bool(episode.stop_reason)
@@ -50,49 +50,33 @@ def known_fields(episodes: Sequence[EpisodeSummary], names: Iterable[str]) -> li
     return [name for name in names if any(is_known(episode, name) for episode in episodes)]
 
 
-def episode_columns(names: Iterable[str], scale: badges.Scale) -> list[Column[EpisodeSummary]]:
-    """A column for each field or metric that has one, in the order given."""
-    columns: dict[str, Column[EpisodeSummary]] = {}
-    for name in names:
-        kind = "word" if name in ("outcome", "stop_reason", "success", "split") else "number"
-        if name in _CELLS or name.startswith("metrics."):
-            columns[name] = Column(field_label(name), partial(_cell, name, scale), kind, name)
-    return list(columns.values())
+def episode_columns(
+    fields: Iterable[Field | str], episodes: Sequence[EpisodeSummary], scale: badges.Scale
+) -> list[Column[EpisodeSummary]]:
+    """Make a column for each field, in the order given. A name is looked up in the field table."""
+    rewards = [episode.reward for episode in episodes]
+    cells: dict[str, Callable[[EpisodeSummary], Node]] = {
+        "reward": lambda episode: badges.reward(episode, rewards, scale),
+        "advantage": lambda episode: badges.advantage(episode.advantage),
+        "logged_advantage": _logged_advantage,
+        "success": lambda episode: badges.success(episode.success),
+        "outcome": _outcome,
+        "stop_reason": _outcome,
+        "split": lambda episode: episode.split.capitalize(),
+    }
+    described = (field_named(one) if isinstance(one, str) else one for one in fields)
+    return [field_column(field, episodes, cells.get(field.name)) for field in described]
 
 
-_CELLS = (
-    "train_step",
-    "split",
-    "reward",
-    "advantage",
-    "logged_advantage",
-    "success",
-    "outcome",
-    "stop_reason",
-    "turns",
-    "frames",
-    "chars",
-)
+def _logged_advantage(episode: EpisodeSummary) -> Node:
+    value = badges.advantage(episode.logged_advantage)
+    if not episode.advantage_disagrees:
+        return value
+    title = "It disagrees with the recomputed advantage."
+    return value, " ", el("span.badge.warning", "differs", title=title)
 
 
-def _cell(name: str, scale: badges.Scale, episode: EpisodeSummary) -> Node:
-    if name.startswith("metrics."):
-        return badges.number(episode.metrics.get(name.removeprefix("metrics.")))
-    value = getattr(episode, name)
-    match name:
-        case "reward":
-            return badges.reward(episode, scale)
-        case "logged_advantage" if episode.advantage_disagrees:
-            title = "It disagrees with the recomputed advantage."
-            return badges.advantage(value), " ", el("span.badge.warning", "differs", title=title)
-        case "advantage" | "logged_advantage":
-            return badges.advantage(value)
-        case "success":
-            return badges.success(value)
-        case "outcome" | "stop_reason" if episode.outcome == "unknown" and not episode.stop_reason:
-            return el("span.muted", MISSING, title="The source does not say how it ended.")
-        case "outcome" | "stop_reason":
-            return badges.outcome(episode)
-        case "split":
-            return episode.split.capitalize()
-    return MISSING if value is None else f"{value:,}"
+def _outcome(episode: EpisodeSummary) -> Node:
+    if episode.outcome == "unknown" and not episode.stop_reason:
+        return el("span.muted", MISSING, title="The source does not say how it ended.")
+    return badges.outcome(episode)

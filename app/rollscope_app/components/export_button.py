@@ -13,7 +13,7 @@ def of_episodes(run: Run, query: EpisodeQuery) -> Element:
 
 
 def of_groups(run: Run, query: GroupQuery) -> Element:
-    # Every group has a member, so this condition leaves out only the episodes in none.
+    # Every group has a member, so this condition excludes only ungrouped episodes.
     return _button(run, {"group_where": query.where or ["size>0"], "group_sort": query.sort}, False)
 
 

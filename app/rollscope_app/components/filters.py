@@ -7,22 +7,22 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.episodes import Field
+from rollscope.fields import EPISODE_FIELDS, field_named
 from rollscope.runs import Run
 from rollscope.wire import printable
+from rollscope.words import in_words
 from rollscope_app import query_params
-from rollscope_app.formatting import field_label, in_words
-from rollscope_app.markup import Element, el, link
+from rollscope_app.markup import Element, el, link, show
 
 _COMPARISONS = {"=": "is", "!=": "is not"}
 _ORDERINGS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _PRESENCE = {"=null": "is missing", "!=null": "is present"}
 _CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|<|>|=)=?\s*(.*)", re.DOTALL)
 _FLAGS = {"true": "yes", "false": "no"}
-_FLAG_FIELDS = ("success", "partial", "advantage_disagrees", "uneven")
-_NAMED_BY_US = ("signal", "outcome", "stop_reason", "split", "audit")
+_SNAKE_CASE_CHOICES = ("outcome", "stop_reason", "split", "audit")
 
 Findings = Callable[[], Mapping[str, str]]
-"""The audit's titles by rule. It is asked only when they are needed, since it takes a while."""
+"""Returns the audit's titles by rule. It is called only when needed, because an audit is slow."""
 
 
 def findings_of(api: Client, run: Run) -> Findings:
@@ -35,14 +35,16 @@ def findings_of(api: Client, run: Run) -> Findings:
 
 
 def filter_button(fields: Sequence[Field], findings: Findings) -> None:
-    """Adds one condition to the address."""
-    by_name = {field.name: field for field in (*fields, Field("audit", "choice"))}
-    # A new key closes the panel once the condition is in the address.
+    """Draw the menu that adds one condition to the URL."""
+    by_name = {field.name: field for field in (*fields, EPISODE_FIELDS["audit"])}
+    # A new key closes the panel once the condition is in the URL.
     panel = f"filter_{hash(query_params.texts('where'))}"
     with st.popover("Add filter", icon=":material/filter_list:", key=panel):
         names = list(by_name)
         first = names.index("reward") if "reward" in names else 0
-        field = by_name[st.selectbox("Field", names, first, format_func=_option, width=300)]
+        labels = {name: printable(field.label) for name, field in by_name.items()}
+        field = by_name[st.selectbox("Field", names, first, labels.__getitem__, width=300)]
+        show("field_description", el("p.muted", field.description, style="max-width: 300px"))
         tests = (_ORDERINGS if field.kind == "number" else {}) | _COMPARISONS | _PRESENCE
         choices = findings() if field.name == "audit" else _choices(field)
         if field.name == "audit" and not choices:
@@ -57,13 +59,13 @@ def filter_button(fields: Sequence[Field], findings: Findings) -> None:
 
 
 def sort_box(fields: Sequence[Field]) -> None:
-    orders = {"": "In order of arrival"}
+    orders = {"": "Import order"}
     for field in fields:
         words = ("highest first", "lowest first") if field.kind == "number" else ("Z–A", "A–Z")
         if field.kind == "flag":
             words = ("yes first", "no first")
-        orders[f"-{field.name}"] = f"{_option(field.name)}, {words[0]}"
-        orders[field.name] = f"{_option(field.name)}, {words[1]}"
+        orders[f"-{field.name}"] = f"{printable(field.label)}, {words[0]}"
+        orders[field.name] = f"{printable(field.label)}, {words[1]}"
     current = query_params.text("sort")
     orders.setdefault(current, current)
     st.selectbox(
@@ -77,12 +79,16 @@ def sort_box(fields: Sequence[Field]) -> None:
 
 
 def chips(
-    at: str, conditions: Sequence[str], tasks: Mapping[str, str], findings: Findings
+    at: str,
+    conditions: Sequence[str],
+    fields: Sequence[Field],
+    tasks: Mapping[str, str],
+    findings: Findings,
 ) -> list[Element]:
     """The conditions in words, each with a link that removes it. `tasks` has texts by name."""
 
     def chip(condition: str) -> Element:
-        words = _condition_words(condition, tasks, findings)
+        words = _condition_label(condition, fields, tasks, findings)
         rest = [other for other in query_params.texts("where") if other != condition]
         remove = link(
             query_params.changed(at, where=rest), "×", aria_label=f"Remove filter {words}"
@@ -93,24 +99,24 @@ def chips(
 
 
 def fields_used() -> list[str]:
-    """What the address filters or sorts by."""
+    """Return the names that the URL filters or sorts by."""
     parsed = (_CONDITION.fullmatch(condition) for condition in query_params.texts("where"))
     return [*(found[1] for found in parsed if found), query_params.text("sort").removeprefix("-")]
 
 
-def _option(name: str) -> str:
-    return printable(field_label(name))
-
-
 def _choices(field: Field) -> Mapping[str, str]:
-    """Words by value. Empty where the value is typed."""
+    """Return labels by value, or nothing for a field whose value is typed in."""
     if field.kind == "flag":
         return _FLAGS
-    return {value: _value_words(field.name, value) for value in map(printable, field.choices)}
+    return {value: _value_label(field, value) for value in map(printable, field.choices)}
 
 
-def _value_words(name: str, value: str) -> str:
-    return in_words(value).lower() if name in _NAMED_BY_US and value.islower() else value
+def _value_label(field: Field, value: str) -> str:
+    if field.kind == "flag":
+        return _FLAGS.get(value, value)
+    if field.name in _SNAKE_CASE_CHOICES and value.islower():
+        return in_words(value).lower()
+    return field.choice_labels.get(value, value)
 
 
 def _value_input(choices: Mapping[str, str], key: str) -> None:
@@ -127,21 +133,19 @@ def _add(field: Field, test: str, key: str) -> None:
         query_params.change(where=list(dict.fromkeys(conditions)))
 
 
-def _condition_words(condition: str, tasks: Mapping[str, str], findings: Findings) -> str:
+def _condition_label(
+    condition: str, fields: Sequence[Field], tasks: Mapping[str, str], findings: Findings
+) -> str:
     found = _CONDITION.fullmatch(condition)
     if not found:
         return condition
     name, test, value = found.groups()
+    field = next((one for one in fields if one.name == name), None) or field_named(name)
     if test + value in _PRESENCE:
-        return f"{field_label(name)} {_PRESENCE[test + value]}"
+        return f"{field.label} {_PRESENCE[test + value]}"
     if name == "audit" and test == "=" and (title := findings().get(value)):
         return f"Audit: {title}"
     if name.startswith("metrics.fact_") and test + value == "=1" and "_at_" not in name:
-        return field_label(name)
-    if name == "task":
-        value = tasks.get(value, value)
-    elif name in _FLAG_FIELDS:
-        value = _FLAGS.get(value, value)
-    else:
-        value = _value_words(name, value)
-    return f"{field_label(name)} {(_COMPARISONS | _ORDERINGS)[test]} {value}"
+        return field.label
+    value = tasks.get(value, value) if name == "task" else _value_label(field, value)
+    return f"{field.label} {(_COMPARISONS | _ORDERINGS)[test]} {value}"

@@ -13,7 +13,7 @@ from rollscope_app.markup import Element, Node, el
 
 _UNFINISHED = {
     "uploading": "The upload has not finished. If its page was closed, import the files again.",
-    "interrupted": "This import stopped early. Import the files again: nothing is stored twice.",
+    "interrupted": "This import stopped early. Import the files again: duplicates are skipped.",
     "undone": "This import was undone.",
 }
 
@@ -26,14 +26,14 @@ def progress(job: Import) -> Element:
     return el(
         "div.progress",
         el("progress", value=read if total else None, max=total or 1, aria_label="Reading"),
-        el("p.muted", "Waiting for its turn" if job.status == "queued" else words),
+        el("p.muted", "Waiting in the queue" if job.status == "queued" else words),
     )
 
 
 def report(job: Import) -> Node:
     found = job.report
     formats: list[Column[FormatReport]] = [
-        Column("Recognised as", lambda one: one.title, "word"),
+        Column("Format", lambda one: one.title, "word"),
         Column("Files", lambda one: f"{one.files:,}"),
         Column("Episodes", lambda one: f"{one.episodes:,}"),
         Column("Groups", lambda one: "; ".join(one.grouping) or "None in the source", "prose"),
@@ -45,7 +45,7 @@ def report(job: Import) -> Node:
     ]
     skipped: list[Column[SkippedFile]] = [
         Column("File", lambda one: one.file, "path"),
-        Column("Why", lambda one: one.reason, "prose"),
+        Column("Reason", lambda one: one.reason, "prose"),
     ]
     return (
         notice(_UNFINISHED[job.status]) if job.status in _UNFINISHED else None,
@@ -54,7 +54,7 @@ def report(job: Import) -> Node:
             "div.tiles",
             tile("New", f"{found.new:,}"),
             tile("Updated", f"{found.updated:,}") if found.updated else None,
-            tile("Already there", f"{found.existing:,}"),
+            tile("Already imported", f"{found.existing:,}"),
             tile("Problems", f"{found.problem_count:,}"),
             tile("Files skipped", f"{found.skipped_count:,}"),
         ),
@@ -71,7 +71,7 @@ def history(jobs: Sequence[Import]) -> Node:
         Column("Run", lambda job: job.run, "path"),
         Column("Status", _status, "word"),
         Column("New", lambda job: f"{job.report.new:,}"),
-        Column("Already there", lambda job: f"{job.report.existing:,}"),
+        Column("Already imported", lambda job: f"{job.report.existing:,}"),
         Column("Problems", lambda job: f"{job.report.problem_count:,}"),
         Column("When", lambda job: el("span.muted", ago(job.created_at)), "word"),
     ]
@@ -79,8 +79,8 @@ def history(jobs: Sequence[Import]) -> Node:
 
 
 def _status(job: Import) -> Element:
-    is_amiss = job.status in ("failed", "interrupted") or (job.is_active and job.report.error)
-    kind = "span.badge.warning" if is_amiss else "span"
+    has_error = job.status in ("failed", "interrupted") or (job.is_active and job.report.error)
+    kind = "span.badge.warning" if has_error else "span"
     return el(kind, job.status.capitalize(), title=job.report.error)
 
 

@@ -1,4 +1,4 @@
-"""What structures a page: headings, figures, switches and messages."""
+"""Page structure: headings, tiles, switches and messages."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -18,7 +18,7 @@ def tile(label: str, value: Node, detail: Node = None, href: str | None = None) 
 
 
 def switch(label: str, choices: Iterable[tuple[Node, str, bool]]) -> Element:
-    """Links of which one is the current view. A choice is (words, address, is current)."""
+    """Links of which one is the current view. A choice is (label, URL, is current)."""
     items = (
         link(href, words, aria_current="true" if current else None)
         for words, href, current in choices
@@ -27,7 +27,7 @@ def switch(label: str, choices: Iterable[tuple[Node, str, bool]]) -> Element:
 
 
 def with_count(words: str, count: int) -> Node:
-    """For a choice of a switch."""
+    """Label a switch's choice with its count."""
     return words, " ", el("span.muted", f"{count:,}")
 
 
@@ -52,13 +52,13 @@ def copy_link(permanent: str) -> Element | None:
 
 
 def share(target: str) -> Element | None:
-    """For an episode or a group."""
+    """Make the Share menu of an episode or a group, for those who may share."""
     can_share = current_user.caller().signs_in and current_user.is_a("editor")
     return view("share", target=target) if can_share else None
 
 
 def member_link(href: str, *children: Node, kind: str = "") -> Element:
-    """Plain words for a guest, who could not open it."""
+    """Make a link, or plain text for a guest, who could not open it."""
     if current_user.is_a("viewer"):
         return link(href, children, kind=kind)
     return el(f"span.{kind}" if kind else "span", children)

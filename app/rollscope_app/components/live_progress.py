@@ -1,4 +1,4 @@
-"""Showing work that is under way, and the whole page again once it is over."""
+"""Poll and draw work in progress, then rerun the page when it is done."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -17,18 +17,18 @@ def show_until_done(
     draw: Callable[[T], None],
     every: float,
 ) -> None:
-    """The server scans only while it is asked, so leaving the page cancels a search."""
+    """The server scans only while it is polled, so leaving the page cancels a search."""
 
-    in_hand = [first]
+    pending = [first]
 
     @st.fragment(run_every=every)
-    def look() -> None:
+    def poll() -> None:
         try:
-            found = in_hand.pop() if in_hand else ask()
+            found = pending.pop() if pending else ask()
         except RollscopeError:
-            st.rerun()  # The page asks again, and explains.
+            st.rerun()  # The page repeats the request and shows the error.
         if is_done(found):
             st.rerun()
         draw(found)
 
-    look()
+    poll()

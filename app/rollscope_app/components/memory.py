@@ -14,8 +14,8 @@ from rollscope_app.markup import Element, Node, el, link, view
 _FATES: dict[Fate, str] = {
     "never_captured": "Never captured",
     "lost": "Captured, then lost",
-    "kept_wrong": "Kept, answered wrongly",
-    "kept_right": "Kept, answered rightly",
+    "kept_wrong": "Kept, wrong reply",
+    "kept_right": "Kept, correct reply",
 }
 
 
@@ -48,7 +48,7 @@ def memory_counts(api: Client, run: Run, split: Split) -> Node:
         for one in found.fates
         if one.fate == "untraceable" and one.episodes
     )
-    rule = "Inferred: a memory holds the answer if an accepted one occurs in it as whole words."
+    rule = "Inferred by matching accepted answers as whole words in each memory."
     return (
         el("div.card-title", el("h2", "The answer in memory"), el("span.muted", rule, left_out)),
         el("div.tiles", tiles) if total else None,

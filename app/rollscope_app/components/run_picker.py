@@ -1,4 +1,4 @@
-"""Choosing runs to compare. The choice is in the address, so it lasts from page to page."""
+"""Choosing runs to compare. The choice is in the URL, so it survives paging."""
 
 from collections.abc import Sequence
 
@@ -28,4 +28,6 @@ def tick(run: Run, chosen: Sequence[str]) -> Node:
 def compare_button(chosen: Sequence[str]) -> Node:
     if 2 <= len(chosen) <= MAX_COMPARED_RUNS:
         return link(links.comparison(*chosen), f"Compare {len(chosen)} runs", kind="button")
-    return el("span.button", f"Tick 2 to {MAX_COMPARED_RUNS} runs to compare", aria_disabled="true")
+    return el(
+        "span.button", f"Select 2 to {MAX_COMPARED_RUNS} runs to compare", aria_disabled="true"
+    )

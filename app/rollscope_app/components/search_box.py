@@ -18,7 +18,7 @@ _SCOPES: dict[SearchScope, str] = {
 }
 
 
-def in_address(usual: SearchScope) -> TrackQuery:
+def query_in_url(usual: SearchScope) -> TrackQuery:
     within = next((scope for scope in _SCOPES if scope == query_params.text("in")), usual)
     regex, match_case = bool(query_params.text("regex")), bool(query_params.text("case"))
     return TrackQuery(
@@ -27,13 +27,13 @@ def in_address(usual: SearchScope) -> TrackQuery:
 
 
 def controls(label: str, placeholder: str, usual: SearchScope) -> None:
-    sought = in_address(usual)
+    query = query_in_url(usual)
     st.text_input(
         label,
         placeholder=placeholder,
         icon=":material/search:",
         label_visibility="collapsed",
-        **query_params.bound("search", sought.text),
+        **query_params.bound("search", query.text),
     )
     st.selectbox(
         f"{label} in",
@@ -41,10 +41,10 @@ def controls(label: str, placeholder: str, usual: SearchScope) -> None:
         format_func=_SCOPES.__getitem__,
         label_visibility="collapsed",
         width=180,
-        **query_params.bound("in", sought.within),
+        **query_params.bound("in", query.within),
     )
-    st.checkbox("Regex", **query_params.bound("regex", sought.regex, lambda _: "1"))
-    st.checkbox("Match case", **query_params.bound("case", sought.match_case, lambda _: "1"))
+    st.checkbox("Regex", **query_params.bound("regex", query.regex, lambda _: "1"))
+    st.checkbox("Match case", **query_params.bound("case", query.match_case, lambda _: "1"))
 
 
 def show_progress(found: int, scanned: int, episodes: int, cancel: str, hits: Node) -> None:

@@ -8,7 +8,7 @@ from rollscope_app.components.layout import switch
 from rollscope_app.markup import Element
 
 
-def split_in_address() -> Split | None:
+def split_in_url() -> Split | None:
     named: dict[str, Split] = {"train": "train", "eval": "eval"}
     return named.get(query_params.text("split"))
 

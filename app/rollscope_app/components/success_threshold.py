@@ -8,29 +8,29 @@ from rollscope.errors import InvalidRequestError
 from rollscope_app import query_params
 
 
-def bar_in_address() -> float | None:
+def threshold_in_url() -> float | None:
     text = query_params.text("solved_above")
     try:
-        bar = float(text) if text else None
+        threshold = float(text) if text else None
     except ValueError:
-        bar = math.nan
-    if bar is not None and not math.isfinite(bar):
+        threshold = math.nan
+    if threshold is not None and not math.isfinite(threshold):
         raise InvalidRequestError(f"solved_above should be a number, and {text!r} is not.")
-    return bar
+    return threshold
 
 
-def bar_box() -> None:
+def threshold_box() -> None:
     def keep() -> None:
         chosen = st.session_state["solved_above"]
         query_params.change(solved_above="" if chosen is None else repr(chosen))
 
-    # `address.bound` would take a bar of 0 for none.
-    st.session_state["solved_above"] = bar_in_address()
+    # `query_params.bound` would treat a threshold of 0 as unset.
+    st.session_state["solved_above"] = threshold_in_url()
     st.number_input(
         "Solved above",
         value=None,
         format="%g",
-        placeholder="Solved above reward…",
+        placeholder="Solved if reward is above…",
         label_visibility="collapsed",
         width=230,
         key="solved_above",

@@ -1,10 +1,14 @@
-"""Tables whose rows open what they stand for, with sorting and paging as links."""
+"""Tables with clickable rows. Sorting and paging are links."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from rollscope.episodes import Field
+from rollscope.fields import field_value
 from rollscope_app import query_params
+from rollscope_app.components import badges
+from rollscope_app.formatting import MISSING
 from rollscope_app.markup import Element, Node, el, link
 
 T = TypeVar("T")
@@ -17,16 +21,37 @@ class Column(Generic[T]):
     title: str
     cell: Callable[[T], Node]
     kind: str = "number"
-    """`number`, `word`, or `wide` for the one that takes the remaining room."""
+    """`number`, `word`, or `wide` for the one that takes the remaining width."""
     sort: str | None = None
     """The field that a click on the title sorts by."""
+    tooltip: str | None = None
 
 
 def table(columns: Sequence[Column[T]], rows: Iterable[T], *, sorts: str = "") -> Element:
-    """A click on a row follows its first link. `sorts` names the page, if titles sort it."""
+    """A click on a row follows its first link. `sorts` is the page that headers link to."""
     titles = (_title(column, sorts) for column in columns)
     body = (el("tr", (el(f"td.{c.kind}", c.cell(row)) for c in columns)) for row in rows)
     return el("div.table", el("table", el("thead", el("tr", titles)), el("tbody", body)))
+
+
+def field_column(
+    field: Field, rows: Sequence[T], cell: Callable[[T], Node] | None = None
+) -> Column[T]:
+    """Make the column for a field. Without `cell`, values are drawn by the field's kind."""
+    values = [field_value(row, field.name) for row in rows]
+
+    def plain(row: T) -> Node:
+        value = field_value(row, field.name)
+        if value is None:
+            return el("span.muted", MISSING)
+        if field.kind == "number":
+            return badges.number(value) if field.is_statistic else badges.logged(value, values)
+        if field.kind == "flag":
+            return "yes" if value else "no"
+        return field.choice_labels.get(value, str(value))
+
+    kind = "number" if field.kind == "number" else "word"
+    return Column(field.label, cell or plain, kind, field.name, field.description or None)
 
 
 def lead(href: str, title: str, detail: Node = None) -> Node:
@@ -61,9 +86,9 @@ def pager(at: str, total: int) -> Element | None:
 
 def _title(column: Column[T], at: str) -> Element:
     if not (at and column.sort):
-        return el(f"th.{column.kind}", column.title, scope="col")
+        return el(f"th.{column.kind}", column.title, scope="col", title=column.tooltip)
     orders = {column.sort: "ascending", f"-{column.sort}": "descending"}
     order = orders.get(query_params.text("sort"))
     target = column.sort if order == "descending" else f"-{column.sort}"
     title = link(query_params.changed(at, sort=target), column.title)
-    return el(f"th.{column.kind}", title, scope="col", aria_sort=order)
+    return el(f"th.{column.kind}", title, scope="col", aria_sort=order, title=column.tooltip)

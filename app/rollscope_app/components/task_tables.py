@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 from rollscope.overview import Bargaining, Overview, Statistics, TaskStatistics
 from rollscope.text import counted
+from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.components import badges
-from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.tables import Column, lead, table
-from rollscope_app.formatting import MISSING, figure, in_words, percent
+from rollscope_app.formatting import MISSING, format_logged, format_number, percent
 from rollscope_app.markup import Node, el, link
 
 _CAUSES_IN_TABLE = 3
+_PRICE_DIGITS = 8
 
 
 @dataclass(frozen=True)
 class _Row:
     title: str
-    figures: Statistics
+    statistics: Statistics
     run_id: str
     where: tuple[str, ...]
 
@@ -31,17 +33,17 @@ def task_tables(run_id: str, overview: Overview) -> Node:
         return _plain_table(run_id, overview) if len(overview.steps) < 2 else None
     total = _total(run_id, overview)
     rows = [
-        _Row(task_words(t.task_text, t.task, ""), t, run_id, (*total.where, f"task={t.task}"))
+        _Row(task_title(t.task_text, t.task, ""), t, run_id, (*total.where, f"task={t.task}"))
         for t in overview.tasks
     ]
     is_cut = len(rows) < overview.task_count
     suffix = f" (the {len(rows)} most frequent of {overview.task_count:,})" if is_cut else ""
-    if [row.figures.episodes for row in rows] != [overview.total.episodes]:
+    if [row.statistics.episodes for row in rows] != [overview.total.episodes]:
         rows.append(total)
     tables: list[Node] = []
     if overview.total.bargaining:
-        shown = [row for row in rows if row.figures.bargaining]
-        tables += [el("h2", f"Negotiations by task{suffix}"), table(_bargaining_columns(), shown)]
+        shown = [row for row in rows if row.statistics.bargaining]
+        tables += [el("h2", f"Negotiations by task{suffix}"), table(_negotiation_columns(), shown)]
     if overview.total.actions:
         title = "Success by task" if overview.total.judged else "Tasks"
         tables += [el("h2", title + suffix), table(_gui_columns(overview.total), rows)]
@@ -51,7 +53,7 @@ def task_tables(run_id: str, overview: Overview) -> Node:
 def _plain_table(run_id: str, overview: Overview) -> Node:
     def name(task: TaskStatistics) -> Node:
         href = links.episodes(run_id, f"split={overview.split}", f"task={task.task}")
-        return lead(href, task_words(task.task_text, task.task, ""))
+        return lead(href, task_title(task.task_text, task.task, ""))
 
     columns: list[Column[TaskStatistics]] = [
         Column("Task", name, "wide"),
@@ -69,17 +71,17 @@ def _total(run_id: str, overview: Overview) -> _Row:
     return _Row("All episodes", overview.total, run_id, (f"split={overview.split}",))
 
 
-def _bargaining_columns() -> list[Column[_Row]]:
+def _negotiation_columns() -> list[Column[_Row]]:
     def column(title: str, cell: Callable[[_Row, Bargaining], Node]) -> Column[_Row]:
         return Column(
-            title, lambda row: row.figures.bargaining and cell(row, row.figures.bargaining)
+            title, lambda row: row.statistics.bargaining and cell(row, row.statistics.bargaining)
         )
 
     def mean(row: _Row, value: float | None, basis: str, field: str, where: str) -> Node:
         if value is None:
             return badges.number(None)
         href = row.href(where, sort=f"-{field}")
-        return link(href, figure(value), title=f"{value!r}, the mean of {basis}")
+        return link(href, format_number(value), title=f"{value!r}, the mean of {basis}")
 
     def price(row: _Row, one: Bargaining) -> Node:
         basis, field = f"{one.priced:,} of {counted(one.deals, 'deal')}", "metrics.deal_price"
@@ -87,7 +89,8 @@ def _bargaining_columns() -> list[Column[_Row]]:
         return mean(row, one.price_mean, basis, field, f"{field}!=null"), known
 
     def prices(_: _Row, one: Bargaining) -> Node:
-        return " to ".join(dict.fromkeys((figure(one.price_min), figure(one.price_max))))
+        ends = (one.price_min, one.price_max)
+        return " to ".join(dict.fromkeys(format_logged(end, ends, _PRICE_DIGITS) for end in ends))
 
     def rounds(row: _Row, one: Bargaining) -> Node:
         return mean(row, one.rounds_mean, f"{one.decided:,}", "turns", "metrics.deal!=null")
@@ -103,14 +106,14 @@ def _bargaining_columns() -> list[Column[_Row]]:
         column("Mean rounds", rounds),
         column("Mean score", score),
         Column("Success", _success),
-        Column("Mean reward", lambda row: badges.number(row.figures.reward_mean)),
+        Column("Mean reward", lambda row: badges.number(row.statistics.reward_mean)),
     ]
 
 
 def _gui_columns(total: Statistics) -> list[Column[_Row]]:
     def cause(name: str) -> Column[_Row]:
         def cell(row: _Row) -> Node:
-            count = row.figures.stop_reasons.get(name)
+            count = row.statistics.stop_reasons.get(name)
             return link(row.href(f"stop_reason={name}"), f"{count:,}") if count else "0"
 
         return Column(in_words(name)[:24], cell)
@@ -118,7 +121,7 @@ def _gui_columns(total: Statistics) -> list[Column[_Row]]:
     return [
         *_first_columns(),
         *([Column("Success", _success)] if total.judged else []),
-        Column("Mean reward", lambda row: badges.number(row.figures.reward_mean)),
+        Column("Mean reward", lambda row: badges.number(row.statistics.reward_mean)),
         *map(cause, list(total.stop_reasons)[:_CAUSES_IN_TABLE]),
     ]
 
@@ -126,13 +129,13 @@ def _gui_columns(total: Statistics) -> list[Column[_Row]]:
 def _first_columns() -> list[Column[_Row]]:
     return [
         Column("Task", lambda row: lead(row.href(), row.title), "wide"),
-        Column("Episodes", lambda row: f"{row.figures.episodes:,}"),
+        Column("Episodes", lambda row: f"{row.statistics.episodes:,}"),
     ]
 
 
 def _success(row: _Row) -> Node:
-    judged = row.figures.judged
-    return _rate(round((row.figures.success_rate or 0) * judged), judged, row, "success=true")
+    judged = row.statistics.judged
+    return _rate(round((row.statistics.success_rate or 0) * judged), judged, row, "success=true")
 
 
 def _rate(part: int, whole: int, row: _Row, where: str) -> Node:

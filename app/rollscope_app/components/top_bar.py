@@ -1,4 +1,4 @@
-"""The bar at the top of every page: the run, its tabs, and who is reading."""
+"""The bar at the top of every page: the run, its tabs, and the signed-in user."""
 
 import streamlit as st
 
@@ -11,7 +11,7 @@ from rollscope_app.static_files import ASSETS
 
 _LIVE_EPISODES = 100_000
 _DRAWN = "top_bar_drawn"
-_OF_MANY_EPISODES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Behaviours")
+_LIST_PAGES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Behaviours")
 
 
 def begin_page() -> None:
@@ -56,12 +56,12 @@ def top_bar(
 
 
 def _arrivals(title: str, run: Run | None, runs: list[Run] | None) -> Node:
-    """On the pages that new episodes put out of date."""
-    shown = [run] if run and title in _OF_MANY_EPISODES else runs
+    """Announce new episodes, on the pages that they make stale."""
+    shown = [run] if run and title in _LIST_PAGES else runs
     if shown is None or not current_user.is_a("viewer"):
         return None
     seen = {one.id: (one.arrived, one.version) for one in shown}
-    # Curves have no place to lose. But redrawing a large run's every few seconds would be felt.
+    # The overview has no reading position to lose, so it refreshes itself unless that is slow.
     is_live = title == "Overview" and run is not None and run.episodes <= _LIVE_EPISODES
     return view("arrivals", run=run and run.id, seen=seen, live=is_live)
 

@@ -25,8 +25,8 @@ from rollscope_app.markup import Element, Node, el, link, show
 def tracking(api: Client, run: Run, query: TrackQuery) -> None:
     ask = partial(api.track, run.id, query, seconds=search_box.SCAN_SECONDS)
     found = ask()
-    if not _is_whole(found):
-        show_until_done(found, ask, _is_whole, partial(_scanning, run), search_box.PAUSE_SECONDS)
+    if not _is_complete(found):
+        show_until_done(found, ask, _is_complete, partial(_scanning, run), search_box.PAUSE_SECONDS)
         return
     matches = partial(links.matches, run.id, query, f"split={found.split}")
     if not found.matches:
@@ -38,10 +38,16 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
         show(
             "tracked",
             _tiles(found, matches(), matches(f"train_step={found.first_step}")),
-            behaviour_summary.verdict(found),
+            behaviour_summary.conclusion(found),
         )
     if found.matches and len(found.steps) > 1:
-        chart_card(Card("Rate", f"In {found.split} episodes", behaviours.rate(found, matches)))
+        chart_card(
+            Card(
+                "Rate",
+                f"Share of {found.split} episodes that match",
+                behaviours.rate(found, matches),
+            )
+        )
     with st.container(horizontal=True, vertical_alignment="center"):
         every = link(matches(), f"All {counted(found.matches, 'episode')}", kind="button")
         show(
@@ -53,7 +59,7 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
     show("examples", st.session_state.pop("tracker_saved", None), _examples(run, found))
 
 
-def _is_whole(found: Behaviour) -> bool:
+def _is_complete(found: Behaviour) -> bool:
     return found.scanned == found.episodes
 
 
@@ -70,18 +76,18 @@ def _tiles(found: Behaviour, every: str, first: str) -> Element:
     if found.late_rate is not None:
         tiles.append(
             tile(
-                "In the last third",
+                "Rate, last third",
                 percent(found.late_rate),
-                f"{percent(found.early_rate)} in the first",
+                f"{percent(found.early_rate)} in the first third",
             )
         )
     if found.mean_advantage is not None:
         tiles.append(
-            tile("Mean advantage", badges.advantage(found.mean_advantage), "of the matches")
+            tile("Mean advantage", badges.advantage(found.mean_advantage), "of matching episodes")
         )
     if effect := found.effect:
-        detail = ("" if effect.low is None else "95%: ") + behaviour_summary.interval(effect)
-        tiles.append(tile("Reward against siblings", badges.advantage(effect.value), detail))
+        detail = ("" if effect.low is None else "95% CI: ") + behaviour_summary.interval(effect)
+        tiles.append(tile("Within-group reward difference", badges.advantage(effect.value), detail))
         tiles.append(tile("Groups where all match", f"{found.all_match_groups:,}"))
     return el("div.tiles", tiles)
 
@@ -89,7 +95,10 @@ def _tiles(found: Behaviour, every: str, first: str) -> Element:
 def _examples(run: Run, found: Behaviour) -> Node:
     names = ["train_step"] * bool(found.steps) + ["reward"] + ["advantage"] * bool(run.groups)
     scale = badges.Scale.over(run.min_reward, run.max_reward)
-    columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
+    columns = [
+        Column("Episode", episode_lead, "wide"),
+        *episode_columns(names, found.examples, scale),
+    ]
     return table(columns, found.examples) if found.examples else None
 
 

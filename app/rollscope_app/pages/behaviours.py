@@ -33,19 +33,19 @@ _PHRASE_WORDS = 3
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Behaviours", run)
-    query = search_box.in_address("policy")
+    query = search_box.query_in_url("policy")
     with st.container(horizontal=True, vertical_alignment="center"):
         search_box.controls(
-            "Track", "Track a phrase: when did it begin, and does it pay?", "policy"
+            "Track", "Track a phrase: when did it start, and is it rewarded?", "policy"
         )
     if query.text:
         try:
             tracking(api, run, query)
         except InvalidRequestError as error:
-            show("refused", notice(str(error), kind="bad"))
+            show("invalid_query", notice(str(error), kind="bad"))
         return
     show("trackers", _trackers(api, run, api.trackers(run.id)))
-    with st.spinner("Looking for phrases that rise, fall or pay…", show_time=True):
+    with st.spinner("Looking for phrases that rise, fall or affect reward…", show_time=True):
         discovery = api.discover(run.id)
     show("discovery", _discovery(run, discovery))
 
@@ -66,7 +66,9 @@ def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
     columns: list[Column[Tracker]] = [
         Column("Tracker", name, "wide"),
         Column("Rate over training", counted_cell(lambda _, one: curve_cell(one)), "word"),
-        Column("Reward against siblings", counted_cell(lambda _, one: effect_cell(one.effect))),
+        Column(
+            "Within-group reward difference", counted_cell(lambda _, one: effect_cell(one.effect))
+        ),
         Column("Episodes", counted_cell(lambda tracker, one: _count(run, tracker.query, one))),
     ]
     if current_user.is_a("editor"):
@@ -80,8 +82,8 @@ def _count(run: Run, query: TrackQuery, found: Behaviour) -> Element:
 
 def _discovery(run: Run, discovery: Discovery) -> Node:
     if not discovery.findings:
-        words = f"No phrase stands out from chance in {counted(discovery.sampled, 'episode')}."
-        return empty(words, el("p.muted", "A rare one can still be tracked by name, above."))
+        words = f"No phrase has a significant trend or reward difference in {counted(discovery.sampled, 'episode')}."
+        return empty(words, el("p.muted", "To track a rare phrase, type it in the box above."))
     chosen = query_params.text("kind")
     choices: list[tuple[Node, str, bool]] = [
         ("All", query_params.changed("behaviours", kind=None), not chosen)
@@ -103,18 +105,18 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
         Column("", lambda one: el("div.kinds", map(_badge, one.kinds)), "word"),
         Column("Rate over training", curve_cell, "word"),
         Column(
-            "First step", lambda one: MISSING if one.first_step is None else f"{one.first_step:,}"
+            "First seen", lambda one: MISSING if one.first_step is None else f"{one.first_step:,}"
         ),
-        Column("Reward against siblings", lambda one: effect_cell(one.effect)),
+        Column("Within-group reward difference", lambda one: effect_cell(one.effect)),
         Column("Episodes", lambda one: _count(run, TrackQuery(one.phrase), one)),
         Column("", lambda one: link(track(one), "Track", kind="button"), "word"),
     ]
-    sampled = f" They were sought in {discovery.sampled:,} episodes, and counted in all."
+    sampled = f" Found in a sample of {discovery.sampled:,} episodes, then counted in all."
     return (
         el("div.row", el("h2.grow", "Phrases that stand out"), switch("Kind of phrase", choices)),
         el(
             "p.muted",
-            "In the policy's own text, strongest first, allowing for length and for chance. ",
+            "From the policy's text, strongest first, adjusted for length and multiple comparisons. ",
             "These are associations, not causes.",
             sampled if discovery.sampled < discovery.episodes else None,
         ),
@@ -126,9 +128,9 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
 
 
 def _is_fragment(finding: Finding) -> bool:
-    """A word that goes with right answers from the start is seldom something that was learned."""
+    """A short phrase that accompanies correct answers from the start was seldom learned."""
     is_steady = finding.late_rate is not None and not {"rising", "falling"} & set(finding.kinds)
-    # Other scripts may not part their words.
+    # Other writing systems may not put spaces between words.
     is_short = finding.phrase.isascii() and len(re.findall(r"\w+", finding.phrase)) < _PHRASE_WORDS
     return is_steady and is_short
 

@@ -18,13 +18,13 @@ from rollscope_app.charts.step_series import PERCENT
 from rollscope_app.charts.tasks import overlaid
 from rollscope_app.components import badges
 from rollscope_app.components.chart_cards import Card, card_grid
-from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.layout import copy_link, heading, notice, switch
-from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import Column, lead, table
-from rollscope_app.components.task_badges import step_words
+from rollscope_app.components.task_badges import step_label
 from rollscope_app.components.top_bar import top_bar
-from rollscope_app.formatting import field_label, figure, percent
+from rollscope_app.formatting import field_label, format_number, percent
 from rollscope_app.markup import Element, Node, el, link, show
 
 _AT = "comparison"
@@ -37,11 +37,11 @@ def page(api: Client) -> None:
     query_params.required("run")
     by: Measure = "success" if query_params.text("by") == "success" else "reward"
     limit = _MANY if query_params.text("more") else _FEW
-    query = ComparisonQuery(query_params.texts("run"), split=split_in_address(), by=by, limit=limit)
+    query = ComparisonQuery(query_params.texts("run"), split=split_in_url(), by=by, limit=limit)
     found = api.compare_runs(query)
     baseline, *others = found.runs
     choose = links.to(links.RUNS, {"pick": [run.id for run in found.runs]})
-    mixed = "These runs have no split in common, so training episodes stand beside evaluations."
+    mixed = "These runs have no split in common, so train episodes are compared with eval episodes."
     show(
         "comparison",
         heading(
@@ -92,7 +92,7 @@ def _runs(runs: Sequence[ComparedRun]) -> Element:
 def _curves(runs: Sequence[ComparedRun]) -> list[Card]:
     charts = [
         ("Reward", "Mean", overlaid(runs, lambda _, one: one.mean_reward, {})),
-        ("Success", "Share of judged", overlaid(runs, lambda _, one: one.success_rate, PERCENT)),
+        ("Success", "Success rate", overlaid(runs, lambda _, one: one.success_rate, PERCENT)),
     ]
     cards = [Card(title, detail, chart) for title, detail, chart in charts if chart is not None]
     units = dict.fromkeys(run.length_field for run in runs)
@@ -113,30 +113,33 @@ def _measures(found: Comparison) -> Node:
         (by.capitalize(), query_params.changed(_AT, by=by), by == found.by) for by in _MEASURES
     ]
     rule = (
-        "A task's figure is its mean over the last third of its visits in each run. "
+        "A task's value is its mean over the last third of the steps that sampled it in each run. "
         "With few episodes, a large change in one task may be chance."
     )
     return el("div.row", switch("Compare tasks by", choices), el("span.muted", rule))
 
 
 def _difference(baseline: ComparedRun, run: ComparedRun, found: Difference, by: Measure) -> Node:
-    title = el("h2", f"{run.name} against {baseline.name}")
+    title = el("h2", f"{run.name} vs {baseline.name}")
     if not found.shared:
         return title, notice("These runs share no task. Tasks match by name, or else by prompt.")
-    shared = f"They share {counted(found.shared, 'task')}, of {run.tasks:,} and {baseline.tasks:,}."
+    shared = (
+        f"They share {counted(found.shared, 'task')}. "
+        f"This run has {run.tasks:,} and the baseline has {baseline.tasks:,}."
+    )
     if found.shared == run.tasks == baseline.tasks:
         shared = f"They have the same {counted(found.shared, 'task')}."
     if not found.compared:
-        lacking = "reward" if by == "reward" else "verdict"
+        lacking = "reward" if by == "reward" else "success value"
         return title, notice(f"{shared} None has a {lacking} in both runs.")
     if found.compared < found.shared:
         shared += f" {found.compared:,} can be compared by {by}."
     summary = (
         f"{shared} {found.higher:,} ended higher and {found.lower:,} lower. "
-        f"Mean change: {figure(found.mean_change, signed=True)}"
+        f"Mean change: {format_number(found.mean_change, signed=True)}"
     )
     if found.low is not None:
-        summary += f" (95% interval {figure(found.low)} to {figure(found.high)})"
+        summary += f" (95% CI {format_number(found.low)} to {format_number(found.high)})"
     lists = ("Improved most", found.improved), ("Regressed most", found.regressed)
     has_more = max(found.higher, found.lower) > _FEW and not query_params.text("more")
     return (
@@ -155,11 +158,11 @@ def _changes(
     def name(one: TaskChange) -> Node:
         href = links.task(run.id, one.task, run.split)
         warning = "The runs give this task different texts." if one.text_differs else None
-        return lead(href, task_words(one.task_text, one.task, "Unnamed task"), warning)
+        return lead(href, task_title(one.task_text, one.task, "Unnamed task"), warning)
 
     def standing(of: ComparedRun, task: str, one: Standing) -> Node:
         href = links.in_steps(of.id, of.split, one.first_step, one.last_step, f"task={task}")
-        value = link(href, figure(one.value), title=f"{of.name}. {step_words(one)}")
+        value = link(href, format_number(one.value), title=f"{of.name}. {step_label(one)}")
         return value, el("span.muted", f" n={one.episodes:,}")
 
     columns: list[Column[TaskChange]] = [

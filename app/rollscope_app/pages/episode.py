@@ -33,7 +33,7 @@ def page(api: Client) -> None:
             share(episode.id),
             copy_link(f"e/{episode.id}"),
         ),
-        el("div.figures", episode_header.figures(episode), siblings(episode)),
+        el("div.figures", episode_header.key_facts(episode), siblings(episode)),
         episode_header.early_ending(episode),
         advantage_mismatch.of_episode(episode),
         view("notes", id=episode.id, notes=episode.notes, caller=current_user.caller()),

@@ -10,6 +10,7 @@ from rollscope import wire
 from rollscope.client import Client
 from rollscope.episodes import EpisodePage, EpisodeQuery, Field
 from rollscope.errors import InvalidRequestError
+from rollscope.fields import list_columns
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope_app import links, query_params
@@ -21,10 +22,8 @@ from rollscope_app.components.tables import PAGE_SIZE, Column, page_offset, page
 from rollscope_app.components.top_bar import top_bar
 from rollscope_app.markup import Node, el, link, show
 
-_USUAL_COLUMNS = (
-    *("train_step", "reward", "advantage", "success"),
-    *("outcome", "stop_reason", "turns", "chars"),
-)
+_NOT_COLUMNS = ("task", "group")
+"""The first column already shows the task, and a group's id tells a reader nothing."""
 _CHUNKS = ("metrics.fact_captured_at_chunk", "metrics.fact_lost_at_chunk")
 
 
@@ -39,7 +38,7 @@ def page(api: Client) -> None:
     try:
         found = ask()
     except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("episodes", query.where, {}, findings))
+        chips = el("div.summary", filters.chips("episodes", query.where, fields, {}, findings))
         show("episodes", chips, notice(str(error), kind="bad"))
         return
     if found.unsearched:
@@ -52,7 +51,7 @@ def page(api: Client) -> None:
         el(
             "div.summary",
             _count(found, run, query),
-            filters.chips("episodes", query.where, tasks, findings),
+            filters.chips("episodes", query.where, fields, tasks, findings),
             _track(run, query),
             export_button.of_episodes(run, query) if found.total else None,
         ),
@@ -68,13 +67,13 @@ def _searching(run: Run, query: EpisodeQuery, fields: Sequence[Field], found: Ep
 
 
 def _query() -> EpisodeQuery:
-    sought = search_box.in_address("all")
+    query = search_box.query_in_url("all")
     return EpisodeQuery(
         where=query_params.texts("where"),
-        search=sought.text,
-        regex=sought.regex,
-        match_case=sought.match_case,
-        within=sought.within,
+        search=query.text,
+        regex=query.regex,
+        match_case=query.match_case,
+        within=query.within,
         sort=query_params.text("sort") or None,
         offset=page_offset(),
         limit=PAGE_SIZE,
@@ -99,9 +98,11 @@ def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
 
 
 def _track(run: Run, query: EpisodeQuery) -> Node:
-    tracked = search_box.in_address("all")
+    tracked = search_box.query_in_url("all")
     return (
-        link(links.behaviours(run.id, tracked), "Track it over training") if query.search else None
+        link(links.behaviours(run.id, tracked), "Track this search over training")
+        if query.search
+        else None
     )
 
 
@@ -109,15 +110,25 @@ def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
     if not found.episodes:
         words = "This page is past the end." if found.total else "No episode matches."
         return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
-    known = {field.name for field in fields if field.choices != ["unknown"]}
-    # An outcome is shown with its stop reason.
-    known -= {"stop_reason"} if "outcome" in known else set()
-    splits = [field.name for field in fields if field.name == "split" and len(field.choices) > 1]
-    used = [name if name in known else f"metrics.{name}" for name in filters.fields_used()]
-    if any(name.startswith("metrics.fact_") for name in used):
-        # Where the answer came and went says more than a column of ones.
-        used = [*(name for name in used if not name.startswith("metrics.fact_")), *_CHUNKS]
-    names = [name for name in (*splits, *_USUAL_COLUMNS, *used) if name in known]
     scale = badges.Scale.over(run.min_reward, run.max_reward)
-    columns = [Column("Episode", episode_lead, "wide"), *episode_columns(names, scale)]
+    columns = [
+        Column("Episode", episode_lead, "wide"),
+        *episode_columns(_column_fields(fields), found.episodes, scale),
+    ]
     return table(columns, found.episodes, sorts="episodes")
+
+
+def _column_fields(fields: Sequence[Field]) -> list[Field]:
+    used = filters.fields_used()
+    if any(name.removeprefix("metrics.").startswith("fact_") for name in used):
+        # The chunks at which the answer was captured and lost say more than a column of ones.
+        used = [name for name in used if not name.removeprefix("metrics.").startswith("fact_")]
+        used += _CHUNKS
+    known = [field for field in fields if field.choices != ["unknown"]]
+    hidden = {
+        *_NOT_COLUMNS,
+        *(one.name for one in known if one.name == "split" and not one.choices[1:]),
+    }
+    if any(field.name == "outcome" for field in known):
+        hidden.add("stop_reason")  # The outcome's column shows it.
+    return [field for field in list_columns(known, used) if field.name not in hidden]

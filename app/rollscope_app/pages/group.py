@@ -1,13 +1,14 @@
-"""One group: every rollout's reward, its components and its advantage."""
+"""One group: every episode's reward, its components and its advantage."""
 
 from rollscope.client import Client
 from rollscope.episodes import EpisodeSummary
+from rollscope.fields import GROUP_FIELDS
 from rollscope.groups import GroupDetail
 from rollscope_app import current_user, links, query_params
 from rollscope_app.components import advantage_mismatch, badges
 from rollscope_app.components.click_map import click_map
 from rollscope_app.components.episode_details import rule
-from rollscope_app.components.episode_table import episode_columns, known_fields, task_words
+from rollscope_app.components.episode_table import episode_columns, known_fields, task_title
 from rollscope_app.components.layout import copy_link, facts, heading, member_link, notice, share
 from rollscope_app.components.memory import memory_strip
 from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
@@ -20,26 +21,26 @@ def page(api: Client) -> None:
     run = current_user.run_if_visible(api, group.run_id)
     top_bar("Group", run, tab="Groups")
     scale = badges.Scale.over(*((run.min_reward, run.max_reward) if run else group.rewards))
-    title = task_words(group.task_text, group.task, "Unnamed task")
+    title = task_title(group.task_text, group.task, "Unnamed task")
     show(
         "group",
         heading(
             el("span.task", title),
-            _best_beside_worst(group),
+            _best_against_worst(group),
             _as_a_grid(group),
             share(group.id),
             copy_link(f"g/{group.id}"),
         ),
-        _figures(group),
+        _statistics(group),
         _no_signal(group),
         advantage_mismatch.of_group(group),
         memory_strip(group),
-        el("div.rollouts", _rollouts(group, scale)),
+        el("div.rollouts", _episode_table(group, scale)),
         pager("group", group.size),
         click_map(group),
         el(
             "p.muted",
-            f"Advantage by {group.formula}. ",
+            f"Advantage estimator: {group.formula}. ",
             link(links.settings(group.run_id), "Change the estimator")
             if current_user.is_a("editor")
             else None,
@@ -48,41 +49,44 @@ def page(api: Client) -> None:
     )
 
 
-def _best_beside_worst(group: GroupDetail) -> Element | None:
+def _best_against_worst(group: GroupDetail) -> Element | None:
     scored = [episode for episode in group.episodes if episode.reward is not None]
     if len(scored) < 2:
         return None
-    # Of equally bad ones, a rollout that never got a turn would leave nothing to compare.
+    # Among ties for the worst, an episode that never got a turn would leave nothing to compare.
     equally_bad = [one for one in scored[1:] if one.reward == scored[-1].reward]
     worst = ([one for one in equally_bad if one.turns] or equally_bad)[-1]
-    words = "Best beside worst" if group.signal == "mixed" else "First beside last"
+    words = "Compare best and worst" if group.signal == "mixed" else "Compare first and last"
     return link(links.compare(scored[0].id, worst.id), words, kind="button.primary")
 
 
 def _as_a_grid(group: GroupDetail) -> Element | None:
-    """Of a very large group, the best and the worst."""
+    """Link to all episodes side by side, or to the best and worst of a very large group."""
     ids, half = [episode.id for episode in group.episodes], links.MOST_COMPARED // 2
     if len(ids) <= 2:
         return None
     if len(ids) <= links.MOST_COMPARED:
-        return link(links.compare(*ids), "All as a grid", kind="button")
-    words = f"Best and worst {half} as a grid"
+        return link(links.compare(*ids), "Compare all", kind="button")
+    words = f"Compare best and worst {half}"
     return link(links.compare(*ids[:half], *ids[-half:]), words, kind="button")
 
 
-def _figures(group: GroupDetail) -> Element:
-    uneven = el("span.badge.warning", "Uneven", title="Most groups here have another size.")
-    pairs: list[tuple[str, Node]] = [
-        ("Signal", badges.signal(group.signal)),
-        ("Rollouts", (f"{group.size:,} ", uneven if group.uneven else None)),
-        ("Mean reward", badges.number(group.mean)),
-        ("Spread (divisor n)", badges.number(group.spread)),
+def _statistics(group: GroupDetail) -> Element:
+    def label(name: str) -> Node:
+        return el("span", GROUP_FIELDS[name].label, title=GROUP_FIELDS[name].description)
+
+    uneven = el("span.badge.warning", label("uneven"))
+    pairs: list[tuple[Node, Node]] = [
+        (label("signal"), badges.signal(group.signal)),
+        ("Episodes", (f"{group.size:,} ", uneven if group.uneven else None)),
+        (label("mean"), badges.number(group.mean)),
+        (label("spread"), badges.number(group.spread)),
     ]
     if group.train_step is not None:
         href = links.groups(group.run_id, f"train_step={group.train_step}")
-        pairs.append(("Training step", member_link(href, f"{group.train_step:,}")))
+        pairs.append((label("train_step"), member_link(href, f"{group.train_step:,}")))
     if group.split == "eval":
-        pairs.append(("Split", group.split))
+        pairs.append((label("split"), group.split))
     if group.task and current_user.is_a("viewer"):
         history = links.task(group.run_id, group.task, group.split)
         pairs.append(("Task", link(history, "History")))
@@ -92,16 +96,16 @@ def _figures(group: GroupDetail) -> Element:
 def _no_signal(group: GroupDetail) -> Element | None:
     if group.signal in ("mixed", "single"):
         return None
-    return notice("The rewards are equal, so every advantage is 0: this group teaches nothing.")
+    return notice("All rewards are equal, so every advantage is 0: no learning signal.")
 
 
-def _rollouts(group: GroupDetail, scale: badges.Scale) -> Element:
+def _episode_table(group: GroupDetail, scale: badges.Scale) -> Element:
     places = {episode.id: place for place, episode in enumerate(group.episodes, 1)}
 
-    def rollout(episode: EpisodeSummary) -> Node:
+    def name(episode: EpisodeSummary) -> Node:
         return lead(
             links.episode(episode.id),
-            f"Rollout {places[episode.id]}",
+            f"Episode {places[episode.id]}",
             (badges.tags(episode.tags), episode.ending),
         )
 
@@ -112,5 +116,8 @@ def _rollouts(group: GroupDetail, scale: badges.Scale) -> Element:
         "advantage",
         *known_fields(group.episodes, optional),
     ]
-    columns = [Column("Best first", rollout, "wide"), *episode_columns(names, scale)]
+    columns = [
+        Column("Episode (best first)", name, "wide"),
+        *episode_columns(names, group.episodes, scale),
+    ]
     return table(columns, group.episodes[page_offset() :][:PAGE_SIZE])

@@ -5,22 +5,32 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError
+from rollscope.fields import SIGNAL_LABELS, list_columns
 from rollscope.groups import GroupPage, GroupQuery, GroupSummary
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.components import badges, export_button, filters
-from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.layout import empty, notice, switch, with_count
-from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
+from rollscope_app.components.tables import (
+    PAGE_SIZE,
+    Column,
+    field_column,
+    lead,
+    page_offset,
+    pager,
+    table,
+)
 from rollscope_app.components.top_bar import top_bar
-from rollscope_app.formatting import MISSING, SIGNALS
 from rollscope_app.markup import Element, Node, el, link, show
 
+_SHOWN_ELSEWHERE = ("task", "split", "uneven")
+"""The task is the first column, and the other two are badges beside the signal."""
 _KINDS: dict[str, tuple[str, ...]] = {
-    SIGNALS["mixed"]: ("signal=mixed",),
+    SIGNAL_LABELS["mixed"]: ("signal=mixed",),
     "No signal": links.NO_SIGNAL,
-    **{words: (f"signal={name}",) for name, words in SIGNALS.items() if name != "mixed"},
+    **{words: (f"signal={name}",) for name, words in SIGNAL_LABELS.items() if name != "mixed"},
     "Uneven": ("uneven=true",),
 }
 
@@ -29,12 +39,13 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Groups", run)
     if not run.groups:
-        words = "This run's source has no groups. Import it with a group size to form some."
+        words = "This run has no groups. To form them, import it with a group size."
         show("groups", empty(words, link(links.episodes(run.id), "See episodes", kind="button")))
         return
     where = query_params.texts("where")
     kind = next((one for one in _KINDS.values() if set(one) <= set(where)), ())
     others = tuple(condition for condition in where if condition not in kind)
+    fields = [field for one in api.fields(run.id) for field in one.group_fields]
     findings = filters.findings_of(api, run)
     query = GroupQuery(
         where=where, sort=query_params.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
@@ -42,28 +53,22 @@ def page(api: Client) -> None:
     try:
         found = api.groups(run.id, query)
     except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("groups", where, {}, findings))
+        chips = el("div.summary", filters.chips("groups", where, fields, {}, findings))
         show("groups", chips, notice(str(error), kind="bad"))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         show("kinds", _kinds(api, run, kind, others))
-        filters.filter_button(_fields(run), findings)
-        filters.sort_box(_fields(run))
+        filters.filter_button(fields, findings)
+        filters.sort_box(fields)
     tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
     count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
     export = export_button.of_groups(run, query) if found.total else None
     show(
         "groups",
-        el("div.summary", count, filters.chips("groups", others, tasks, findings), export),
-        _list(found, run),
+        el("div.summary", count, filters.chips("groups", others, fields, tasks, findings), export),
+        _list(found, run, fields),
         pager("groups", found.total),
     )
-
-
-def _fields(run: Run) -> list[Field]:
-    numbers = ["spread", "mean", "size", *(["train_step"] if run.last_step is not None else [])]
-    split = Field("split", "choice", ["train", "eval"])
-    return [*(Field(name, "number") for name in numbers), split, Field("task", "text")]
 
 
 def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, ...]) -> Element:
@@ -78,30 +83,25 @@ def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, .
     return switch("Kind of group", choices)
 
 
-def _list(found: GroupPage, run: Run) -> Node:
+def _list(found: GroupPage, run: Run, fields: list[Field]) -> Node:
     if not found.groups:
         words = "This page is past the end." if found.total else "No group matches."
         return empty(words, link(links.groups(run.id), "Show all groups", kind="button"))
     scale = badges.Scale.over(run.min_reward, run.max_reward)
-    columns: list[Column[GroupSummary]] = [
-        Column("Task", _task, "wide"),
-        Column("Rewards", lambda group: badges.strip(group.rewards, scale), "word"),
-        Column("Mean", lambda group: badges.number(group.mean), sort="mean"),
-        Column("Spread", lambda group: badges.number(group.spread), sort="spread"),
-        Column("Size", lambda group: f"{group.size:,}", sort="size"),
-        Column("Signal", _signal, "word", "signal"),
-    ]
-    if run.last_step is not None:
-        columns.insert(1, Column("Training step", _step, sort="train_step"))
+    columns: list[Column[GroupSummary]] = [Column("Task", _task, "wide")]
+    for field in list_columns(fields, filters.fields_used()):
+        if field.name not in _SHOWN_ELSEWHERE:
+            cell = _signal if field.name == "signal" else None
+            columns.append(field_column(field, found.groups, cell))
+    strip: Column[GroupSummary] = Column(
+        "Rewards", lambda group: badges.strip(group.rewards, scale), "word"
+    )
+    columns.insert(2 if any(column.sort == "train_step" for column in columns) else 1, strip)
     return table(columns, found.groups, sorts="groups")
 
 
 def _task(group: GroupSummary) -> Node:
-    return lead(links.group(group.id), task_words(group.task_text, group.task, "Unnamed task"))
-
-
-def _step(group: GroupSummary) -> str:
-    return MISSING if group.train_step is None else f"{group.train_step:,}"
+    return lead(links.group(group.id), task_title(group.task_text, group.task, "Unnamed task"))
 
 
 def _signal(group: GroupSummary) -> Node:

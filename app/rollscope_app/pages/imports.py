@@ -1,4 +1,4 @@
-"""Dropping files in, and the report of an import."""
+"""The upload form, and the report of an import."""
 
 from functools import partial
 
@@ -25,8 +25,8 @@ def page(api: Client) -> None:
     runs = api.runs()
     chosen = next((run.name for run in runs if run.id == query_params.text("run")), "")
     form = view("upload", runs=[run.name for run in runs], run=chosen, formats=api.formats())
-    detail = "Files, folders or archives, as they were written. Nothing is stored twice."
-    show("upload", heading("Import rollouts", detail=detail), form)
+    detail = "Upload files, folders or archives unchanged. Duplicate episodes are skipped."
+    show("upload", heading("Import episodes", detail=detail), form)
     show("history", import_report.history(api.imports()))
 
 
@@ -44,14 +44,14 @@ def _report(api: Client, job: Import) -> None:
         ),
     )
     if job.status in ("queued", "running"):
-        # Undo is offered only to one that waits on a fault, so the page changes with that too.
+        # A queued import can be undone only while an error blocks it, so redraw on that too.
         def has_changed(now: Import) -> bool:
-            return not now.is_active or _is_held_up(now) != _is_held_up(job)
+            return not now.is_active or _is_blocked(now) != _is_blocked(job)
 
         show_until_done(job, partial(api.get_import, job.id), has_changed, _progress, 0.5)
     else:
         show("report", st.session_state.pop("undone", None), import_report.report(job))
-    if _is_held_up(job) or (is_there and job.status not in ("queued", "running")):
+    if _is_blocked(job) or (is_there and job.status not in ("queued", "running")):
         with st.popover("Undo this import", icon=":material/undo:"):
             st.caption("Removes the episodes that no other import supplied, with their notes.")
             st.button("Remove them", type="primary", on_click=_undo, args=(api, job.id))
@@ -61,7 +61,7 @@ def _progress(job: Import) -> None:
     show("progress", import_report.progress(job))
 
 
-def _is_held_up(job: Import) -> bool:
+def _is_blocked(job: Import) -> bool:
     return job.status == "queued" and bool(job.report.error)
 
 
@@ -72,6 +72,6 @@ def _undo(api: Client, import_id: str) -> None:
         st.session_state["undone"] = notice(str(error), kind="bad")
         return
     kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
-    gone = " That left the run empty, so it is gone." if undone.run_deleted else ""
+    gone = " That left the run empty, so it was deleted." if undone.run_deleted else ""
     words = f"Removed {counted(undone.removed, 'episode')}.{kept}{gone}"
     st.session_state["undone"] = notice(words, kind="good")

@@ -1,4 +1,4 @@
-"""How a run is going: its headline figures, and curves or distributions."""
+"""How a run is going: its headline numbers, and curves or distributions."""
 
 import streamlit as st
 
@@ -15,21 +15,21 @@ from rollscope_app.components.chart_cards import Card, card_grid, chart_card
 from rollscope_app.components.layout import empty, heading, switch, tile
 from rollscope_app.components.memory import memory_counts
 from rollscope_app.components.question_links import questions_panel
-from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.task_tables import task_tables
 from rollscope_app.components.top_bar import top_bar
-from rollscope_app.formatting import field_label, figure, percent
+from rollscope_app.formatting import field_label, format_number, percent
 from rollscope_app.markup import Element, Node, el, link, show
 
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Overview", run)
-    overview = api.overview(run.id, "eval" if split_in_address() == "eval" else None)
+    overview = api.overview(run.id, "eval" if split_in_url() == "eval" else None)
     splits = split_switch("run", list(overview.splits), overview.split)
     title = heading(run.name, splits, detail=run.description)
     if not overview.total.episodes:
-        more = link(links.importing(run_id=run.id), "Import rollouts", kind="button")
+        more = link(links.importing(run_id=run.id), "Import episodes", kind="button")
         show(
             "overview",
             title,
@@ -37,7 +37,7 @@ def page(api: Client) -> None:
         )
         return
     show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
-    # The audit comes last, so that nothing waits for it. The questions beside it hold its place.
+    # The audit is slow, so it is drawn last, into a column that is reserved here.
     questions_place, audit_place = st.columns(2, border=True)
     with questions_place:
         show("questions", questions_panel(run, overview))
@@ -46,7 +46,7 @@ def page(api: Client) -> None:
     has_curves = len(overview.steps) > 1
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
     card_grid([*cards, *action_stats.cards(run.id, overview)])
-    show("tasks", _remarks(run, overview), task_tables(run.id, overview))
+    show("tasks", _footnotes(run, overview), task_tables(run.id, overview))
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
 
@@ -59,8 +59,8 @@ def _tiles(run: Run, overview: Overview) -> Element:
     tiles = [tile("Episodes", f"{total.episodes:,}", tasks, links.episodes(run.id, *where))]
     if total.scored:
         href = links.episodes(run.id, *where, sort="-reward")
-        spread = f"std {figure(total.reward_spread)}"
-        tiles.append(tile("Mean reward", figure(total.reward_mean), spread, href))
+        spread = f"std {format_number(total.reward_spread)}"
+        tiles.append(tile("Mean reward", format_number(total.reward_mean), spread, href))
     if total.judged:
         href = links.episodes(run.id, *where, "success=true")
         tiles.append(tile("Success", percent(total.success_rate), f"of {total.judged:,}", href))
@@ -69,7 +69,7 @@ def _tiles(run: Run, overview: Overview) -> Element:
         tiles.append(
             tile("Truncated", percent(cut / total.episodes), counted(cut, "episode"), href)
         )
-    for name, words in (("all_wrong", "Groups all wrong"), ("all_right", "Groups all right")):
+    for name, words in (("all_wrong", "All-wrong groups"), ("all_right", "All-correct groups")):
         if groups:
             count = next((n for signal, n in total.groups.items() if signal == name), 0)
             href = links.groups(run.id, *where, f"signal={name}")
@@ -89,7 +89,7 @@ def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
         choices = [(str(n), href, n == chosen) for n, href in enumerate(hrefs)]
         return el("span.muted", axis), switch(f"Dimension of {axis}", choices)
 
-    detail = f"Where {counted(found.episodes, 'episode')} ended"
+    detail = f"Final descriptors of {counted(found.episodes, 'episode')}"
     if len(found.points) < found.episodes:
         detail += ": the best in each cell"
     axes = (el("span.grow"), axis_switch("x", x), axis_switch("y", y)) if size > 2 else None
@@ -99,9 +99,9 @@ def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
 def _curves(run: Run, overview: Overview) -> list[Card]:
     total, unit = overview.total, field_label(overview.length_field).lower()
     cards = [
-        (total.scored, "Reward", "Mean, with its spread", curves.reward),
+        (total.scored, "Reward", "Mean ± std", curves.reward),
         (run.groups, "No learning signal", "Groups whose rewards are all equal", curves.no_signal),
-        (total.judged, "Success", "Share of judged episodes", curves.success),
+        (total.judged, "Success", "Success rate", curves.success),
         (total.length is not None, "Length", f"Mean {unit}", curves.length),
         (total.components, "Reward components", "Mean of each", curves.components),
         (_outcomes_differ(overview), "Outcomes", "How episodes ended", curves.outcomes),
@@ -125,12 +125,12 @@ def _outcomes_differ(overview: Overview) -> bool:
     return sum(map(bool, overview.total.outcomes.values())) > 1
 
 
-def _remarks(run: Run, overview: Overview) -> Element:
+def _footnotes(run: Run, overview: Overview) -> Element:
     split = f"split={overview.split}"
     stepless = overview.without_step if len(overview.steps) > 1 else 0
     left_out = [
-        (overview.unscored, "unscored", "reward figures", "reward=null"),
-        (overview.partial, "partial", "reward figures", "partial=true"),
+        (overview.unscored, "unscored", "reward statistics", "reward=null"),
+        (overview.partial, "partial", "reward statistics", "partial=true"),
         (stepless, "without a training step", "curves", "train_step=null"),
     ]
     sentences = (
@@ -139,7 +139,7 @@ def _remarks(run: Run, overview: Overview) -> Element:
         if n
     )
     is_inferred = any(overview.total.groups.values()) and not overview.total.judged
-    rule = " The source has no verdicts, so all wrong and all right are inferred from the rewards."
-    hint = "Click a point or a bar to open what is behind it."
+    rule = " No success field; all-wrong and all-correct groups are inferred from the rewards."
+    hint = "Click a point or a bar to open its episodes or groups."
     causes = action_stats.stop_reasons(run.id, overview)
     return el("p.muted", hint, causes, sentences, rule if is_inferred else None)

@@ -16,7 +16,7 @@ def page(api: Client) -> None:
     runs = api.runs()
     top_bar("Runs", runs=runs)
     add = (
-        link(links.importing(), "Import rollouts", kind="button.primary")
+        link(links.importing(), "Import episodes", kind="button.primary")
         if current_user.is_a("editor")
         else None
     )

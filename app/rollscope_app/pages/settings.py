@@ -25,7 +25,7 @@ _KINDS: dict[EstimatorKind, str] = {
     "max_rl": "MaxRL",
 }
 _DIVISORS: dict[Literal["sample", "population"], str] = {"sample": "n − 1", "population": "n"}
-_OF_TOKENS = ("metrics.mean_log_prob", "metrics.mean_entropy", "metrics.memory_chunks")
+_TOKEN_METRICS = ("metrics.mean_log_prob", "metrics.mean_entropy", "metrics.memory_chunks")
 
 
 def page(api: Client) -> None:
@@ -41,12 +41,12 @@ def page(api: Client) -> None:
         show("team", tokens, view("shares"))
     elif not run:
         how = el("code", "rollscope serve --auth")
-        show("team", notice("This server has no sign-in. ", how, " turns it on."))
+        show("team", notice("Sign-in is off on this server. ", how, " turns it on."))
 
 
 def _run(api: Client, run: Run) -> None:
     show("result", st.session_state.pop("result", None))
-    forms = (_naming, _estimator) if run.groups else (_naming,)
+    forms = (_name_form, _estimator) if run.groups else (_name_form,)
     for column, form in zip(st.columns(len(forms), border=True), forms, strict=True):
         with column:
             form(api, run)
@@ -55,23 +55,23 @@ def _run(api: Client, run: Run) -> None:
     show("history", import_report.history(api.imports(run.id)), el("p", more))
     with st.popover("Delete this run", icon=":material/delete:"):
         st.caption(
-            f"Removes {counted(run.episodes, 'episode')} for good. Their links stop working."
+            f"Removes {counted(run.episodes, 'episode')} permanently. Their links stop working."
         )
-        if st.button("Delete for good", type="primary"):
+        if st.button("Delete permanently", type="primary"):
             api.delete_run(run.id)
             query_params.go(links.RUNS)
 
 
 def _tokenizer(api: Client, run: Run) -> Element:
-    """Folded unless the run is known to have tokens. Ids alone leave no metric to tell by."""
+    """Collapse the form unless a metric shows that the run has tokens. Bare ids give none."""
     tokenizer = api.tokenizer(run.id)
     form = view("tokenizer", run=run.id, name=tokenizer and tokenizer.name)
-    if tokenizer or any(field.name in _OF_TOKENS for field in api.fields(run.id)):
+    if tokenizer or any(field.name in _TOKEN_METRICS for field in api.fields(run.id)):
         return form
-    return el("details", el("summary", "Tokenizer, for episodes that hold token ids"), form)
+    return el("details", el("summary", "Tokenizer, for episodes that contain token ids"), form)
 
 
-def _naming(api: Client, run: Run) -> None:
+def _name_form(api: Client, run: Run) -> None:
     show("naming", el("h2", "Name"), el("p.muted", "Links keep working after a rename."))
     with st.form("names", border=False):
         name = st.text_input("Run name", printable(run.name))
@@ -82,7 +82,7 @@ def _naming(api: Client, run: Run) -> None:
 
 def _estimator(api: Client, run: Run) -> None:
     now = run.estimator
-    whose = " This is the producer's formula." if now == run.producer_estimator else ""
+    whose = " This is the trainer's default formula." if now == run.producer_estimator else ""
     show("formula", el("h2", "Advantage estimator"), el("p.muted", f"{run.formula}.{whose}"))
     kinds, divisors = list(_KINDS), list(_DIVISORS)
     kind = st.radio("Estimator", kinds, kinds.index(now.kind), _KINDS.__getitem__, horizontal=True)
@@ -90,14 +90,14 @@ def _estimator(api: Client, run: Run) -> None:
     if kind == "grpo":
         left, right = st.columns(2)
         std = left.selectbox(
-            "Divisor of the std", divisors, divisors.index(now.std), _DIVISORS.__getitem__
+            "Std divisor", divisors, divisors.index(now.std), _DIVISORS.__getitem__
         )
         epsilon = right.number_input("Epsilon", 0.0, 1.0, float(now.epsilon), 1e-6, format="%g")
         chosen = replace(chosen, std=std, epsilon=epsilon)
     with st.container(horizontal=True):
         if st.button("Use this estimator", disabled=chosen == now):
             _save(api, run, RunChange(estimator=chosen))
-        if now != run.producer_estimator and st.button("Use the producer's"):
+        if now != run.producer_estimator and st.button("Use the trainer's default"):
             _save(api, run, RunChange(estimator="producer"))
 
 

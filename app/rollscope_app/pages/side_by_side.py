@@ -1,4 +1,4 @@
-"""Any episodes side by side: their figures in one table, and their replays on one cursor."""
+"""Any episodes side by side: their statistics in one table, and their replays on one cursor."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,24 +9,24 @@ from rollscope.errors import InvalidRequestError
 from rollscope_app import current_user, links, query_params
 from rollscope_app.components import badges
 from rollscope_app.components.episode_menus import compare_menu, download_menu
-from rollscope_app.components.episode_table import episode_columns, known_fields, task_words
+from rollscope_app.components.episode_table import episode_columns, known_fields, task_title
 from rollscope_app.components.layout import copy_link, heading
 from rollscope_app.components.siblings import sibling_chips
 from rollscope_app.components.tables import Column, table
 from rollscope_app.components.top_bar import top_bar
-from rollscope_app.formatting import field_label, figure
+from rollscope_app.formatting import field_label, format_logged, format_number
 from rollscope_app.markup import Element, Node, el, link, show, view
 
 
 def page(api: Client) -> None:
     ids = tuple(dict.fromkeys(query_params.texts("id")))
     if not 1 <= len(ids) <= links.MOST_COMPARED:
-        raise InvalidRequestError(f"This address should name 2 to {links.MOST_COMPARED} episodes.")
+        raise InvalidRequestError(f"This URL should name 2 to {links.MOST_COMPARED} episodes.")
     episodes = [api.episode(episode_id) for episode_id in ids]
     first = episodes[0]
     top_bar("Side by side", current_user.run_if_visible(api, first.run_id), tab="Episodes")
     is_one_task = len({episode.task for episode in episodes}) == 1
-    title = task_words(first.task_text, first.task, "") if is_one_task else ""
+    title = task_title(first.task_text, first.task, "") if is_one_task else ""
     names = _names(episodes)
     show(
         "compare",
@@ -35,23 +35,23 @@ def page(api: Client) -> None:
             compare_menu(*episodes),
             download_menu(*episodes),
             copy_link(links.compare(*ids)),
-            detail=_margin(episodes, names),
+            detail=_reward_difference(episodes, names),
         ),
-        el("div.compared", _figures(episodes, names)),
+        el("div.compared", _statistics(episodes, names)),
         view("side_by_side", episodes=episodes, names=names),
     )
 
 
 def _names(episodes: Sequence[EpisodeDetail]) -> list[str]:
-    """By rank within one group, and else by letter."""
+    """Name episodes by their rank if they share a group, and otherwise by letter."""
     ranks = [member.id for member in episodes[0].siblings]
     if all(episode.id in ranks for episode in episodes):
-        return [f"Rollout {ranks.index(episode.id) + 1}" for episode in episodes]
+        return [f"Episode {ranks.index(episode.id) + 1}" for episode in episodes]
     return [f"Episode {chr(65 + n) if n < 26 else n + 1}" for n in range(len(episodes))]
 
 
-def _margin(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Node:
-    """By how much the better of two won, and in which parts of the reward they differ."""
+def _reward_difference(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Node:
+    """Say how much more the better of two episodes earned, and which components differ."""
     scored = [
         (e.reward, n, e) for e, n in zip(episodes, names, strict=True) if e.reward is not None
     ]
@@ -59,21 +59,22 @@ def _margin(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Node:
         return None
     (low, loser, worse), (high, winner, better) = sorted(scored, key=lambda one: one[0])
     parts = [
-        f"{field_label(f'metrics.{name}')} {figure(ahead)} against {figure(behind)}"
+        f"{field_label(f'metrics.{name}')} "
+        f"{format_logged(ahead, [behind])} vs {format_logged(behind, [ahead])}"
         for name in _components(episodes)
         if (ahead := better.metrics.get(name)) != (behind := worse.metrics.get(name))
     ]
-    lead = el("strong", f"{winner} earned {figure(high - low)} more than {loser}.")
+    lead = el("strong", f"{winner} earned {format_number(high - low)} more than {loser}.")
     return lead, f" {'; '.join(parts)}." if parts else None
 
 
 def _components(episodes: Sequence[EpisodeDetail]) -> list[str]:
-    """One that is 0 in all of them explains nothing."""
+    """List the reward components, without those that are 0 in every episode."""
     names = dict.fromkeys(name for episode in episodes for name in episode.components)
     return [name for name in names if any(episode.metrics.get(name) for episode in episodes)]
 
 
-def _figures(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element:
+def _statistics(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element:
     ids = [episode.id for episode in episodes]
 
     def name(episode: EpisodeSummary) -> Node:
@@ -91,13 +92,13 @@ def _figures(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Element
         "reward",
         *(f"metrics.{part}" for part in _components(episodes)),
         *known_fields(episodes, ("advantage", "success", "outcome", "turns", "chars")),
-        *(f"metrics.{length}" for length in tokens),
+        *(f"metrics.{length}" for length in tokens if length not in _components(episodes)),
     ]
     scale = badges.Scale.over(*(episode.reward for episode in episodes))
     columns: list[Column[EpisodeSummary]] = [Column("Episode", name, "wide")]
     if differs("run"):
         columns.append(Column("Run", lambda episode: episode.run, "word"))
-    return table([*columns, *episode_columns(fields, scale)], episodes)
+    return table([*columns, *episode_columns(fields, episodes, scale)], episodes)
 
 
 def _replacing(ids: Sequence[str], place: int, other: str) -> str:

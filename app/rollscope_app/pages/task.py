@@ -1,4 +1,4 @@
-"""One task: its history, and early rollouts beside late ones."""
+"""One task: its history, and early episodes beside late ones."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,9 @@ from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
 from rollscope_app.components import badges, success_threshold, task_badges
 from rollscope_app.components.chart_cards import Card, card_grid
-from rollscope_app.components.episode_table import episode_columns, task_words
+from rollscope_app.components.episode_table import episode_columns, task_title
 from rollscope_app.components.layout import copy_link, facts, heading
-from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import Column, lead, table
 from rollscope_app.components.top_bar import top_bar
 from rollscope_app.formatting import episode_name, percent
@@ -24,50 +24,57 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Task", run, tab="Tasks")
     task = api.task(
-        run.id, query_params.text("task"), split_in_address(), success_threshold.bar_in_address()
+        run.id, query_params.text("task"), split_in_url(), success_threshold.threshold_in_url()
     )
     where = (f"split={task.split}", f"task={task.task}")
-    latest = " pass@k is of its latest visit." if task.pass_at_k and task.early else None
+    latest = (
+        " pass@k is from the latest step that sampled this task."
+        if task.pass_at_k and task.early
+        else None
+    )
     groups = link(links.groups(run.id, *where), "All groups", kind="button")
     show(
         "task",
         heading(
-            el("span.task", task_words(task.task_text, task.task, "Unnamed task")),
+            el("span.task", task_title(task.task_text, task.task, "Unnamed task")),
             split_switch("task", task.splits, task.split),
             _side_by_side(task),
             groups if run.groups else None,
             copy_link(query_params.changed("task")),
         ),
-        _figures(run, task, links.episodes(run.id, *where, sort="train_step")),
+        _statistics(run, task, links.episodes(run.id, *where, sort="train_step")),
         el("p.muted", f"{task_badges.KINDS[task.kind][2]} {task.solved_rule}", latest),
     )
     if sum(one.first_step is not None for one in task.history) > 1:
         reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
-        card_grid([Card("Reward", "Mean", reward), Card("Solved", "Share of judged", solved)])
+        card_grid([Card("Reward", "Mean", reward), Card("Solved", "Share of episodes", solved)])
     if task.first_rollouts:
         sides = ("Early", task.first_rollouts), ("Late", task.last_rollouts)
-        show("rollouts", el("div.paired", (_rollouts(run, task, *side) for side in sides)))
+        show("rollouts", el("div.paired", (_episode_table(run, task, *side) for side in sides)))
     else:
-        show("rollouts", _rollouts(run, task, "Rollouts", task.last_rollouts))
+        show("rollouts", _episode_table(run, task, "Episodes", task.last_rollouts))
 
 
 def _side_by_side(task: TaskDetail) -> Node:
     if not (task.first_rollouts and task.last_rollouts):
         return None
-    href = links.compare(_typical(task.first_rollouts), _typical(task.last_rollouts))
-    why = "The rollout of median reward from the first visit, and from the last"
-    return link(href, "Early beside late", kind="button.primary", title=why)
+    href = links.compare(_median_episode(task.first_rollouts), _median_episode(task.last_rollouts))
+    why = "The median-reward episodes of this task's first and last training step"
+    return link(href, "Compare early and late", kind="button.primary", title=why)
 
 
-def _typical(best_first: Sequence[EpisodeSummary]) -> str:
+def _median_episode(best_first: Sequence[EpisodeSummary]) -> str:
     scored = [one for one in best_first if one.reward is not None and not one.partial] or best_first
     return scored[len(scored) // 2].id
 
 
-def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
+def _statistics(run: Run, task: TaskDetail, episodes: str) -> Element:
     inferred = el("span.inferred", "inferred", title=task.solved_rule)
     pairs: list[tuple[str, Node]] = [
-        ("Kind", (task_badges.kind_badge(task.kind), inferred if task.solved_inferred else None)),
+        (
+            "Progress",
+            (task_badges.kind_badge(task.kind), inferred if task.solved_inferred else None),
+        ),
         ("Episodes", link(episodes, f"{task.episodes:,}")),
         ("Mean reward", badges.number(task.mean_reward)),
         ("Solved", percent(task.solved_rate)),
@@ -81,13 +88,13 @@ def _figures(run: Run, task: TaskDetail, episodes: str) -> Element:
     return el("div.figures", facts(pairs))
 
 
-def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSummary]) -> Node:
+def _episode_table(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSummary]) -> Node:
     if not shown:
         return None
     step = shown[0].train_step
-    visit = next(one for one in task.history if one.first_step == step)
-    count = counted(visit.episodes, "episode")
-    if len(shown) < visit.episodes:
+    tally = next(one for one in task.history if one.first_step == step)
+    count = counted(tally.episodes, "episode")
+    if len(shown) < tally.episodes:
         count = f"{len(shown)} of {count}, evenly spaced by reward"
     every = link(links.in_steps(run.id, task.split, step, step, f"task={task.task}"), count)
 
@@ -96,14 +103,14 @@ def _rollouts(run: Run, task: TaskDetail, title: str, shown: Sequence[EpisodeSum
 
     judged = ["success"] if any(one.success is not None for one in shown) else []
     scale = badges.Scale.over(run.min_reward, run.max_reward)
-    columns: list[Column[EpisodeSummary]] = [Column("How it ends", ending, "wide")]
+    columns: list[Column[EpisodeSummary]] = [Column("End of the last reply", ending, "wide")]
     return el(
         "section",
         el(
             "div.card-title",
             el("h2", title),
-            el("span.muted", task_badges.step_words(visit)),
+            el("span.muted", task_badges.step_label(tally)),
             every,
         ),
-        table([*columns, *episode_columns(["reward", *judged], scale)], shown),
+        table([*columns, *episode_columns(["reward", *judged], shown, scale)], shown),
     )

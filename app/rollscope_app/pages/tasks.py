@@ -12,12 +12,12 @@ from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
 from rollscope_app.components import badges, success_threshold, task_badges
 from rollscope_app.components.chart_cards import Card, chart_card
-from rollscope_app.components.episode_table import task_words
+from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.layout import empty, notice, switch, tile, with_count
-from rollscope_app.components.split_selector import split_in_address, split_switch
+from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 from rollscope_app.components.top_bar import top_bar
-from rollscope_app.formatting import figure, percent
+from rollscope_app.formatting import format_logged, format_number, percent
 from rollscope_app.markup import Element, Node, el, link, show
 
 
@@ -25,10 +25,10 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Tasks", run)
     kind = next((name for name in task_badges.KINDS if name == query_params.text("kind")), None)
-    split, sort = split_in_address(), query_params.text("sort") or None
+    split, sort = split_in_url(), query_params.text("sort") or None
     query = TaskQuery(
         split=split,
-        solved_above=success_threshold.bar_in_address(),
+        solved_above=success_threshold.threshold_in_url(),
         kind=kind,
         sort=sort,
         offset=page_offset(),
@@ -38,26 +38,26 @@ def page(api: Client) -> None:
     splits = split_switch("tasks", found.splits, found.split)
     if not found.tasks:
         episodes = link(links.episodes(run.id), "See episodes", kind="button")
-        show("tasks", splits, empty(f"No {found.split} episode here names a task.", episodes))
+        show("tasks", splits, empty(f"No {found.split} episode in this run has a task.", episodes))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         show("rule", el("div.row", splits, el("span.muted", found.solved_rule)))
-        success_threshold.bar_box()
-    _passes(run, found)
-    once = "No task recurs at a second training step, so none can be called learned or regressed."
+        success_threshold.threshold_box()
+    _pass_at_k(run, found)
+    once = "No task appears at more than one training step, so there are no trends to show."
     show(
         "tasks",
         _kinds(found, kind) if found.recurring else notice(once) if found.spans else None,
-        el("div.row", el("span.muted.grow", _remarks(run, found, kind)), _legend(run, found)),
+        el("div.row", el("span.muted.grow", _footnotes(run, found, kind)), _legend(run, found)),
         _map(run, found),
         pager("tasks", found.total),
     )
 
 
-def _passes(run: Run, found: TaskMap) -> None:
+def _pass_at_k(run: Run, found: TaskMap) -> None:
     href = links.episodes(run.id, f"split={found.split}")
     latest = ", latest" if len(found.spans) > 1 else ""
-    note = "The chance that one of k rollouts solves a task"
+    note = "The chance that at least one of k episodes solves a task"
     tiles = [
         tile(f"pass@{one.k}", percent(one.latest), counted(one.tasks, "task") + latest, href)
         for one in found.pass_at_k
@@ -67,10 +67,10 @@ def _passes(run: Run, found: TaskMap) -> None:
         return
     left, right = st.columns([1, 2])
     with left:
-        note += ", at the last step that drew it."
+        note += ", at the last step that sampled it."
         show("passes", el("div.tiles.two", tiles), el("p.muted", note))
     with right:
-        detail = "Over the tasks drawn at each step"
+        detail = "Mean over the tasks sampled at each step"
         chart_card(Card("pass@k", detail, charts.pass_at_k(run.id, found)))
 
 
@@ -86,8 +86,8 @@ def _kinds(found: TaskMap, current: TaskKind | None) -> Element:
     return switch("Kind of task", [choice("All", found.tasks, None), *choices])
 
 
-def _remarks(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
-    general = "Early and late are the first and last third of a task's own visits."
+def _footnotes(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
+    general = "Early and late are the first and last third of the steps that sampled a task."
     href = links.episodes(run.id, f"split={found.split}", "task=null")
     left_out = link(href, f"{counted(found.without_task, 'episode')} with no task")
     return (
@@ -101,7 +101,9 @@ def _legend(run: Run, found: TaskMap) -> Node:
         return None
     scale = badges.strip([0, 1, 2, 3, 4], badges.Scale(0, 4))
     scale.attributes = {"aria-hidden": "true"}
-    return el("span.muted", "Mean reward"), figure(run.min_reward), scale, figure(run.max_reward)
+    ends = (run.min_reward, run.max_reward)
+    low, high = (format_logged(end, ends) for end in ends)
+    return el("span.muted", "Mean reward"), low, scale, high
 
 
 def _map(run: Run, found: TaskMap) -> Node:
@@ -113,7 +115,7 @@ def _map(run: Run, found: TaskMap) -> Node:
 
     def name(row: TaskSummary) -> Node:
         href = links.task(run.id, row.task, found.split, query_params.text("solved_above"))
-        return lead(href, task_words(row.task_text, row.task, "Unnamed task"))
+        return lead(href, task_title(row.task_text, row.task, "Unnamed task"))
 
     def solved(row: TaskSummary, tally: Tally | None) -> Node:
         return task_badges.solved_link(run.id, found.split, row.task, tally)
@@ -129,14 +131,14 @@ def _map(run: Run, found: TaskMap) -> Node:
         columns.append(Column(title, lambda row: _cells(run, found, row), "word.map"))
     if found.recurring:
         columns += [
-            Column("Kind", lambda row: task_badges.kind_badge(row.kind), "word"),
+            Column("Progress", lambda row: task_badges.kind_badge(row.kind), "word"),
             Column("Solved early", lambda row: solved(row, row.early)),
             Column("Solved late", lambda row: solved(row, row.late), sort="change"),
         ]
     else:
         columns.append(Column("Solved", lambda row: percent(row.solved_rate), sort="solved_rate"))
     columns += [
-        Column("Reward", lambda row: badges.number(row.mean_reward), sort="mean_reward"),
+        Column("Mean reward", lambda row: badges.number(row.mean_reward), sort="mean_reward"),
         Column("Episodes", episodes, sort="episodes"),
     ]
     return table(columns, found.rows, sorts="tasks")
@@ -148,7 +150,9 @@ def _cells(run: Run, found: TaskMap, row: TaskSummary) -> Element:
 
     def cell(one: Tally, step: int) -> Element:
         solved = f", {one.solved:,} of {one.judged:,} solved" if one.judged else ""
-        label = f"{task_badges.step_words(one)}: mean reward {figure(one.mean_reward)}{solved}"
+        label = (
+            f"{task_badges.step_label(one)}: mean reward {format_number(one.mean_reward)}{solved}"
+        )
         level = "" if one.mean_reward is None else scale.style(one.mean_reward)
         return link(
             links.in_steps(run.id, found.split, step, one.last_step, f"task={row.task}"),
@@ -156,7 +160,7 @@ def _cells(run: Run, found: TaskMap, row: TaskSummary) -> Element:
             style=f"grid-column: {bisect_right(starts, step)}; {level}",
             title=label,
             aria_label=label,
-            # The task's own page is the keyboard's way to its steps.
+            # Keyboard users reach these steps through the task's page.
             tabindex="-1",
         )
 

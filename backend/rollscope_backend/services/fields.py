@@ -1,13 +1,15 @@
-"""The names by which episodes and groups are filtered and sorted."""
+"""The values of the fields that `rollscope.fields` declares, and which of them a run has."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.fields import EPISODE_FIELDS, GROUP_FIELDS, field_named
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantage_check import disagreement_flags
 from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
@@ -21,7 +23,8 @@ from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.trackers import trackers_of
 
 _TASK_ORDER = Derived[Floats](keep=1)
-_DESCRIPTIONS = Derived[Field | None](keep=4096)
+_CHOICES = Derived[list[str] | None](keep=4096)
+_ZERO_MEANS_NONE = ("frames", "partial", "notes")
 _SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
 """These change while the run's episodes stay as they are."""
 
@@ -71,33 +74,38 @@ def group_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
 
 
 def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
-    """The episode fields for which some episode has a value."""
+    """List the episode fields that have a value in this run. `group` holds the group fields."""
     data = cache.data(run)
-    described = (
-        _describe(name, values)
-        if name in _SET_BY_PEOPLE
-        else data.cached(_DESCRIPTIONS).get((name, run.estimator), partial(_describe, name, values))
-        for name, values in episode_fields(cache, run, data).items()
-    )
-    return list(filter(None, described))
+
+    def describe(unit: str, table: Mapping[str, Field], fields: Fields) -> Iterator[Field]:
+        # To know whether `audit` has values would take a whole audit.
+        names = (name for name in {**table, **fields} if name in fields and name != "audit")
+        for name in names:
+            find = partial(_choices, name, fields[name])
+            key = (unit, name, run.estimator)
+            choices = find() if name in _SET_BY_PEOPLE else data.cached(_CHOICES).get(key, find)
+            if choices is not None:
+                yield replace(field_named(name, table), choices=choices)
+
+    of_groups = list(describe("group", GROUP_FIELDS, group_fields(cache, run, data)))
+    return [
+        replace(field, group_fields=of_groups) if field.name == "group" else field
+        for field in describe("episode", EPISODE_FIELDS, episode_fields(cache, run, data))
+    ]
 
 
-def _describe(name: str, get: Callable[[], Values]) -> Field | None:
-    if name == "audit":  # To know whether it has values would take a whole audit.
-        return None
+def _choices(name: str, get: Callable[[], Values]) -> list[str] | None:
+    """None if no row has a value, and empty for numbers and text."""
     values = get()
     if isinstance(values, Labels):
         counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
-        choices = [choice for choice, count in zip(values.names, counts, strict=True) if count]
-        return Field(name, "choice", choices) if choices else None
+        return [choice for choice, count in zip(values.names, counts, strict=True) if count] or None
     if isinstance(values, Tags):
-        return Field(name, "choice", sorted(values.rows)) if values.rows else None
+        return sorted(values.rows) or None
     if isinstance(values, Keys):
-        return Field(name, "text") if values.values.any() else None
-    if np.isnan(values).all() or (name in ("frames", "partial", "notes") and not values.any()):
-        return None
-    is_flag = name in ("success", "partial", "advantage_disagrees")
-    return Field(name, "flag" if is_flag else "number")
+        return [] if values.values.any() else None
+    is_empty = np.isnan(values).all() or (name in _ZERO_MEANS_NONE and not values.any())
+    return None if is_empty else []
 
 
 class _TrackedRows(Mapping[str, Integers]):

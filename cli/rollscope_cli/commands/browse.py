@@ -2,13 +2,21 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
 import typer
 
-from rollscope.episodes import EpisodeQuery, EpisodeSummary
+from rollscope.episodes import EpisodeQuery, EpisodeSummary, Field
+from rollscope.fields import (
+    EPISODE_FIELDS,
+    GROUP_FIELDS,
+    SIGNAL_LABELS,
+    field_named,
+    field_value,
+    list_columns,
+)
 from rollscope.groups import GroupQuery, GroupSummary
 from rollscope.paging import paged
 from rollscope.text import counted
@@ -33,20 +41,21 @@ from rollscope_cli.transcript import episode_lines
 _Row = TypeVar("_Row", EpisodeSummary, GroupSummary)
 
 _RUN_COLUMNS = ("name", "id", "episodes", "groups", "last_step", "mean_reward", "success_rate")
-_EPISODE_COLUMNS = (
-    "id",
-    "train_step",
-    "split",
-    "reward",
-    "advantage",
-    "turns",
-    "outcome",
-    "stop_reason",
-    "success",
-)
-_OTHER_EPISODE_FIELDS = ("task", "group", "logged_advantage", "frames", "chars", "invalid_reward")
-_GROUP_COLUMNS = ("id", "train_step", "split", "size", "mean", "spread", "signal", "task_text")
 _BEFORE_MATCH = 15
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def _with_field_names(table: Mapping[str, Field]) -> Callable[[_Command], _Command]:
+    """Fill in `{fields}` and `{signals}` in a command's help."""
+
+    def fill(function: _Command) -> _Command:
+        names = ", ".join(name for name in table if not name.startswith("metrics."))
+        signals = ", ".join(SIGNAL_LABELS)
+        function.__doc__ = (function.__doc__ or "").format(fields=names, signals=signals)
+        return function
+
+    return fill
 
 
 @command(Panel.READ)
@@ -64,6 +73,7 @@ def runs(as_json: AsJson = False, server: Server = None) -> None:
 
 
 @command(Panel.READ)
+@_with_field_names(EPISODE_FIELDS)
 def episodes(
     run: RunName,
     where: Where = None,
@@ -78,7 +88,7 @@ def episodes(
 ) -> None:
     """List a run's episodes.
 
-    Filter and sort by the table's columns, by task, group, signal or tag, or by any metric.
+    Filter and sort by any metric, or by: {fields}.
     """
     query = EpisodeQuery(
         where=tuple(where or ()),
@@ -95,13 +105,14 @@ def episodes(
             return page.total, page.episodes
 
         found = _for_table(fetch, limit, "episode", as_json=as_json)
-    if found is None:
-        return
-    columns = [*_EPISODE_COLUMNS, *_asked_about(query, found), "match" if search else "task_text"]
-    print_table(columns, [[_field(one, name) for name in columns] for one in found], prose=True)
+        if found is not None:
+            # A 0.1.0 server sends only names and kinds.
+            fields = [one if one.label else field_named(one.name) for one in client.fields(run)]
+            _print_list(found, fields, query, "match" if search else "task_text")
 
 
 @command(Panel.READ)
+@_with_field_names(GROUP_FIELDS)
 def groups(
     run: RunName,
     where: Annotated[
@@ -115,11 +126,11 @@ def groups(
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
-    """List a run's groups: the rollouts of a task that were normalised together.
+    """List a run's groups: the episodes of a task that were normalised together.
 
-    Filter and sort by train_step, split, task, size, mean, spread, signal and uneven.
+    Filter and sort by: {fields}.
 
-    The signals are mixed, all_wrong, all_right, tied and single.
+    The values of signal are: {signals}.
     """
     query = GroupQuery(where=tuple(where or ()), sort=sort)
     with connect(server) as client:
@@ -129,8 +140,9 @@ def groups(
             return page.total, page.groups
 
         found = _for_table(fetch, limit, "group", as_json=as_json)
-    if found is not None:
-        print_table(_GROUP_COLUMNS, _values(found, _GROUP_COLUMNS), prose=True)
+        if found is not None:
+            served = [field for one in client.fields(run) for field in one.group_fields]
+            _print_list(found, served or list(GROUP_FIELDS.values()), query, "task_text")
 
 
 @command(Panel.READ)
@@ -162,7 +174,7 @@ def _for_table(
     *,
     as_json: bool,
 ) -> list[_Row] | None:
-    """The rows, after saying how many of all they are. None once it has printed them as JSON."""
+    """Return the rows and print their count, or with `as_json` print them and return None."""
     totals = []
 
     def counting(offset: int, size: int) -> tuple[int, Sequence[_Row]]:
@@ -188,26 +200,19 @@ def _values(rows: Iterable[object], columns: Sequence[str]) -> list[list[Cell]]:
     return [[getattr(row, name) for name in columns] for row in rows]
 
 
-def _asked_about(query: EpisodeQuery, found: Sequence[EpisodeSummary]) -> list[str]:
-    """The further columns that show why these rows were chosen, and in this order."""
-    metrics = {f"metrics.{name}" for episode in found for name in episode.metrics}
-    names = [re.split(r"!=|[<>=]", condition)[0].strip() for condition in query.where]
-    columns = []
-    for name in (*names, (query.sort or "").removeprefix("-")):
-        if name in _OTHER_EPISODE_FIELDS:
-            columns.append(name)
-        elif name not in _EPISODE_COLUMNS:
-            columns += sorted(metrics & {name, f"metrics.{name}"})
-    return list(dict.fromkeys(columns))
+def _print_list(
+    rows: Sequence[_Row], fields: list[Field], query: EpisodeQuery | GroupQuery, last: str
+) -> None:
+    used = [re.split(r"!=|[<>=]", condition)[0].strip() for condition in query.where]
+    columns = list_columns(fields, [*used, (query.sort or "").removeprefix("-")])
+    names = ["id", *(field.name for field in columns), last]
+    cells = [[_value(row, name) for name in names] for row in rows]
+    print_table(names, cells, prose=True, fields=columns)
 
 
-def _field(episode: EpisodeSummary, name: str) -> Cell:
-    if name.startswith("metrics."):
-        return episode.metrics.get(name.removeprefix("metrics."))
-    if name == "match":
-        if (found := episode.snippet) is None:
-            return None
+def _value(row: EpisodeSummary | GroupSummary, name: str) -> Cell:
+    if name == "match" and isinstance(row, EpisodeSummary) and (found := row.snippet):
         cut = "…" if len(found.before) > _BEFORE_MATCH else ""
         return f"{cut}{found.before[-_BEFORE_MATCH:]}{found.match}{found.after}"
-    value: Cell = getattr(episode, name)
+    value: Cell = field_value(row, name)
     return value

@@ -1,7 +1,7 @@
 // An episode's path through the first two dimensions of descriptor space.
 
 import { h, replace, svg, svgText } from "../dom.js";
-import { figure } from "../words.js";
+import { logged } from "../words.js";
 import { range, thinned } from "./thinning.js";
 
 const [WIDTH, HEIGHT] = [520, 340];
@@ -28,11 +28,11 @@ function draw(picture, { columns: [xs, ys], labels, first_turn }, cursor) {
   replace(
     picture,
     svg("rect.space", { x: left, y: top, width: right - left, height: bottom - top }),
-    svgText(figure(across[0]), { x: left, y: bottom + 16 }, "start"),
-    svgText(figure(across[1]), { x: right, y: bottom + 16 }, "end"),
+    svgText(logged(across[0], across), { x: left, y: bottom + 16 }, "start"),
+    svgText(logged(across[1], across), { x: right, y: bottom + 16 }, "end"),
     svgText(`descriptor ${labels[0]}`, { x: (left + right) / 2, y: bottom + 20 }, "middle"),
-    svgText(figure(up[0]), { x: left - 6, y: bottom - 6 }, "end"),
-    svgText(figure(up[1]), { x: left - 6, y: top + 14 }, "end"),
+    svgText(logged(up[0], up), { x: left - 6, y: bottom - 6 }, "end"),
+    svgText(logged(up[1], up), { x: left - 6, y: top + 14 }, "end"),
     svgText(`descriptor ${labels[1]}`, { transform: `translate(${left - 14} ${(top + bottom) / 2}) rotate(-90)` }, "middle"),
     svg("polyline", { points: rows.map((row) => `${x(row)},${y(row)}`).join(" ") }),
     svg("circle.start", { cx: x(rows[0]), cy: y(rows[0]), r: 5 }),

@@ -1,7 +1,7 @@
 // One series over the turns. The curves are drawn once; only the cursor and the figures move.
 
 import { button, h, replace, select, svg } from "../dom.js";
-import { count, figure, spaced } from "../words.js";
+import { count, logged, spaced } from "../words.js";
 import { range, thinned } from "./thinning.js";
 
 export const COLUMNS = 8;
@@ -68,7 +68,7 @@ export function plot(series, load, span, cursor, signal) {
       .map((line) => ({ ...line, rows: thinned(line.values, from, to, WIDTH) }));
     limits = range(lines.map(({ values, rows }) => rows.map((row) => values[row])));
     replace(picture, limits[0] < 0 && limits[1] > 0 && svg("path.zero", { d: `M0 ${y(0)}H${WIDTH}` }), lines.map(curve));
-    replace(scale, limits.toReversed().map((limit) => h("span", {}, figure(limit))));
+    replace(scale, limits.toReversed().map((limit) => h("span", {}, logged(limit, limits))));
     replace(turns, [span.start, span.start + span.length].map((turn) => h("span", {}, count(turn))));
     follow();
   }
@@ -93,7 +93,7 @@ export function plot(series, load, span, cursor, signal) {
     needle.style.left = `${span.place(turn) * 100}%`;
     page.columns.forEach((values, index) => {
       const value = values[turn - page.first_turn];
-      figures[index].textContent = Number.isNaN(value) ? "not finite" : figure(value);
+      figures[index].textContent = Number.isNaN(value) ? "not finite" : logged(value);
       figures[index].title = value ?? "The source has no value for this turn";
     });
   }

@@ -4,7 +4,7 @@ import { imageAddress } from "../api.js";
 import { button, h, replace } from "../dom.js";
 import { pageLink, parameter, remember } from "../navigation.js";
 import { actionsOf, screensOf, turnsOf } from "../replay/turns.js";
-import { counted, figure, point, spaced } from "../words.js";
+import { counted, logged, point, spaced } from "../words.js";
 
 const POINTING = /(click|tap|long_press|drag)$/;
 const ALL = "all";
@@ -12,7 +12,7 @@ const NEAR = [9, 7];
 const SCREENS_AT_ONCE = 12;
 const STANDINGS = {
   high: ["▲", "above the group's mean reward"],
-  low: ["▼", "below it"],
+  low: ["▼", "below the mean"],
   level: ["●", "at the mean, or unscored"],
 };
 
@@ -43,7 +43,7 @@ export function clickMap(members, mean) {
   const legend = Object.entries(STANDINGS).map(([name, [sign, words]]) => h("span", {}, h(`span.pin.${name}`, {}, sign), ` ${words}`));
   return [
     h("div.row", { role: "group", "aria-label": "Turn" }, h("span.label", {}, "Turn"), [...choices.values()]),
-    h("div.row.muted", {}, legend, h("span", {}, "The number is the rollout's. A click opens its turn.")),
+    h("div.row.muted", {}, legend, h("span", {}, "Each marker shows its episode's number. Click one to open that turn.")),
     screens,
   ];
 }
@@ -72,7 +72,7 @@ function screen(clicks) {
   const [inside, elsewhere] = [clicks.filter(isInside), clicks.filter((click) => !isInside(click))];
   const picture = image
     ? h("img", { src: imageAddress(episode, image), alt: "The screen that these clicks were made on" })
-    : h("div.missing", {}, "Not recorded, so these may be different screens");
+    : h("div.missing", {}, "No screenshot was recorded, so these may be different screens");
   const rollouts = new Set(clicks.map((click) => click.place)).size;
   return h(
     "figure",
@@ -81,7 +81,7 @@ function screen(clicks) {
     h(
       "figcaption.row.muted",
       {},
-      `${counted(clicks.length, "click")} by ${counted(rollouts, "rollout")}`,
+      `${counted(clicks.length, "click")} by ${counted(rollouts, "episode")}`,
       elsewhere.length > 0 && [h("span", {}, "· outside the screen, or its size is unknown:"), elsewhere.map(pin)],
     ),
   );
@@ -115,6 +115,6 @@ function pin(click) {
 
 function leading({ episode, place, reward, turn, action }) {
   const what = `${spaced(action.kind)} ${point(action.x, action.y)}`;
-  const title = `Rollout ${place}, reward ${figure(reward)}, turn ${turn}: ${what}`;
+  const title = `Episode ${place}, reward ${logged(reward)}, turn ${turn}: ${what}`;
   return { href: pageLink("episode", { id: episode.id, turn }), title };
 }

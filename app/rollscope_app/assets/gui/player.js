@@ -92,7 +92,7 @@ function describe(episode, { before = [], message } = {}, turn, isLast, isMissed
     message && h("div.parts", {}, messageParts(episode, message)),
     isMissed && h("p.notice.bad", {}, "The screen did not change after this action."),
     metrics.length > 0 && facts(metrics),
-    before.length > 0 && h("h2", {}, "What it was given"),
+    before.length > 0 && h("h2", {}, "Observation"),
     before.map((seen) => h("div.parts", {}, messageParts(episode, seen))),
   ];
 }

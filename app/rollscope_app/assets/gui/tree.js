@@ -12,7 +12,7 @@ const ROWS_AT_ONCE = 200;
 export function accessibilityTree(text) {
   const tops = outline(text);
   if (!tops.length) return null;
-  return h("div.tree", {}, branches(tops, 0), disclosure("As recorded", () => h("div.exact", {}, text)));
+  return h("div.tree", {}, branches(tops, 0), disclosure("Raw text", () => h("div.exact", {}, text)));
 }
 
 function branches(nodes, depth) {

@@ -50,7 +50,7 @@ export default function memoryView(episode, cursor, signal) {
     "div.transport",
     {},
     scrubber(cursor, last, "Chunk", nameOf),
-    source !== track.captured_at && jump("First in a section", source),
+    source !== track.captured_at && jump("First in the document", source),
     jump("Captured", track.captured_at),
     jump("Lost", track.lost_at),
     jump("Answer", last + 1),

@@ -22,16 +22,16 @@ export function chunkPanes(chunks, turn, pattern) {
     ? disclosure("The reply, which differs from the memory passed on", () => folded(chunk.reply))
     : h("p.muted", {}, "The reply was empty.");
   return [
-    pane(["Section read", chunk.inSection && badge("high", "holds the answer")], chunk.section == null ? unknown : marked(chunk.section, pattern)),
+    pane(["Document chunk", chunk.inSection && badge("high", "contains the answer")], chunk.section == null ? unknown : marked(chunk.section, pattern)),
     h(
       "div.memory-side",
       {},
       pane(
-        ["Memory after it", labels],
+        ["Updated memory", labels],
         chunk.memory == null ? unknown.cloneNode(true) : marked(chunk.memory, pattern, "ins", added),
         !chunk.isReplyPassedOn && reply,
       ),
-      dropped.length > 0 && pane(["Dropped"], dropped.map(({ text, spans }) => marked(text, pattern, "del", spans))),
+      dropped.length > 0 && pane(["Dropped from memory"], dropped.map(({ text, spans }) => marked(text, pattern, "del", spans))),
     ),
   ];
 }
@@ -40,9 +40,9 @@ export function answerPanes({ chunks, prompt, reply, unread }, pattern) {
   const { memory, inMemory } = chunks.at(-1);
   return [
     pane(
-      ["Last memory", inMemory != null && (inMemory ? badge("high", "holds the answer") : badge("low", "lacks the answer"))],
+      ["Final memory", inMemory != null && (inMemory ? badge("high", "contains the answer") : badge("low", "lacks the answer"))],
       memory != null && marked(memory, pattern),
-      disclosure("The whole prompt", () => folded(prompt)),
+      disclosure("Full prompt", () => folded(prompt)),
       unread && disclosure("The part of the document that was never read", () => folded(unread.text)),
     ),
     pane(["Final reply"], marked(reply, pattern)),
@@ -51,7 +51,7 @@ export function answerPanes({ chunks, prompt, reply, unread }, pattern) {
 
 /** Each flag is null where it is not known. */
 function answerBadge(had, { inMemory, inSection }) {
-  if (inMemory) return badge("high", had === false ? "+ answer captured" : "holds the answer");
+  if (inMemory) return badge("high", had === false ? "+ answer captured" : "contains the answer");
   if (inMemory == null) return null;
   return had ? badge("low", "× answer lost") : inSection && badge("low", "answer missed");
 }

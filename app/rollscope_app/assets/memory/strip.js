@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { go, pageLink } from "../navigation.js";
-import { count, figure, signedNumber } from "../words.js";
+import { count, figure, logged, signedNumber } from "../words.js";
 
 const FEW_CHUNKS = 40;
 
@@ -11,13 +11,13 @@ export function fateWords({ fate, captured_at, lost_at, in_memory, outcome }) {
   if (fate === "lost") return `Lost at chunk ${count(lost_at)}`;
   const words = {
     never_captured: "Never captured",
-    kept_wrong: "Kept, answered wrongly",
-    kept_right: "Kept, answered rightly",
+    kept_wrong: "Kept, wrong reply",
+    kept_right: "Kept, correct reply",
     untraceable: "Cannot be traced",
   };
   if (fate) return words[fate];
   if (captured_at) return "Kept, unscored";
-  return { true: "In the last memory", false: "Not in the last memory" }[in_memory.at(-1)] ?? "Not decoded";
+  return { true: "In the final memory", false: "Not in the final memory" }[in_memory.at(-1)] ?? "Not decoded";
 }
 
 /** With `own`, a click on that rollout's row moves the cursor. Any other opens its episode. */
@@ -59,11 +59,11 @@ export function strip(tracks, { own, names } = {}) {
     h(
       "div.memory-row",
       { "aria-current": track.id === own?.id && tracks.length > 1 && "true" },
-      h("a", { href: pageLink("episode", { id: track.id }) }, names?.[place] ?? (tracks.length > 1 ? `Rollout ${place + 1}` : "Rollout")),
+      h("a", { href: pageLink("episode", { id: track.id }) }, names?.[place] ?? (tracks.length > 1 ? `Episode ${place + 1}` : "Episode")),
       bar(track),
       h("span.fate", {}, fateWords(track)),
-      h("span.numeric", { title: track.reward }, figure(track.reward)),
-      h("span.numeric.per-turn", {}, signedNumber(track.advantage_per_turn)),
+      h("span.numeric", { title: track.reward }, logged(track.reward, tracks.map((one) => one.reward))),
+      h("span.numeric.per-turn", {}, signedNumber(track.advantage_per_turn, figure(track.advantage_per_turn, { signed: true }))),
     ),
   );
   const every = [1, 2, 5, 10, 20, 50, 100].find((step) => chunks / step <= 12) ?? Math.ceil(chunks / 1000) * 100;
@@ -84,9 +84,9 @@ export function strip(tracks, { own, names } = {}) {
     key("held", "Answer in memory"),
     h("span", {}, "+ captured"),
     h("span", {}, "× lost"),
-    key("source", "Answer in the section"),
+    key("source", "Answer in the chunk"),
     tracks.some((track) => track.in_memory.includes(null)) && key("unknown", "Not known"),
-    h("span", {}, "Inferred: an accepted answer occurs as whole words"),
+    h("span", {}, "Inferred by matching accepted answers as whole words"),
   );
   const node = h("div.memory-strip", { style: `--cell: ${share(1)}` }, head, h("div.memory-rows", {}, rows), legend);
   node.classList.toggle("few", chunks <= FEW_CHUNKS);
@@ -94,9 +94,9 @@ export function strip(tracks, { own, names } = {}) {
 }
 
 function chunkWords({ in_memory, in_section }, turn) {
-  if (turn === in_memory.length) return "The answer call";
+  if (turn === in_memory.length) return "The final reply";
   const memory = { true: "in the memory", false: "not in the memory" }[in_memory[turn]] ?? "not known";
-  return `Chunk ${count(turn + 1)}: ${in_section[turn] ? "in the section, " : ""}${memory}`;
+  return `Chunk ${count(turn + 1)}: ${in_section[turn] ? "in the chunk, " : ""}${memory}`;
 }
 
 /** [value, from, to] for each stretch of equal values. */

@@ -2,7 +2,7 @@
 // The server counts rounds from 1, so round R is turn R - 1, and round 0 is the opening offer.
 
 import { h, table } from "../dom.js";
-import { count, figure, signedNumber, spaced } from "../words.js";
+import { count, logged, signedNumber, spaced } from "../words.js";
 import { ending } from "../replay/message.js";
 import { priceChart } from "./prices.js";
 import { actionsOf, turnsOf } from "../replay/turns.js";
@@ -67,7 +67,7 @@ function path(rounds, kind, name) {
 
 function levelsOf(episodes) {
   const values = new Set(episodes.map(({ metrics }) => metrics.agent_value).filter((value) => value != null));
-  return [...values].map((price) => ({ name: "Agent's own value", price }));
+  return [...values].map((price) => ({ name: "Agent's valuation", price }));
 }
 
 function dealOf(episode, name, kind = "") {
@@ -79,18 +79,18 @@ function verdict({ metrics, info, success, outcome }) {
   const { deal_price: price, score, threshold } = metrics;
   const how = info.deal_type ? ` (${spaced(info.deal_type)})` : "";
   const noDeal = outcome === "unfinished" ? "No deal yet" : "No deal";
-  const unpriced = { 0: noDeal, 1: "Deal, at a price that the log does not hold" }[metrics.deal];
+  const unpriced = { 0: noDeal, 1: "Deal, but the price was not logged" }[metrics.deal];
   const lack = unpriced ?? (outcome === "unfinished" ? noDeal : "The log does not say whether they made a deal");
-  const needed = threshold == null ? "" : `, where ${figure(threshold)} passes`;
+  const needed = threshold == null ? "" : ` (pass threshold: ${logged(threshold, [score])})`;
   const grade = [
     success != null && (success ? "✓ The grader passed it. " : "✗ The grader failed it. "),
-    score != null && `Score ${figure(score)}${needed}.`,
+    score != null && `Score ${logged(score, [threshold])}${needed}.`,
   ].filter(Boolean);
   return h(
     `div.notice.${success == null ? "info" : success ? "good" : "bad"}`,
     {},
     h("strong", {}, `${price == null ? lack : `Deal at ${count(price)}`}${how}. `),
-    grade.length ? grade : "The log holds no verdict of the grader.",
+    grade.length ? grade : "No grader result was logged.",
   );
 }
 
@@ -112,6 +112,6 @@ function breakdown({ components }, { metrics = {} }) {
   const inputs = entries.filter(([name]) => !components.includes(name));
   return [
     terms.map(([name, value]) => h("span.term", {}, `${spaced(name)} `, signedNumber(value))),
-    inputs.map(([name, value]) => h("span.term.muted", {}, `${spaced(name)} ${figure(value)}`)),
+    inputs.map(([name, value]) => h("span.term.muted", {}, `${spaced(name)} ${logged(value)}`)),
   ];
 }

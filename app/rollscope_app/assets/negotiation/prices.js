@@ -1,7 +1,7 @@
 // The two sides' offers over the rounds. Plain SVG, which keeps Plotly off an episode's first paint.
 
 import { h, svg, svgText } from "../dom.js";
-import { count, figure } from "../words.js";
+import { count, logged } from "../words.js";
 
 const [WIDTH, HEIGHT] = [900, 250];
 const MARGIN = { left: 56, right: 20, top: 14, bottom: 36 };
@@ -41,7 +41,7 @@ export function priceChart({ paths, levels, deals, rounds, onRound }) {
     "svg.prices",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Offers by round" },
     bands,
-    ticks.map((tick) => [across("line.grid", tick), svgText(figure(tick), { x: left - 8, y: y(tick) + 4 }, "end")]),
+    ticks.map((tick) => [across("line.grid", tick), svgText(logged(tick, ticks), { x: left - 8, y: y(tick) + 4 }, "end")]),
     every
       .filter((round) => round % Math.ceil(rounds / 20) === 0)
       .map((round) => svgText(round || "Opening", { x: x(round), y: bottom + 16 }, "middle")),

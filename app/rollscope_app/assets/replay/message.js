@@ -2,11 +2,11 @@
 
 import { copyPlace } from "../copying.js";
 import { button, h } from "../dom.js";
-import { count, counted, figure, signedNumber, spaced } from "../words.js";
+import { count, counted, logged, signedNumber, spaced } from "../words.js";
 
 const ENDINGS = {
   completed: "The episode ended here",
-  truncated: "The episode was cut off here",
+  truncated: "The episode was truncated here",
   error: "The episode ended here with an error",
   unfinished: "The record stops here, before the episode ended",
 };
@@ -24,8 +24,8 @@ export function messageHeader(message, ...labels) {
 }
 
 function metric(name, value) {
-  if (name === "has_answer") return value === 1 && h("span.badge.high", {}, "holds the answer");
-  return h("span.muted", { title: value }, name === "tokens" ? counted(value, "token") : `${spaced(name)} ${figure(value)}`);
+  if (name === "has_answer") return value === 1 && h("span.badge.high", {}, "contains the answer");
+  return h("span.muted", { title: value }, name === "tokens" ? counted(value, "token") : `${spaced(name)} ${logged(value)}`);
 }
 
 export function ending({ outcome, stop_reason }) {

@@ -13,7 +13,7 @@ export function messageParts(episode, message, rendered = []) {
   const limit = message.role === POLICY ? LONG : SHORT;
   const parts = message.parts.map((part, index) => draw(episode, part, limit, rendered[index]));
   if (message.note) parts.push(h("p.remark", {}, message.note));
-  return parts.length ? parts : h("p.remark", {}, "Nothing was written.");
+  return parts.length ? parts : h("p.remark", {}, "This message is empty.");
 }
 
 export function actionWords(action) {
@@ -63,7 +63,7 @@ function toolArguments(call, limit) {
   const written = () => folded(call.text ?? call.arguments, limit);
   const list = memberList(call.arguments, limit);
   if (!list) return written();
-  const exact = disclosure("As written", written);
+  const exact = disclosure("Raw text", written);
   exact.classList.add("repeat");
   return [list, exact];
 }

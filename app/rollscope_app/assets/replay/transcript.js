@@ -9,7 +9,7 @@ import { POLICY } from "./turns.js";
 /** `render` is a function of rendered.js, for Markdown in place of the exact text. */
 export default function transcript(episode, cursor, signal, render = null) {
   if (!episode.messages.length) {
-    return h("div.empty", {}, "This episode holds no messages, steps or pictures. Its source record has all that was saved.");
+    return h("div.empty", {}, "This episode has no messages, steps or images. Its source record has all that was saved.");
   }
   const root = h("div.transcript");
   const nearby = new Nearby(signal);
@@ -28,7 +28,7 @@ export default function transcript(episode, cursor, signal, render = null) {
     node.append(messageHeader(message, pick), parts);
     render?.(index).then(
       (rendered) => replace(parts, messageParts(episode, message, rendered)),
-      () => parts.append(h("p.remark", {}, "This could not be rendered, so it is shown as written.")),
+      () => parts.append(h("p.remark", {}, "This could not be rendered, so it is shown as raw text.")),
     );
   }
 

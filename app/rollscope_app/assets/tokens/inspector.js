@@ -86,6 +86,6 @@ function description(place, channels) {
   return [
     h("code", {}, nameOf(place)),
     facts(rows),
-    masked && h("p.muted", {}, "Under mask 0, values may be filler. They enter no statistic."),
+    masked && h("p.muted", {}, "This token has loss mask 0, so its values may be padding. Statistics leave it out."),
   ];
 }

@@ -52,7 +52,7 @@ export function showTokens(root, traces, cursor, signal) {
     });
   }
 
-  const size = counted(total, "token") + (masked ? `, ${count(masked)} under mask 0` : "");
+  const size = counted(total, "token") + (masked ? `, ${count(masked)} with loss mask 0` : "");
   replace(
     root,
     h(

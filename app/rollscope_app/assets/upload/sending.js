@@ -18,7 +18,7 @@ export async function send(files, newImport, onProgress, signal) {
     for (const { path, file } of queue) {
       for (let offset = 0; offset < file.size || !offset; offset += PIECE) {
         const body = await file.slice(offset, offset + PIECE).arrayBuffer().catch(() => {
-          throw new Refusal(`${path} changed or went away after it was chosen. Choose it again.`);
+          throw new Refusal(`${path} was changed or removed after it was chosen. Choose it again.`);
         });
         const options = { method: "PUT", body, signal: stop };
         await patiently(() => request(`imports/${job.id}/files`, { path, offset }, options));

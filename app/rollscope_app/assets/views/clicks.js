@@ -11,6 +11,6 @@ export default function ({ members, mean, size }) {
     const load = async (member) => ({ ...member, episode: await get(`episodes/${member.id}`) });
     replace(body, clickMap(await Promise.all(members.map(load)), mean));
   });
-  const part = members.length < size && h("p.muted", {}, `The best and the worst ${members.length / 2} of ${size} rollouts.`);
-  return h("section.click-map", {}, h("h2", {}, "Where the clicks fell"), part, body);
+  const part = members.length < size && h("p.muted", {}, `The best and the worst ${members.length / 2} of ${size} episodes.`);
+  return h("section.click-map", {}, h("h2", {}, "Click map"), part, body);
 }

@@ -10,7 +10,7 @@ const ID = /\b[0-9a-z]+-\d+(?=$|[?&#])/;
 export default function ({ ids }, signal) {
   const href = (all) => pageLink("compare", { id: all });
   const picked = localStorage.getItem(KEY);
-  const other = h("input", { required: true, placeholder: "Paste it, then Enter", oninput: () => other.setCustomValidity("") });
+  const other = h("input", { required: true, placeholder: "Paste and press Enter", oninput: () => other.setCustomValidity("") });
   const pick = ({ currentTarget }) => {
     localStorage.setItem(KEY, ids[0]);
     currentTarget.textContent = "Picked. Now open another episode";
@@ -27,8 +27,8 @@ export default function ({ ids }, signal) {
   const panel = h(
     "form.menu-panel",
     { onsubmit: add },
-    picked && !ids.includes(picked) && h("a.button", { href: href([...ids, picked]) }, "With the one picked earlier"),
-    ids.length === 1 && button(".button", "Pick this one for later", pick),
+    picked && !ids.includes(picked) && h("a.button", { href: href([...ids, picked]) }, "Compare with the picked episode"),
+    ids.length === 1 && button(".button", "Pick this episode to compare later", pick),
     field("Another episode's link or id", other),
   );
   return menu(ids.length > 1 ? "Add an episode" : "Compare", panel, signal);

@@ -14,7 +14,7 @@ export default function ({ ids, cameras }, signal) {
   const moving = h(
     "fieldset",
     {},
-    field("Frames a second", fps),
+    field("Frames per second", fps),
     cameras.length * ids.length > 1 && field("Layout", select({ name: "camera_layout" }, same(LAYOUTS))),
   );
   const submit = h("button.button.primary", { type: "submit" }, "Save");

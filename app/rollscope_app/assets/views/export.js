@@ -4,10 +4,10 @@ import { address, attempt, get } from "../api.js";
 import { field, h, menu, select } from "../dom.js";
 
 const FORMATS = {
-  jsonl: ["Rollscope JSONL", "Every field and note, without pictures or video."],
-  archive: ["Rollscope archive (zip)", "Everything, with pictures and video."],
+  jsonl: ["Rollscope JSONL", "Every field and note, without images or video."],
+  archive: ["Rollscope archive (zip)", "Everything, with images and video."],
   chat: ["Chat JSONL", "For fine-tuning. Episodes without the policy's text are left out."],
-  pairs: ["Preference pairs", "The best and the worst of each group whose rewards differ."],
+  pairs: ["Preference pairs", "The best and the worst episode of each group whose rewards differ."],
   parquet: ["Parquet", "A row for each episode, with its text."],
   csv: ["CSV", "For a spreadsheet. Very long text is cut in the middle."],
 };
@@ -26,7 +26,7 @@ export default function ({ run, filters, has_groups, offers_whole_groups }, sign
     {},
     field("Format", format),
     about,
-    offers_whole_groups && h("label.check", {}, whole, "With whole groups"),
+    offers_whole_groups && h("label.check", {}, whole, "Include whole groups"),
     save,
     status,
   );

@@ -19,7 +19,7 @@ export default function ({ id, notes, caller }, signal) {
     h(
       "div.row",
       {},
-      field("Tags, with commas between", tags),
+      field("Tags, separated by commas", tags),
       onTurn,
       h("span.grow"),
       button(".button", "Cancel", close),

@@ -12,8 +12,8 @@ export default function ({ target }, signal) {
   const panel = h(
     "div.menu-panel.broad",
     {},
-    h("p.muted", {}, "Whoever has the link can read this, and nothing else: no notes, and no other episode."),
-    h("div.row", {}, field("Lasts for", days), button(".button.primary", "Make link", () => attempt(status, make))),
+    h("p.muted", {}, "Anyone with the link can read this, and nothing else: no notes, and no other episode."),
+    h("div.row", {}, field("Expires after", days), button(".button.primary", "Create link", () => attempt(status, make))),
     made,
     list,
     status,

@@ -13,14 +13,14 @@ export default function () {
   const revoke = (share) => () => attempt(status, () => remove(`shares/${share.id}`).then(refresh));
   const columns = [
     ["Opens", "wide", target],
-    ["Made by", "word", (share) => share.author],
-    ["Until", "word", (share) => moment(share.expires_at)],
+    ["Created by", "word", (share) => share.author],
+    ["Expires", "word", (share) => moment(share.expires_at)],
     ["", "word", (share) => confirming(".plain", "Revoke", revoke(share))],
   ];
 
   async function refresh() {
     const shares = await get("shares");
-    replace(list, shares.length ? table(columns, shares) : h("p.muted", {}, "None. Share, on an episode or a group, makes one."));
+    replace(list, shares.length ? table(columns, shares) : h("p.muted", {}, "No share links yet. Choose Share on an episode or a group to create one."));
   }
   attempt(status, refresh);
   return h("section.stack", {}, h("h2", {}, "Share links on this server"), list, status);

@@ -7,14 +7,14 @@ import { transport } from "../replay/transport.js";
 import { firstRecorded, lastTurn } from "../replay/turns.js";
 import { aligned } from "../side_by_side/aligned.js";
 import { alignedRows, parting } from "../side_by_side/alignment.js";
-import { count, figure } from "../words.js";
+import { count, logged } from "../words.js";
 
 export default async function ({ episodes, names }, signal) {
   const cursor = Cursor.inAddress(Math.max(...episodes.map(lastTurn)), signal);
   const kinds = episodes.map(kindOf);
   const rows = alignedRows(episodes);
   const parted = parting(rows, episodes);
-  const labels = episodes.map((one, side) => () => h(`span.keyed.s${side % 8}`, {}, `${names[side]} · reward ${figure(one.reward)}`));
+  const labels = episodes.map((one, side) => () => h(`span.keyed.s${side % 8}`, {}, `${names[side]} · reward ${logged(one.reward, episodes.map((other) => other.reward))}`));
   const root = h("div.comparison.marked", { "data-count": episodes.length > 2 ? "many" : "two" });
   const bar = h("div.row.toolbar", {}, episodes.length > 1 && rows.length > 0 && partingButton(parted, cursor));
   root.append(bar);
@@ -32,7 +32,7 @@ export default async function ({ episodes, names }, signal) {
   if (isOffers) root.append((await import("../negotiation/negotiation.js")).overlaid(episodes, names, cursor));
   if (kinds.every((kind) => kind === "memory")) root.prepend(await memories(episodes, names));
   const onchange = ({ target }) => root.classList.toggle("marked", target.checked);
-  const what = episodes.length > 2 ? `Mark the words that ${names[0]} lacks` : "Mark the words that differ";
+  const what = episodes.length > 2 ? `Highlight differences from ${names[0]}` : "Highlight differences";
   if (episodes.length > 1) bar.append(h("label.check", {}, h("input", { type: "checkbox", checked: true, onchange }), what));
   root.append(aligned({ episodes, labels, rows, cursor, scrolls: !isOffers }, signal));
   return root;
@@ -44,8 +44,8 @@ async function memories(episodes, names) {
 }
 
 function partingButton(turn, cursor) {
-  if (turn == null) return h("span.muted", {}, "The policy did the same in every turn.");
-  return button(".button", `They part at turn ${count(turn)}`, () => cursor.set(turn), { title: "Go there (p)", "data-key": "p" });
+  if (turn == null) return h("span.muted", {}, "No divergence: the policy acted the same in every turn.");
+  return button(".button", `First divergence: turn ${count(turn)}`, () => cursor.set(turn), { title: "Go to this turn (p)", "data-key": "p" });
 }
 
 async function played(episode, kind, label, cursor, signal) {

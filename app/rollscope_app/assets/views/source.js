@@ -15,7 +15,7 @@ export default function ({ id }, signal) {
       "header.heading",
       {},
       h("h2.grow", {}, "Source record"),
-      h("a.button", { href: address(path), target: "_blank" }, "Open as written"),
+      h("a.button", { href: address(path), target: "_blank" }, "Open raw"),
       button(".button", "Close", () => dialog.close()),
     ),
     body,

@@ -8,7 +8,7 @@ export default function ({ run, name }) {
   const path = `runs/${run}/tokenizer`;
   const [current, status] = [h("p.muted"), h("div", { role: "status" })];
   const describe = (name) =>
-    replace(current, name ? `Token ids are decoded with ${name}.` : "None yet. With the policy's tokenizer, token ids become text.", " A new one decodes the stored episodes again, which keep their links and notes.");
+    replace(current, name ? `Token ids are decoded with ${name}.` : "No tokenizer yet. Add the policy's tokenizer to show token ids as text.", " Adding one decodes the stored episodes again. Their links and notes are kept.");
   const give = (send) =>
     attempt(status, async () => {
       replace(status, h("div.notice", {}, "Decoding…"));
@@ -16,7 +16,7 @@ export default function ({ run, name }) {
       const done = await send().finally(() => (controls.disabled = false));
       describe(done.tokenizer.name);
       const misfits = done.misfits > 0 && ` It does not fit ${counted(done.misfits, "episode")}, left unchanged.`;
-      const unchecked = !done.checked && " No episode could show whether it is the right one.";
+      const unchecked = !done.checked && " No episode could be used to check that it is the right tokenizer.";
       replace(status, h("div.notice.good", {}, `Saved. Decoded ${counted(done.decoded, "episode")}.`, misfits, unchecked));
     });
 

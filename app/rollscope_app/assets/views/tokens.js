@@ -19,7 +19,7 @@ export default function ({ me }) {
   const columns = [
     ["Name", "wide", (token) => token.name],
     ["Role", "word", (token) => token.role],
-    ["Made", "word", (token) => moment(token.created_at)],
+    ["Created", "word", (token) => moment(token.created_at)],
     ["", "word", (token) => (token.name === me ? "you" : confirming(".plain", "Revoke", revoke(token)))],
   ];
 
@@ -38,10 +38,10 @@ export default function ({ me }) {
   const form = h(
     "form.row",
     { onsubmit: (event) => (event.preventDefault(), attempt(status, create)) },
-    field("Whose token", name),
+    field("Token owner", name),
     field("Role", role),
-    h("button.button.primary", { type: "submit" }, "Make token"),
+    h("button.button.primary", { type: "submit" }, "Create token"),
   );
   attempt(status, refresh);
-  return h("section.stack", {}, h("h2", {}, "Tokens on this server"), list, form, made, status);
+  return h("section.stack", {}, h("h2", {}, "Access tokens"), list, form, made, status);
 }

@@ -57,7 +57,7 @@ export default function ({ runs, run, formats }, signal) {
     forget();
     files = [...new Map([...files, ...more].map((one) => [one.path, one])).values()];
     if (!isNamed && files.length) name.value = runName(files, runs);
-    replace(status, !more.length && h("div.notice.bad", {}, "That holds no files."));
+    replace(status, !more.length && h("div.notice.bad", {}, "No files were found in that selection."));
     update();
   }
 
@@ -69,7 +69,7 @@ export default function ({ runs, run, formats }, signal) {
     replace(picked, files.length > 0 && [words, left > 0 && `; ${counted(left, "checkpoint file")} left out`, " ", clear]);
     submit.disabled = look.disabled = !wanted.length;
     const isKnown = runs.includes(name.value.trim());
-    hint.textContent = isKnown ? "Adds to the run of this name." : name.value ? "Makes a new run." : "";
+    hint.textContent = isKnown ? "Adds to the run of this name." : name.value ? "Creates a new run." : "";
   }
 
   function newImport() {
@@ -96,7 +96,7 @@ export default function ({ runs, run, formats }, signal) {
     };
     replace(status, h("div.progress", {}, bar, words));
     job = await send(wanted, newImport(), onProgress, signal);
-    words.textContent = "Looking at the files";
+    words.textContent = "Inspecting the files";
   }
 
   /** Files are sent once. Where fields are assumed or missing, the user sees them first. */
