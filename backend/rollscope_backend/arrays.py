@@ -88,4 +88,6 @@ def _packed(name: TokenChannel, values: NDArray[Any]) -> bytes:
 def _unpacked(name: TokenChannel, data: bytes, length: int) -> NDArray[Any]:
     if name == "texts":
         return np.array(wire.decode(data, list[str]), object)
-    return np.frombuffer(data, _INTEGER_TYPES.get(name, "<f4" if len(data) == 4 * length else "<f8"))
+    return np.frombuffer(
+        data, _INTEGER_TYPES.get(name, "<f4" if len(data) == 4 * length else "<f8")
+    )

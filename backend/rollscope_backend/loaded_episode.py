@@ -6,9 +6,7 @@ from rollscope import wire
 from rollscope.model import Episode
 from rollscope_backend.arrays import with_arrays
 from rollscope_db.blocks import Block, Section
-from rollscope_db.queries.episodes import (
-    EpisodeRow,
-)
+from rollscope_db.queries.episodes import EpisodeRow
 from rollscope_db.queries.runs import RunRow
 
 

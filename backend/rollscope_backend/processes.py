@@ -23,13 +23,13 @@ def python(*arguments: str) -> list[str]:
 
 
 def lower_priority() -> None:
-    """Work in the background leaves the processor to the pages that people are waiting for."""
+    """Lower this process's CPU priority, so that background work does not slow the pages."""
     if hasattr(os, "nice"):
         os.nice(5)
 
 
 def take_standard_output() -> IO[bytes]:
-    """For answers to the parent. Whatever a library or a plug-in prints goes to standard error."""
+    """Reserve stdout for replies to the parent. What a library prints goes to stderr."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     return answers

@@ -7,7 +7,7 @@ from rollscope.errors import BadInputError
 from rollscope.wire import printable
 
 UNKNOWN = "\ufffd"
-"""Stands for an id that the tokenizer lacks, which the library would drop unseen."""
+"""Stands for an id that the tokenizer lacks, which the library would silently drop."""
 
 _MAX_CHARACTER_BYTES = 4
 _MAX_NAME = 200
@@ -26,7 +26,7 @@ class RunTokenizer:
             self._compiled = Tokenizer.from_str(json.decode("utf-8-sig")).compile()
         except (KeyboardInterrupt, SystemExit):
             raise
-        except BaseException as error:  # A panic in Rust is no Exception.
+        except BaseException as error:  # A Rust panic is not an Exception.
             raise BadInputError(
                 f"{name} is not a tokenizer.json that can be loaded ({str(error)[:200]})."
             ) from None

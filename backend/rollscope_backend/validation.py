@@ -17,7 +17,7 @@ MAX_AUTHOR = 200
 
 
 def checked_import(note: Note) -> Note:
-    """A note from a file is held to the limits of one that is typed."""
+    """A note from a file has the same limits as one that is typed."""
     text, author = printable(note.text), printable(note.author)
     try:
         tags = checked_tags(note.tags)
@@ -28,7 +28,7 @@ def checked_import(note: Note) -> Note:
             f"a note needs a tag or a text of up to {MAX_TEXT:,} characters, and an author of up "
             f"to {MAX_AUTHOR}"
         )
-    # Not held to the episode's turns: a note outlasts frames that an export leaves out.
+    # Not checked against the episode's turns, since an export may leave out frames.
     if not 0 <= (note.turn or 0) < 2**31:
         raise BadInputError(f"a note is on turn {note.turn}, which is out of range")
     when = note.created_at.replace(tzinfo=note.created_at.tzinfo or UTC)

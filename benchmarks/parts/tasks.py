@@ -9,9 +9,9 @@ from benchmarks.table import Figure, Row
 from benchmarks.timing import cpu
 from rollscope_backend.analysis.task_progress import (
     KINDS,
+    FinalScores,
     ScoreChanges,
     TaskProgress,
-    FinalScores,
     find_task_steps,
 )
 from rollscope_db.columns import Columns, Labels
@@ -43,8 +43,12 @@ def measure(bench: Bench) -> Iterator[Row]:
 def _costs(shape: str, columns: Columns) -> Iterator[Row]:
     _, sort = cpu(lambda: np.argsort(columns.keys["task_key"], kind="stable"))
     found, first = cpu(lambda: TaskProgress(find_task_steps(columns, "train"), None))
-    _, page = cpu(lambda: [(found.cells(task), found.early_and_late(task)) for task in found.order[:50]])
-    _, both = cpu(lambda: ScoreChanges(*(FinalScores(found.task_steps, "reward") for _ in range(2))))
+    _, page = cpu(
+        lambda: [(found.cells(task), found.early_and_late(task)) for task in found.order[:50]]
+    )
+    _, both = cpu(
+        lambda: ScoreChanges(*(FinalScores(found.task_steps, "reward") for _ in range(2)))
+    )
     for name, cost in {"the map": first, "a page's cells": page, "comparing tasks": both}.items():
         yield Row(f"{shape}: {name}, CPU", Figure(cost, "s"), Figure(sort, "s", "one sort"))
     false = np.isin(found.kind, [KINDS.index("learned"), KINDS.index("regressed")]).sum()

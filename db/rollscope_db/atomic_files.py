@@ -9,7 +9,7 @@ from typing import IO
 
 
 @contextmanager
-def drafting(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
     """Writes under another name first, so that the file is whole or absent."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft or path.with_name(f".{secrets.token_hex(8)}")

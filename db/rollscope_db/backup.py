@@ -86,15 +86,15 @@ def _dump_postgresql(store: Store, draft: Path) -> list[str]:
     # Anyone on the machine can read a command's arguments, but not its environment.
     password = url.password or url.query.get("password")
     secret = {"PGPASSWORD": str(password)} if password else {}
-    address = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-    address = address.set(query=url.difference_update_query(["password"]).query)
+    target = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+    target = target.set(query=url.difference_update_query(["password"]).query)
     with store.reading() as connection:
         moment = connection.scalar(select(func.pg_export_snapshot()))
         used = list(connection.scalars(select(blob_uses.c.blob).distinct()))
         # Transcripts are compressed already.
         options = ["--format=custom", "--compress=1", "--no-password", f"--snapshot={moment}"]
         dump = subprocess.run(
-            [program, *options, f"--file={draft}", f"--dbname={address.render_as_string()}"],
+            [program, *options, f"--file={draft}", f"--dbname={target.render_as_string()}"],
             env=os.environ | secret,
             capture_output=True,
             text=True,

@@ -15,7 +15,7 @@ def delete_run(store: Store, run_id: int) -> None:
     with store.writing() as connection:
         unused = _delete_run(connection, lock_run(connection, run_id))
     free_blobs(store, unused)
-    store.settle()
+    store.checkpoint()
 
 
 def delete_empty_run(connection: Connection, run: RunRow) -> set[str]:

@@ -18,7 +18,7 @@ class Lock(enum.IntEnum):
 
 
 def hold_lock(connection: Connection, lock: Lock, *, shared: bool = False) -> None:
-    """Hold an advisory lock until the transaction ends. A write to SQLite already excludes every other."""
+    """Hold an advisory lock until the transaction ends. SQLite needs none: it has one writer."""
     if connection.dialect.name == "postgresql":
         take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         connection.execute(select(take(_LOCK_SPACE, int(lock))))

@@ -50,10 +50,10 @@ def engine_for(url: URL) -> Engine:
 
 
 def read_only_engine(url: URL) -> Engine:
-    address = f"{Path(str(url.database)).absolute().as_uri()}?mode=ro"
+    target = f"{Path(str(url.database)).absolute().as_uri()}?mode=ro"
     return create_engine(
         "sqlite://",
-        creator=lambda: sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True),
+        creator=lambda: sqlite3.connect(target, timeout=BUSY_SECONDS, uri=True),
         poolclass=NullPool,
     )
 

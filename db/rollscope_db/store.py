@@ -94,7 +94,7 @@ class Store:
             if self._before_commit:
                 self._before_commit(connection)
 
-    def settle(self) -> None:
+    def checkpoint(self) -> None:
         """After a large write, flush SQLite's log to the database file and give back free pages."""
         if self._is_sqlite:
             with self._translate_errors(), self._engine.connect() as connection:

@@ -37,7 +37,7 @@ def undo_import(store: Store, import_id: str) -> Undone:
     free_blobs(store, unused)
     if job.run_id is not None:
         fill_segments(store, job.run_id)
-    store.settle()
+    store.checkpoint()
     return undone
 
 

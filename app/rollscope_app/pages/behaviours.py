@@ -82,7 +82,8 @@ def _count(run: Run, query: TrackQuery, found: Behaviour) -> Element:
 
 def _discovery(run: Run, discovery: Discovery) -> Node:
     if not discovery.findings:
-        words = f"No phrase has a significant trend or reward difference in {counted(discovery.sampled, 'episode')}."
+        sample = counted(discovery.sampled, "episode")
+        words = f"No phrase has a significant trend or reward difference in {sample}."
         return empty(words, el("p.muted", "To track a rare phrase, type it in the box above."))
     chosen = query_params.text("kind")
     choices: list[tuple[Node, str, bool]] = [
@@ -116,8 +117,8 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
         el("div.row", el("h2.grow", "Phrases that stand out"), switch("Kind of phrase", choices)),
         el(
             "p.muted",
-            "From the policy's text, strongest first, adjusted for length and multiple comparisons. ",
-            "These are associations, not causes.",
+            "From the policy's text, strongest first. Adjusted for length and multiple tests.",
+            " These are associations, not causes.",
             sampled if discovery.sampled < discovery.episodes else None,
         ),
         table(columns, phrases) if phrases else None,

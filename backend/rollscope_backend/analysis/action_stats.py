@@ -10,15 +10,16 @@ _ACTIONS = "actions."
 _MAX_STOP_REASONS = 12
 
 
-def stop_reasons(columns: Columns, in_split: Mask, sets: Integers, size: int) -> list[dict[str, int]]:
-    """Only the most frequent `here`, since a source may write a sentence of its own each time."""
+def stop_reasons(
+    columns: Columns, in_split: Mask, sets: Integers, size: int
+) -> list[dict[str, int]]:
+    """Count only the most frequent reasons, since a source may word each one differently."""
     labels = columns.labels["stop_reason"]
     inside = (sets >= 0) & (labels.codes >= 0)
     codes, sets = labels.codes[inside], sets[inside]
     totals = np.bincount(labels.codes[in_split] + 1, minlength=len(labels.names) + 1)[1:]
-    frequent = np.lexsort((-np.bincount(codes, minlength=len(totals)), -totals))[
-        :_MAX_STOP_REASONS
-    ].tolist()
+    by_frequency = np.lexsort((-np.bincount(codes, minlength=len(totals)), -totals))
+    frequent = by_frequency[:_MAX_STOP_REASONS].tolist()
     return _by_set(
         {labels.names[code]: np.bincount(sets[codes == code], minlength=size) for code in frequent},
         size,

@@ -24,28 +24,28 @@ def likely_cause(
         return None
     known = ~np.isnan(logged + recomputed)
     if not logged[known].any():
-        return "The trainer logged 0 throughout, so it may have left this group out of training."
+        return "The trainer logged only zeros, so it may have left this group out of training."
     as_zero: list[float | None] = [reward or 0.0 for reward in rewards]
     if not disagree(logged, advantages_in_group(as_zero, estimator)).any():
-        return "The trainer counted the unscored rollouts as reward 0. Here they are left out."
+        return "The trainer counted the unscored episodes as reward 0. Here they are left out."
     for other in _other_estimators(estimator):
         if not disagree(logged, advantages_in_group(rewards, other)).any():
             return f"The logged values of this group fit another formula, {formula(other)}."
     if not recomputed[known].any():
         return (
             "The rewards here give no advantage, so the trainer may have compared them with other "
-            "rollouts, added a penalty, or divided rounding noise by a deviation near 0."
+            "episodes, added a penalty, or divided rounding noise by a std near 0."
         )
     factor = logged[known] @ recomputed[known] / (recomputed[known] @ recomputed[known])
     if factor > 0 and known.sum() > 1 and not disagree(logged, factor * recomputed).any():
         return (
             f"The logged values are {factor:.3g} times the recomputed ones. The trainer may have "
-            "scaled its rewards, or divided by the deviation of the whole batch."
+            "scaled its rewards, or divided by the std of the whole batch."
         )
     if abs(logged[known].mean()) > 0.02 * np.abs(logged[known]).max():
         return (
             "The logged values do not average 0. The file may lack part of this group, or the "
-            "trainer took its baseline from other rollouts."
+            "trainer took its baseline from other episodes."
         )
     return (
         "The trainer may have used another reward than the one in the file: "

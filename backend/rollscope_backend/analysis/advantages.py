@@ -1,4 +1,4 @@
-"""Advantages, recomputed from a group's rewards. Unscored rollouts take no part."""
+"""Advantages, recomputed from a group's rewards. Unscored episodes take no part."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def rloo(r: Floats, mean: Floats, n: Integers) -> Floats:
 
 
 def grpo_loo(r: Floats, group: Integers, groups: Moments, epsilon: float) -> Floats:
-    """RLOO over the deviation of the others. Where they are all equal, NeMo-RL does not divide."""
+    """RLOO divided by the std of the others. Where they are all equal, NeMo-RL does not divide."""
     mean, n = groups.mean[group], groups.count[group]
     squares = groups.squares[group] - (r - mean) ** 2 * n / (n - 1)
     std = np.sqrt(np.maximum(squares, 0) / (n - 2))
@@ -87,7 +87,7 @@ def formula(estimator: Estimator) -> str:
 def disagree(logged: Floats, recomputed: Floats) -> Mask:
     """Where both are known, and differ by more than the producer's arithmetic explains.
 
-    That is float32 noise over a small deviation, bfloat16's eight bits, and the last digit of a
+    That is float32 noise over a small std, bfloat16's eight bits, and the last digit of a
     value that was written with two or three decimals.
     """
     with np.errstate(invalid="ignore", over="ignore"):

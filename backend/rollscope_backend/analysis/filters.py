@@ -74,7 +74,7 @@ def matching(fields: Fields, conditions: Sequence[str], size: int) -> Mask:
 
 
 def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit: int) -> Integers:
-    """Ties keep their order of arrival, so that pages never overlap."""
+    """Ties keep their import order, so that pages never overlap."""
     end = offset + limit
     if not sort:
         return rows[offset:end]
@@ -87,7 +87,7 @@ def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit
 
 
 def _top_candidates(values: Floats, rows: Integers, count: int, *, ascending: bool) -> Integers:
-    """Few rows, among which are the first `count`. A sample tells roughly where those end."""
+    """Narrow `rows` to a few that include the first `count`, with a cutoff from a sample."""
     sample = np.sort(values[rows[::_SAMPLE_STRIDE]] * (1 if ascending else -1))
     place = count // _SAMPLE_STRIDE + 4 * math.isqrt(count // _SAMPLE_STRIDE) + 8
     if place >= len(sample):
@@ -134,7 +134,7 @@ def _compare(name: str, values: Values, comparison: str, text: str) -> Mask:
     if not isinstance(values, np.ndarray):
         if comparison != "=":
             raise InvalidRequestError(f"{name} is not a number. Compare it with = or !=.")
-        # A task may be called `null`, or start with a space, so the text as it stands comes first.
+        # A task may be called `null`, or start with a space, so the exact text is tried first.
         with suppress(InvalidRequestError):
             if (exact := _equals_name(values, text)).any():
                 return exact

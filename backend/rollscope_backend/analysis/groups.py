@@ -1,4 +1,4 @@
-"""A run's groups: who is in each, and what it can teach."""
+"""A run's groups: their members, and whether they give a learning signal."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -14,7 +14,7 @@ SIGNALS: tuple[Signal, ...] = get_args(Signal)
 
 @dataclass(frozen=True)
 class Groups:
-    """One item per group, in order of arrival."""
+    """One item per group, in import order."""
 
     of_episode: Integers
     """For each episode, its group's index, or -1."""
@@ -60,7 +60,9 @@ def find_groups(columns: Columns) -> Groups:
     uneven = np.empty(len(starts), bool)
     for code in np.unique(split):
         in_split = split == code
-        signal[in_split] = _signals(rewards, np.where(judged == rewards.count, success, np.nan), in_split)
+        signal[in_split] = _signals(
+            rewards, np.where(judged == rewards.count, success, np.nan), in_split
+        )
         uneven[in_split] = size[in_split] != _most_common(size[in_split])
     labels = Labels(signal, SIGNALS)
     return Groups(of_episode, keys[first], members, starts, size, rewards, labels, uneven)
@@ -69,9 +71,9 @@ def find_groups(columns: Columns) -> Groups:
 def _signals(rewards: Moments, success: Floats, in_split: Mask) -> Integers:
     """Equal rewards are found by min == max, because a variance is seldom exactly 0.
 
-    Verdicts say whether such a group is wrong or right. Without them, wrong is a reward up to 0
+    `success` says whether such a group is wrong or correct. Without it, wrong is a reward up to 0
     that is not the split's best, or its lowest if that is under half its best (a format bonus of
-    0.1, say), and right is its highest, if 1 or more.
+    0.1, say), and correct is its highest, if 1 or more.
     """
     low, high, success = rewards.low[in_split], rewards.high[in_split], success[in_split]
     worst, best = np.fmin.reduce(low), np.fmax.reduce(high)

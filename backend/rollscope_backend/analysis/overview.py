@@ -78,7 +78,9 @@ def histogram(field: str, values: Floats, where: list[str]) -> list[Bin]:
 class _Aggregator:
     """Describes any division of the run's episodes into sets."""
 
-    def __init__(self, columns: Columns, groups: Groups, components: list[str], in_split: Mask) -> None:
+    def __init__(
+        self, columns: Columns, groups: Groups, components: list[str], in_split: Mask
+    ) -> None:
         self._columns = columns
         self._groups = groups
         self._in_split = in_split

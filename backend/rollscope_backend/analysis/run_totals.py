@@ -1,4 +1,4 @@
-"""The few figures that stand for a run in a list of runs."""
+"""A run's totals, as the list of runs shows them."""
 
 from dataclasses import dataclass
 

@@ -70,7 +70,7 @@ def log_likelihood_ratio(hits: int, trials: int, rate: float) -> float:
 
 
 def is_significant(log_ratio: float) -> bool:
-    """By Chernoff's bound, chance reaches a surprise of s with probability at most exp(-s)."""
+    """By Chernoff's bound, chance reaches a log ratio of s with probability at most exp(-s)."""
     return log_ratio > -math.log(_SIGNIFICANCE_LEVEL)
 
 
@@ -106,7 +106,7 @@ def mean_interval(values: Floats) -> tuple[float, float | None, float | None]:
 
 
 def within_group_effect(rewards: Floats, group_of: Integers, size: int, has: Mask) -> Effect | None:
-    """Rollouts of one group are not independent, so each group gives one difference."""
+    """Episodes of one group are not independent, so each group gives one difference."""
     _, with_it = means(rewards, np.where(has, group_of, -1), size)
     _, without = means(rewards, np.where(has, -1, group_of), size)
     differences = (with_it - without)[~np.isnan(with_it - without)]

@@ -8,22 +8,25 @@ import numpy as np
 from rollscope.model import Split
 from rollscope.tasks import Measure, PassAtK, Span, Standing, Tally, TaskKind
 from rollscope_backend.analysis import statistics
-from rollscope_backend.analysis.moments import means, moments, or_none, int_or_none
+from rollscope_backend.analysis.moments import int_or_none, means, moments, or_none
 from rollscope_backend.analysis.statistics import mean_interval
 from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Mask
 
 
 @dataclass(frozen=True)
 class TaskSteps:
-    """Ordered by task, then by step. A task's episodes with no step make its first visit."""
+    """Episodes grouped by task and training step. Each such pair is called a task-step.
+
+    They are ordered by task, then by step. A task's episodes with no step come first.
+    """
 
     keys: Integers
     """One for each task, ascending."""
     task: Integers
     step: Floats
-    """One for each visit."""
+    """One for each task-step."""
     rows: Integers
-    """The episodes' indexes in the columns, visit after visit."""
+    """The episodes' indexes in the columns, in the order of the task-steps."""
     task_step: Integers
     reward: Floats
     success: Floats
@@ -31,11 +34,11 @@ class TaskSteps:
     without_task: int
 
     def count(self, values: Floats) -> Integers:
-        """How many episodes of each visit have a value."""
+        """How many episodes of each task-step have a value."""
         return np.bincount(self.task_step[~np.isnan(values)], minlength=len(self.task))
 
     def thirds(self, usable: Mask) -> tuple[Integers, Mask, Mask]:
-        """Each task's number of usable visits with a step, and their first and last third."""
+        """Each task's number of usable task-steps with a step, and their first and last third."""
         usable = usable & ~np.isnan(self.step)
         count = np.bincount(self.task[usable], minlength=len(self.keys))
         place = np.cumsum(usable) - 1 - (np.cumsum(count) - count)[self.task]
@@ -44,7 +47,7 @@ class TaskSteps:
         return count, early, usable & (place >= (count - third)[self.task])
 
     def mean(self, values: Floats, chosen: Mask) -> tuple[Integers, Floats]:
-        """Each task's count and mean of the values in the chosen visits."""
+        """Each task's count and mean of the values in the chosen task-steps."""
         return means(values, np.where(chosen, self.task, -1)[self.task_step], len(self.keys))
 
     def of_task(self, task: int) -> Integers:
@@ -89,7 +92,9 @@ class TaskProgress:
         self._episodes = np.bincount(task_steps.task_step, minlength=len(task_steps.task))
         self._rewards = moments(task_steps.reward, task_steps.task_step, len(task_steps.task))
         self._judged = task_steps.count(solved)
-        self._solved = np.bincount(task_steps.task_step[solved == 1], minlength=len(task_steps.task))
+        self._solved = np.bincount(
+            task_steps.task_step[solved == 1], minlength=len(task_steps.task)
+        )
         self.episodes = np.bincount(task_of, minlength=size)
         self.mean_reward = moments(task_steps.reward, task_of, size).mean
         self.solved_rate = means(solved, task_of, size)[1]
@@ -109,7 +114,7 @@ class TaskProgress:
         if self.step_count[task] < 2:
             return None, None
         own = self.task_steps.of_task(task)
-        # With the unjudged visits in between, so that a tally holds all of its range of steps.
+        # Unscored steps in between are included, so that a tally covers its whole range.
         early, late = own[self._early[own]], own[self._late[own]]
         return self._tally(early[0], early[-1] + 1), self._tally(late[0], late[-1] + 1)
 
@@ -119,7 +124,10 @@ class TaskProgress:
         return list(map(self._tally, edges, edges[1:]))
 
     def history(self, task: int) -> list[Tally]:
-        return [self._tally(task_step, task_step + 1) for task_step in self.task_steps.of_task(task).tolist()]
+        return [
+            self._tally(task_step, task_step + 1)
+            for task_step in self.task_steps.of_task(task).tolist()
+        ]
 
     def first_and_last(self, task: int) -> tuple[int | None, int]:
         own = self.task_steps.of_task(task)
@@ -169,7 +177,7 @@ class TaskProgress:
         return change, p_value, np.select(list(cases.values()), codes, KINDS.index("unstable"))
 
     def _pass_at(self, k: int) -> PassAtK:
-        # Visit by visit: the estimator assumes that one policy drew all n samples.
+        # One step at a time: the estimator assumes that one policy drew all n samples.
         estimates = statistics.pass_at_k(self._judged, self._solved, k)
         self.passes[k] = np.where(self.latest < 0, np.nan, estimates[self.latest])
         known = self.passes[k][~np.isnan(self.passes[k])]
@@ -185,32 +193,32 @@ def _solved(task_steps: TaskSteps, chosen: float | None) -> tuple[Floats, Mask, 
     scored = np.bincount(task_of[~np.isnan(task_steps.reward)], minlength=len(task_steps.keys)) > 0
     inferred = scored & ~judged if chosen is None else np.ones(len(task_steps.keys), bool)
     if not inferred.any():
-        return task_steps.success, inferred, "Solved is the source's verdict."
+        return task_steps.success, inferred, "Solved means the success field."
     rewards = task_steps.reward[inferred[task_of] & ~np.isnan(task_steps.reward)]
-    threshold, why = _default_threshold(rewards) if chosen is None else (chosen, "as chosen")
+    threshold, why = _default_threshold(rewards) if chosen is None else (chosen, "")
     by_reward = np.where(np.isnan(task_steps.reward), np.nan, task_steps.reward > threshold)
-    rule = f"a reward above {bar:.{6 if chosen is None else 12}g}, {why}"
+    rule = f"reward > {threshold:.{6 if chosen is None else 12}g}{why}"
     if chosen is not None:
-        rule = f"Solved is {rule}."
+        rule = f"Solved means {rule}."
     elif judged.any():
-        rule = f"Solved is the source's verdict. For tasks with none it is inferred: {rule}."
+        rule = f"Solved means the success field. For tasks without one, using {rule}."
     else:
-        rule = f"The source has no verdicts, so solved is inferred: {rule}."
+        rule = f"No success field; using {rule}."
     return np.where(inferred[task_of], by_reward, task_steps.success), inferred, rule
 
 
 def _default_threshold(rewards: Floats) -> tuple[float, str]:
-    """Where nothing is solved yet, the best reward may be a format bonus, so 1 is the least top."""
+    """Return a threshold and its reason. A best reward below 1 may be only a format bonus."""
     low, high = float(rewards.min()), float(rewards.max())
     if high > 1:
-        return high / 2, "half the highest"
+        return high / 2, " (half the highest reward)"
     if low < high <= 0:
-        return (low + high) / 2, "midway between the lowest and the highest"
-    return 0.5, "half of a full mark of 1"
+        return (low + high) / 2, " (midway between the lowest and highest rewards)"
+    return 0.5, ""
 
 
 def _spans(step: Floats) -> tuple[list[Span], Integers]:
-    """Runs of equally many training steps, and each visit's span, or -1."""
+    """Ranges of equally many training steps, and each task-step's span, or -1."""
     steps = np.unique(step[~np.isnan(step)])
     width = max(-(-len(steps) // _MAX_SPANS), 1)
     parts = (steps[start : start + width] for start in range(0, len(steps), width))
@@ -219,7 +227,7 @@ def _spans(step: Floats) -> tuple[list[Span], Integers]:
 
 
 def _k_values(sizes: Integers) -> list[int]:
-    """Powers of two up to the median visit's size, and that size."""
+    """Powers of two up to the median task-step's size, and that size."""
     if not len(sizes):
         return []
     usual = int(np.sort(sizes)[len(sizes) // 2])
@@ -230,7 +238,7 @@ _ROUNDING = 1e-12
 
 
 class FinalScores:
-    """Each task's mean over the last third of its visits, or over all if none has a step."""
+    """Each task's mean over the last third of its steps, or over all if none has a step."""
 
     def __init__(self, task_steps: TaskSteps, by: Measure) -> None:
         values = task_steps.reward if by == "reward" else task_steps.success
@@ -247,7 +255,7 @@ class FinalScores:
 
 
 class ScoreChanges:
-    """Arrays have one item for each task that has a standing in both runs."""
+    """Arrays have one item for each task that has a final score in both runs."""
 
     def __init__(self, baseline: FinalScores, other: FinalScores) -> None:
         keys, before, after = np.intersect1d(

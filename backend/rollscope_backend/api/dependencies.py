@@ -1,4 +1,4 @@
-"""What routes ask for by type."""
+"""FastAPI dependencies and shared parameters, as annotated types."""
 
 from typing import Annotated
 

@@ -21,6 +21,10 @@ async def open_group(group_id: str, request: Request) -> RedirectResponse:
 
 
 def _redirect(page: str, target: str, request: Request) -> RedirectResponse:
-    forwarded = {name: request.query_params[name] for name in _FORWARDED_PARAMS if name in request.query_params}
+    forwarded = {
+        name: request.query_params[name]
+        for name in _FORWARDED_PARAMS
+        if name in request.query_params
+    }
     query = urlencode({"id": target, **forwarded})
     return RedirectResponse(f"../{page}?{query}")

@@ -1,4 +1,4 @@
-"""Request bodies. A misspelt field is refused, since ignoring it would change numbers unseen."""
+"""Request bodies. A misspelt field is refused, since ignoring it would silently change numbers."""
 
 from dataclasses import is_dataclass
 from functools import partial

@@ -47,7 +47,7 @@ def run_import(
         if reporter.report.error is None:
             raise
     else:
-        store.settle()
+        store.checkpoint()
     return replace(job, status=reporter.status, report=reporter.report)
 
 

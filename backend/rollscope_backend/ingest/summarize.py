@@ -170,15 +170,7 @@ _TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
 class MessageSummary:
     """The searchable text and the counts from one pass over an episode's messages."""
 
-    __slots__ = (
-        "chars",
-        "has_pictures",
-        "policy",
-        "prompts",
-        "text_is_all_it_did",
-        "tools",
-        "turns",
-    )
+    __slots__ = ("chars", "has_images", "is_text_only", "policy", "prompts", "tools", "turns")
 
     def __init__(self, episode: Episode) -> None:
         policy: list[str] = []

@@ -12,7 +12,7 @@ from rollscope_backend.readers.problems import describe_failure
 
 ENTRY_POINT_GROUP = "rollscope.readers"
 
-# The looser a format, the later it is asked. Home-made files are the last resort.
+# The looser a format, the later it is asked. Custom files are the last resort.
 _BUILT_IN = (
     "rollscope_export.reader:ExportReader",
     "slime.reader:SlimeReader",

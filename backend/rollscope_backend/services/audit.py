@@ -1,4 +1,4 @@
-"""Applying the rules to a run, and finding again what they counted."""
+"""Running the audit's rules on a run, and listing the rows that they flagged."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -27,7 +27,7 @@ _TRAINING_RULES: tuple[Rule, ...] = (
     output_rules.identical_outputs,
     data_rules.no_signal,
 )
-"""Nothing is learned from eval rollouts, so these leave them alone."""
+"""Nothing is learned from eval episodes, so these leave them alone."""
 _DATA_RULES: tuple[Rule, ...] = (
     output_rules.inconsistent_reward,
     data_rules.advantage_disagrees,
@@ -94,7 +94,9 @@ class AuditedRows(Mapping[str, Integers]):
 def _context(run: RunRow, data: RunData, split: Split) -> AuditContext:
     in_split = data.columns.labels["split"].equals(split)
     advantages = data.advantages(run.estimator)
-    return AuditContext(data.columns, data.groups, in_split, advantages, run.estimator, run.components)
+    return AuditContext(
+        data.columns, data.groups, in_split, advantages, run.estimator, run.components
+    )
 
 
 def _apply(name: str, data: RunData, context: AuditContext, split: Split) -> RuleResult | None:

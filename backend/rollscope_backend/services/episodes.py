@@ -56,7 +56,7 @@ def list_episodes(cache: RunCache, run: RunRow, query: EpisodeQuery) -> EpisodeP
 def summaries_of(
     cache: RunCache, run: RunRow, data: RunData, page: Integers, search: Search
 ) -> list[EpisodeSummary]:
-    """Of some rows of the columns, with snippets if the search has a text."""
+    """Summarise some rows of the columns, with snippets if the search has a text."""
     numbers = data.columns.keys["number"][page].tolist()
     advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
     with cache.store.reading() as connection:
@@ -73,7 +73,7 @@ def summaries_of(
 
 
 def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
-    """From indexes alone, so that a link opens at once however large its run is."""
+    """Uses only SQL indexes, so that a link opens at once however large its run is."""
     loaded = load_episode(cache, episode_id)
     run, row, episode = loaded.run, loaded.row, loaded.episode
     step, group_key = row.summary.train_step, row.summary.group_key
@@ -114,12 +114,12 @@ def episode_source(cache: RunCache, episode_id: str) -> bytes:
 
 
 def episode_image(cache: RunCache, episode_id: str, blob: str) -> tuple[Image, bytes]:
-    """Media is reached through its episode, so whoever may see one may see exactly the other."""
+    """An image is fetched through its episode, so the episode's access rules apply to it."""
     episode = load_episode(cache, episode_id).episode
     for image in images_in(episode.messages, episode.frames):
         if image.blob == blob:
             return image, cache.store.blobs.get(blob)
-    raise NotFoundError(f"Episode {episode_id} has no such picture.")
+    raise NotFoundError(f"Episode {episode_id} has no such image.")
 
 
 def load_episode(cache: RunCache, episode_id: str) -> LoadedEpisode:

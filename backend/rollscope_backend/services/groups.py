@@ -9,7 +9,7 @@ from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.groups import SIGNALS
-from rollscope_backend.analysis.moments import or_none, int_or_none
+from rollscope_backend.analysis.moments import int_or_none, or_none
 from rollscope_backend.services.episodes import (
     best_first,
     check_page,

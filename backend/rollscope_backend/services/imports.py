@@ -72,7 +72,7 @@ def list_imports(store: Store, run_id: int | None) -> list[Import]:
     return list(map(describe_import, found))
 
 
-def sum_up_import(store: Store, import_id: str, findings: ImportFindings) -> Import:
+def merge_import_reports(store: Store, import_id: str, findings: ImportFindings) -> Import:
     rounds.merge_reports(store, import_id, findings)
     return get_import(store, import_id)
 
@@ -83,7 +83,7 @@ def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
         # Allow undo of a job that keeps retrying on a full disk.
         if job.status == "queued" and job.report.error:
             jobs.set_status(connection, job.id, "interrupted")
-    with gc.freeing(store, job.run_id):
+    with gc.collecting(store, job.run_id):
         undone = undo.undo_import(store, import_id)
     uploads_of(store, settings).discard(import_id)
     clear_deleted_runs(store, settings)

@@ -1,4 +1,4 @@
-"""What became of the answer in a memory: counted over a run, and chunk by chunk in a group."""
+"""Whether memories kept the answer: counted over a run, and chunk by chunk in a group."""
 
 from functools import partial
 

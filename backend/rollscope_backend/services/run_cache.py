@@ -24,7 +24,7 @@ T = TypeVar("T")
 _CACHED_RUNS = 8
 _CACHED_SEARCHES = 128
 _LAG_PER_EPISODE = 1e-5
-"""Seconds. About ten times what it takes to derive a run's figures anew."""
+"""Seconds. About ten times what it takes to recompute a run's statistics."""
 
 
 class Derived(Generic[T]):
@@ -95,7 +95,7 @@ class RunCache:
     def data(self, run: RunRow, *, latest: bool = False) -> RunData:
         """While a large run is being imported, it may be a few seconds old, unless `latest`.
 
-        Every batch would else make every reader wait for the groups to be found again.
+        Otherwise every batch would make all readers wait while the groups are recomputed.
         """
         entry = self._runs.get(run.key, _CachedRun)
         data = entry.data
@@ -119,7 +119,7 @@ class RunCache:
             return data
 
     def totals(self, run: RunRow) -> tuple[Totals, int]:
-        """With the number of episodes that had arrived by then. They outlast the run's columns."""
+        """Return the totals and the episode count they cover. They stay cached after eviction."""
         if found := self._totals.peek((run.key, run.version, run.next_episode)):
             return found, run.next_episode
         data = self.data(run)

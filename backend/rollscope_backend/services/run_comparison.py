@@ -15,11 +15,11 @@ from rollscope.tasks import (
     TaskChange,
 )
 from rollscope_backend.analysis.splits import SPLITS, splits_of
-from rollscope_backend.analysis.task_progress import ScoreChanges, FinalScores
+from rollscope_backend.analysis.task_progress import FinalScores, ScoreChanges
 from rollscope_backend.services.episodes import check_page
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_backend.services.runs import run_overview
-from rollscope_backend.services.tasks import tasks_by_key, task_steps_of
+from rollscope_backend.services.tasks import task_steps_of, tasks_by_key
 from rollscope_db.queries.runs import RunRow
 
 _FINAL_SCORES = Derived[FinalScores](keep=4)
@@ -32,7 +32,9 @@ def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
     if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
         raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
     run_data = [cache.data(run) for run in runs]
-    common = [split for split in SPLITS if all(split in splits_of(data.columns) for data in run_data)]
+    common = [
+        split for split in SPLITS if all(split in splits_of(data.columns) for data in run_data)
+    ]
     curves = [_curves(cache, run, query.split or next(iter(common), None)) for run in runs]
     baseline, *others = (
         (run, _final_scores(data, shown.split, query.by))
@@ -98,4 +100,6 @@ def _difference(cache: RunCache, baseline: _Side, other: _Side, limit: int) -> D
 
 
 def _final_scores(data: RunData, split: Split, by: Measure) -> FinalScores:
-    return data.cached(_FINAL_SCORES).get((split, by), lambda: FinalScores(task_steps_of(data, split), by))
+    return data.cached(_FINAL_SCORES).get(
+        (split, by), lambda: FinalScores(task_steps_of(data, split), by)
+    )

@@ -95,6 +95,6 @@ def _checked(estimator: Estimator) -> Estimator:
 
 
 def delete_run(store: Store, settings: Settings, run_id: int) -> None:
-    with gc.freeing(store, run_id):
+    with gc.collecting(store, run_id):
         delete.delete_run(store, run_id)
     clear_deleted_runs(store, settings)

@@ -30,7 +30,8 @@ class SearchProgress:
         blocks = columns.keys["block"]
         with self._lock:
             self._scan(int(blocks.max(initial=-1)) + 1, math.inf if seconds is None else seconds)
-            places, reached, deleted = np.append(self._matches, -1), self._next_block, self._deleted_blocks
+            places = np.append(self._matches, -1)
+            reached, deleted = self._next_block, self._deleted_blocks
         wanted = blocks << _SLOT_BITS | columns.keys["slot"]
         found: Mask = places[places[:-1].searchsorted(wanted)] == wanted
         if len(deleted) and len(moved := np.flatnonzero(np.isin(blocks, deleted))):
@@ -49,4 +50,5 @@ class SearchProgress:
                 break
         self._matches = np.concatenate([self._matches, np.array(places, np.int64)])
         deleted = np.setdiff1d(np.arange(self._next_block, reached), np.array(seen, np.int64))
-        self._deleted_blocks, self._next_block = np.concatenate([self._deleted_blocks, deleted]), reached
+        self._deleted_blocks = np.concatenate([self._deleted_blocks, deleted])
+        self._next_block = reached

@@ -110,7 +110,9 @@ def _progress(data: RunData, split: Split, solved_above: float | None) -> TaskPr
     if solved_above is not None and not math.isfinite(solved_above):
         raise InvalidRequestError("The reward above which a task is solved must be finite.")
     key = (split, solved_above)
-    return data.cached(_PROGRESS).get(key, lambda: TaskProgress(task_steps_of(data, split), solved_above))
+    return data.cached(_PROGRESS).get(
+        key, lambda: TaskProgress(task_steps_of(data, split), solved_above)
+    )
 
 
 def _summary(progress: TaskProgress, index: int, task: Task) -> TaskSummary:

@@ -1,4 +1,4 @@
-"""An episode's token traces, with each token's text where it can be had."""
+"""An episode's token traces, with each token's text where it is available."""
 
 from typing import Any
 

@@ -203,8 +203,8 @@ def _values(rows: Iterable[object], columns: Sequence[str]) -> list[list[Cell]]:
 def _print_list(
     rows: Sequence[_Row], fields: list[Field], query: EpisodeQuery | GroupQuery, last: str
 ) -> None:
-    used = [re.split(r"!=|[<>=]", condition)[0].strip() for condition in query.where]
-    columns = list_columns(fields, [*used, (query.sort or "").removeprefix("-")])
+    used: list[str] = [re.split(r"!=|[<>=]", condition)[0].strip() for condition in query.where]
+    columns: list[Field] = list_columns(fields, [*used, (query.sort or "").removeprefix("-")])
     names = ["id", *(field.name for field in columns), last]
     cells = [[_value(row, name) for name in names] for row in rows]
     print_table(names, cells, prose=True, fields=columns)

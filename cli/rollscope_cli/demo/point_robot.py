@@ -13,7 +13,7 @@ CELLS_A_SIDE = 24
 START = np.array([0.0, -0.75])
 GOAL = np.array([0.0, 0.7])
 WALL_HALF_SIZE = np.array([0.55, 0.08])
-"""The wall lies across the middle of the square from -1 to 1. Leaving the square ends an episode."""
+"""The wall crosses the middle of the square from -1 to 1. Leaving the square ends an episode."""
 
 _GENERATIONS = 12
 _BATCH = 400

@@ -47,7 +47,7 @@ def collect_garbage(store: Store) -> None:
 
 
 @contextmanager
-def freeing(store: Store, run_id: int | None) -> Iterator[None]:
+def collecting(store: Store, run_id: int | None) -> Iterator[None]:
     """Wrap a deletion from the run, so that its blobs are collected even after a crash."""
     with store.reading() as connection:
         used = select(blob_uses.c.blob).where(blob_uses.c.run_id == run_id).distinct()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rollscope.errors import NotFoundError
-from rollscope_db.atomic_files import drafting, sync_folder
+from rollscope_db.atomic_files import atomic_write, sync_folder
 from rollscope_db.blobs.base import OWNER, PENDING, blob_key, blobs_in, new_note, notes_among
 
 
@@ -27,7 +27,7 @@ class FolderBlobs:
         self.sync(contents)
 
     def write(self, blob: str, content: bytes | Path, draft: Path | None = None) -> None:
-        with drafting(self._path(blob), draft) as file:
+        with atomic_write(self._path(blob), draft) as file:
             if isinstance(content, Path):
                 with content.open("rb") as source:
                     shutil.copyfileobj(source, file)
@@ -77,7 +77,7 @@ class FolderBlobs:
         return None
 
     def set_owner(self, owner: str) -> None:
-        with drafting(self.root / OWNER) as draft:
+        with atomic_write(self.root / OWNER) as draft:
             draft.write(owner.encode())
         sync_folder(self.root)
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from rollscope.errors import NotFoundError
-from rollscope_db.atomic_files import drafting
+from rollscope_db.atomic_files import atomic_write
 from rollscope_db.blobs.base import OWNER, PENDING, blob_key, blobs_in, new_note, notes_among
 from rollscope_db.blobs.s3_client import Bucket, concurrently
 
@@ -54,7 +54,7 @@ class S3Blobs:
         try:
             os.utime(path)
         except FileNotFoundError:
-            with drafting(path) as draft:
+            with atomic_write(path) as draft:
                 size = sum(map(draft.write, self.bucket.read(blob_key(blob))))
             self._make_room(size)
         return path

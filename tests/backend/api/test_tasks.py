@@ -94,7 +94,9 @@ def test_a_task_has_its_history_and_keeps_up_with_new_episodes(site):
 
 
 def test_runs_are_compared_by_where_their_shared_tasks_ended(site):
-    site.add(practised(a=(8, 2), b=(0, 8), c=(4, 4), own=(1,)) + task_step("x", 1, [None]), run="old")
+    site.add(
+        practised(a=(8, 2), b=(0, 8), c=(4, 4), own=(1,)) + task_step("x", 1, [None]), run="old"
+    )
     site.add(practised(a=(0, 8), b=(8, 6), c=(1, 4)) + task_step("x", 1, [1]), run="new")
     found = site.get("comparison", run=["old", "new"])
     assert [step["mean_reward"] for step in found["runs"][0]["steps"]] == [13 / 32, 14 / 24]
@@ -113,6 +115,8 @@ def test_runs_are_compared_by_where_their_shared_tasks_ended(site):
 
 def test_rounding_is_no_change_and_a_reused_name_is_flagged(site):
     site.add(task_step("a", None, [0.1, 0.2, 0.3]) + task_step("b", None, [0]), run="old")
-    site.add(task_step("a", None, [0.3, 0.2, 0.1]) + task_step("b", None, [1], prompt="Other"), run="new")
+    site.add(
+        task_step("a", None, [0.3, 0.2, 0.1]) + task_step("b", None, [1], prompt="Other"), run="new"
+    )
     (one,) = site.get("comparison", run=["old", "new"])["differences"]
     assert (one["higher"], one["lower"], one["improved"][0]["text_differs"]) == (1, 0, True)

@@ -1,4 +1,4 @@
-"""What a rule is given, and what it gives back."""
+"""The input and the result of an audit rule."""
 
 import math
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class AuditContext:
 
     @cached_property
     def mixed(self) -> Mask:
-        """The groups that rank one rollout above another."""
+        """The groups that rank one episode above another."""
         return self.groups_in_split & self.groups.signal.equals("mixed")
 
     @cached_property
@@ -89,7 +89,7 @@ def fraction(part: Mask, whole: Mask) -> float:
 
 
 def percent(value: float) -> str:
-    """Only none is 0% and only all is 100%."""
+    """Write a percentage, without rounding a nonzero share to 0% or a partial one to 100%."""
     if 0 < value < 0.01 or 0.99 < value < 1:
         return "under 1%" if value < 0.5 else "over 99%"
     return f"{value:.0%}"

@@ -1,11 +1,11 @@
-"""Rules about rollouts that teach nothing, went missing, or were recorded inconsistently."""
+"""Rules about episodes that teach nothing, went missing, or were recorded inconsistently."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from rollscope_backend.analysis.advantages import advantages, disagree, formula
-from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, percent, fraction
+from rollscope_backend.analysis.audit.context import AuditContext, RuleResult, fraction, percent
 
 _NO_SIGNAL_NOTE, _NO_SIGNAL_WARNING = 0.2, 0.5
 _WARNING_FRACTION = 0.05
@@ -17,7 +17,7 @@ def no_signal(run: AuditContext) -> RuleResult | None:
     eligible = run.groups_in_split & ~signal.equals("single")
     equal = eligible & ~run.mixed
     worst = fraction(equal, eligible)
-    kinds = {"all wrong": "all_wrong", "all right": "all_right", "tied": "tied"}
+    kinds = {"all wrong": "all_wrong", "all correct": "all_right", "tied": "tied"}
     counts = {words: (equal & signal.equals(name)).sum() for words, name in kinds.items()}
     detail = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
     detail += ". Every advantage in them is 0."
@@ -38,7 +38,7 @@ def no_signal(run: AuditContext) -> RuleResult | None:
         eligible,
         worst >= _NO_SIGNAL_WARNING,
         detail,
-        "Groups of two or more scored rollouts whose rewards are all equal. Reported from 20% of "
+        "Groups of two or more scored episodes whose rewards are all equal. Reported from 20% of "
         "groups, or from half of 20 or more in the last quarter of the training steps.",
     )
 
@@ -50,7 +50,7 @@ def uneven_groups(run: AuditContext) -> RuleResult | None:
     usual = run.groups.size[run.groups_in_split & ~uneven][0]
     sizes = run.groups.size[uneven]
     causes = (
-        (sizes < usual, "smaller, as when rollouts are dropped or still arriving"),
+        (sizes < usual, "smaller, as when episodes are dropped or still arriving"),
         (sizes > usual, "larger, as when one prompt is drawn twice in a step"),
     )
     parts = "; ".join(f"{found.sum():,} {words}" for found, words in causes if found.any())

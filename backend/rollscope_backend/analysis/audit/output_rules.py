@@ -1,12 +1,12 @@
-"""Rules about rollouts that say the same thing."""
+"""Rules about episodes that say the same thing."""
 
 import numpy as np
 
 from rollscope_backend.analysis.audit.context import (
     AuditContext,
     RuleResult,
-    percent,
     fraction,
+    percent,
     run_starts,
 )
 from rollscope_backend.analysis.moments import moments
@@ -26,7 +26,7 @@ def inconsistent_reward(run: AuditContext) -> RuleResult | None:
     rows = np.flatnonzero(run.scored & _has_output(run) & (keys["task_key"] != NO_KEY))
     if not len(rows):
         return None
-    # The three are independent hashes, so one word tells their combinations apart.
+    # The three are independent hashes, so mixing them gives a key for the combination.
     case = keys["task_key"][rows] ^ keys["output_key"][rows] * 3 ^ keys["context_key"][rows] * 5
     distinct, case_of = np.unique(case, return_inverse=True)
     rewards = moments(run.reward[rows], case_of, len(distinct))
@@ -48,7 +48,7 @@ def inconsistent_reward(run: AuditContext) -> RuleResult | None:
         True,
         f"{outputs} given more than one reward, up to {gap[differs].max():.3g} apart. The grader "
         "is noisy, has changed, or depends on something that the record lacks.",
-        "Episodes with the same task, prompts, policy output, tool results and pictures as "
+        "Episodes with the same task, prompts, policy output, tool results and images as "
         "another, whose rewards differ by more than 1% of the split's standard deviation.",
     )
 
@@ -63,22 +63,25 @@ def diversity_collapse(run: AuditContext) -> RuleResult | None:
     repeats = 2 * distinct <= outputs_known
     variation = _length_variation(run)
     before = variation[early & ~np.isnan(variation)]
-    near_duplicates = repeats | (variation < _MAX_VARIATION_RATIO * (np.median(before) if len(before) else 0))
-    pooled = fraction(near_duplicates, early | late)
-    log_ratio = sum(log_likelihood_ratio((near_duplicates & one).sum(), one.sum(), pooled) for one in (early, late))
-    if fraction(near_duplicates, late) - fraction(near_duplicates, early) < _MIN_RISE or not is_significant(log_ratio):
+    usual = np.median(before) if len(before) else 0
+    alike = repeats | (variation < _MAX_VARIATION_RATIO * usual)
+    pooled, at_first, at_last = (fraction(alike, one) for one in (early | late, early, late))
+    log_ratio = sum(
+        log_likelihood_ratio((alike & one).sum(), one.sum(), pooled) for one in (early, late)
+    )
+    if at_last - at_first < _MIN_RISE or not is_significant(log_ratio):
         return None
     return RuleResult(
         "Diversity within groups is collapsing",
         "group",
-        near_duplicates & late,
+        alike & late,
         late,
         True,
-        f"Groups of look-alikes rose from {percent(fraction(near_duplicates, early))} in the first quarter of "
-        f"the training steps to {percent(fraction(near_duplicates, late))} in the last. Of those counted, "
+        f"Groups of near-duplicates rose from {percent(at_first)} in the first quarter of the "
+        f"training steps to {percent(at_last)} in the last. Of those counted, "
         f"{(repeats & late).sum():,} repeat outputs exactly.",
         "Groups in the last quarter of the training steps with at most half as many distinct "
-        "outputs as rollouts, or whose lengths vary under a fifth as much as was usual in the "
+        "outputs as episodes, or whose lengths vary under a fifth as much as was usual in the "
         "first quarter. Reported when their share has risen by 20 points, and beyond chance.",
     )
 
@@ -90,13 +93,13 @@ def identical_outputs(run: AuditContext) -> RuleResult | None:
     if same.sum() < _MIN_COUNT or fraction(same, eligible) < _MIN_IDENTICAL_FRACTION:
         return None
     return RuleResult(
-        "Every rollout in the group is the same",
+        "Every episode in the group is the same",
         "group",
         same,
         eligible,
         True,
         "The policy explores nothing in these groups. Check the sampling temperature and seeds.",
-        "Groups whose rollouts all have the same output. Reported from half of the groups.",
+        "Groups whose episodes all have the same output. Reported from half of the groups.",
     )
 
 
@@ -118,7 +121,7 @@ def _distinct_outputs(run: AuditContext) -> tuple[Integers, Integers]:
 
 
 def _length_variation(run: AuditContext) -> Floats:
-    """Each group's deviation over its mean. A cap makes lengths equal whatever was written."""
+    """Each group's coefficient of variation of length, leaving out truncated episodes."""
     whole = _has_output(run) & ~run.truncated
     lengths = moments(run.columns.numbers["chars"], run.group_of(whole), len(run.groups))
     variation = np.full(len(run.groups), np.nan)

@@ -1,4 +1,4 @@
-"""Rules about what decides the order of a group's rollouts."""
+"""Rules about what decides the order of a group's episodes."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,16 @@ import numpy as np
 from rollscope_backend.analysis.audit.context import (
     AuditContext,
     RuleResult,
-    percent,
     fraction,
+    percent,
     run_starts,
 )
 from rollscope_backend.analysis.moments import moments
-from rollscope_backend.analysis.statistics import is_significant, log_factorials, log_likelihood_ratio
+from rollscope_backend.analysis.statistics import (
+    is_significant,
+    log_factorials,
+    log_likelihood_ratio,
+)
 from rollscope_db.columns import Floats, Integers, Mask
 
 _LENGTH_UNITS = {"metrics.response_tokens": "tokens", "chars": "characters", "turns": "turns"}
@@ -30,7 +34,7 @@ class _LengthOrders:
     levels: Integers
     """The number of distinct rewards."""
     probability: Floats
-    """That lengths dealt at random fall in the rewards' order, in one given direction."""
+    """The probability that shuffled lengths follow the rewards' order in one given direction."""
     shorter_wins: Mask
     longer_wins: Mask
 
@@ -46,12 +50,20 @@ def length_ranking(run: AuditContext) -> RuleResult | None:
     tiers = (
         (eligible, 0.6, ""),
         (eligible & (orders.levels > 2), 0.25, " that have three or more distinct rewards"),
-        (eligible & (orders.probability <= 0.001), 0.05, " whose order chance gives once in 1,000 or less"),
+        (
+            eligible & (orders.probability <= 0.001),
+            0.05,
+            " whose order has a chance of 1 in 1,000 or less",
+        ),
     )
     for tier, needed, which in tiers:
         is_shorter = (tier & orders.shorter_wins).sum() >= (tier & orders.longer_wins).sum()
         flagged = tier & (orders.shorter_wins if is_shorter else orders.longer_wins)
-        count, trials, expected = int(flagged.sum()), int(tier.sum()), orders.probability[tier].sum()
+        count, trials, expected = (
+            int(flagged.sum()),
+            int(tier.sum()),
+            orders.probability[tier].sum(),
+        )
         if (
             count >= _MIN_GROUPS
             and count - expected >= needed * (eligible.sum() - expected)
@@ -64,7 +76,7 @@ def length_ranking(run: AuditContext) -> RuleResult | None:
                 flagged,
                 eligible,
                 True,
-                f"Wherever two rewards differ in these groups, the {winner} rollout (in "
+                f"Wherever two rewards differ in these groups, the {winner} episode (in "
                 f"{_LENGTH_UNITS[field]}) has the higher. Chance would give {expected:,.1f} such "
                 "groups. This is an association: the reward need not measure length.",
                 f"Groups{which} in which length puts the rewards in exact order. Reported when, "
@@ -95,7 +107,7 @@ def minor_component(run: AuditContext) -> RuleResult | None:
         flagged,
         run.mixed,
         bool(weight >= _MINOR_WARNING),
-        f"Of these groups, {parts}. They carry {percent(weight)} of all advantage, by size.",
+        f"Of these groups, {parts}. They carry {percent(weight)} of the total absolute advantage.",
         "Groups in which one component accounts for 99% of the variance of the rewards, though "
         "over its whole range it moves the reward by at most a quarter of the reward's range. "
         "Reported from 10% of the groups whose rewards differ.",
@@ -142,8 +154,9 @@ def _decided_by(run: AuditContext, values: Floats) -> Mask:
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         slope = covariance / part.squares
         fits = varies & (slope * covariance >= _MIN_R_SQUARED * rewards.squares)
-        fits &= np.abs(slope) * np.ptp(values[known]) <= _MAX_MINOR_RANGE * np.ptp(run.reward[run.scored])
-    # Any number fits a group of two. A real component has one weight; a bystander has both signs.
+        reward_range = np.ptp(run.reward[run.scored])
+        fits &= np.abs(slope) * np.ptp(values[known]) <= _MAX_MINOR_RANGE * reward_range
+    # Any slope fits a group of two. A real component has one weight, and so one sign.
     fewer, more = sorted((fits & (slope > 0), fits & (slope < 0)), key=np.count_nonzero)
     if more.sum() <= 4 * fewer.sum():
         return np.zeros(size, bool)

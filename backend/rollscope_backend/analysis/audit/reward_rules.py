@@ -1,4 +1,4 @@
-"""Rules about bad rollouts that the reward reinforces."""
+"""Rules about bad episodes that the reward reinforces."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def loop_advantaged(run: AuditContext) -> RuleResult | None:
 
 def truncated_advantaged(run: AuditContext) -> RuleResult | None:
     labels = run.columns.labels
-    # To last until the time limit is the very aim of many control tasks.
+    # In many control tasks, the goal is to last until the time limit.
     survived = (
         labels["stop_reason"].equals("turn_limit")
         & (run.columns.keys["output_key"] == NO_KEY)
@@ -40,14 +40,14 @@ def failure_advantaged(run: AuditContext) -> RuleResult | None:
     if not flagged.any():
         return None
     return RuleResult(
-        "Failed rollouts outrank successful ones",
+        "Failed episodes outrank successful ones",
         "episode",
         flagged,
         eligible,
         fraction(flagged, eligible) >= _WARNING_FRACTION,
         f"Their mean advantage is {run.advantages[flagged].mean():+.3g}: in their groups, the "
-        "reward and the verdict pull in opposite directions.",
-        "Rollouts judged a failure that have a positive advantage, and a higher reward than a "
+        "reward disagrees with the success field.",
+        "Failed episodes that have a positive advantage, and a higher reward than a "
         "success in the same group.",
     )
 
@@ -62,7 +62,7 @@ def _errors(run: AuditContext) -> Mask:
 
 
 def _advantaged(run: AuditContext, flawed: Mask, adjective: str, which: str) -> RuleResult | None:
-    """Where every rollout has the flaw, one of them must come out ahead, which proves nothing."""
+    """Where every episode has the flaw, one of them must come out ahead, which proves nothing."""
     eligible = run.scored & flawed & run.members(run.count_by_group(run.scored & ~flawed) > 0)
     flagged = eligible & (run.advantages > _ZERO)
     if not flagged.any():
@@ -73,13 +73,13 @@ def _advantaged(run: AuditContext, flawed: Mask, adjective: str, which: str) -> 
     is_penalised = bool(mean + 2 * values.std() / np.sqrt(len(values)) < -_ZERO)
     effect = "penalises" if is_penalised else "does not clearly penalise"
     return RuleResult(
-        f"{adjective} rollouts have a positive advantage",
+        f"{adjective} episodes have a positive advantage",
         "episode",
         flagged,
         eligible,
         not is_penalised,
         f"Training makes these more likely. On the whole the reward {effect} "
-        f"{adjective.lower()} rollouts: their mean advantage is {round(mean, 9) + 0:+.3g}.",
-        f"Rollouts {which} and have a positive advantage, in groups that also have a scored "
-        "rollout without that flaw.",
+        f"{adjective.lower()} episodes: their mean advantage is {round(mean, 9) + 0:+.3g}.",
+        f"Episodes {which} and have a positive advantage, in groups that also have a scored "
+        "episode without that flaw.",
     )

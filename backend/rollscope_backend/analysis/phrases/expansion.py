@@ -1,4 +1,4 @@
-"""From seeds to whole phrases, each listed once."""
+"""Extends significant n-grams into whole phrases, and lists each phrase once."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollscope.behaviours import FindingKind
-from rollscope_backend.analysis.phrases.ngrams import Threshold, Ngram, significant_ngrams
+from rollscope_backend.analysis.phrases.ngrams import Ngram, Threshold, significant_ngrams
 from rollscope_backend.analysis.phrases.scores import Sample, Scorer, Scores
 from rollscope_backend.analysis.phrases.words import Tokens, tokenise
 from rollscope_db.columns import Integers
@@ -41,17 +41,20 @@ def find_phrases(sample: Sample) -> list[Phrase]:
     ngrams, scorer, threshold = significant_ngrams(sample, tokens)
     covered = np.zeros(len(tokens.hashes), bool)
     phrases: list[Phrase] = []
-    # Long phrases go first. A word that several of them share would else be listed in their place.
+    # Long phrases go first. Otherwise a word that they share would be listed instead.
     for shortest in _MIN_TOKENS_BY_PASS:
         limit = len(phrases) + _MAX_PHRASES
         for ngram in ngrams:
-            # A seed counts only where no phrase so far explains it.
+            # An n-gram counts only where no phrase so far explains it.
             is_free = ~covered[ngram.positions[:, None] + np.arange(ngram.size)].any(axis=1)
             free = ngram.positions[is_free]
             if not len(free) or not threshold.strength(_scores(scorer, tokens, free))[0]:
                 continue
             positions, size = _extend(tokens, Ngram(ngram.size, free, ngram.strength))
-            if size >= shortest and (new := _phrase(tokens, scorer, threshold, positions, size)).kinds:
+            if (
+                size >= shortest
+                and (new := _phrase(tokens, scorer, threshold, positions, size)).kinds
+            ):
                 covered[(positions[:, None] + np.arange(size)).ravel()] = True
                 _add(phrases, new)
             if len(phrases) == limit:
@@ -66,7 +69,7 @@ def _scores(scorer: Scorer, tokens: Tokens, positions: Integers) -> Scores:
 
 
 def _extend(tokens: Tokens, ngram: Ngram) -> tuple[Integers, int]:
-    """Grows the seed while nearly all episodes go on alike. Returns its positions and its size."""
+    """Extend the n-gram while nearly all episodes continue alike. Return positions and size."""
     _, first = np.unique(tokens.text_of[ngram.positions], return_index=True)
     occurrences, positions, size = ngram.positions[first], ngram.positions, ngram.size
     needed = _KEPT_SHARE * len(occurrences)
@@ -75,7 +78,9 @@ def _extend(tokens: Tokens, ngram: Ngram) -> tuple[Integers, int]:
         while size < limit:
             shift = -1 if is_leftward else size
             extendable = _within_text(tokens, occurrences, shift)
-            choices, counts_of_token = np.unique(tokens.hashes[extendable + shift], return_counts=True)
+            choices, counts_of_token = np.unique(
+                tokens.hashes[extendable + shift], return_counts=True
+            )
             if counts_of_token.max(initial=0) < max(_NEXT_TOKEN_SHARE * len(occurrences), needed):
                 break
             token = choices[counts_of_token.argmax()]
@@ -92,7 +97,9 @@ def _within_text(tokens: Tokens, positions: Integers, shift: int) -> Integers:
     return positions[(moved >= tokens.firsts[text]) & (moved < tokens.firsts[text + 1])]
 
 
-def _phrase(tokens: Tokens, scorer: Scorer, threshold: Threshold, positions: Integers, size: int) -> Phrase:
+def _phrase(
+    tokens: Tokens, scorer: Scorer, threshold: Threshold, positions: Integers, size: int
+) -> Phrase:
     episodes, first = np.unique(tokens.text_of[positions], return_index=True)
     read = positions[first][:: max(len(first) // _SPELLINGS_READ, 1)]
     spellings = Counter(tokens.original_text(position, size) for position in read)
@@ -111,11 +118,13 @@ def _phrase(tokens: Tokens, scorer: Scorer, threshold: Threshold, positions: Int
     }
     kinds = [kind for kind, z in tests.items() if z >= threshold.z]
     coverage = int(np.minimum(np.diff(positions), size).sum()) + size
-    return Phrase(text, kinds, float(threshold.strength(scores)[0]), episodes.astype(np.int64), coverage)
+    return Phrase(
+        text, kinds, float(threshold.strength(scores)[0]), episodes.astype(np.int64), coverage
+    )
 
 
 def _collapse_repeats(text: str) -> str:
-    """One round of a loop, but enough of it to be told from ordinary text."""
+    """Cut a loop to one repetition, or as many as distinguish it from ordinary text."""
     for period in range(1, len(text) // 2 + 1):
         if text[period:] == text[:-period]:
             return text[: period * -(-12 // period)].strip(_EDGES)
@@ -123,7 +132,7 @@ def _collapse_repeats(text: str) -> str:
 
 
 def _add(phrases: list[Phrase], new: Phrase) -> None:
-    """Two phrases in the same episodes are one behaviour, which the weightier stands for."""
+    """Two phrases in the same episodes are one behaviour. Keep the one with more weight."""
     if not any(character.isalnum() for character in new.text):
         return
     for index, old in enumerate(phrases):
@@ -136,7 +145,7 @@ def _add(phrases: list[Phrase], new: Phrase) -> None:
 
 
 def _is_padded_copy(long: Phrase, short: Phrase) -> bool:
-    """Whether it is only a stronger phrase with some of the words that stand beside that one."""
+    """Whether it is only a stronger phrase plus some neighbouring words."""
     is_mostly = len(long.text) - len(short.text) <= max(_PADDING_CHARS, len(short.text))
     is_weaker = long.strength < short.strength and set(long.kinds) <= set(short.kinds)
     is_rarer = 2 * len(long.episodes) < len(short.episodes)

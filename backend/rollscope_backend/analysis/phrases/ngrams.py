@@ -1,4 +1,4 @@
-"""The runs of one to three tokens whose scores chance cannot explain."""
+"""Finds the n-grams of one to three tokens whose scores are significant."""
 
 from dataclasses import astuple, dataclass
 from statistics import NormalDist
@@ -29,7 +29,7 @@ class Ngram:
 
 @dataclass(frozen=True)
 class Threshold:
-    """What a phrase must reach."""
+    """The scores that a phrase must reach to be listed."""
 
     z: float
     tasks: int
@@ -57,7 +57,9 @@ def significant_ngrams(sample: Sample, tokens: Tokens) -> tuple[list[Ngram], Sco
     assert scorer
     # Bonferroni, for two tests of each gram in both directions.
     tests = 4 * max(sum(len(grams) for grams, _ in scored.values()), 1)
-    threshold = Threshold(-NormalDist().inv_cdf(_FAMILY_WISE_ERROR_RATE / tests), min(_MIN_TASKS, sample.task[-1] + 1))
+    threshold = Threshold(
+        -NormalDist().inv_cdf(_FAMILY_WISE_ERROR_RATE / tests), min(_MIN_TASKS, sample.task[-1] + 1)
+    )
     ngrams = [
         ngram
         for size, (grams, scores) in scored.items()
@@ -92,7 +94,9 @@ def _locate(
     tokens: Tokens, size: int, blocked: Mask, grams: Hashes, strength: Floats
 ) -> list[Ngram]:
     best = np.sort(
-        np.argsort(-strength, kind="stable")[: min(np.count_nonzero(strength), _MAX_NGRAMS_PER_SIZE)]
+        np.argsort(-strength, kind="stable")[
+            : min(np.count_nonzero(strength), _MAX_NGRAMS_PER_SIZE)
+        ]
     )
     if not len(best):
         return []
@@ -105,7 +109,7 @@ def _locate(
 
 
 def _is_in(hashes: Hashes, few: Hashes) -> Mask:
-    """A table of the low bits spares nearly all of the comparing."""
+    """Uses a lookup table of the low bits to skip nearly all comparisons."""
     low = np.uint64((1 << 20) - 1)
     table = np.zeros(1 << 20, bool)
     table[few & low] = True

@@ -90,7 +90,7 @@ def _tasks_recur(sample: Sample) -> bool:
 
 
 def _spline_basis(lengths: Integers) -> Floats:
-    """Columns whose sums give any broken line in log length."""
+    """A basis for piecewise linear functions of log length."""
     size = np.log1p(lengths)
     count = min(_LENGTH_KNOTS, max(len(size) // _EPISODES_PER_KNOT, 1))
     knots = np.unique(np.quantile(size, np.linspace(0, 1, count, endpoint=False)))
@@ -110,7 +110,7 @@ def _residuals(values: Floats, strata: Integers, basis: Floats) -> Floats:
     y = _centred(values, strata, known)
     x = np.column_stack([_centred(column, strata, known) for column in basis.T])
     rest: Floats = y - x @ np.linalg.lstsq(x, y, rcond=1e-9)[0]
-    # What is left of equal values, or of ones that length explains in full, is rounding.
+    # If the values are equal, or length explains them fully, the residual is rounding error.
     if np.abs(rest).max() <= 1e-9 * np.abs(values[known]).max(initial=0):
         return np.zeros_like(rest)
     return rest / float(np.abs(rest).max())

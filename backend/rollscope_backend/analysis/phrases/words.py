@@ -44,7 +44,7 @@ class Tokens:
         return hashes, is_usable & (self.text_of[:count] == self.text_of[size - 1 :][:count])
 
     def original_text(self, position: int, size: int) -> bytes:
-        """Some tokens as their text has them."""
+        """Return the original text of some tokens."""
         index = int(self.text_of[position])
         starts, ends = _bounds(self.texts[index])
         first = position - self.firsts[index]
@@ -77,7 +77,7 @@ def _bounds(text: bytes) -> tuple[Integers, Integers]:
 
 
 def _hashed(text: bytes, starts: Integers, ends: Integers) -> Hashes:
-    """From each token's first and last eight bytes, and its length."""
+    """Hash each token from its first and last eight bytes and its length."""
     words = np.ndarray(len(text) + 1, "<u8", text + bytes(8), strides=(1,))
     lengths = ends - starts
     mask = _FIRST_BYTES[np.minimum(lengths, 8)]

@@ -14,7 +14,7 @@ _HOST = re.compile(r"([0-9A-Za-z.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 
 _HEADERS = {
     # Streamlit needs inline scripts and styles, and loads components from blob URLs. What matters
-    # is that no text in a rollout can make the browser fetch anything from elsewhere.
+    # is that no text in an episode can make the browser fetch anything from elsewhere.
     "Content-Security-Policy": (
         "default-src 'self'; script-src 'self' 'unsafe-inline' blob:; "
         "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; font-src 'self' data:; "
@@ -78,6 +78,6 @@ class HostCheckMiddleware:
             scope["path"] = scope["path"].removeprefix(self._prefix)
             scope["raw_path"] = scope["raw_path"].removeprefix(self._prefix.encode())
         if scope["type"] == "websocket":
-            # It has been checked. If it differs from Host, Streamlit asks the internet who it is.
+            # Origin is checked. If it differed from Host, Streamlit would look up its public IP.
             del MutableHeaders(scope=scope)["origin"]
         return scope

@@ -19,7 +19,7 @@ IDENTITY = "rollscope.identity"
 """Where the ASGI scope holds the caller."""
 
 _PUBLIC_PATHS = ("/api/v1/health", "/sign-in", "/sign-out", "/share")
-# These pages hold no data. What the API gives a guest is decided in `api/permissions.py`.
+# These pages hold no data. What the API gives a guest is decided in `permissions.py`.
 _GUEST_PATHS = re.compile(
     r"/(api/v1|assets|static|e|g)/.+|/episode|/group|/compare|/favicon\.png"
     r"|/_stcore/(stream|health|host-config)"
@@ -36,7 +36,9 @@ class AuthMiddleware:
         self._rate_limiter = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or (scope["type"] == "http" and scope["path"] in _PUBLIC_PATHS):
+        if scope["type"] == "lifespan" or (
+            scope["type"] == "http" and scope["path"] in _PUBLIC_PATHS
+        ):
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
         try:
@@ -47,7 +49,7 @@ class AuthMiddleware:
             return await _error_response(request, error)(scope, receive, send)
         scope = {**scope, IDENTITY: identity}
         if scope["type"] == "websocket":
-            # Pages call the API with the reader's own credential, which they find here.
+            # Pages call the API with the user's own credential, which they find here.
             MutableHeaders(scope=scope)["authorization"] = f"Bearer {secret}"
             receive = self._while_valid(secret, receive)
         return await self._app(scope, receive, send)
@@ -58,7 +60,7 @@ class AuthMiddleware:
         has_header = (
             "authorization" in request.headers and secret in request.headers["authorization"]
         )
-        # The guard refuses a foreign Origin. A write that only a cookie vouches for must name one.
+        # The host check refuses a foreign Origin. A write signed only by a cookie must send one.
         if method not in _SAFE_METHODS and not has_header and "origin" not in request.headers:
             raise ForbiddenError("A write that is signed by a cookie needs an Origin header.")
         if identity.caller.role == "guest" and not (
@@ -77,7 +79,7 @@ class AuthMiddleware:
                 return secret, identity
         if not has_bearer:
             raise SignInError("This server needs a token. Sign in, or set ROLLSCOPE_TOKEN.")
-        # A right token is never held up, or one bad script could stop a cluster's training jobs.
+        # A valid token is never delayed, or one bad script could stop a cluster's training jobs.
         self._rate_limiter.check(request.scope)
         self._rate_limiter.record_failure(request.scope)
         raise SignInError("The token or link is unknown, has expired, or was revoked.")

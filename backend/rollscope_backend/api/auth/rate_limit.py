@@ -1,4 +1,4 @@
-"""Slowing down whoever keeps presenting wrong secrets."""
+"""Rate-limits clients that keep sending wrong secrets."""
 
 import time
 from collections import deque

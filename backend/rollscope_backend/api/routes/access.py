@@ -28,7 +28,7 @@ def list_tokens(cache: TheRunCache) -> Reply:
 @router.post("/tokens", status_code=201, responses=returns(Token, 201))
 @requires_role("admin")
 def create_token(cache: TheRunCache, request: TheNewToken) -> Reply:
-    """The reply holds the secret, which cannot be had again."""
+    """The reply holds the secret, which is not shown again."""
     return Reply(tokens.create_token(cache.store, request), 201)
 
 

@@ -26,7 +26,7 @@ from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["episodes"])
 
-# The address holds the hash of the content, which therefore never changes.
+# The URL holds the hash of the content, which therefore never changes.
 _FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
@@ -76,7 +76,7 @@ def get_rendered(
     """For each part of each message, its Markdown as `[tag, attributes, children]`, or null."""
     from rollscope_renderers.markdown import render  # Its tables of symbols are slow to load.
 
-    messages = episodes.open_episode(cache, episode_id).episode.messages[offset : offset + limit]
+    messages = episodes.load_episode(cache, episode_id).episode.messages[offset : offset + limit]
     return Reply(
         [
             [render(part.text) if isinstance(part, Text | Reasoning) else None for part in m.parts]

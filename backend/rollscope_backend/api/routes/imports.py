@@ -94,7 +94,7 @@ def preview_import(
     seconds: Annotated[float, Query(ge=0, le=60, description="How long to read for.")] = 1,
     only_if_unclear: bool = False,
 ) -> Reply:
-    """What the files that have arrived would give with these options. Nothing is stored."""
+    """What the files that have arrived would import with these options. Nothing is stored."""
     return Reply(
         uploads.preview_upload(
             cache.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
@@ -117,7 +117,7 @@ def start_import(cache: TheRunCache, import_id: str, request: AnyNewImport = Non
 @router.post("/imports/{import_id}/summary", responses=returns(Import))
 def sum_up_import(cache: TheRunCache, import_id: str, findings: TheFindings) -> Reply:
     """Make the report of a continued import cover all its rounds."""
-    return Reply(imports.sum_up_import(cache.store, import_id, findings))
+    return Reply(imports.merge_import_reports(cache.store, import_id, findings))
 
 
 @router.post("/imports/{import_id}/undo", responses=returns(Undone))

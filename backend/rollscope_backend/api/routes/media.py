@@ -17,7 +17,7 @@ from rollscope_renderers.images import thumbnail
 
 router = APIRouter(tags=["media"])
 
-# An episode can be revised, and these addresses stay the same.
+# An episode can be revised, and these URLs stay the same.
 _NO_CACHE = {"Cache-Control": "private, no-cache"}
 
 

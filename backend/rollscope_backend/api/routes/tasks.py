@@ -18,7 +18,7 @@ from rollscope_backend.services import tasks
 router = APIRouter(tags=["tasks"])
 
 SolvedAbove = Annotated[
-    float | None, Query(description="Count a reward above this as solved, whatever the verdicts.")
+    float | None, Query(description="Count a reward above this as solved, ignoring `success`.")
 ]
 
 

@@ -43,9 +43,9 @@ def add_action_metrics(episode: Episode) -> None:
 def _count_bargaining(episode: Episode, moves: list[_Move], own: list[Action]) -> None:
     offers = sum(action.price is not None and action.kind != "accept" for action in own)
     episode.metrics = {"offers": float(offers)} | episode.metrics
-    if "deal" in episode.metrics or (verdict := _deal(episode, moves[-1])) is None:
+    if "deal" in episode.metrics or (deal := _deal(episode, moves[-1])) is None:
         return
-    is_deal, rule = verdict
+    is_deal, rule = deal
     episode.metrics["deal"] = float(is_deal)
     if rule:
         episode.inferred = episode.inferred | {"deal": rule}

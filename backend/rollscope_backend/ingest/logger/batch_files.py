@@ -88,13 +88,13 @@ def _add_frames(tree: Tree, item: Item, entries: list[Entry]) -> None:
     for camera, name in item.frames.items():
         file = _file(tree, name)
         values = load_npy(file)
-        pictures = control.as_pictures("pixels", values)
-        if pictures is None:
+        images = control.as_images("pixels", values)
+        if images is None:
             raise BadInputError(
                 f"`frames` are {control.describe(values)}, not (time, height, width, 3)."
             )
         fps = item.fps if item.fps and 0 < item.fps <= 1000 else control.DEFAULT_FPS
-        streams.append(FrameStream(control.keep_pictures(file, pictures), camera, fps=fps))
+        streams.append(FrameStream(control.store_images(file, images), camera, fps=fps))
     episode.frames = [*episode.frames, *streams]
     if episode.turns is None and not episode.messages:
         episode.turns = streams[0].length - 1

@@ -61,12 +61,12 @@ def give_tokenizer(
         raise TokenizerMismatchError(_wrong_tokenizer(tokenizer, first_mismatch))
     keep_tokenizer(store, run, tokenizer)
     fill_segments(store, run.id)
-    store.settle()
+    store.checkpoint()
     return result
 
 
 def _wrong_tokenizer(tokenizer: RunTokenizer, mismatch: Exception) -> str:
-    return f"{tokenizer.name} is not the policy's tokenizer: {misfit}. Give the model's own."
+    return f"{tokenizer.name} is not the policy's tokenizer: {mismatch}. Give the model's own."
 
 
 def _blocks(

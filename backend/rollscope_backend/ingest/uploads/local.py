@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from rollscope_db.atomic_files import drafting, sync_folder
+from rollscope_db.atomic_files import atomic_write, sync_folder
 
 
 class FolderUploads:
@@ -28,7 +28,7 @@ class FolderUploads:
     def open(self, import_id: str, file: str, name: str, offset: int) -> "_SyncedFile":
         path = self._root / import_id / f"{file}.data"
         if not path.exists():
-            with drafting(path.with_suffix(".name")) as draft:
+            with atomic_write(path.with_suffix(".name")) as draft:
                 draft.write(json.dumps(name).encode())
             path.touch()
             sync_folder(path.parent)

@@ -34,7 +34,7 @@ def parquet_columns(file: File) -> list[str]:
 
 
 def parquet_records(file: File, columns: list[str] | None = None) -> Iterator[Record | Problem]:
-    """Yield each row, or only its `columns`. `line` is the row number, and `raw` the row as JSON."""
+    """Yield each row, or only its `columns`. `line` is the row number; `raw` is the row as JSON."""
     settings = settings_of(file)
     limit = settings.max_record_mb * MB
     number = 0

@@ -1,4 +1,4 @@
-"""Outcomes, series and camera images from the arrays of control episodes. Time is the first axis."""
+"""Outcomes, series and camera images from control episodes' arrays. Time is the first axis."""
 
 import io
 from typing import Any
@@ -68,7 +68,3 @@ def store_images(file: File, images: Array) -> list[Image | None]:
         Pillow.fromarray(np.ascontiguousarray(pixels)).save(out, "PNG", compress_level=3)
         stored.append(file.image(out.getvalue()))
     return stored
-
-
-# Not public: the names under which the logger's ingest imports these.
-as_pictures, keep_pictures = as_images, store_images

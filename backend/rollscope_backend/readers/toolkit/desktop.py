@@ -1,4 +1,4 @@
-"""Actions, observations and outcomes in OpenAdapt's field names, which OpenEnv shares. Not public."""
+"""Actions, observations and outcomes in the field names of OpenAdapt and OpenEnv. Not public."""
 
 import math
 from typing import Any

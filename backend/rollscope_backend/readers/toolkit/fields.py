@@ -153,7 +153,7 @@ def objects(row: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
 
 
 def as_mapping(value: Any) -> dict[str, Any]:
-    """Return an object as it is, and anything else as `{}`. Use it where no number depends on it."""
+    """Return an object as it is, and anything else as `{}`. Do not use it for rewards."""
     return value if isinstance(value, dict) else {}
 
 

@@ -28,7 +28,7 @@ class GroupsByPosition:
         self._key: str | None = None
 
     def assign(self, entry: Entry, key: str | None = None) -> None:
-        """Put the entry in the current group, or in a new one if that is full or has another key."""
+        """Put the entry in the current group, or start one if that is full or has another key."""
         if key is not None and self._key not in (None, key):
             self.end_group()
         self.skip()

@@ -1,4 +1,4 @@
-"""From a secret to whoever holds it. Nothing is cached, so a revocation takes effect at once."""
+"""Identifies the holder of a secret. Nothing is cached, so a revocation takes effect at once."""
 
 import getpass
 import hashlib
@@ -62,7 +62,7 @@ def identify(store: Store, secret: str) -> Identity | None:
 
 
 def owner() -> Identity:
-    """Whoever uses a store without signing in."""
+    """The identity used when sign-in is off."""
     name = "owner"
     with suppress(KeyError, OSError):
         name = printable(getpass.getuser())

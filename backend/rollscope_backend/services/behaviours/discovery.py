@@ -1,4 +1,4 @@
-"""Phrases are sought in a sample, then counted in the whole run."""
+"""Discover: finds phrases in a sample, then counts them in the whole run."""
 
 import math
 from collections.abc import Sequence
@@ -62,7 +62,7 @@ def _discover(cache: RunCache, run: RunRow, data: RunData, split: Split) -> Disc
 
 
 def _is_confirmed(kind: FindingKind, exact: Behaviour) -> bool:
-    """The plain figures shown beside a finding must say what the adjusted ones do."""
+    """Keep a finding only if its raw figures agree with the length-adjusted ones."""
     if kind in ("rising", "falling"):
         less, more = exact.early_rate or 0, exact.late_rate or 0
         if kind == "falling":
@@ -74,7 +74,7 @@ def _is_confirmed(kind: FindingKind, exact: Behaviour) -> bool:
 
 
 def _strength(kinds: Sequence[FindingKind], exact: Behaviour, reward_std: float) -> float:
-    """By the size of the effects. Significance would put whatever is most common first."""
+    """Rank by effect size. Ranking by significance would put common phrases first."""
     strength = 0.0
     if {"rising", "falling"} & set(kinds):
         early, late = (

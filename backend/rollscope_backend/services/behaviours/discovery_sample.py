@@ -1,4 +1,4 @@
-"""The episodes in which phrases are sought: whole groups, as many as fit in a budget."""
+"""Samples episodes for Discover: whole groups, as many as fit in a budget."""
 
 import msgspec
 import numpy as np

@@ -1,4 +1,4 @@
-"""The figures of one behaviour, from the episodes that show it."""
+"""Track: a phrase's frequency over training, and its within-group effect on reward."""
 
 import numpy as np
 

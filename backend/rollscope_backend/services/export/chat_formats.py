@@ -26,7 +26,7 @@ def chat(episodes: Iterable[ExportItem]) -> Iterator[bytes]:
 
 
 def pairs(episodes: Iterator[ExportItem]) -> Iterator[bytes]:
-    """From each group's best, followed by its worst."""
+    """Build pairs. Each group's best episode comes first, then its worst."""
     for best, worst in zip(episodes, episodes, strict=True):
         prompt, chosen = conversation(best.episode())
         other_prompt, rejected = conversation(worst.episode())

@@ -43,7 +43,9 @@ def export_size(cache: RunCache, run: RunRow, query: ExportQuery) -> ExportSize:
     return ExportSize(len(selection.rows), len(selection.best_and_worst()))
 
 
-def _pieces(store: Store, selection: Selection, kind: ExportFormat, scratch: Path) -> Iterator[bytes]:
+def _pieces(
+    store: Store, selection: Selection, kind: ExportFormat, scratch: Path
+) -> Iterator[bytes]:
     loader = EpisodeLoader(store, selection, scratch, whole=kind in ("jsonl", "archive"))
     if kind == "pairs":
         return chat_formats.pairs(loader.load(selection.best_and_worst().ravel()))

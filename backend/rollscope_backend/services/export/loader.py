@@ -55,10 +55,14 @@ class EpisodeLoader:
 
     def load(self, rows: Integers) -> Iterator[ExportItem]:
         blocks = self._columns.keys["block"][rows]
-        return self._read_in_order(rows) if _reads_each_once(blocks) else self._read_via_temp_file(rows, blocks)
+        return (
+            self._read_in_order(rows)
+            if _reads_each_once(blocks)
+            else self._read_via_temp_file(rows, blocks)
+        )
 
     def _read_via_temp_file(self, rows: Integers, blocks: Integers) -> Iterator[ExportItem]:
-        """A sort scatters neighbours, so they are read block by block and set aside on disk."""
+        """Read block by block into a temporary file, since sorting scatters a block's episodes."""
         order = np.argsort(blocks, kind="stable")
         spans = np.empty((len(rows), 2), np.int64)
         packer, unpacker = zstandard.ZstdCompressor(1), zstandard.ZstdDecompressor()
@@ -71,7 +75,9 @@ class EpisodeLoader:
                 )
             for start, size in spans:
                 temp_file.seek(start)
-                yield msgspec.msgpack.decode(unpacker.decompress(temp_file.read(size)), type=ExportItem)
+                yield msgspec.msgpack.decode(
+                    unpacker.decompress(temp_file.read(size)), type=ExportItem
+                )
 
     def _read_in_order(self, rows: Integers) -> Iterator[ExportItem]:
         run, block_numbered = self._run, lru_cache(_CACHED_BLOCKS)(self._block)
@@ -132,7 +138,7 @@ class EpisodeLoader:
 
 
 def _reads_each_once(blocks: Integers) -> bool:
-    """Whether no block is needed again after it has left those that are held."""
+    """Whether this order never needs a block again after the cache evicts it."""
     seen: set[int] = set()
     held: deque[int] = deque(maxlen=_CACHED_BLOCKS)
     for block in blocks[np.diff(blocks, prepend=-1) != 0]:

@@ -1,4 +1,4 @@
-"""Rollscope's own formats, which `readers/exported.py` reads back."""
+"""Rollscope's own formats, which the `rollscope_export` reader imports again."""
 
 import mimetypes
 from collections.abc import Iterable, Iterator
@@ -40,7 +40,7 @@ def archive(store: Store, run: RunRow, episodes: Iterable[ExportItem]) -> Iterat
         if tokenizer := _tokenizer(store, run):
             with member(zipped, "tokenizer.json") as out:
                 out.write(tokenizer)
-        zipped.compression = ZIP_STORED  # Pictures and video are compressed already.
+        zipped.compression = ZIP_STORED  # Images and video are compressed already.
         for blob, media_type in media.items():
             name = f"{MEDIA_FOLDER}/{blob}{mimetypes.guess_extension(media_type) or ''}"
             with store.blobs.file(blob).open("rb") as content, member(zipped, name) as out:

@@ -32,7 +32,7 @@ class Selection:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """Those that some chosen episode has."""
+        """The metrics that some selected episode has."""
         is_selected = np.zeros(len(self.data.columns), bool)
         is_selected[self.rows] = True
         metrics = self.data.columns.metrics
@@ -90,7 +90,7 @@ def _in_groups(
 
 
 def _with_groups(data: RunData, rows: Integers) -> Integers:
-    """Each group stands together, where its first match stood."""
+    """Keep each group's episodes together, at the position of its first match."""
     of_rows = data.groups.of_episode[rows]
     groups, firsts = np.unique(of_rows, return_index=True)
     place_of_group = np.full(len(data.groups) + 1, -1)

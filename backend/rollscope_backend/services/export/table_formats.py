@@ -62,9 +62,13 @@ def parquet(run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]) ->
     yield from buffer.drain()
 
 
-def spreadsheet(run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]) -> Iterator[bytes]:
+def spreadsheet(
+    run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]
+) -> Iterator[bytes]:
     names = list(_types(metrics))
-    yield "\ufeff".encode() + _csv_line(names)  # Without the mark, Excel guesses a code page.
+    yield "\ufeff".encode() + _csv_line(
+        names
+    )  # Without a byte order mark, Excel guesses a code page.
     for one in episodes:
         row = _row(run, metrics, one, one.episode())
         yield _csv_line([row[name] for name in names])

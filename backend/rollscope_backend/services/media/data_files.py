@@ -49,7 +49,7 @@ def write_jsonl(plan: ExportPlan, out: Path) -> None:
 def write_npz(
     plan: ExportPlan, out: Path, frame_source_of: Callable[[FrameStream], FrameSource] | None
 ) -> None:
-    """Without `footage_of`, the pixels are left out."""
+    """Pixels are written only if a source of frames is given."""
     with ZipFile(out, "w", ZIP_DEFLATED) as archive:
 
         def save(name: str, values: NDArray[Any]) -> None:

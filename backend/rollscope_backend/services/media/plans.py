@@ -55,7 +55,7 @@ class PlannedEpisode:
     turns: int
     episode: Episode
     streams: list[FrameStream]
-    """Those that were asked for."""
+    """The requested cameras."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def result_name(plan: Plan, engine: str) -> str:
     content = (rollscope.__version__, engine, plan)
     try:
         encoded = msgspec.msgpack.encode(content)
-    except (UnicodeEncodeError, OverflowError):  # Equal plans may pickle apart, costing a render.
+    except (UnicodeEncodeError, OverflowError):  # Equal plans may pickle differently; no harm.
         encoded = pickle.dumps(content)
     if isinstance(plan, ExportPlan):
         runs = [_run_key(planned.id) for planned in plan.episodes]
@@ -100,7 +100,7 @@ def result_name(plan: Plan, engine: str) -> str:
 def find_stream(cache: RunCache, episode_id: str, camera: str | None) -> FrameStream:
     streams = [one for one in load_episode(cache, episode_id).episode.frames if one.length]
     if not streams:
-        raise NotFoundError(f"Episode {episode_id} has no pictures.")
+        raise NotFoundError(f"Episode {episode_id} has no images.")
     for stream in streams:
         if not camera or stream.camera == camera:
             return stream
@@ -139,7 +139,7 @@ def _plan_episode(cache: RunCache, episode_id: str, query: RenderQuery) -> Plann
     streams = [stream for stream in episode.frames if stream.length]
     if needs_images and not streams:
         raise InvalidRequestError(
-            f"Episode {episode_id} has no pictures. It can be written as npz, jsonl or ipynb."
+            f"Episode {episode_id} has no images. It can be written as npz, jsonl or ipynb."
         )
     if query.cameras and streams:
         known = {stream.camera: stream for stream in streams}

@@ -33,7 +33,7 @@ class RenderCache:
         return self._folder / name
 
     def pin(self, name: str) -> bool:
-        """Whether it is there. There or not, it is safe from eviction until it is released."""
+        """Protect a file from eviction until it is released. Return whether it exists."""
         with self._lock:
             if name in self._sizes:
                 self._sizes.move_to_end(name)
@@ -47,7 +47,7 @@ class RenderCache:
 
     @contextmanager
     def draft(self, name: str) -> Iterator[Path]:
-        """Where to write it, alone in a folder. It joins the cache only if the block succeeds."""
+        """Yield a path in a new folder. The file enters the cache only if the block succeeds."""
         self._folder.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
             draft = Path(folder, name)
@@ -84,7 +84,7 @@ class RenderCache:
                 self._total -= self._sizes.pop(name)
 
 
-_MAX_RUNS_IN_NAME = 18  # As many as a file's name has room for.
+_MAX_RUNS_IN_NAME = 18  # As many as fit in a file name.
 _CLEAR_INTERVAL_SECONDS = 60
 
 
@@ -108,7 +108,7 @@ def clear_deleted_runs(store: Store, settings: Settings) -> None:
 
 
 def keep_clearing(store: Store, settings: Settings) -> None:
-    """For runs that are deleted on another machine."""
+    """Periodically clear the renders of runs that were deleted on another machine."""
     while True:
         with suppress(UnavailableError, OSError):
             clear_deleted_runs(store, settings)

@@ -1,4 +1,8 @@
-"""Processes that render. They keep torch, FFmpeg's crashes and the CPU work out of the API."""
+"""Processes that render. They keep torch, FFmpeg's crashes and the CPU work out of the API.
+
+Pools built on multiprocessing, such as pebble, do not fit: their workers outlive a killed server,
+and import modules from the user's working folder.
+"""
 
 import os
 import pickle
@@ -24,7 +28,7 @@ _IDLE_SECONDS = 600
 
 
 class RenderPool:
-    """Each starts when it is first needed, and stops when it has long been idle."""
+    """A worker starts when it is first needed, and stops after ten idle minutes."""
 
     def __init__(self, count: int, timeout: float = threading.TIMEOUT_MAX) -> None:
         self._all = [_Worker(min(timeout, threading.TIMEOUT_MAX)) for _ in range(count)]

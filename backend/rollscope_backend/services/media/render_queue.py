@@ -1,4 +1,4 @@
-"""A server's rendering: from the cache, else by a worker, once however many ask."""
+"""Serves renders from the cache, or queues them. Equal requests share one render."""
 
 import threading
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class RenderQueue:
         self._renderer = Renderer(blobs, self._choice)
         self._cache = RenderCache(render_folder(settings), settings.render_cache_mb * MB)
         self._video_pool = RenderPool(settings.render_processes, settings.render_timeout_seconds)
-        # Apart, so that a thumbnail never waits for an export.
+        # A separate pool, so that a thumbnail never waits for an export.
         self._frame_pool = RenderPool(1, settings.render_timeout_seconds)
         self._running: dict[str, Future[None]] = {}
         self._lock = threading.Lock()
@@ -50,7 +50,7 @@ class RenderQueue:
             ready = self._running.get(name)
             if ready is None:
                 ready = Future()
-                ready.set_running_or_notify_cancel()  # One who gives up cannot cancel it for all.
+                ready.set_running_or_notify_cancel()  # One client cannot cancel it for the rest.
                 if is_cached:
                     ready.set_result(None)
                 elif len(self._running) >= _MAX_WAITING:

@@ -15,7 +15,13 @@ from rollscope import wire
 from rollscope.model import POLICY_ROLE, Action, FrameStream
 from rollscope_backend.services.media import data_files
 from rollscope_backend.services.media.notebook import write_notebook
-from rollscope_backend.services.media.plans import ExportPlan, FramePlan, Plan, PlannedEpisode, VideoPlan
+from rollscope_backend.services.media.plans import (
+    ExportPlan,
+    FramePlan,
+    Plan,
+    PlannedEpisode,
+    VideoPlan,
+)
 from rollscope_backend.services.media.zip_writer import member, trajectory
 from rollscope_db.blobs.base import Blobs
 from rollscope_renderers.engine import Engine, EngineChoice, Frame, load_engine
@@ -28,7 +34,7 @@ _cached_engine = cache(load_engine)
 
 
 class Renderer:
-    """Is an `Engine` too, which loads the real one only once there is video to handle."""
+    """Also acts as an `Engine`, and loads the real one only when there is video to handle."""
 
     def __init__(self, blobs: Blobs, choice: EngineChoice) -> None:
         self._blobs = blobs
@@ -76,7 +82,9 @@ class Renderer:
                 arrays = out.with_name("arrays.npz")
                 data_files.write_npz(plan, arrays, None)
                 has_messages = any(planned.episode.messages for planned in plan.episodes)
-                write_notebook(arrays, self._write_videos(plan, "mp4", out.parent), has_messages, out)
+                write_notebook(
+                    arrays, self._write_videos(plan, "mp4", out.parent), has_messages, out
+                )
             case kind if plan.suffix == "zip":
                 with ZipFile(out, "w") as archive:
                     for video in self._write_videos(plan, kind, out.parent):
@@ -113,7 +121,11 @@ class Renderer:
             ):
                 # Coordinates refer to the first stream, which is the screen that the agent saw.
                 actions = _actions(planned) if stream == planned.episode.frames[0] else {}
-                yield trajectory(index), camera, replace(self._frame_source(stream), actions=actions)
+                yield (
+                    trajectory(index),
+                    camera,
+                    replace(self._frame_source(stream), actions=actions),
+                )
 
 
 def _actions(planned: PlannedEpisode) -> dict[int, list[Action]]:

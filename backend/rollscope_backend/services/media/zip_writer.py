@@ -14,7 +14,7 @@ def member(archive: ZipFile, name: str) -> IO[bytes]:
 
 
 def safe_names(names: Iterable[str]) -> list[str]:
-    """Names from an upload, made fit for a path, and distinct even where case is ignored."""
+    """Turn uploaded names into safe file names that differ even if case is ignored."""
     taken: dict[str, str] = {}
     for name in names:
         stem = re.sub(r"[^\w.-]", "_", name)[:60].strip(".") or "_"
@@ -27,5 +27,5 @@ def safe_names(names: Iterable[str]) -> list[str]:
 
 
 def trajectory(place: int) -> str:
-    """As rlrender names them."""
+    """Name files as rlrender does."""
     return f"traj_{place:03}"

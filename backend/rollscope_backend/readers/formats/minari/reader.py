@@ -151,8 +151,8 @@ def _images(file: File, name: str, values: Array) -> list[Image | None]:
     is_bytes = values.dtype.hasobject or (values.dtype == np.uint8 and values.ndim == 2)
     if is_bytes and len(values) and _as_bytes(values[0]).startswith(_JPEG):
         return [file.image(_as_bytes(row)) for row in values]
-    images = control.as_pictures(name, values)
-    return [] if images is None else control.keep_pictures(file, images)
+    images = control.as_images(name, values)
+    return [] if images is None else control.store_images(file, images)
 
 
 def _as_bytes(row: Any) -> bytes:
