@@ -10,14 +10,14 @@ from rollscope_app.formatting import field_label, format_number, percent
         (0.0, "0"),
         (-0.0, "0"),
         (1.0, "1"),
-        (-0.353553, "−0.3536"),
+        (-0.353553, "−0.354"),
         (999.96, "1,000"),
         (1234567.8, "1,234,568"),
         (2e-7, "2e-7"),
         (3e15, "3e+15"),
     ],
 )
-def test_figures_keep_four_digits_and_never_round_to_zero(value, words):
+def test_figures_keep_three_digits_and_never_round_to_zero(value, words):
     assert format_number(value) == words
 
 

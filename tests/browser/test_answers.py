@@ -31,7 +31,7 @@ def test_why_the_best_won_why_one_was_cut_off_and_a_link_to_its_turn(
     run = imported(write_jsonl(tmp_path / "a.jsonl", rows))
     ask(page, run, "beat the worst")
     page.get_by_role("link", name="Compare best and worst").click()
-    margin = "Episode 1 earned 1 more than Episode 2. Tests 1 against 0."
+    margin = "Episode 1 earned 1 more than Episode 2. Tests 1 vs 0."
     expect(page.locator(".heading p")).to_have_text(margin)
     expect(page.get_by_text("It is four.")).to_be_in_viewport()
 

@@ -65,7 +65,7 @@ def test_upload_filter_compare_replay_share_and_go_back(new_page):
     expect(page.get_by_role("combobox", name="Sort")).to_have_value("Turns, highest first")
     assert page.url == filtered
     page.go_back()
-    expect(page.get_by_role("combobox", name="Sort")).to_have_value("In order of arrival")
+    expect(page.get_by_role("combobox", name="Sort")).to_have_value("Import order")
     page.go_back()
     expect(page.locator(".summary strong")).to_have_text("20 episodes")
 
@@ -85,4 +85,4 @@ def test_link_to_nothing_says_so_and_offers_a_way_on(page):
         page.goto(address)
         expect(page.get_by_role("link", name="See all runs")).to_be_visible()
         expect(page.locator("nav.bar")).to_have_count(1)
-        expect(page.locator(".empty p")).to_contain_text(re.compile("nothing|This address"))
+        expect(page.locator(".empty p")).to_contain_text(re.compile("nothing|This URL"))

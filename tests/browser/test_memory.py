@@ -8,7 +8,7 @@ def test_from_token_ids_to_the_chunk_where_the_answer_was_lost(page, api, import
     run = imported(write_group(tmp_path / "in"))
     first = api.episodes(run.id, EpisodeQuery(sort="number")).episodes[0]
     page.goto(f"episode?id={first.id}")
-    expect(page.get_by_role("region", name="Last memory")).to_contain_text("Born in Pellam")
+    expect(page.get_by_role("region", name="Final memory")).to_contain_text("Born in Pellam")
     page.get_by_role("link", name="the run's settings").click()
     file = write_tokenizer(tmp_path / "model") / "tokenizer.json"
     page.get_by_label("Tokenizer file").set_input_files(file)
@@ -25,7 +25,7 @@ def test_from_token_ids_to_the_chunk_where_the_answer_was_lost(page, api, import
     expect(page.locator(".memory del mark")).to_be_in_viewport()
     expect(page.locator(".details")).not_to_contain_text("fact_")
     page.keyboard.press("ArrowLeft")
-    expect(page.get_by_role("region", name="Section read").locator("mark")).to_have_text("Pellam")
+    expect(page.get_by_role("region", name="Document chunk").locator("mark")).to_have_text("Pellam")
     expect(page.locator(".memory-rows .fate")).to_have_text(
         ["Kept, correct reply", "Lost at chunk 3", "Never captured", "Kept, wrong reply"]
     )

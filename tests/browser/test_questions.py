@@ -39,7 +39,7 @@ def test_each_question_leads_to_its_answer(page, imported, tmp_path):
     expect(page.locator("tbody .strip").first).to_have_attribute("title", "3, 0")
     page.go_back()
 
-    questions.get_by_role("link", name="fare over training? 2 tasks").click()
+    questions.get_by_role("link", name="improved or regressed? 2 tasks").click()
     page.get_by_role("link", name="Do up").click()
     expect(figure(page, "Episodes")).to_have_text("6")
     page.go_back()
@@ -51,7 +51,7 @@ def test_each_question_leads_to_its_answer(page, imported, tmp_path):
         page.get_by_role("link", name="Download 1 episode").click()
     assert json.loads(download.value.path().read_text())["reward"] == 3
 
-    finding = "Truncated rollouts have a positive advantage"
+    finding = "Truncated episodes have a positive advantage"
     page.get_by_role("button", name="Add filter").click()
     choose(page, "Field", "Audit finding")
     choose(page, "Value", finding)

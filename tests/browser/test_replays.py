@@ -92,7 +92,7 @@ def test_negotiation_shows_offers_rewards_and_the_verdict(page, imported, api):
     expect(rows.nth(2).locator("td.prose")).to_contain_text("progress signal +0.16")
     expect(page.locator(".rounds tr.current td").first).to_have_text("4")
     expect(page.locator(".negotiation .notice")).to_have_text(
-        "Deal at 683 (agent accepted). ✓ The grader passed it. Score 0.2295, where 0.2 passes."
+        "Deal at 683 (agent accepted). ✓ The grader passed it. Score 0.23 (pass threshold: 0.2)."
     )
     expect(page.locator(".legend")).to_contain_text("Agent's own value 800")
     expect(page.locator(".prices .agent circle")).to_have_count(len(known["agent_offers"]))
@@ -105,7 +105,7 @@ def test_a_deal_whose_price_is_not_logged_is_still_a_deal(page, imported, tmp_pa
     messages = [{"role": "assistant", "parts": [{"type": "action", **move}]} for move in moves]
     write_jsonl(tmp_path / "a.jsonl", [{"rollscope": 1, "messages": messages}])
     page.goto(f"/e/{imported(tmp_path).id}-0")
-    expect(page.locator(".negotiation .notice")).to_contain_text("Deal, at a price that the log")
+    expect(page.locator(".negotiation .notice")).to_contain_text("Deal, but the price was not")
 
 
 def test_transcript_is_exact_and_folds_only_in_the_middle(page, imported, api, tmp_path):

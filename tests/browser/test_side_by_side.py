@@ -59,7 +59,7 @@ def test_episodes_of_two_runs_are_compared_by_a_pasted_link(page, imported, api,
     page.get_by_label("Another episode").fill(f"{site}/e/{second.id}?turn=0")
     page.keyboard.press("Enter")
     expect(page.locator(".compared tbody tr")).to_contain_text(["before", "after"])
-    expect(page.get_by_text("The policy did the same in every turn.")).to_be_visible()
+    expect(page.get_by_text("the policy acted the same in every turn.")).to_be_visible()
 
 
 def test_screenshots_step_together(page, imported, api):

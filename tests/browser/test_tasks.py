@@ -14,7 +14,7 @@ def test_the_map_leads_to_episodes_and_to_early_beside_late(page, imported, tmp_
     page.set_viewport_size({"width": 1024, "height": 900})
     page.goto(f"episodes?run={run.id}")
     tab(page, "Tasks")
-    expect(page.get_by_text("solved is inferred")).to_be_visible()
+    expect(page.get_by_text("No success field; using reward > 0.5.")).to_be_visible()
     assert page.locator("nav.bar").evaluate("(bar) => bar.scrollWidth <= bar.clientWidth")
     page.get_by_role("link", name="Step 2: mean reward 0.625, 5 of 8 solved").click()
     expect(page.locator("td .detail")).to_have_text([f"noisy 2 {n}" for n in range(8)])
@@ -44,7 +44,7 @@ def test_ticked_runs_are_overlaid_and_lead_to_their_episodes(page, imported, tmp
         page.locator("tr", has=page.get_by_text(name, exact=True)).locator(".tick").click()
         expect(page.locator(".tick[aria-current]")).to_have_count(count)
     page.get_by_role("link", name="Compare 2 runs").click()
-    expect(page.get_by_text("They share 2 tasks, of 2 and 3.")).to_be_visible()
+    expect(page.get_by_text("They share 2 tasks.")).to_be_visible()
     expect(page.locator(".st-key-chart_reward .legendtext")).to_have_text(
         ["<b>before</b>", "after"]
     )

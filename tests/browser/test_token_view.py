@@ -30,7 +30,7 @@ def test_values_show_by_mouse_and_keyboard_and_filler_is_never_least_likely(
     page.keyboard.press("u")
     expect(page.locator(".token.picked")).to_have_text(" odd")
     page.keyboard.press("ArrowRight")
-    expect(card).to_contain_text("Under mask 0")
+    expect(card).to_contain_text("has loss mask 0")
     assert "--low" in tokens.nth(2).get_attribute("style")
     assert not tokens.nth(3).get_attribute("style")
     page.get_by_role("button", name="Entropy").click()

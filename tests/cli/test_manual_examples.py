@@ -15,6 +15,7 @@ from fastapi import FastAPI
 
 from rollscope import Client, NewImport
 from rollscope_cli.command_table import app
+from rollscope_cli.demo import coding
 from tests.support.memagent import write_group, write_tokenizer
 from tests.support.programs import program
 from tests.support.readers import SAMPLES, write_jsonl
@@ -70,6 +71,10 @@ def test_commands_work_as_written(page, local, folder):
     for run, source in sources.items():
         if f" {run}" in written:
             assert local("import", source, "--run", run).status == 0
+    if " demo-grpo-coding" in written:
+        (folder / "demo").mkdir()
+        coding.write(folder / "demo")
+        assert local("import", "demo", "--run", "demo-grpo-coding").status == 0
     names = {}
     if " TASK" in written:
         names["TASK"] = local("episodes", "--run", "my-run", "--json").rows[0]["task"]

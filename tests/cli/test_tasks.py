@@ -17,7 +17,7 @@ def test_tasks_lists_kinds_and_one_history(rollscope, write, monkeypatch):
     ]
     done = rollscope("tasks", "--run", "a", "--kind", "learned")
     assert done.out.splitlines()[1].split()[:7] == ["up", "learned", "2", "16", "0.5", "0/8", "8/8"]
-    assert "inferred" in done.err
+    assert "No success field" in done.err
     history = rollscope("tasks", "--run", "a", "--task", "noisy").out.splitlines()
     assert history[2].split() == ["2", "8", "0.625", "5/8"]
 

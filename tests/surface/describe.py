@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+import importlib
 import inspect
 import re
 import tempfile
@@ -18,6 +19,7 @@ import typer.main
 import rollscope
 from rollscope_app.pages import PAGES
 from rollscope_backend.api import permalinks
+from rollscope_backend.readers import toolkit
 from rollscope_backend.readers.registry import ENTRY_POINT_GROUP, readers
 from rollscope_backend.settings import Settings
 from rollscope_cli.command_table import app
@@ -33,7 +35,15 @@ def pinned():
 
 def surface():
     python, named = _python()
-    lines = [*python, *_commands(), *_settings(), *_formats(), *_routes(named), *_links()]
+    lines = [
+        *python,
+        *_toolkit(),
+        *_commands(),
+        *_settings(),
+        *_formats(),
+        *_routes(named),
+        *_links(),
+    ]
     return list(dict.fromkeys(lines))
 
 
@@ -82,6 +92,20 @@ def _python():
             lines += _class(kind)
             pending += [one for _, hint in _fields(kind) for one in classes_in(hint)]
     return lines, seen
+
+
+def _toolkit():
+    for short in toolkit.__all__:
+        module = importlib.import_module(f"{toolkit.__name__}.{short}")
+        for name in module.__all__:
+            thing, title = getattr(module, name), f"toolkit.{short}.{name}"
+            yield f"python {title}"
+            if inspect.isfunction(thing):
+                yield from _function(title, thing)
+            elif isinstance(thing, type):
+                for method, function in inspect.getmembers(thing, inspect.isfunction):
+                    if method[0] != "_" or (method == "__init__" and not _fields(thing)):
+                        yield from _function(f"{title}.{method}", function)
 
 
 def _fields(kind):
@@ -236,7 +260,7 @@ def _json_type(schema):
 def _links():
     for route in permalinks.router.routes:
         yield f"link {route.path}"
-        yield from (f"link {route.path}?{one}" for one in permalinks.PLACE)
+        yield from (f"link {route.path}?{one}" for one in permalinks.FORWARDED_PARAMS)
     yield from (f"page /{name}" for name in PAGES)
     sources = "".join(path.read_text() for path in (_ROOT / "app").rglob("*.py"))
     asked = re.findall(r'query_params\.(?:texts?|required|whole_number|bound)\("(\w+)"', sources)

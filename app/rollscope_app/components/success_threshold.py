@@ -32,7 +32,7 @@ def threshold_box() -> None:
         format="%g",
         placeholder="Solved if reward is above…",
         label_visibility="collapsed",
-        width=230,
+        width=270,
         key="solved_above",
         on_change=keep,
     )

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 router = APIRouter(include_in_schema=False)
 
-_FORWARDED_PARAMS = ("turn", "view", "find", "colour", "clicks")
+FORWARDED_PARAMS = ("turn", "view", "find", "colour", "clicks")
 
 
 @router.api_route("/e/{episode_id}", methods=["GET", "HEAD"])
@@ -23,7 +23,7 @@ async def open_group(group_id: str, request: Request) -> RedirectResponse:
 def _redirect(page: str, target: str, request: Request) -> RedirectResponse:
     forwarded = {
         name: request.query_params[name]
-        for name in _FORWARDED_PARAMS
+        for name in FORWARDED_PARAMS
         if name in request.query_params
     }
     query = urlencode({"id": target, **forwarded})

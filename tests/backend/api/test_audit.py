@@ -71,7 +71,7 @@ def test_groups_without_signal_are_counted_by_kind(audit):
     rows = groups(2, [0, 0], label="w") + group("r", [1, 1]) + groups(7, [0, 1])
     found = audit(rows)["no_signal"]
     assert counts(found) == (3, 10, "note")
-    assert found["detail"].startswith("2 all wrong, 1 all right.")
+    assert found["detail"].startswith("2 all wrong, 1 all correct.")
 
 
 def test_a_few_groups_without_signal_are_not_a_finding(audit):
@@ -173,7 +173,7 @@ def test_a_minor_component_that_decides_groups_is_named(audit):
     found = audit(rows)["minor_component"]
     assert counts(found) == (3, 6, "warning")
     assert found["detail"] == (
-        "Of these groups, tidy decides 3. They carry 50% of all advantage, by size."
+        "Of these groups, tidy decides 3. They carry 50% of the total absolute advantage."
     )
 
 

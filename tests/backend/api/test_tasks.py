@@ -53,15 +53,15 @@ def test_a_sure_but_small_gain_is_not_learning(site):
     ("rewards", "solved"),
     [([0, 0.1], 0), ([0.1, 0.9, 1.1], 2), ([-1, 0, 1], 1), ([0, 40, 90], 1), ([-9, -7, -1], 1)],
 )
-def test_without_verdicts_solved_is_inferred_and_says_so(site, rewards, solved):
+def test_without_success_solved_is_inferred_and_says_so(site, rewards, solved):
     site.add(task_step("a", 1, rewards))
     found = tasks(site)
     assert found["rows"][0]["cells"][0]["solved"] == solved
     assert (found["solved_inferred"], found["recurring"]) == (True, 0)
-    assert "inferred" in found["solved_rule"]
+    assert found["solved_rule"].startswith("No success field; using reward > ")
 
 
-def test_verdicts_outrank_rewards_until_a_bar_is_chosen(site):
+def test_success_outranks_rewards_until_a_threshold_is_chosen(site):
     site.add(task_step("judged", 1, [1], success=False) + task_step("bare", 1, [1]))
     assert by_name(site, "solved_rate") == {"judged": 0, "bare": 1}
     assert by_name(site, "solved_inferred") == {"judged": False, "bare": True}

@@ -1,4 +1,4 @@
-"""The reader in docs/architecture.md, found through its entry point as an installed one is."""
+"""The reader in docs/plugins.md, found through its entry point as an installed one is."""
 
 import json
 import re
@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from rollscope_backend.readers import toolkit
 from rollscope_backend.readers.io import file_slices
 from tests.support.site import Site
 
-PAGE = Path(__file__).parents[3] / "docs" / "architecture.md"
+PAGE = Path(__file__).parents[3] / "docs" / "plugins.md"
 
 
 def example(language):
-    section = PAGE.read_text().partition("## Adding a reader")[2]
-    return re.search(rf"```{language}\n(.*?)```", section, re.DOTALL)[1]
+    return re.search(rf"```{language}\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
 
 
 @pytest.fixture
@@ -47,7 +47,13 @@ def test_documented_reader_needs_only_the_public_names():
     assert set(re.findall(r"(?m)^(?:from|import) (\S+)", example("python"))) == {"rollscope"}
 
 
+def test_every_public_toolkit_module_is_on_the_page():
+    listed = re.findall(r"(?m)^\| `(\w+)`", PAGE.read_text().partition("## Toolkit")[2])
+    assert sorted(listed) == toolkit.__all__
+
+
 def test_every_package_of_the_backend_is_on_the_page():
     backend = PAGE.parents[1] / "backend" / "rollscope_backend"
-    listed = re.findall(r"(?m)^\| `(\w+)/`", PAGE.read_text().partition("## Backend")[2])
+    page = PAGE.with_name("architecture.md").read_text()
+    listed = re.findall(r"(?m)^\| `(\w+)/`", page.partition("## Backend")[2])
     assert sorted(listed) == sorted(path.parent.name for path in backend.glob("*/__init__.py"))

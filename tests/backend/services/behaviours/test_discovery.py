@@ -82,5 +82,5 @@ def test_run_with_nothing_to_learn_from_has_no_findings(site, rows):
 
 def test_tokens_are_words_marks_and_single_characters_of_chinese():
     tokens = tokenise([b"", "Süß_1 f(x)≥你好abc".encode()])
-    written = [tokens.written(n, 1).decode() for n in range(len(tokens.hashes))]
+    written = [tokens.original_text(n, 1).decode() for n in range(len(tokens.hashes))]
     assert written == ["Süß_1", "f", "(", "x", ")", "≥", "你", "好", "abc"]

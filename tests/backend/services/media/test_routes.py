@@ -92,7 +92,7 @@ def test_what_is_not_there_is_explained(site):
     assert "frames 0 to 4" in site.get(f"episodes/{site.short}/frames/5", 404)["detail"]
     assert "frames 0 to 4" in site.get(f"episodes/{site.short}/frames/-1", 404)["detail"]
     assert "only front" in site.get(f"episodes/{site.short}/video", 404, camera="x")["detail"]
-    assert "no pictures" in site.get(f"episodes/{site.blind}/video", 404)["detail"]
+    assert "no images" in site.get(f"episodes/{site.blind}/video", 404)["detail"]
     assert "npz" in site.get("render", 400, id=site.blind)["detail"]
     assert "fps" in site.get("render", 400, id=site.long, fps="nan")["detail"]
 
