@@ -22,6 +22,8 @@ def settle(page):
 def choose(page, label, option):
     settle(page)
     page.get_by_role("combobox", name=label).click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(option)  # A long list draws only the options that are in view.
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 

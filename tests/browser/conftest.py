@@ -1,5 +1,6 @@
 """One server and one Chromium for all browser tests. Each test has a fresh tab."""
 
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -19,7 +20,7 @@ _QUIET = [
 ]
 # Tabs of one context then share a process, which keeps the scripts that it has compiled.
 _WARM = ["--process-per-site", "--js-flags=--no-flush-bytecode"]
-_PATIENCE = 60_000
+_PATIENCE = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
 
 
 @pytest.fixture(scope="package")

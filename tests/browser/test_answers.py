@@ -35,7 +35,7 @@ def test_why_the_best_won_why_one_was_cut_off_and_a_link_to_its_turn(
     expect(page.locator(".heading p")).to_have_text(margin)
     expect(page.get_by_text("It is four.")).to_be_in_viewport()
 
-    ask(page, run, "cut off")
+    ask(page, run, "truncated")
     expect(
         page.get_by_text("Truncated after 1 turn: it reached the token limit.")
     ).to_be_in_viewport()

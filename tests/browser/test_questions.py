@@ -45,7 +45,7 @@ def test_each_question_leads_to_its_answer(page, imported, tmp_path):
     page.go_back()
     page.go_back()
 
-    questions.get_by_role("link", name="cut off? 1 episode").click()
+    questions.get_by_role("link", name="truncated? 1 episode").click()
     page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download 1 episode").click()

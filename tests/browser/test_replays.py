@@ -94,7 +94,7 @@ def test_negotiation_shows_offers_rewards_and_the_verdict(page, imported, api):
     expect(page.locator(".negotiation .notice")).to_have_text(
         "Deal at 683 (agent accepted). ✓ The grader passed it. Score 0.23 (pass threshold: 0.2)."
     )
-    expect(page.locator(".legend")).to_contain_text("Agent's own value 800")
+    expect(page.locator(".legend")).to_contain_text("Agent's valuation 800")
     expect(page.locator(".prices .agent circle")).to_have_count(len(known["agent_offers"]))
     page.locator(".prices .agent circle").nth(5).click()
     assert copied_link(page).endswith("?turn=5")

@@ -27,7 +27,7 @@ def test_the_map_leads_to_episodes_and_to_early_beside_late(page, imported, tmp_
     expect(page.locator(".compared td .reward")).to_have_text(["0", "1"])
     page.locator(".compared a.lead").first.click()
     page.get_by_role("link", name="History of this task").click()
-    expect(figure(page, "Kind")).to_contain_text("Learned")
+    expect(figure(page, "Progress")).to_contain_text("Learned")
     settle(page)
     page.goto(f"tasks?run={run.id}")
     page.get_by_role("spinbutton", name="Solved above").fill("1")
