@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from rollscope.fields import field_named
+from rollscope.formatting import DIGITS, round_logged, round_percent, round_statistic
 from rollscope.text import counted
-from rollscope.words import DIGITS, round_logged, round_percent, round_statistic
 
 MISSING = "–"
 

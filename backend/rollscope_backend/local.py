@@ -93,16 +93,17 @@ class _InProcess(httpx.BaseTransport):
         transport = httpx.ASGITransport(self._app(), root_path="/api")
         reply = Future[httpx.Response]()
 
-        async def send() -> None:
+        async def send() -> httpx.Response:
+            response = await transport.handle_async_request(request)
+            body = await response.aread()
+            return httpx.Response(response.status_code, headers=response.headers, content=body)
+
+        def run() -> None:
             try:
-                response = await transport.handle_async_request(request)
-                body = await response.aread()
-            except Exception as error:
+                reply.set_result(asyncio.run(send()))
+            except BaseException as error:  # Whatever ends the thread, the caller must wake.
                 reply.set_exception(error)
-            else:
-                status, headers = response.status_code, response.headers
-                reply.set_result(httpx.Response(status, headers=headers, content=body))
 
         # In a daemon thread, because on Ctrl-C an event loop would wait for the route to finish.
-        threading.Thread(target=asyncio.run, args=[send()], daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
         return reply.result()

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from rollscope.episodes import Field
 from rollscope.fields import EPISODE_FIELDS
-from rollscope.words import round_logged, round_statistic
+from rollscope.formatting import round_logged, round_statistic
 from rollscope_cli.terminal import escape_control_chars
 
 Cell = str | int | float | bool | None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rollscope.episodes import EpisodeSummary, Field, FieldColumn, FieldKind
-from rollscope.words import in_words
+from rollscope.formatting import in_words
 
 SIGNAL_LABELS: dict[str, str] = {
     "mixed": "Mixed",

@@ -1,35 +1,19 @@
 """One server and one Chromium for all browser tests. Each test has a fresh tab."""
 
-import os
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from rollscope.client import Client
 from rollscope.imports import NewImport
-from tests.support.programs import program
+from tests.support.chromium import TIMEOUT_MS, chromium
 from tests.support.server import serving
-
-_QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
-# Tabs of one context then share a process, which keeps the scripts that it has compiled.
-_WARM = ["--process-per-site", "--js-flags=--no-flush-bytecode"]
-_PATIENCE = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
 
 
 @pytest.fixture(scope="package")
 def browser():
-    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    path = program(*names, install="apt-get install chromium-headless-shell")
-    expect.set_options(timeout=_PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET + _WARM)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="package")
@@ -105,7 +89,7 @@ def page(new_page):
 
 def _new_context(browser, url):
     context = browser.new_context(base_url=url, viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(_PATIENCE)
+    context.set_default_timeout(TIMEOUT_MS)
     context.grant_permissions(["clipboard-read", "clipboard-write"])
     return context
 

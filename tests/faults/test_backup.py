@@ -104,4 +104,4 @@ def test_later_backup_adds_to_its_own_folder_only_and_names_a_lost_blob(machine,
     store.blobs.delete([blob(0), blob(PER_STEP)])  # The first backup still has the former.
     again = machine.start("backup", tmp_path / "backup")
     assert again.wait() == 1
-    assert f"lacks 1 blob, such as {blob(PER_STEP)}" in again.output
+    assert f"missing 1 blob, such as {blob(PER_STEP)}" in again.output

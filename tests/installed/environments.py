@@ -57,8 +57,13 @@ def install_lowest(python, wheel, requirements):
     # uv counts only what its command line names as direct, and not what the wheel requires.
     options = ["--python", python, "--resolution=lowest-direct", "--only-binary=:all:"]
     run(*UV, "pip", "install", *options, wheel, *requirements)
-    bounds = {}
+    bounds, oldest = (
+        {},
+        run(python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").strip(),
+    )
     for requirement in map(Requirement, requirements):
+        if requirement.marker and not requirement.marker.evaluate({"python_version": oldest}):
+            continue
         lower = [Version(one.version) for one in requirement.specifier if one.operator == ">="]
         assert lower or requirement.marker, f"{requirement} has no lower bound"
         bounds |= {canonicalize_name(requirement.name): version for version in lower}

@@ -13,7 +13,6 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import browser  # noqa: F401 (a fixture)
 from tests.installed import environments
 from tests.installed.environments import build_wheel, metadata_of, run
 from tests.support.paths import ROOT, SAMPLES
@@ -34,7 +33,8 @@ IMPORT_EVERY_MODULE = """
 import importlib, pkgutil, sys
 for package in map(importlib.import_module, sys.argv[1:]):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        if not module.name.endswith(("__main__", "torchcodec_engine", "migrations.env")):
+        optional = ("torchcodec_engine", "with_h5py", "with_pyfive")
+        if not module.name.endswith(("__main__", "migrations.env", *optional)):
             importlib.import_module(module.name)
             print(module.name)
 """
@@ -134,8 +134,10 @@ def test_every_module_imports(installed):
 @pytest.mark.parametrize("case", CASES)
 def test_sample_gives_its_expected_values(installed, import_of, case):
     expected = json.loads(CASES[case].read_text())["episodes"]
-    groups = set()
-    for want, got in zip(expected, installed.episodes(import_of(case)), strict=True):
+    groups, episodes = set(), installed.episodes(import_of(case))
+    if case.startswith("negotiation"):  # Listed by reset, and stored as they end.
+        episodes.sort(key=lambda one: installed.get(f"episodes/{one['id']}").json()["line"])
+    for want, got in zip(expected, episodes, strict=True):
         got |= {f"metrics.{name}": value for name, value in got["metrics"].items()}
         for name in want.keys() - {"group", "tolerance"}:
             wanted = pytest.approx(want[name], abs=want.get("tolerance", 1e-4))
@@ -168,7 +170,7 @@ def test_a_video_imports_plays_and_renders(installed, tmp_path):
         assert [number_in(frame) for frame in watch(content)[0]] == list(range(20))
 
 
-def test_the_server_draws_an_overview_and_an_episode(installed, import_of, browser):  # noqa: F811
+def test_the_server_draws_an_overview_and_an_episode(installed, import_of, browser):
     episode = installed.episodes(import_of("verl/v1"))[0]
     page, errors = browser.new_page(base_url=str(installed.http.base_url)), []
     page.on("pageerror", errors.append)

@@ -12,7 +12,6 @@ import pytest
 from playwright.sync_api import expect
 
 from rollscope import Client
-from tests.browser.conftest import browser  # noqa: F401 (a fixture)
 from tests.installed.environments import PIP, build_wheel
 from tests.support.paths import ROOT
 from tests.support.server import serving
@@ -76,7 +75,7 @@ def test_demo_serves_its_runs_and_video(demo):
         assert http.get("/api/docs").is_success
 
 
-def test_demo_draws_its_pages_in_its_own_colours(demo, browser):  # noqa: F811
+def test_demo_draws_its_pages_in_its_own_colours(demo, browser):
     with Client(demo) as client:
         episode = client.episodes("demo-grpo-coding").episodes[0]
     page, faults = browser.new_page(base_url=demo), []

@@ -2,8 +2,8 @@
 
 import plotly.graph_objects as go
 
+from rollscope.formatting import in_words
 from rollscope.overview import Overview, StepStatistics
-from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.charts import curves, distributions, style
 from rollscope_app.charts.step_series import share_bars, stacked

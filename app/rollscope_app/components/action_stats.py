@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from rollscope.formatting import in_words
 from rollscope.overview import Overview
-from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.charts import action_stats
 from rollscope_app.components.chart_cards import Card

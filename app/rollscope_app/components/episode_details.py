@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from rollscope.episodes import EpisodeDetail
-from rollscope.words import in_words
+from rollscope.formatting import in_words
 from rollscope_app import current_user, links
 from rollscope_app.components import badges
 from rollscope_app.components.layout import facts

@@ -8,9 +8,9 @@ import streamlit as st
 from rollscope.client import Client
 from rollscope.episodes import Field
 from rollscope.fields import EPISODE_FIELDS, field_named
+from rollscope.formatting import in_words
 from rollscope.runs import Run
 from rollscope.wire import printable
-from rollscope.words import in_words
 from rollscope_app import query_params
 from rollscope_app.markup import Element, el, link, show
 

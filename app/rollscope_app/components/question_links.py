@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from rollscope.formatting import in_words
 from rollscope.overview import Overview
 from rollscope.runs import Run
 from rollscope.text import counted
-from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.markup import Element, el, link
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rollscope.formatting import in_words
 from rollscope.overview import Bargaining, Overview, Statistics, TaskStatistics
 from rollscope.text import counted
-from rollscope.words import in_words
 from rollscope_app import links
 from rollscope_app.components import badges
 from rollscope_app.components.episode_table import task_title

@@ -80,6 +80,7 @@ KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 _MIN_CHANGE = 0.25
 _MAX_SPANS = 40
+_BY_SUCCESS = "An episode counts as solved if its success field is true."
 
 
 class TaskProgress:
@@ -193,15 +194,15 @@ def _solved(task_steps: TaskSteps, chosen: float | None) -> tuple[Floats, Mask, 
     scored = np.bincount(task_of[~np.isnan(task_steps.reward)], minlength=len(task_steps.keys)) > 0
     inferred = scored & ~judged if chosen is None else np.ones(len(task_steps.keys), bool)
     if not inferred.any():
-        return task_steps.success, inferred, "Solved means the success field."
+        return task_steps.success, inferred, _BY_SUCCESS
     rewards = task_steps.reward[inferred[task_of] & ~np.isnan(task_steps.reward)]
     threshold, why = _default_threshold(rewards) if chosen is None else (chosen, "")
     by_reward = np.where(np.isnan(task_steps.reward), np.nan, task_steps.reward > threshold)
     rule = f"reward > {threshold:.{6 if chosen is None else 12}g}{why}"
     if chosen is not None:
-        rule = f"Solved means {rule}."
+        rule = f"An episode counts as solved if its {rule}."
     elif judged.any():
-        rule = f"Solved means the success field. For tasks without one, using {rule}."
+        rule = f"{_BY_SUCCESS} For tasks without that field, using {rule}."
     else:
         rule = f"No success field; using {rule}."
     return np.where(inferred[task_of], by_reward, task_steps.success), inferred, rule

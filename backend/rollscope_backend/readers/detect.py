@@ -98,7 +98,7 @@ class FormatDetector:
     ) -> str | Problem:
         try:
             return reader.explain_skip(file, reason, is_last_resort=is_last_resort) or reason
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not self._excuse(reader, file, error):
                 raise
             return reason
@@ -118,17 +118,17 @@ class FormatDetector:
     def _recognises(self, reader: Reader, file: TreeFile) -> bool:
         try:
             return reader.recognises(file)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not self._excuse(reader, file, error):
                 raise
             return False
 
-    def _excuse(self, reader: Reader, file: TreeFile, error: Exception) -> bool:
+    def _excuse(self, reader: Reader, file: TreeFile, error: BaseException) -> bool:
         """Note a plug-in's crash and go on, since plug-ins are asked about every file.
 
         A built-in reader's crash stays an error, so that no looser reader misreads its file.
         """
-        if isinstance(error, RollscopeError) or not registry.is_plug_in(reader):
+        if not registry.is_plug_in(reader):
             return False
         self._plug_in_errors.setdefault(
             reader.name,

@@ -55,7 +55,15 @@ def test_one_that_does_not_load_is_skipped_with_a_note(site, install_plug_in, so
 
 
 @pytest.mark.parametrize("hook", ["recognises", "explain_skip"])
-@pytest.mark.parametrize("error", ["KeyError('x')", "FileNotFoundError(2, 'no config')"])
+@pytest.mark.parametrize(
+    "error",
+    [
+        "KeyError('x')",
+        "FileNotFoundError(2, 'no config')",
+        "SystemExit(3)",
+        "rollscope.BadInputError('no `kind`')",
+    ],
+)
 def test_one_that_crashes_on_every_file_leaves_them_to_the_others(
     site, install_plug_in, hook, error
 ):
@@ -65,7 +73,7 @@ def test_one_that_crashes_on_every_file_leaves_them_to_the_others(
     report = site.add_path(site.folder / "in").report
     assert (report.new, report.problem_count, report.skipped_count) == (3, 0, 2)
     (note,) = report.notes
-    assert "plug-in quiz failed on in/" in note and error.partition("(")[0] in note
+    assert "plug-in quiz failed on in/" in note and error.partition("(")[0].split(".")[-1] in note
 
 
 @pytest.mark.parametrize(

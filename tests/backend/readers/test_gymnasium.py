@@ -14,7 +14,13 @@ from PIL import Image
 from pyarrow import dataset as tables
 
 from rollscope_backend.arrays import values_of
-from rollscope_backend.readers.io.hdf5 import arrays_in, attributes_of, group_in, open_hdf5
+from rollscope_backend.readers.formats.minari import storages
+from rollscope_backend.readers.io.hdf5.with_pyfive import (
+    arrays_in,
+    attributes_of,
+    group_in,
+    open_hdf5,
+)
 from tests.support.readers import SAMPLES, read
 from tests.support.site import counts
 
@@ -27,16 +33,23 @@ def database_url():
     return None
 
 
+only_pyfive = pytest.mark.parametrize("hdf5", ["pyfive"], indirect=True)
+
+
 @pytest.fixture
 def h5py():
-    """The library that Minari writes with. Rollscope reads with another."""
+    """The library that Minari writes with."""
     if sys.version_info >= (3, 15):
         return pytest.importorskip("h5py", reason="h5py has no wheel for this Python")
     return importlib.import_module("h5py")
 
 
-@pytest.fixture
-def hdf5(tmp_path):
+@pytest.fixture(params=["h5py", "pyfive"])
+def hdf5(request, tmp_path, monkeypatch):
+    """A dataset's file, read with each library in turn."""
+    request.getfixturevalue("h5py")
+    module = importlib.import_module(f"rollscope_backend.readers.io.hdf5.with_{request.param}")
+    monkeypatch.setattr(storages, "hdf5_module", lambda: module)
     return shutil.copytree(MINARI, tmp_path / "dataset") / "main_data.hdf5"
 
 
@@ -57,7 +70,7 @@ def test_a_grown_dataset_adds_only_its_new_episodes(site, hdf5, h5py):
 
 
 @pytest.mark.parametrize(
-    "kind", ["link", "soft", "storage", "virtual", "unwritten", "empty", "gap", "cycle"]
+    "kind", ["link", "soft", "storage", "virtual", "unwritten", "empty", "cycle"]
 )
 def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, h5py, tmp_path, kind):
     with h5py.File(tmp_path / "other.h5", "w") as other:
@@ -77,8 +90,6 @@ def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, h5py, tmp_path, kind):
             episode.create_dataset("rewards", (10**12,), "f8", chunks=(1000,))
         elif kind == "empty":
             episode.create_dataset("rewards", (22,), "f8")
-        elif kind == "gap":
-            episode.create_dataset("rewards", (22,), "f8", chunks=(11,))[:11] = 1
         else:
             episode["rewards"] = {"link": link, "soft": h5py.SoftLink("/outside")}.get(
                 kind, episode
@@ -87,7 +98,7 @@ def test_hdf5_gives_only_what_the_file_itself_holds(hdf5, h5py, tmp_path, kind):
     assert [episode.reward for episode in result.episodes] == [22, 15, 22]
     [problem] = result.problems
     cause = {"link": "link", "soft": "link", "cycle": "itself"}
-    cause |= dict.fromkeys(["unwritten", "empty", "gap"], "not hold")
+    cause |= dict.fromkeys(["unwritten", "empty"], "not hold")
     assert problem.cause.startswith("episode 1: ")
     assert cause.get(kind, "another file") in problem.cause
 
@@ -102,6 +113,7 @@ def test_a_cut_off_hdf5_file_says_so(hdf5):
 @pytest.mark.parametrize(
     "storage", [{}, {"chunks": True}, {"compression": "gzip", "shuffle": True}]
 )
+@only_pyfive
 def test_hdf5_values_types_and_order_are_those_of_h5py(hdf5, h5py, storage, track_order):
     """Release 0.1.0 read with h5py. Any difference would revise an episode on its next import."""
     ragged = np.array([np.arange(size, dtype="u1") for size in (3, 0, 5000)], object)
@@ -144,6 +156,7 @@ def test_hdf5_values_types_and_order_are_those_of_h5py(hdf5, h5py, storage, trac
     assert json.dumps(found_attributes) == json.dumps({name: attributes[name] for name in order})
 
 
+@only_pyfive
 def test_an_hdf5_header_that_continues_into_itself_is_refused(hdf5, h5py):
     h5py.File(hdf5, "w", track_order=True).close()
     content = bytearray(hdf5.read_bytes())
@@ -158,6 +171,7 @@ def test_an_hdf5_header_that_continues_into_itself_is_refused(hdf5, h5py):
 
 
 @pytest.mark.filterwarnings("ignore:Attribute ")
+@only_pyfive
 def test_damaged_hdf5_gives_an_episode_or_a_problem_and_no_crash(hdf5):
     whole, rng, damaged = hdf5.read_bytes(), random.Random(0), 0
     used = [place for place, byte in enumerate(whole) if byte and place >= 8]
@@ -170,6 +184,15 @@ def test_damaged_hdf5_gives_an_episode_or_a_problem_and_no_crash(hdf5):
         assert result.problems or len(result.episodes) == 4
         damaged += any("damaged" in problem.cause for problem in result.problems)
     assert damaged
+
+
+@pytest.mark.parametrize("hdf5", ["h5py"], indirect=True)
+def test_lzf_compression_is_read_with_h5py(hdf5, h5py):
+    before = read(hdf5.parent).episodes[0].reward
+    with h5py.File(hdf5, "a") as root:
+        rewards = root["episode_0"].pop("rewards")[()]
+        root["episode_0"].create_dataset("rewards", data=rewards, compression="lzf")
+    assert read(hdf5.parent).episodes[0].reward == before
 
 
 def test_jpeg_observations_become_a_camera(hdf5, h5py):

@@ -90,6 +90,7 @@ LONG_ASCII = ["a" * 1000] * 1100
         (["é"], "cp1252", "Windows-1252"),
         (["café", "a", "Zoë"], "cp1252", "Windows-1252"),
         (["“so”", "it\u2019s 5 €", "Maß für Maß"], "cp1252", "Windows-1252"),
+        (["3²", "café", "3²", "It\u2019s \x1b[1mbold"], "cp1252", "Windows-1252"),
         ([*LONG_ASCII, "é", "€"], "cp1252", "Windows-1252"),
         (["é", "日本 😀"], "utf-16", "UTF-16"),
         (["é", "日本 😀"], "utf-8-sig", None),

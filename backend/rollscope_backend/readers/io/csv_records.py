@@ -197,7 +197,8 @@ class _Lines:
 
 
 def _encoding_of_first(lines: list[bytes]) -> str | None:
-    return next((detect_encoding(one, _CANDIDATES) for one in lines if not one.isascii()), None)
+    found = (detect_encoding(one, _CANDIDATES) for one in lines if not one.isascii())
+    return next(filter(None, found), None)
 
 
 def _decoded(row: list[str], encoding: str | None) -> list[str]:
@@ -206,7 +207,7 @@ def _decoded(row: list[str], encoding: str | None) -> list[str]:
     cells = [cell.encode("latin-1") for cell in row]
     # A script may have appended UTF-8 to what Excel saved, so such a table is judged row by row.
     if encoding in (None, "cp1252"):
-        encoding = detect_encoding(b",".join(cells) + b"\n", _CANDIDATES)
+        encoding = detect_encoding(b",".join(cells) + b"\n", _CANDIDATES) or encoding
     return [cell.decode("cp1252" if encoding == "cp1252" else "utf-8") for cell in cells]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from rollscope.errors import BadInputError
 from rollscope.reading import File
+from rollscope_backend.readers.io.hdf5 import hdf5_module
 from rollscope_backend.readers.toolkit.control import Array
 
 _EPISODE = re.compile(r"episode_([0-9]{1,15})")
@@ -28,14 +29,14 @@ Load = Callable[[tuple[str, ...] | None], Stored]
 
 
 def hdf5_episodes(file: File) -> Iterator[tuple[int, Load]]:
-    from rollscope_backend.readers.io import hdf5  # pyfive is slow to load, and seldom needed.
+    hdf5 = hdf5_module()
 
     def load(name: str, only: tuple[str, ...] | None) -> Stored:
         group = hdf5.group_in(root, name)
         return Stored(hdf5.attributes_of(group), hdf5.arrays_in(group, only))
 
     with hdf5.open_hdf5(file) as root:
-        named = (_EPISODE.fullmatch(name) for name in root.members)
+        named = (_EPISODE.fullmatch(name) for name in hdf5.names_in(root))
         for number, name in sorted((int(found[1]), found[0]) for found in named if found):
             yield number, partial(load, name)
 

@@ -104,7 +104,7 @@ def _descriptor_size(data: Array, obs: int, inferred: dict[str, str]) -> int:
     chain = Chain(_cut(data, _first_widths(obs)))
     sizes = []
     if stride := chain.stride(np.arange(len(data))):
-        rows = np.flatnonzero(chain.telling[:-stride])
+        rows = np.flatnonzero(chain.informative[:-stride])
         rows = rows[chain.links(rows, rows + stride)]
         rows = rows[:: len(rows) // _ROWS_COMPARED + 1]
         now, then = data[rows, -rest:], data[rows + stride, -rest:]

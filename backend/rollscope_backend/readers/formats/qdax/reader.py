@@ -91,7 +91,7 @@ def _read_arrays(arrays: Mapping[str, Array], options: ImportOptions) -> Iterato
 
 
 def _has_qdax_key(file: File) -> bool:
-    """Genotypes or a buffer's data come first, so the telling keys may lie far in."""
+    """Genotypes or a buffer's data come first, so the identifying keys may lie far in."""
     tail = b""
     with file.open() as stream:
         while chunk := stream.read(_CHUNK):

@@ -20,25 +20,25 @@ class Chain:
         self.used = steps.used
         self.ends = steps.ends & self.used
         # A step that changes nothing fits anywhere, and one that ends may be followed by anything.
-        self.telling = self.used & ~self.ends & (self.before != self.after)
+        self.informative = self.used & ~self.ends & (self.before != self.after)
 
     def links(self, rows: Array, following: Array) -> Array:
         return np.asarray(self.after[rows] == self.before[following])
 
     def support(self, rows: Array, following: Array) -> int:
-        """How many telling steps link up, or 0 if under half do."""
-        telling = self.telling[rows] & self.used[following]
-        linked = int((self.links(rows, following) & telling).sum())
-        return linked if 2 * linked >= telling.sum() else 0
+        """How many informative steps link up, or 0 if under half do."""
+        informative = self.informative[rows] & self.used[following]
+        linked = int((self.links(rows, following) & informative).sum())
+        return linked if 2 * linked >= informative.sum() else 0
 
     def stride(self, order: Array) -> int | None:
         """The number of interleaved envs: the distance at which most of these rows link up."""
-        telling = np.flatnonzero(self.telling[order])
-        if not telling.size:
+        informative = np.flatnonzero(self.informative[order])
+        if not informative.size:
             return None
         before, after = self.before[order], self.after[order]
         votes = np.zeros(min(len(order), _MOST_ENVS), np.int64)
-        for row in np.random.default_rng(0).permutation(telling)[:_PROBES]:
+        for row in np.random.default_rng(0).permutation(informative)[:_PROBES]:
             ahead = before[row + 1 : row + 1 + len(votes)]
             votes[: len(ahead)] += ahead == after[row]
         finalists = np.argsort(-votes, kind="stable")[:_FINALISTS]
@@ -46,7 +46,7 @@ class Chain:
         support = {one: self.support(order[:-one], order[one:]) for one in strides}
         best = max(support, key=support.__getitem__, default=None)
         # A far stride compares few rows, which may agree by chance.
-        return best if best and 4 * support[best] >= telling.size else None
+        return best if best and 4 * support[best] >= informative.size else None
 
 
 def _hashes(table: Array, kind: np.dtype[np.generic]) -> Array:

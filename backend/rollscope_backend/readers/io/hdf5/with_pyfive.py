@@ -1,10 +1,9 @@
-"""Reads groups, arrays and attributes from HDF5. Other files that it names are never opened.
+"""Reads HDF5 with pyfive, which is pure Python. It covers what Minari writes by default.
 
-pyfive parses the format in pure Python, so it installs on a Python for which h5py has no wheel.
 Its `File` class cannot read Minari's JPEG observations, follows soft links and pads missing data
 with zeros. This module therefore uses the parser beneath that class, and pyproject.toml allows
-only one minor version of it. Names, order and types come out as h5py gives them, because they are
-part of the stored source of episodes that are already imported.
+only one minor version of it. Names, order and types follow h5py's, because they are part of an
+episode's stored source.
 """
 
 import io
@@ -25,10 +24,9 @@ from pyfive.p5t import P5SequenceType, P5Type, P5VlenStringType
 from rollscope.errors import BadInputError, RollscopeError
 from rollscope.reading import File
 from rollscope_backend.readers.io.file_access import seekable
+from rollscope_backend.readers.io.hdf5 import BEST_COMPRESSION, MAX_MEMBERS
 
-_MAX_MEMBERS = 10_000
 _MAX_SEEKS_TO_ONE_ADDRESS = 8
-_BEST_COMPRESSION = 1100  # Deflate's is 1,032.
 
 # Numbers from the HDF5 file format specification.
 _CONTIGUOUS, _CHUNKED, _VIRTUAL = 1, 2, 3
@@ -121,6 +119,10 @@ def open_hdf5(file: File) -> Iterator[Node]:
         yield root
 
 
+def names_in(group: Node) -> list[str]:
+    return list(group.members)
+
+
 def group_in(parent: Node, name: str) -> Node:
     with _as_bad_input():
         group = _member(parent, name)
@@ -142,8 +144,8 @@ def arrays_in(group: Node, only: tuple[str, ...] | None = None) -> dict[str, NDA
                 arrays[dotted] = _values(member, dotted)
             elif not member.is_datatype:
                 raise ValueError(f"{dotted[:80]!r} is neither a group nor a dataset")
-            if max(len(pending), len(dotted)) > _MAX_MEMBERS:
-                raise BadInputError(f"it contains itself, or more than {_MAX_MEMBERS:,} members")
+            if max(len(pending), len(dotted)) > MAX_MEMBERS:
+                raise BadInputError(f"it contains itself, or more than {MAX_MEMBERS:,} members")
     return arrays
 
 
@@ -207,7 +209,7 @@ def _is_written(dataset: Any, declared: int, file_size: int) -> bool:
         sides = zip(dataset.shape, dataset.chunks, strict=True)
         needed = math.prod(-(-side // chunk) for side, chunk in sides)
         stored = min(file_size, sum(chunk.size for chunk in dataset.index.values()))
-        return len(dataset.index) >= needed and declared <= _BEST_COMPRESSION * stored
+        return len(dataset.index) >= needed and declared <= BEST_COMPRESSION * stored
     return True  # Compact data is part of the dataset's header.
 
 
@@ -227,6 +229,6 @@ def _as_bad_input() -> Iterator[None]:
         cause = str(error)[:200] or "a structure is not what its pointer says"
         if isinstance(error, RuntimeError | ImportError):  # Such as LZF compression.
             raise BadInputError(
-                f"the HDF5 data is damaged, or uses a feature that Minari does not ({cause})"
+                f"the HDF5 data is damaged, or needs h5py, which is not installed ({cause})"
             ) from None
         raise BadInputError(f"the HDF5 data is cut off or damaged ({cause})") from None
