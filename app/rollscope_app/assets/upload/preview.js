@@ -60,7 +60,7 @@ export function previewPanel() {
 function findings({ report, episodes, complete }) {
   const place = ({ file, line }) => (line ? `${file} line ${line}` : file);
   // Here the picker does what --map does on the command line.
-  const inPageWords = (text) => text.replace(/(Name it with|Correct|If it holds rollouts, name their fields with) --map.*$/s, "Choose it under Fields.");
+  const inPageWords = (text) => text.replace(/(Name it with|Correct|If it holds episodes, name their fields with) --map.*$/s, "Choose it under Fields.");
   const notes = report.notes.filter((note) => !note.startsWith("Assumed from the names"));
   const formats = report.formats.filter((one) => one.episodes).map((one) => {
     const groups = one.grouping.join("; ") || "none in the source";
