@@ -31,6 +31,10 @@ def group_id(run_key: str, group_key: int) -> str:
     return f"{run_key}-g{group_key:016x}"
 
 
+def is_episode_id(text: str) -> bool:
+    return bool(_EPISODE_ID.fullmatch(text))
+
+
 def is_group_id(text: str) -> bool:
     return bool(_GROUP_ID.fullmatch(text))
 

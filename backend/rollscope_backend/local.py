@@ -13,7 +13,7 @@ import httpx
 from rollscope.client import Client
 from rollscope.client.imports import Paths, as_paths
 from rollscope.exports import ExportQuery
-from rollscope.imports import Import, NewImport, Progress
+from rollscope.imports import Forecast, Import, NewImport, Progress
 from rollscope.listing import Listing, list_files
 from rollscope.previews import Preview
 from rollscope.reading import ImportOptions
@@ -46,15 +46,31 @@ class LocalClient(Client):
         return runs.describe_run(self._cache, self._cache.run(run))
 
     def import_paths(
-        self, paths: Paths | Listing, request: NewImport, progress: Progress | None = None
+        self,
+        paths: Paths | Listing,
+        request: NewImport,
+        progress: Progress | None = None,
+        *,
+        announce: Callable[[Forecast], None] | None = None,
     ) -> Import:
         listing = paths if isinstance(paths, Listing) else self._list_files(paths)
+        if announce:
+            announce(imports.forecast_local_files(self.store, self._settings, listing, request))
         return imports.import_local_files(self.store, self._settings, listing, request, progress)
 
     def preview_paths(
-        self, paths: Paths, options: ImportOptions, progress: Progress | None = None
+        self,
+        paths: Paths,
+        options: ImportOptions,
+        progress: Progress | None = None,
+        *,
+        run: str = "",
+        replace: bool = False,
+        reset_options: bool = False,
     ) -> Preview:
-        return imports.preview_local_files(self._settings, self._list_files(paths), options)
+        request = NewImport(run, options=options, replace=replace, reset_options=reset_options)
+        listing = self._list_files(paths)
+        return imports.preview_local_files(self.store, self._settings, listing, request)
 
     def export(self, run: str, query: ExportQuery, out: str | Path) -> None:
         from rollscope_backend.services.export.download import export

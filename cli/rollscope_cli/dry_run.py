@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rollscope
-from rollscope.imports import ImportReport
-from rollscope.reading import ImportOptions
+from rollscope.imports import ImportReport, NewImport
 from rollscope.text import counted
 from rollscope_cli.import_report import detail_lines
 from rollscope_cli.tables import print_table
@@ -16,10 +15,17 @@ _CELL = 24
 
 
 def show_preview(
-    client: "rollscope.Client", paths: Sequence[Path], options: ImportOptions, *, as_json: bool
+    client: "rollscope.Client", paths: Sequence[Path], request: NewImport, *, as_json: bool
 ) -> ImportReport:
     with progress_bar() as progress:
-        found = client.preview_paths(paths, options, progress)
+        found = client.preview_paths(
+            paths,
+            request.options,
+            progress,
+            run=request.run,
+            replace=request.replace,
+            reset_options=request.reset_options,
+        )
     if as_json:
         print_json([found])
     else:
@@ -35,7 +41,8 @@ def show_preview(
     read = counted(report.episodes, "episode")
     extent = "" if found.complete else " before the time limit"
     ending = report.error or f"Read {read}{extent}."
-    say("\n".join([*detail_lines(report), f"Dry run. {ending} Nothing was stored."]))
+    changes = [words] if (words := str(found.forecast or "")) else []
+    say("\n".join([*detail_lines(report), *changes, f"Dry run. {ending} Nothing was stored."]))
     return report
 
 

@@ -10,7 +10,7 @@ _SKIPPED_SHOWN = 10
 
 
 def exit_status(report: ImportReport) -> int:
-    return 2 if not report.episodes else 1 if report.problem_count or report.error else 0
+    return 2 if report.error or not report.episodes else 1 if report.problem_count else 0
 
 
 def problem_lines(report: ImportReport) -> list[str]:
@@ -46,10 +46,12 @@ def report_lines(done: Import, before: Run | None) -> list[str]:
 def _outcome_lines(done: Import, before: Run | None) -> Iterator[str]:
     report = done.report
     updated = f", {report.updated:,} updated" if report.updated else ""
+    updated += f", {report.superseded:,} superseded" if report.superseded else ""
     bad = f", {counted(report.problem_count, 'problem')}" if report.problem_count else ""
     yield f'Run "{done.run}": {report.new:,} new{updated}, {report.existing:,} already there{bad}.'
-    if report.new and before and (others := before.episodes - report.existing - report.updated) > 0:
+    met = report.existing + report.updated + report.superseded
+    if report.new and before and (others := before.episodes - met) > 0:
         # Two experiments under one name would share every mean and curve.
         yield f"The run also holds {counted(others, 'episode')} from earlier imports."
-    if report.new:
+    if report.new or report.updated or report.superseded:
         yield f"To undo: rollscope undo {done.id}"

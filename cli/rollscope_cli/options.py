@@ -48,3 +48,4 @@ MatchCase = Annotated[
     bool, typer.Option("--match-case", metavar="", help="Make the search case-sensitive.")
 ]
 Within = Annotated[SearchScope, typer.Option(help="Which messages to search.")]
+Yes = Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask for confirmation.")]

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import typer
+
 from rollscope import wire
 from rollscope.imports import Progress
 
@@ -57,3 +59,11 @@ def progress_bar(*, of_bytes: bool = True) -> Iterator[Progress | None]:
         yield lambda stage, done, total: bar.update(
             task, description=stage, completed=done, total=total or None
         )
+
+
+def confirmed(question: str) -> bool:
+    try:
+        return typer.confirm(escape_control_chars(question), err=True)
+    except typer.Abort:  # Ctrl-C, or a script with nobody to answer.
+        say("")
+        return False

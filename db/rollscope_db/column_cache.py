@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, null, select
 
 from rollscope.errors import NotFoundError
 from rollscope_db.columns import FIELDS, Columns, columns_of, joined
 from rollscope_db.dialects import in_chunks
 from rollscope_db.packed_columns import pack_columns, unpack_columns
-from rollscope_db.queries.episodes import METRICS_TEXT
+from rollscope_db.queries.episodes import selectable
 from rollscope_db.queries.runs import RunRow, lock_run
 from rollscope_db.store import Store
-from rollscope_db.tables import episodes, runs, segments
+from rollscope_db.tables import episodes, runs, segments, superseded
 
 _FEWEST_ROWS = 256
 """Fewer rows at a run's end stay unpacked, or each logged episode would get a segment."""
@@ -45,6 +45,15 @@ def load_columns(store: Store, run: RunRow, known: Columns | None = None) -> Col
                 pieces.append(_read(connection, run.id, reached, goal))
                 reached = goal
     return joined(pieces)
+
+
+def load_superseded_columns(store: Store, run: RunRow) -> Columns:
+    """Load the run's superseded episodes. They are in no group."""
+    wanted = [null() if name == "group_key" else selectable(superseded, name) for name in FIELDS]
+    query = select(*wanted).where(superseded.c.run_id == run.id).order_by(superseded.c.number)
+    with store.reading() as connection:
+        pieces = connection.execute(query).partitions(_ROWS_PER_READ)
+        return joined([_from_rows([]), *map(_from_rows, pieces)])
 
 
 def add_segment(connection: Connection, run_id: int, rows: Sequence[Sequence[Any]]) -> None:
@@ -115,7 +124,7 @@ def _save(connection: Connection, run_id: int, start: int, stop: int, columns: C
 
 def _read(connection: Connection, run_id: int, start: int, stop: int) -> Columns:
     number = episodes.c.number
-    wanted = [METRICS_TEXT if name == "metrics" else episodes.c[name] for name in FIELDS]
+    wanted = [selectable(episodes, name) for name in FIELDS]
     query = select(*wanted).where(episodes.c.run_id == run_id, number >= start, number < stop)
     return _from_rows(connection.execute(query.order_by(number)).all())
 

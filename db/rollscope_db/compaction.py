@@ -4,15 +4,16 @@ from collections import defaultdict
 from dataclasses import replace
 
 import zstandard
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from rollscope_db.blocks import TARGET_BYTES, Block, pack
 from rollscope_db.column_cache import drop_segments
 from rollscope_db.dialects import in_chunks, insert_many
+from rollscope_db.queries.blocks import delete_blocks
 from rollscope_db.queries.runs import lock_run, save_run
 from rollscope_db.queries.streams import count_write
 from rollscope_db.store import Store
-from rollscope_db.tables import blob_uses, blocks, episodes
+from rollscope_db.tables import blob_uses, blocks, episodes, revisions
 
 _SMALL_BYTES = TARGET_BYTES // 4
 _WORTH_MERGING = 8
@@ -29,7 +30,10 @@ def compact_stream(store: Store, run_id: int, stream: int) -> None:
         members = defaultdict(list)
         for block, slot, number in connection.execute(places):
             members[block].append((slot, number))
-        small = _small_blocks(connection, run_id, sorted(members))
+        # An export of the run may have revised some, and undo needs their blocks as they are.
+        revised = (revisions.c.run_id == run_id) & (revisions.c.stream == stream)
+        pinned = set(connection.scalars(select(revisions.c.block).where(revised)))
+        small = _small_blocks(connection, run_id, sorted(members.keys() - pinned))
         if len(small) < _WORTH_MERGING:
             return
         merges = _merges(small)
@@ -41,7 +45,7 @@ def compact_stream(store: Store, run_id: int, stream: int) -> None:
             bodies = [opened[block].body(slot) for block, slot, _ in kept]
             connection.execute(insert(blocks).values(run_id=run_id, number=new, data=pack(bodies)))
             _move(connection, run_id, old, new, [number for _, _, number in kept])
-        count_write(connection, run_id, stream)
+        count_write(connection, run_id, [stream])
         save_run(
             connection,
             replace(run, version=run.version + 1, next_block=run.next_block + len(merges)),
@@ -79,7 +83,5 @@ def _move(
     drop_segments(connection, run_id, numbers)
     move = update(episodes).where(this).values(block=new, slot=bindparam("new_slot"))
     connection.execute(move, [{"episode": n, "new_slot": slot} for slot, n in enumerate(numbers)])
-    connection.execute(delete(blocks).where(blocks.c.run_id == run_id, blocks.c.number.in_(old)))
-    uses = delete(blob_uses).where(blob_uses.c.run_id == run_id, blob_uses.c.block.in_(old))
-    blobs = set(connection.scalars(uses.returning(blob_uses.c.blob)))
+    blobs = delete_blocks(connection, run_id, old)
     insert_many(connection, blob_uses, [(run_id, new, blob) for blob in sorted(blobs)])

@@ -8,7 +8,7 @@ from rollscope_db.column_cache import drop_segments
 from rollscope_db.dialects import in_chunks
 from rollscope_db.queries.runs import RunRow, lock_run
 from rollscope_db.store import Store
-from rollscope_db.tables import blob_uses, episodes, imports, notes, tasks
+from rollscope_db.tables import blob_uses, episodes, imports, notes, revisions, superseded, tasks
 
 
 def delete_run(store: Store, run_id: int) -> None:
@@ -34,19 +34,23 @@ def delete_episodes(connection: Connection, run_id: int, numbers: list[int]) -> 
 
 
 def delete_rows(connection: Connection, run_id: int, numbers: list[int]) -> set[int]:
-    """Delete only the rows of `episodes`, as before a revision. Return their blocks."""
+    """Delete only the episodes' rows, as before a revision. Return their blocks."""
     touched: set[int] = set()
     drop_segments(connection, run_id, numbers)
     for chunk in in_chunks(numbers):
-        gone = delete(episodes).where(episodes.c.run_id == run_id, episodes.c.number.in_(chunk))
-        touched.update(connection.scalars(gone.returning(episodes.c.block)))
+        for table in (episodes, superseded):
+            these = (table.c.run_id == run_id) & table.c.number.in_(chunk)
+            touched.update(connection.scalars(select(table.c.block).where(these)))
+            connection.execute(delete(table).where(these))
     return touched
 
 
 def drop_unused_tasks(connection: Connection, run_id: int) -> None:
-    used = select(episodes.c.task_key).where(episodes.c.run_id == run_id).distinct()
-    known = select(tasks.c.key).where(tasks.c.run_id == run_id)
-    for chunk in in_chunks(set(connection.scalars(known)) - set(connection.scalars(used))):
+    unused = set(connection.scalars(select(tasks.c.key).where(tasks.c.run_id == run_id)))
+    for table in (episodes, superseded, revisions):
+        used = select(table.c.task_key).where(table.c.run_id == run_id).distinct()
+        unused.difference_update(connection.scalars(used))
+    for chunk in in_chunks(unused):
         connection.execute(delete(tasks).where(tasks.c.run_id == run_id, tasks.c.key.in_(chunk)))
 
 

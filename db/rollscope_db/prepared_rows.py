@@ -56,6 +56,13 @@ class Prepared(Struct, gc=False, array_like=True):
     """A label that means something only within its file, and so is no `group_key` yet."""
     notes: tuple[Note, ...] = ()
     may_revise: bool = True
+    has_inferred_group: bool = False
+    is_one_record: bool = True
+    """Its identity is the hash of all its source, so an equal identity means an equal record."""
+    keys: tuple[int, ...] = ()
+    """Hashes by which it is recognised in other files."""
+    exported_as: str = ""
+    """The id that it had in the run that was exported."""
 
 
 class Packed(Struct, gc=False, array_like=True):

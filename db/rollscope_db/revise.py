@@ -43,11 +43,12 @@ def revise_episodes(
             for block, group in enumerate(packed, run.next_block)
             for slot, item in enumerate(group.items)
             if now.get((row := read_as[item.summary.identity]).number) == row
+            and not row.is_superseded
         ]
         delete_rows(connection, run_id, [values[1] for values in rows])
         insert_many(connection, tables.episodes, rows)
         insert_bodies(connection, run, packed)
-        count_write(connection, run_id, stream)
+        count_write(connection, run_id, [stream])
         next_block = run.next_block + len(packed)
         save_run(connection, replace(run, version=run.version + 1, next_block=next_block))
         touched = {row.block for row in read_as.values()} | set(range(run.next_block, next_block))

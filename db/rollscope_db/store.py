@@ -94,6 +94,13 @@ class Store:
             if self._before_commit:
                 self._before_commit(connection)
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[Connection]:
+        """Like `writing`, but everything is rolled back at the end of the block."""
+        with self.writing() as connection:
+            yield connection
+            connection.rollback()
+
     def checkpoint(self) -> None:
         """After a large write, flush SQLite's log to the database file and give back free pages."""
         if self._is_sqlite:

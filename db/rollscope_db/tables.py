@@ -1,5 +1,7 @@
 """The schema, as the latest migration leaves it. docs/store.md describes it for SQL users."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -47,38 +49,74 @@ runs = Table(
     sqlite_autoincrement=True,
 )
 
+
+def _episode_columns() -> list[Column[Any]]:
+    return [
+        Column("run_id", Integer, primary_key=True),
+        Column("number", BigInteger, primary_key=True),
+        Column("stream", BigInteger, nullable=False),
+        Column("block", BigInteger, nullable=False),
+        Column("slot", Integer, nullable=False),
+        Column("identity", BigInteger, nullable=False),
+        Column("digest", BigInteger, nullable=False),
+        Column("line", BigInteger),
+        Column("train_step", BigInteger),
+        Column("split", Text, nullable=False),
+        Column("task_key", BigInteger),
+        Column("group_key", BigInteger),
+        Column("reward", Double),
+        Column("invalid_reward", Text),
+        Column("logged_advantage", Double),
+        Column("turns", BigInteger, nullable=False),
+        Column("frames", BigInteger, nullable=False),
+        Column("chars", BigInteger),
+        Column("outcome", Text, nullable=False),
+        Column("stop_reason", Text),
+        Column("success", Boolean),
+        Column("partial", Boolean, nullable=False),
+        Column("metrics", JSON, nullable=False),
+        Column("ending", Text, nullable=False),
+        Column("output_key", BigInteger),
+        Column("context_key", BigInteger, nullable=False),
+    ]
+
+
 episodes = Table(
     "episodes",
     metadata,
-    Column("run_id", Integer, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("stream", BigInteger, nullable=False),
-    Column("block", BigInteger, nullable=False),
-    Column("slot", Integer, nullable=False),
-    Column("identity", BigInteger, nullable=False),
-    Column("digest", BigInteger, nullable=False),
-    Column("line", BigInteger),
-    Column("train_step", BigInteger),
-    Column("split", Text, nullable=False),
-    Column("task_key", BigInteger),
-    Column("group_key", BigInteger),
-    Column("reward", Double),
-    Column("invalid_reward", Text),
-    Column("logged_advantage", Double),
-    Column("turns", BigInteger, nullable=False),
-    Column("frames", BigInteger, nullable=False),
-    Column("chars", BigInteger),
-    Column("outcome", Text, nullable=False),
-    Column("stop_reason", Text),
-    Column("success", Boolean),
-    Column("partial", Boolean, nullable=False),
-    Column("metrics", JSON, nullable=False),
-    Column("ending", Text, nullable=False),
-    Column("output_key", BigInteger),
-    Column("context_key", BigInteger, nullable=False),
+    *_episode_columns(),
     Index(None, "run_id", "stream", "identity", unique=True),
     # With the step before the hashed key, a batch touches few pages of the index.
     Index(None, "run_id", "train_step", "group_key"),
+    sqlite_with_rowid=False,
+)
+
+# In a table of their own, so that no query of `episodes` can count them by mistake.
+superseded = Table(
+    "superseded",
+    metadata,
+    *_episode_columns(),
+    Index(None, "run_id", "stream", "identity", unique=True),
+    sqlite_with_rowid=False,
+)
+
+# An episode's row as it was before the version `until` changed it. Undo puts it back.
+revisions = Table(
+    "revisions",
+    metadata,
+    *_episode_columns(),
+    Column("until", BigInteger, primary_key=True),
+    Index(None, "run_id", "stream"),
+    sqlite_with_rowid=False,
+)
+
+episode_keys = Table(
+    "episode_keys",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("episode", BigInteger, primary_key=True),
+    Column("stream", BigInteger, primary_key=True),
     sqlite_with_rowid=False,
 )
 
@@ -143,26 +181,54 @@ streams = Table(
     Column("start_key", BigInteger, nullable=False),
     Column("name_key", BigInteger, nullable=False),
     Column("writes", BigInteger, nullable=False),
-    Column("problems", BigInteger, nullable=False),
-    Column("digest", BigInteger),
-    Column("records", LargeBinary, nullable=False),
+    Column("group_scope", BigInteger),
+    Column("is_apart", Boolean),
+    Column("last_steps", JSON(none_as_null=True)),
     Index(None, "run_id", "start_key"),
     Index(None, "run_id", "name_key"),
 )
 
-supplies = Table(
-    "supplies",
+versions = Table(
+    "versions",
     metadata,
     Column("run_id", Integer, primary_key=True),
-    Column("import_id", Text, primary_key=True),
-    Column("file_key", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
     Column("stream", BigInteger, nullable=False),
-    Column("records", BigInteger, nullable=False),
+    Column("import_id", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("name_key", BigInteger, nullable=False),
+    Column("origin_key", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("kind", Text),
     Column("digest", BigInteger),
+    Column("follows", JSON(none_as_null=True)),
+    Column("options", JSON(none_as_null=True)),
+    Column("base", BigInteger),
+    Column("shared", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
     Column("added", BigInteger, nullable=False),
     Column("revised", BigInteger, nullable=False),
-    Column("grouping", JSON, nullable=False),
+    Column("superseded", BigInteger, nullable=False),
+    Column("details", JSON, nullable=False),
     Column("episodes", LargeBinary, nullable=False),
+    Index(None, "run_id", "stream", "number"),
+    Index(None, "run_id", "name_key", "number"),
+    Index(None, "run_id", "origin_key", "number"),
+    Index(None, "import_id", "round"),
+)
+
+# Apart from `versions`, whose row is written again with every batch.
+version_hashes = Table(
+    "version_hashes",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("stream", BigInteger, nullable=False),
+    Column("shared", BigInteger, nullable=False),
+    Column("records", LargeBinary, nullable=False),
+    Column("parts", LargeBinary, nullable=False),
+    Column("chunks", LargeBinary, nullable=False),
     Index(None, "run_id", "stream"),
 )
 
@@ -181,6 +247,8 @@ imports = Table(
     Column("seen_at", Double, nullable=False),
     Column("options", JSON, nullable=False),
     Column("report", LargeBinary, nullable=False),
+    Column("round", Integer, nullable=False, server_default="0"),
+    Column("mode", JSON(none_as_null=True)),
     Index(None, "status"),
 )
 
@@ -248,12 +316,16 @@ RUN_TABLES = (
     trackers,
     tokenizers,
     episodes,
+    superseded,
+    revisions,
+    episode_keys,
     tasks,
     blocks,
     segments,
     blob_uses,
     streams,
-    supplies,
+    versions,
+    version_hashes,
     imports,
     notes,
     shares,

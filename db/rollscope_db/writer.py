@@ -1,89 +1,110 @@
 """Storing batches of episodes, each exactly once."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import astuple
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, update
 
 from rollscope.errors import ConflictError
 from rollscope.model import Estimator
 from rollscope_db import tables
-from rollscope_db.blobs.gc import free_blobs
 from rollscope_db.column_cache import add_segment
 from rollscope_db.delete import delete_rows
-from rollscope_db.dialects import Lock, hold_lock, in_chunks, insert_many
+from rollscope_db.dialects import Lock, hold_lock, insert_many
 from rollscope_db.prepared_rows import Packed, Prepared, items_in
-from rollscope_db.queries.blocks import drop_unused_blocks, insert_bodies
+from rollscope_db.queries.blocks import insert_bodies
+from rollscope_db.queries.episode_keys import add_keys
 from rollscope_db.queries.notes import add_new_notes, imported_note
-from rollscope_db.queries.provenance import Supply, save_supply
+from rollscope_db.queries.revisions import keep_revisions
 from rollscope_db.queries.runs import RunRow, lock_run, save_run
-from rollscope_db.queries.streams import Stream, stream_writes, update_stream
+from rollscope_db.queries.streams import Stream, count_write, stream_writes, update_stream
+from rollscope_db.queries.superseded import TABLES, Stored, stored_as, stored_at
+from rollscope_db.queries.versions import save_version
 from rollscope_db.store import Store
+from rollscope_db.version import Version
 
 
-@dataclass(frozen=True)
-class _Stored:
-    number: int
-    digest: int
-    block: int
-    line: int | None
+def is_change(item: Prepared, before: Stored | None, version: Version) -> bool:
+    if before is None:
+        return True
+    differs = (before.digest, before.group_key) != (item.summary.digest, item.summary.group_key)
+    return differs and item.may_revise and version.details.may_revise
+
+
+def find_stored(
+    connection: Connection, version: Version, batch: Sequence[Prepared], aliases: Mapping[int, int]
+) -> dict[int, Stored]:
+    """Return the stored episodes of a batch, by its identities.
+
+    `aliases` gives the numbers of those that another stream holds. They keep their groups.
+    """
+    run_id, identities = version.run_id, [item.summary.identity for item in batch]
+    found = {one.identity: one for one in stored_as(connection, run_id, version.stream, identities)}
+    borrowed = {key: aliases[key] for key in identities if key in aliases and key not in found}
+    rows = {one.number: one for one in stored_at(connection, run_id, borrowed.values())}
+    for item in batch if borrowed else ():
+        if row := rows.get(borrowed.get(item.summary.identity, -1)):
+            found[item.summary.identity] = row
+            item.summary.group_key = row.group_key or item.summary.group_key
+    return found
 
 
 class StreamWriter:
-    """Writes one file's episodes into its stream, and keeps the file's `Supply` up to date."""
+    """Writes one file's episodes into its stream, and keeps its `Version` up to date."""
 
     def __init__(
-        self, store: Store, stream: Stream, supply: Supply, estimator: Estimator, *, revise: bool
+        self, store: Store, stream: Stream, version: Version, estimator: Estimator
     ) -> None:
         self._store = store
         self._stream = stream
-        self._supply = supply
+        self._version = version
         self._estimator = estimator
-        self._revise = revise
         self._own_writes = 0
 
-    def write(self, blocks: Sequence[Packed], media: Mapping[str, bytes | Path]) -> None:
+    def write(
+        self,
+        blocks: Sequence[Packed],
+        media: Mapping[str, bytes | Path],
+        aliases: Mapping[int, int] | None = None,
+    ) -> None:
         """Compress outside the transaction, and retry if another writer changed the stream.
 
         `media` may lack a blob that came with an earlier batch.
         """
-        batch = items_in(blocks)
+        batch, version = items_in(blocks), self._version
         while True:
             with self._store.reading() as connection:
                 writes = self._writes(connection)
-                stored = {} if writes == self._own_writes else self._stored(connection, batch)
+                is_new = writes == self._own_writes and not aliases
+                stored = {} if is_new else find_stored(connection, version, batch, aliases or {})
             packed = list(self._changes(blocks, stored) if stored else blocks)
             blobs = {blob: media.get(blob) for item in items_in(packed) for blob in item.blobs}
             self._put(blobs)
             with self._store.writing() as connection:
-                run = lock_run(connection, self._stream.run_id)
-                if self._writes(connection) != writes:
+                run = lock_run(connection, version.run_id)
+                if self._writes(connection) != writes or (
+                    aliases and find_stored(connection, version, batch, aliases) != stored
+                ):
                     continue
                 if blobs:
                     # A deletion may have freed one since. Under this lock none can.
                     hold_lock(connection, Lock.BLOBS, shared=True)
                     self._put(blobs)
-                numbers = self._insert(connection, run, packed, stored) if packed else {}
-                if self._revise and stored:
-                    _move_lines(connection, run.id, batch, stored)
-                notes = []
-                for item in batch:
-                    key = item.summary.identity
-                    number = stored[key].number if key in stored else numbers[key]
-                    self._supply.cover(number)
-                    if item.notes:
-                        notes += [imported_note(run, number, note) for note in item.notes]
-                add_new_notes(connection, notes)
-                save_supply(connection, self._supply)
+                numbers = {key: one.number for key, one in stored.items()}
                 if packed:
-                    update_stream(connection, self._stream, writes=writes + 1, digest=None)
+                    numbers |= self._insert(connection, run, packed, stored)
+                    update_stream(connection, self._stream, writes=writes + 1)
                     self._own_writes += 1
-                replaced = {stored[key].block for key in numbers if key in stored}
-                unused = drop_unused_blocks(connection, run.id, replaced, self._stream.number)
-            free_blobs(self._store, unused)
+                if stored and version.details.may_revise and version.name == self._stream.name:
+                    _move_lines(connection, version, batch, stored)
+                self._record(connection, run, batch, numbers)
+                version.details.borrows |= any(o.stream != version.stream for o in stored.values())
+                save_version(connection, version)
             return
 
     def _writes(self, connection: Connection) -> int:
@@ -92,32 +113,28 @@ class StreamWriter:
             raise ConflictError("The run was deleted while this import was writing to it.")
         return writes
 
-    def _stored(self, connection: Connection, batch: Sequence[Prepared]) -> dict[int, _Stored]:
-        column = tables.episodes.c
-        in_stream = select(column.number).where(
-            column.run_id == self._stream.run_id, column.stream == self._stream.number
-        )
-        query = select(column.identity, column.number, column.digest, column.block, column.line)
-        return {
-            identity: _Stored(*rest)
-            for chunk in in_chunks(item.summary.identity for item in batch)
-            for identity, *rest in connection.execute(
-                query.where(
-                    column.run_id == self._stream.run_id,
-                    column.number.in_(in_stream.where(column.identity.in_(chunk))),
-                )
-            )
-        }
+    def _record(
+        self, connection: Connection, run: RunRow, batch: list[Prepared], numbers: dict[int, int]
+    ) -> None:
+        notes, keys = [], []
+        for item in batch:
+            self._version.cover(number := numbers[item.summary.identity])
+            if item.notes:
+                notes += [imported_note(run, number, note) for note in item.notes]
+            if item.keys:
+                keys += [(key, number) for key in item.keys]
+        add_new_notes(connection, notes)
+        add_keys(connection, run.id, self._stream.number, keys)
 
-    def _changes(self, blocks: Sequence[Packed], stored: dict[int, _Stored]) -> Iterator[Packed]:
+    def _changes(self, blocks: Sequence[Packed], stored: dict[int, Stored]) -> Iterator[Packed]:
+        """Yield what must be written, with each stream's episodes in blocks of their own."""
         for block in blocks:
-            if slots := [n for n, item in enumerate(block.items) if self._is_change(item, stored)]:
-                yield block.only(slots)
-
-    def _is_change(self, item: Prepared, stored: dict[int, _Stored]) -> bool:
-        before = stored.get(item.summary.identity)
-        may_revise = self._revise and item.may_revise
-        return before is None or (may_revise and before.digest != item.summary.digest)
+            slots = defaultdict(list)
+            for slot, item in enumerate(block.items):
+                before = stored.get(item.summary.identity)
+                if is_change(item, before, self._version):
+                    slots[before.stream if before else self._stream.number].append(slot)
+            yield from map(block.only, slots.values())
 
     def _put(self, blobs: Mapping[str, bytes | Path | None]) -> None:
         contents = {}
@@ -130,54 +147,66 @@ class StreamWriter:
         self._store.blobs.put(contents)
 
     def _insert(
-        self, connection: Connection, run: RunRow, packed: list[Packed], stored: dict[int, _Stored]
+        self, connection: Connection, run: RunRow, packed: list[Packed], stored: dict[int, Stored]
     ) -> dict[int, int]:
-        """Returns the number of each episode written, by identity. A revised one keeps its own."""
-        numbers, rows, revised = {}, [], []
-        next_episode = run.next_episode
+        """Return the number of each new episode, by identity. A revised one keeps its own."""
+        numbers: dict[int, int] = {}
+        rows: list[tuple[Any, ...]] = []
+        revised = []
         for block, group in enumerate(packed, run.next_block):
             for slot, item in enumerate(group.items):
-                if before := stored.get(item.summary.identity):
-                    number = before.number
-                    revised.append(number)
+                key, *rest = astuple(item.summary)
+                if before := stored.get(key):
+                    place = (run.id, before.number, before.stream, block, slot, before.identity)
+                    revised.append((before, (*place, *rest)))
                 else:
-                    number, next_episode = next_episode, next_episode + 1
-                numbers[item.summary.identity] = number
-                rows.append(
-                    (run.id, number, self._stream.number, block, slot, *astuple(item.summary))
-                )
-        delete_rows(connection, run.id, revised)
+                    number = numbers[key] = run.next_episode + len(rows)
+                    rows.append((run.id, number, self._stream.number, block, slot, key, *rest))
+        if revised:
+            self._revise(connection, revised)
         insert_many(connection, tables.episodes, rows)
-        new_rows = [row for row in rows if row[1] >= run.next_episode] if revised else rows
-        add_segment(connection, run.id, new_rows)
+        add_segment(connection, run.id, rows)
         insert_bodies(connection, run, packed)
+        details = self._version.details
         components = (name for group in packed for item in group.items for name in item.components)
+        details.components = list(dict.fromkeys([*details.components, *components]))
         changed_run = replace(
             run,
             updated_at=time.time(),
             version=run.version + bool(revised),
-            next_episode=next_episode,
+            next_episode=run.next_episode + len(rows),
             next_block=run.next_block + len(packed),
-            formats=run.formats | {self._stream.format: self._estimator},
-            components=list(dict.fromkeys([*run.components, *components])),
+            formats=run.formats | {details.format: self._estimator},
+            components=list(dict.fromkeys([*run.components, *details.components])),
         )
         save_run(connection, changed_run)
-        self._supply.added += len(rows) - len(revised)
-        self._supply.revised += len(revised)
+        self._version.added += len(rows)
+        self._version.revised += len(revised)
         return numbers
+
+    def _revise(self, connection: Connection, rows: list[tuple[Stored, tuple[Any, ...]]]) -> None:
+        run_id, numbers = self._version.run_id, [before.number for before, _ in rows]
+        keep_revisions(connection, run_id, numbers, self._version.number)
+        delete_rows(connection, run_id, numbers)
+        for is_superseded, table in TABLES.items():
+            values = [row for before, row in rows if before.is_superseded == is_superseded]
+            insert_many(connection, table, values)
+        count_write(connection, run_id, {one.stream for one, _ in rows} - {self._stream.number})
 
 
 def _move_lines(
-    connection: Connection, run_id: int, batch: Sequence[Prepared], stored: dict[int, _Stored]
+    connection: Connection, version: Version, batch: Sequence[Prepared], stored: dict[int, Stored]
 ) -> None:
     """Removing a bad line shifts the records after it, without changing their episodes."""
     moves = [
         {"episode": before.number, "new_line": item.summary.line}
         for item in batch
-        if (before := stored.get(item.summary.identity)) and before.line != item.summary.line
+        if (before := stored.get(item.summary.identity))
+        and before.stream == version.stream
+        and before.line != item.summary.line
     ]
     if moves:
         column = tables.episodes.c
-        this = (column.run_id == run_id) & (column.number == bindparam("episode"))
+        this = (column.run_id == version.run_id) & (column.number == bindparam("episode"))
         move = update(tables.episodes).where(this).values(line=bindparam("new_line"))
         connection.execute(move, moves)

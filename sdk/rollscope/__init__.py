@@ -28,7 +28,7 @@ from rollscope.errors import (
 )
 from rollscope.exports import ExportedEpisode, ExportQuery, ExportSize
 from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
-from rollscope.imports import Format, Import, ImportFindings, NewImport, Undone
+from rollscope.imports import Forecast, Format, Import, ImportFindings, NewImport, Round, Undone
 from rollscope.listing import Listing
 from rollscope.memory import Decoding, GroupMemory, RunMemory, Tokenizer
 from rollscope.model import (
@@ -176,6 +176,8 @@ __all__ = [  # noqa: RUF022 (by subject)
     "TraceValues",
     "Tracker",
     "Undone",
+    "Forecast",
+    "Round",
     # Errors
     "BadInputError",
     "ConflictError",

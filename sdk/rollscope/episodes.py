@@ -94,6 +94,8 @@ class EpisodeSummary(Struct, kw_only=True):
     """The tags of all its notes."""
     snippet: Snippet | None = None
     """The first match of the search."""
+    superseded: bool = False
+    """A later version of its file has redone it. It is then in no group, and has no advantage."""
 
 
 class EpisodePage(Struct):

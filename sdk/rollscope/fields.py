@@ -70,6 +70,8 @@ EPISODE_FIELDS = _table(
            "The logged and recomputed advantages differ by more than rounding explains."),
     _field("partial", "flag", "Partial",
            "Its beginning or end is missing, so reward statistics leave it out."),
+    _field("superseded", "flag", "Superseded",
+           "A later version of its file has redone it. Only this filter shows it.", "never"),
     _field("invalid_reward", "choice", "Invalid reward",
            "Why the logged reward is unusable: NaN, infinite or too large."),
     _field("signal", "choice", "Group signal",

@@ -8,8 +8,19 @@ from typing import Literal
 from msgspec import Struct
 
 from rollscope.reading import ImportOptions, Problem
+from rollscope.text import counted
 
 ImportStatus = Literal["uploading", "queued", "running", "done", "failed", "interrupted", "undone"]
+
+
+@dataclass(frozen=True)
+class Append:
+    """A file of a continued import that is sent in part: its first lines, then its new ones."""
+
+    head: int
+    """The size of those first lines, in bytes. They only serve to detect the format."""
+    offset: int
+    """Where the new lines begin in the whole file, which is where the last round ended."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,12 @@ class NewImport:
     options: ImportOptions = field(default_factory=ImportOptions)
     continues: str | None = None
     """The id of an existing import to add these files to. They go into that import's run."""
+    replace: bool = False
+    """Each file supersedes the earlier one of its name, even where they could be two files."""
+    reset_options: bool = False
+    """Do not fill in `options` with those that the run remembers."""
+    appends: dict[str, Append] = field(default_factory=dict)
+    """The files that are sent in part, by name. Following uses this."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +99,12 @@ class ImportReport(Struct, kw_only=True):
     """Why the import stopped early, or read nothing."""
     found_nothing: bool = False
     """The import read its files to the end, and they held no valid episode."""
+    superseded: int = 0
+    """Episodes that these files have redone. They are kept, but left out of lists and counts."""
+    replaceable: int = 0
+    """Files that were kept beside an earlier one of their name. See `Client.replace_earlier`."""
+    resend: list[str] = []
+    """Files that were sent in part, and must be sent whole."""
 
     @property
     def episodes(self) -> int:
@@ -116,12 +139,74 @@ class Upload(Struct):
 
 
 class Undone(Struct):
-    """What undoing an import removed."""
+    """What undoing an import changed, or in a dry run would change."""
 
     removed: int
     kept: int
     """Episodes that another import supplied too."""
     run_deleted: bool
+    restored: int = 0
+    """Episodes that have their earlier values again, or are no longer superseded."""
+    notes: int = 0
+    """Notes that were deleted with their episodes."""
+
+    @property
+    def is_destructive(self) -> bool:
+        """Tell whether it deletes something that importing again would not bring back."""
+        return self.run_deleted or self.notes > 0
+
+    def in_words(self, *, done: bool = True) -> str:
+        """Describe it in a few sentences, as done or as a plan."""
+        removed, restored, kept = (
+            ("Removed", "Restored", "Kept") if done else ("This removes", "It restores", "It keeps")
+        )
+        notes = f", with {counted(self.notes, 'note')}" if self.notes else ""
+        sentences = [f"{removed} {counted(self.removed, 'episode')}{notes}."]
+        if self.restored:
+            sentences.append(f"{restored} {self.restored:,} that it had changed or superseded.")
+        if self.kept:
+            sentences.append(f"{kept} {self.kept:,} that another import supplied too.")
+        if self.run_deleted:
+            sentences.append(
+                "That left the run empty, so it was deleted."
+                if done
+                else "That leaves the run empty, so it is deleted, with its links and trackers."
+            )
+        return " ".join(sentences)
+
+
+class Round(Struct, kw_only=True):
+    """One pass over a followed path that found changed files."""
+
+    number: int
+    """Counted from 1."""
+    created_at: datetime
+    files: list[str]
+    """The names of the first few."""
+    file_count: int
+    new: int
+    updated: int
+    superseded: int
+
+
+class Forecast(Struct, kw_only=True):
+    """What an import would change among the episodes that its run holds."""
+
+    updated: int = 0
+    superseded: int = 0
+    complete: bool = True
+    """False if time ran out, so that the counts are lower bounds."""
+    held_by: list[str] = []
+    """The names of the runs that already hold one of the files, or a version of it."""
+
+    def __str__(self) -> str:
+        """Say what would change in a sentence, or nothing if no stored episode would."""
+        changes = {"updates": self.updated, "supersedes": self.superseded}
+        least = "" if self.complete else "at least "
+        parts = [
+            f"{verb} {least}{counted(n, 'stored episode')}" for verb, n in changes.items() if n
+        ]
+        return f"This import {' and '.join(parts)}. Undo restores them." if parts else ""
 
 
 Progress = Callable[[str, int, int], None]

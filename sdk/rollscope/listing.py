@@ -26,6 +26,10 @@ class Listing:
     """Names that were left out, each with the reason."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders that could not be listed, each with the cause."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """For files that are still being written, how many bytes to read."""
+    stand_ins: dict[str, Path] = field(default_factory=dict)
+    """Files to read in place of those in `paths`, which still say where each came from."""
 
 
 def is_clutter(name: str) -> bool:

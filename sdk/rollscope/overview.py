@@ -102,6 +102,10 @@ class Overview(Struct, kw_only=True):
     task_count: int
     tasks: list[TaskStatistics]
     """The most frequent tasks."""
+    superseded: int = 0
+    """Episodes that later versions of their files have redone. No other figure counts them."""
+    restarts: list[int] = []
+    """The training steps from which the job wrote its episodes anew."""
 
 
 class DescriptorPoint(Struct):

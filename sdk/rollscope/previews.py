@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from rollscope.imports import ImportReport
+from rollscope.imports import Forecast, ImportReport
 from rollscope.model import Split
 from rollscope.wire import printable
 
@@ -39,7 +39,7 @@ class Preview(Struct, kw_only=True):
     """What an import would store: its report and its first episodes."""
 
     report: ImportReport
-    """Every episode counts as new, since no run is consulted."""
+    """Every episode counts as new. `forecast` says how they relate to the run's."""
     episodes: list[PreviewedEpisode] = []
     """The first few."""
     complete: bool = True
@@ -47,6 +47,8 @@ class Preview(Struct, kw_only=True):
     unclear: bool = False
     """Fields were guessed from their names, or could not be found."""
     source: SourceFields | None = None
+    forecast: Forecast | None = None
+    """What it would change, if a run was named."""
 
 
 def shortened(text: str) -> str:

@@ -82,6 +82,7 @@ class Restored(Struct, frozen=True):
     notes: list[Note]
     lacks_media: bool
     """It was exported without its images, so it must not replace a copy that has them."""
+    id: str = ""
 
 
 class Entry(Struct):
@@ -101,6 +102,8 @@ class Entry(Struct):
     """For the import report: what was inferred about the file as a whole."""
     restored: Restored | None = None
     """Set for an episode that was stored before, so that nothing is inferred a second time."""
+    keys: tuple[bytes, ...] = ()
+    """Ids by which other files may hold this same episode. `Reader.merge` decides if they do."""
 
 
 class File(Protocol):
@@ -213,6 +216,14 @@ class Reader(ABC):
         entry then needs an `identity`.
         """
         return None
+
+    def merge(self, stored: Entry, new: Entry) -> Entry | None:
+        """Combine two episodes from different files that have one of their `keys` in common.
+
+        Return `stored` if it holds all that `new` does, another entry to take its place, or None
+        if they are different episodes. Of `stored`, only the episode and the source are set.
+        """
+        return stored
 
     def scope(self, file: File) -> str:
         """Return what only the path says about the episodes, such as their training step.

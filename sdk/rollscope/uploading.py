@@ -1,5 +1,6 @@
 """Sending files to a server in pieces, and waiting for their import."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,11 +8,19 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from rollscope.errors import InvalidRequestError, LimitError, RollscopeError, UnavailableError
-from rollscope.imports import Import, ImportReport, NewImport, Progress, SkippedFile, Undone
+from rollscope.errors import RollscopeError, UnavailableError
+from rollscope.imports import (
+    Forecast,
+    Import,
+    ImportReport,
+    NewImport,
+    Progress,
+    SkippedFile,
+    Undone,
+)
 from rollscope.listing import Listing
 from rollscope.previews import Preview
-from rollscope.reading import ImportOptions, Problem
+from rollscope.reading import Problem
 from rollscope.transport import Transport
 
 T = TypeVar("T")
@@ -22,12 +31,21 @@ _RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30)
 
 
 def upload(
-    transport: Transport, listing: Listing, request: NewImport, progress: Progress
+    transport: Transport,
+    listing: Listing,
+    request: NewImport,
+    progress: Progress,
+    announce: Callable[[Forecast], None] | None,
 ) -> Import:
     job = transport.call(Import, "POST", "imports", request)
     try:
         _send_all(transport, job.id, listing, progress)
-    except (KeyboardInterrupt, InvalidRequestError, LimitError):
+        if announce:
+            found = _preview(transport, job.id, request, seconds=0, only_if_unclear=True)
+            announce(found.forecast or Forecast())
+    except UnavailableError:
+        raise
+    except BaseException:
         # Nothing was read yet. The server would otherwise hold the files for a day.
         with suppress(RollscopeError):
             if request.continues is None:  # Else it would undo the earlier rounds too.
@@ -49,17 +67,25 @@ def upload(
 
 
 def preview(
-    transport: Transport, listing: Listing, options: ImportOptions, progress: Progress
+    transport: Transport, listing: Listing, request: NewImport, progress: Progress
 ) -> Preview:
-    job = transport.call(Import, "POST", "imports", NewImport("preview", options=options))
+    job = transport.call(Import, "POST", "imports", NewImport("preview", options=request.options))
     try:
         _send_all(transport, job.id, listing, progress)
-        found = transport.call(Preview, "POST", f"imports/{job.id}/preview", options, seconds=60)
+        found = _preview(transport, job.id, request, seconds=60)
     finally:
         with suppress(RollscopeError):
             transport.send("DELETE", f"imports/{job.id}", None, "application/json")
     _add_unsent(found.report, listing)
     return found
+
+
+def _preview(transport: Transport, import_id: str, request: NewImport, **limits: float) -> Preview:
+    mode = {"run": request.run, "replace": request.replace, "reset_options": request.reset_options}
+    path = f"imports/{import_id}/preview"
+    return _with_retries(
+        partial(transport.call, Preview, "POST", path, request.options, **mode, **limits)
+    )
 
 
 def _add_unsent(report: ImportReport, listing: Listing) -> None:
@@ -72,24 +98,27 @@ def _add_unsent(report: ImportReport, listing: Listing) -> None:
 
 def _send_all(transport: Transport, import_id: str, listing: Listing, progress: Progress) -> None:
     total = sent = 0
-    for path in listing.paths.values():
+    paths = listing.paths | listing.stand_ins
+    for path in paths.values():
         with suppress(OSError):  # Trainers rotate their logs. Opening the file reports it.
             total += path.stat().st_size
-    for name, path in listing.paths.items():
+    for name, path in paths.items():
         try:
-            for size in _send(transport, import_id, name, path):
+            for size in _send(transport, import_id, name, path, listing.sizes.get(name)):
                 sent += size
                 progress("Uploading", sent, max(sent, total))
         except OSError as error:
             listing.unreadable[name] = str(error.strerror)
 
 
-def _send(transport: Transport, import_id: str, name: str, path: Path) -> Iterator[int]:
+def _send(
+    transport: Transport, import_id: str, name: str, path: Path, size: int | None
+) -> Iterator[int]:
     """Upload one file. Each piece names its offset, so resending a piece is safe."""
     put = partial(transport.send, "PUT", f"imports/{import_id}/files")
-    offset = 0
+    offset, end = 0, sys.maxsize if size is None else size
     with path.open("rb") as file:
-        while (piece := file.read(_PIECE)) or not offset:
+        while (piece := file.read(min(_PIECE, end - offset))) or not offset:
             _with_retries(partial(put, piece, "application/octet-stream", path=name, offset=offset))
             if not piece:
                 return

@@ -18,7 +18,7 @@ def disk():
 
 def fails_in_words(machine, corpus, *causes, **limits):
     process = machine.start("import", corpus, "--run", "run", **limits)
-    assert process.wait() in (1, 2), process.output
+    assert process.wait() == 2, process.output
     assert any(cause in process.output for cause in causes), process.output
 
 

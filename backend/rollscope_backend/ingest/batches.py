@@ -18,6 +18,8 @@ class Batch:
     blocks: list[Packed] = field(default_factory=list)
     media: dict[str, bytes | Path] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+    """For each problem, how many of the batch's episodes come before it."""
     notes: dict[str, None] = field(default_factory=dict)
     grouping: dict[str, None] = field(default_factory=dict)
     undecoded: int = 0
@@ -36,6 +38,7 @@ def batches_of(
     for row in rows_from(entries, reader, options, decode):
         count += 1
         if isinstance(row, Problem):
+            batch.places.append(count - 1 - len(batch.problems))
             batch.problems.append(row)
         else:
             size += packer.add(row.prepared, row.body) + _collect(batch, row, file)

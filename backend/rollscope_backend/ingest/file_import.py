@@ -1,35 +1,39 @@
 """One file of an import: finding its stream, and storing its batches there."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from msgspec import structs
+from sqlalchemy import Connection
 
+from rollscope.errors import UnavailableError
 from rollscope.imports import SkippedFile
 from rollscope.reading import Problem
+from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.ingest.batches import Batch, batches_of
-from rollscope_backend.ingest.dedup.fingerprints import Fingerprint, fingerprint_of
-from rollscope_backend.ingest.dedup.occurrences import Occurrences
-from rollscope_backend.ingest.dedup.partial_sources import PartialSources
-from rollscope_backend.ingest.dedup.stream_match import (
-    StreamMatch,
-    finish_file,
-    match_stream,
-    seems_known,
-)
+from rollscope_backend.ingest.dedup import appends, namesakes
+from rollscope_backend.ingest.dedup.incoming import Incoming, Spool
+from rollscope_backend.ingest.dedup.matching import Matcher
+from rollscope_backend.ingest.dedup.shared_episodes import SharedEpisodes
 from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel.reader_process import Task
 from rollscope_backend.ingest.summarize import key_local_groups
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
-from rollscope_backend.readers.detect import DetectedFile
+from rollscope_backend.ingest.versions import new_version
+from rollscope_backend.ingest.versions.new_version import Draft
+from rollscope_backend.ingest.versions.notes import VersionNotes
+from rollscope_backend.ingest.versions.sources import Trend
+from rollscope_backend.ingest.versions.undo import forget_version
 from rollscope_backend.readers.io.file_slices import Slice, slices_of
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.readers.problems import reader_problem
-from rollscope_db.prepared_rows import items_in
+from rollscope_db.blobs.gc import free_blobs
+from rollscope_db.prepared_rows import Prepared, items_in
+from rollscope_db.queries import jobs, streams, versions
 from rollscope_db.queries.jobs import Job
+from rollscope_db.queries.runs import RunRow, lock_run
 from rollscope_db.store import Store
-from rollscope_db.undo import drop_earlier_reading, forget_unused_file
+from rollscope_db.version import Version
 from rollscope_db.writer import StreamWriter
 
 
@@ -42,112 +46,208 @@ class ImportContext:
     tree: Tree
     reporter: JobReporter
     tokenizers: ImportTokenizers
-    partial_sources: PartialSources
+    matcher: Matcher
+    notes: VersionNotes
+    run_id: int | None
+    """The run, if it existed when the import began."""
 
 
 class FileImport:
-    def __init__(self, context: ImportContext, found: DetectedFile) -> None:
-        self._store, self._job = context.store, context.job
-        self._reporter, self._tokenizers = context.reporter, context.tokenizers
-        self._partial_sources = context.partial_sources
-        self.found = found
-        self._reader = found.reader
-        self._file = context.tree.file(found.name)
-        self._problems = 0
-        self._fingerprint: Fingerprint | Problem
+    def __init__(self, context: ImportContext, file: Incoming) -> None:
+        self.file, self._context = file, context
+        self._store, self._job, self._reporter = context.store, context.job, context.reporter
+        self._problems: list[Problem] = []
+        self._problem_count = 0
+        self._fault: Problem | None = None
+        self._trend = Trend()
+        self._is_wanted = True
+        sent = self._job.mode.appends.get(file.name)
         try:
-            companions = map(context.tree.file, found.companions)
-            known_by = found.usual_reader or found.reader
-            self._fingerprint = fingerprint_of(self._file, known_by, companions, self._job.options)
-            self._estimator = self._reader.estimator_for(self._file)
+            if context.run_id is not None:
+                with self._store.reading() as connection:
+                    file.try_to_resume(connection, context.run_id, sent)
+            self._is_wanted = not sent or file.resumed is not None
+            _ = file.fingerprint, file.extent
+            self._estimator = file.reader.estimator_for(file.file)
+        except UnavailableError:
+            raise
         except Exception as error:
-            self._fingerprint = reader_problem(self._reader, error, "the file was not read")
+            self._fault = reader_problem(file.reader, error, "the file was not read")
 
     def tasks(self) -> list[Task]:
         """Return the file's tasks for reader processes, or none if it must be read here."""
-        if (
-            isinstance(self._fingerprint, Problem)
-            or self._tokenizers.may_decode(self._reader)
-            or seems_known(self._store, self._job, self._fingerprint)
-        ):
+        file = self.file
+        if self._fault or not self._is_wanted or self._context.tokenizers.may_decode(file.reader):
+            return []
+        if not file.resumed and self._seems_known():
             return []
         parts: list[Slice | None] = []
-        with suppress(Exception):  # Reading it whole meets the same fault, and reports it.
-            if self._reader.reads_records_alone(self._file, self._job.options):
-                parts = list(slices_of(self._file))
-        return [Task(type(self._reader), self._file.name, part) for part in parts or [None]]
+        if file.reads_records_alone:
+            parts = list(slices_of(file.file, file.resumed.rest if file.resumed else None))
+        if file.resumed and len(parts) < 2:
+            return []
+        return [Task(type(file.reader), file.name, part, file.options) for part in parts or [None]]
 
     def run(self, batches: Iterable[Batch] | None) -> None:
         """Store the file, from the batches of its tasks or else by reading it here."""
-        fingerprint = self._fingerprint
-        if isinstance(fingerprint, Problem):
-            self._problem(fingerprint)
+        file = self.file
+        if self._fault:
+            self._problem(self._fault)
             return
-        self._reporter.format_of(self._reader).files += 1
-        name, estimator = self._file.name, self._estimator
-        match = match_stream(self._store, self._job, name, self._reader, fingerprint, estimator)
-        self._reporter.note(*match.notes)
-        self._reporter.count(self._reader, match.supply)
-        if not match.is_known:
-            if batches is None:
-                decode = self._tokenizers.decode
-                batches = batches_of(self._reader, self._file, self._job.options, decode)
-            self._write(match, batches)
-            self._finish(match, fingerprint)
-        itself = [name] if fingerprint.is_marked else []
-        self._partial_sources.note(match.supply, [*self.found.companions, *itself])
+        if not self._is_wanted:
+            self._reporter.report.resend.append(file.name)
+            return
+        self._reporter.format_of(file.reader).files += 1
+        if batches is None:
+            decode = self._context.tokenizers.decode
+            batches = batches_of(file.reader, file.unread, file.options, decode)
+        spool = None
+        while (begun := self._begin(spool)) is None:
+            batches = spool = Spool(batches, str(self._context.tree.settings.data))
+        run, draft = begun
+        self._note_estimator(run)
+        if draft.match.known:
+            self._reporter.count(file.reader, self._credit(draft))
+        else:
+            self._write(run, draft, batches, is_numbered=spool is not None)
+            self._finish(draft)
+        self._context.notes.add(file, draft)
 
-    def _write(self, match: StreamMatch, batches: Iterable[Batch]) -> None:
-        stream, supply, report = match.stream, match.supply, self._reporter.report
-        writer = StreamWriter(
-            self._store, stream, supply, match.estimator, revise=not match.is_older_copy
-        )
-        occurrences, bytes_before = Occurrences(), report.bytes_read
+    def _seems_known(self) -> bool:
+        """Guess, without the run's lock, whether there is nothing to read."""
+        if (run_id := self._context.run_id) is None:
+            return False
+        with self._store.reading() as connection:
+            named = versions.latest_version(connection, run_id, name_key=self.file.name_key)
+        return named is not None and named.digest == self.file.fingerprint.digest
+
+    def _begin(self, spool: Spool | None) -> tuple[RunRow, Draft] | None:
+        """Under the run's lock, so that two imports of one file agree on one stream."""
+        file, job = self.file, self._job
+        with self._store.writing(flush=False) as connection:
+            run = jobs.lock_run_of(connection, job)
+            draft = new_version.draft_of(connection, run, job, self._context.matcher, file, spool)
+            if draft is None:
+                return None
+            match = draft.match
+            version = draft.version
+            if file.extent and not (match.known and draft.is_stored):
+                version.details.extent, draft.hashes.chunks = file.extent
+            new_version.store_draft(connection, run, draft, file)
+            if match.known and not draft.is_stored:
+                version.digest = match.known.digest
+                self._settle(connection, draft)
+        return run, draft
+
+    def _write(
+        self, run: RunRow, draft: Draft, batches: Iterable[Batch], *, is_numbered: bool
+    ) -> None:
+        file, version, report = self.file, draft.version, self._reporter.report
+        estimator = run.formats.get(file.reader.title, self._estimator)
+        writer = StreamWriter(self._store, draft.stream, version, estimator)
+        shared = SharedEpisodes(self._store, run.key, version, file.reader)
+        resumed, bytes_before = file.resumed, report.bytes_read
+        occurrences = file.occurrences(self._store)
+        for line, cause in resumed.extent.problems if resumed else ():
+            self._problem(Problem(cause, line))
+        known = 0 if resumed or draft.base_episodes is None else len(draft.base_episodes)
+        self._reporter.count(file.reader, version)
         for batch in batches:
             self._reporter.raise_if_cancelled()
+            items = items_in(batch.blocks)
             self._report(batch)
-            if items := items_in(batch.blocks):
-                occurrences.number(items)
-                key_local_groups(items, stream.number)
-                supply.grouping = list(dict.fromkeys([*supply.grouping, *batch.grouping]))
-                before = replace(supply, ranges=[[0, supply.size]])
-                writer.write(batch.blocks, batch.media)
-                self._reporter.count(self._reader, before, sign=-1)
-                self._reporter.count(self._reader, supply)
+            new_version.note_damage(version, batch, items)
+            if items:
+                if not is_numbered:
+                    occurrences.number(items)
+                if draft.stream.group_scope is None and version.details.may_revise:
+                    self._meet_namesakes(draft, items)
+                key_local_groups(items, draft.stream.number)
+                namesakes.scope_groups(items, draft.stream)
+                self._trend.add(items[max(known - version.size, 0) :])
+                grouping = [*version.details.grouping, *batch.grouping]
+                version.details.grouping = list(dict.fromkeys(grouping))
+                before = replace(version)
+                writer.write(
+                    batch.blocks, batch.media, draft.match.aliases | shared.resolve(batch.blocks)
+                )
+                self._reporter.count(file.reader, before, sign=-1)
+                self._reporter.count(file.reader, version)
             report.bytes_read = max(report.bytes_read, bytes_before + batch.position)
             if batch.stopped_early:
                 return
 
-    def _finish(self, match: StreamMatch, fingerprint: Fingerprint) -> None:
-        if match.supply.ranges:
-            if self._reader.cuts_episodes or match.had_other_reader:
-                self._replace_earlier_reading(match)
-            finish_file(self._store, match, fingerprint, self._problems)
+    def _meet_namesakes(self, draft: Draft, items: list[Prepared]) -> None:
+        """Keep its groups apart from other files', unless it is one episode among their kind."""
+        file, version, step = self.file, draft.version, items[0].summary.train_step
+        if file.fingerprint.is_marked:
             return
-        forget_unused_file(self._store, match.supply)
-        if not self._problems:
-            self._reporter.skip(SkippedFile(self._file.name, self._reader.when_empty))
+        is_single = file.fingerprint.is_opaque and len(items) == 1 and not version.size
+        with self._store.writing(flush=False) as connection:
+            lock_run(connection, version.run_id)
+            found = namesakes.find_namesakes(connection, file, version, step)
+            before = None
+            if step is not None and version.follows:
+                # The steps that it repeats are superseded, and a rotated log may end mid-group.
+                found = [one for one in found if one.origin_key != version.origin_key]
+                before = streams.get_stream(connection, version.run_id, version.follows[-1])
+            if before and before.group_scope is not None:
+                scope = {"group_scope": before.group_scope, "is_apart": before.is_apart}
+                streams.update_stream(connection, draft.stream, **scope)
+            elif not is_single:
+                namesakes.choose_group_scope(connection, draft.stream, file, found)
+        if version.stream == version.number and not before:
+            tree, is_replace = self._context.tree, self._job.mode.replace
+            self._context.notes.add_namesakes(file, version, found, tree, replace=is_replace)
 
-    def _replace_earlier_reading(self, match: StreamMatch) -> None:
-        name = self._file.name
-        if match.is_older_copy:
-            if match.supply.added:
-                self._reporter.note(
-                    f"{name} is the start of a longer file that was cut into other episodes, so "
-                    "some steps now count twice. Undo this import, and import the longer file."
-                )
-        elif removed := drop_earlier_reading(self._store, match.supply):
+    def _finish(self, draft: Draft) -> None:
+        version, file = draft.version, self.file
+        if not version.size:
+            forget_version(self._store, version)
+            if not self._problem_count:
+                self._reporter.skip(SkippedFile(file.name, file.reader.when_empty))
+            return
+        # A file with problems is read afresh each time, so that each report names them.
+        if not self._problem_count and not file.resumed:
+            version.digest = file.fingerprint.digest
+        if extent := version.details.extent:
+            lasting = [one for one in self._problems if (one.line or 0) <= extent.lines]
+            extent.problems = [(one.line, one.cause) for one in lasting]
+            if self._problem_count > appends.MAX_PROBLEMS or not all(o.line for o in lasting):
+                version.details.extent = None
+        with self._store.writing(flush=False) as connection:
+            lock_run(connection, version.run_id)
+            unused = self._settle(connection, draft)
+        free_blobs(self._store, unused)
+
+    def _settle(self, connection: Connection, draft: Draft) -> set[str]:
+        version = draft.version
+        if self._job.mode.replace:
+            namesakes.link_replaced(connection, self.file, version, self._context.tree)
+        _, unused = new_version.finish_draft(connection, draft, self._trend)
+        self._reporter.report.superseded += version.superseded
+        return unused
+
+    def _credit(self, draft: Draft) -> Version:
+        """Return the version, without what an earlier round has counted already."""
+        version = draft.version
+        return version if version.round == self._job.round else replace(version, added=0, revised=0)
+
+    def _note_estimator(self, run: RunRow) -> None:
+        if run.formats and run.chosen_estimator is None and self._estimator != run.estimator:
             self._reporter.note(
-                f"This reading of {name} replaces an earlier one. Episodes that only the earlier "
-                f"one had are removed: {removed:,}. Undo now removes all of the file's episodes."
+                f"The run keeps its advantage formula, {formula(run.estimator)}, although the "
+                f"{self.file.reader.title} has another. It can be changed in the run's settings."
             )
 
     def _report(self, batch: Batch) -> None:
         for problem in batch.problems:
             self._problem(problem)
         self._reporter.note(*batch.notes)
-        self._tokenizers.undecoded += batch.undecoded
+        self._context.tokenizers.undecoded += batch.undecoded
 
     def _problem(self, problem: Problem) -> None:
-        self._problems += 1
-        self._reporter.problem(structs.replace(problem, file=problem.file or self._file.name))
+        self._problem_count += 1
+        if len(self._problems) < appends.MAX_PROBLEMS:
+            self._problems.append(problem)
+        self._reporter.problem(structs.replace(problem, file=problem.file or self.file.name))

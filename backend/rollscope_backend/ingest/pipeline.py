@@ -1,20 +1,23 @@
 """Running one import: every file through its reader and into the store."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from rollscope.errors import RollscopeError
-from rollscope.imports import Progress, SkippedFile
+from rollscope.imports import Progress
 from rollscope.listing import Listing
-from rollscope_backend.ingest.dedup.partial_sources import PartialSources
+from rollscope_backend.ingest.dedup.incoming import Incoming
+from rollscope_backend.ingest.dedup.matching import Matcher
 from rollscope_backend.ingest.file_import import FileImport, ImportContext
+from rollscope_backend.ingest.file_list import existing_run, find_files
 from rollscope_backend.ingest.job_status import JobReporter
 from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
 from rollscope_backend.ingest.scratch_folder import scratch_folder
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
-from rollscope_backend.readers.detect import DetectedFile, detect_formats
+from rollscope_backend.ingest.versions.notes import VersionNotes
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.settings import Settings
@@ -41,7 +44,8 @@ def run_import(
     store = fenced(store, job)
     try:
         with reporter, scratch_folder(store, settings, job) as scratch:
-            tree = gather(listing(scratch) if callable(listing) else listing, scratch, settings)
+            files = listing(scratch) if callable(listing) else listing
+            tree = gather(files, scratch, settings, is_local=not job.uploaded)
             _import_tree(store, job, tree, reporter)
     except (RollscopeError, OSError):
         if reporter.report.error is None:
@@ -53,17 +57,19 @@ def run_import(
 
 def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> None:
     tokenizers = ImportTokenizers(store, job, tree, reporter)
-    readable = reporter.add_detections(
-        one
-        for one in detect_formats(tree, job.options)
-        if not (isinstance(one, SkippedFile) and one.file in tokenizers.files)
+    run = existing_run(store, job)
+    run_id = run.id if run else None
+    files = find_files(store, job, tree, run, reporter, ignored=tokenizers.files)
+    report, notes = reporter.report, VersionNotes()
+    report.bytes_total = sum(one.file.size for one in files)
+    context = ImportContext(
+        store, job, tree, reporter, tokenizers, Matcher(job, tree), notes, run_id
     )
-    sizes = {found: tree.paths[found.name].stat().st_size for found in readable}
-    report = reporter.report
-    report.bytes_total = sum(sizes.values())
-    context = ImportContext(store, job, tree, reporter, tokenizers, PartialSources())
-    _import_files(context, sizes)
-    context.partial_sources.withdraw(store)
+    try:
+        _import_files(context, files)
+    finally:
+        # First, since the list of notes is limited.
+        report.notes[:0], report.replaceable = notes, notes.replaceable
     tokenizers.finish()
     with store.reading() as connection:
         run_id = run_of_job(connection, job)
@@ -71,23 +77,18 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> N
         fill_segments(store, run_id)
     if report.episodes and job.options.group_size and not any(f.grouping for f in report.formats):
         reporter.note("The group size was not used: this format has no groups by position.")
-    if report.updated:
-        reporter.note(
-            "Undo does not restore updated episodes. To go back, undo this import and repeat "
-            "the earlier one."
-        )
 
 
-def _import_files(context: ImportContext, sizes: dict[DetectedFile, int]) -> None:
+def _import_files(context: ImportContext, files: deque[Incoming]) -> None:
     report, tree = context.reporter.report, context.tree
     processes = processes_for(report.bytes_total, tree.settings.import_processes)
-
-    files = (FileImport(context, found) for found in sizes)
-    plan = ((file, file.tasks() if processes > 1 else []) for file in files)
-    with closing(ReadAhead(tree, context.job.options, plan, processes)) as steps:
-        for file, batches in steps:
+    # Each is let go once it is stored, with its fingerprint and its sample.
+    imports = (FileImport(context, files.popleft()) for _ in range(len(files)))
+    plan = ((one, one.tasks() if processes > 1 else []) for one in imports)
+    with closing(ReadAhead(tree, plan, processes)) as steps:
+        for one, batches in steps:
             context.reporter.raise_if_cancelled()
             done = report.bytes_read
-            file.run(batches)
+            one.run(batches)
             tree.media.clear()
-            report.bytes_read = done + sizes[file.found]
+            report.bytes_read = done + one.file.file.size

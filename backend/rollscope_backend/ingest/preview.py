@@ -3,65 +3,96 @@
 import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from rollscope.imports import ImportReport, SkippedFile
+from rollscope.imports import Forecast, ImportReport, SkippedFile
 from rollscope.listing import Listing
 from rollscope.model import POLICY_ROLE
 from rollscope.previews import Preview, PreviewedEpisode, SourceFields, shortened
 from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import Entry, ImportOptions, Problem
 from rollscope.text import text_of_message
+from rollscope_backend.ingest.dedup.incoming import Incoming
+from rollscope_backend.ingest.file_list import existing_run, find_files
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.rows import Entries, rows_from
-from rollscope_backend.readers.detect import DetectedFile, Detection, detect_formats
+from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
+from rollscope_backend.ingest.versions.forecast import Forecaster, runs_holding
+from rollscope_backend.readers.detect import DetectedFile
 from rollscope_backend.readers.io.collect_files import gather
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.readers.registry import map_reader, reader_named
 from rollscope_backend.settings import Settings
+from rollscope_db.queries.jobs import Job
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.store import Store
 
 _EPISODES_SHOWN = 8
 _FILES_TRIED = 20
+_FORECAST_SECONDS = 30
+"""On a server, where a request waits for it."""
 
 
 def preview(
+    store: Store,
     settings: Settings,
+    job: Job,
     listing: Callable[[Path], Listing],
-    options: ImportOptions,
     seconds: float = math.inf,
     *,
     only_if_unclear: bool = False,
 ) -> Preview:
-    """`listing` is given a scratch folder. `seconds` bounds the reading, but not the unpacking."""
+    """`listing` is given a scratch folder. `seconds` bounds the reading, but not the unpacking.
+
+    The job need not be stored. If it names a run, the preview says what would change there.
+    """
     # Beside the store, because the system's temporary folder is often held in memory.
     with tempfile.TemporaryDirectory(prefix="preview-", dir=settings.data) as scratch:
-        tree = gather(listing(Path(scratch)), Path(scratch), settings)
-        detections = detect_formats(tree, options)
-        source = _source_fields(tree, _doubtful(detections), options)
-        result = Preview(report=ImportReport(), source=source, unclear=source is not None)
+        tree = gather(listing(Path(scratch)), Path(scratch), settings, is_local=not job.uploaded)
+        builder, run = ReportBuilder(), existing_run(store, job)
+        files = find_files(store, job, tree, run, builder)
+        options = next((one.options for one in files if one.options.map), job.options)
+        source = _source_fields(tree, _doubtful(builder.report, files), options)
+        result = Preview(report=builder.report, source=source, unclear=source is not None)
+        if job.run_name:
+            result.forecast = _forecast(store, job, tree, run, files)
         if only_if_unclear and not result.unclear:
-            result.complete = False
+            result.complete, result.report = False, ImportReport()
             return result
-        builder = ReportBuilder(result.report)
-        readable = builder.add_detections(detections)
-        result.source = source or _source_fields(tree, [one.name for one in readable], options)
+        result.source = source or _source_fields(tree, [one.name for one in files], options)
         deadline = time.monotonic() + seconds
-        for found in readable:
-            if result.complete:
-                _read(result, tree, found, options, deadline)
+        while files and result.complete:
+            file = files.popleft()
+            _read(result, tree, file.found, file.options, deadline)
     if result.complete and not result.report.episodes:
         builder.found_nothing()
     return result
 
 
-def _doubtful(detections: list[Detection]) -> list[str]:
+def _forecast(
+    store: Store, job: Job, tree: Tree, run: RunRow | None, files: Sequence[Incoming]
+) -> Forecast:
+    def fresh() -> Iterator[Incoming]:
+        """New ones, so that no fingerprint outlives its turn."""
+        return (Incoming(tree, one.found, one.options, job.id) for one in files)
+
+    forecast = Forecast()
+    if run:
+        tokenizers = ImportTokenizers(store, job, tree, ReportBuilder())
+        seconds = _FORECAST_SECONDS if job.uploaded else math.inf
+        forecast = Forecaster(store, job, tree, run, tokenizers).forecast(fresh(), seconds)
+    if job.uploaded:
+        forecast.held_by = runs_holding(store, fresh())
+    return forecast
+
+
+def _doubtful(report: ImportReport, readable: Sequence[Incoming]) -> list[str]:
     """The files whose fields the user may have to name."""
-    readable = [one for one in detections if isinstance(one, DetectedFile)]
     return [
-        *(one.file or "" for one in detections if isinstance(one, Problem)),
+        *(one.file or "" for one in report.problems),
         *(one.name for one in readable if isinstance(one.reader, FieldMapReader)),
-        *(one.file for one in detections if isinstance(one, SkippedFile) and not readable),
+        *(one.file for one in report.skipped if not readable),
     ]
 
 

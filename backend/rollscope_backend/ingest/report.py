@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rollscope.imports import FormatReport, ImportReport, SkippedFile
 from rollscope.reading import Problem, Reader
 from rollscope_backend.readers.detect import DetectedFile, Detection, PlugInNote
-from rollscope_db.queries.provenance import Supply
+from rollscope_db.version import Version
 
 MAX_PROBLEMS = 10_000
 MAX_SKIPPED = 500
@@ -55,14 +55,14 @@ class ReportBuilder:
         self.report.formats.append(FormatReport(reader.name, reader.title))
         return self.report.formats[-1]
 
-    def count(self, reader: Reader, supply: Supply, sign: int = 1) -> None:
+    def count(self, reader: Reader, version: Version, sign: int = 1) -> None:
         """Add a file's counts to the report, or with a sign of -1 take them out again."""
         # After a crash, what the first attempt added is met again only as the file is read.
-        added = min(supply.added, supply.size)
-        revised = min(supply.revised, supply.size - added)
+        added = min(version.added, version.size)
+        revised = min(version.revised, version.size - added)
         self.report.new += sign * added
         self.report.updated += sign * revised
-        self.report.existing += sign * (supply.size - added - revised)
+        self.report.existing += sign * (version.size - added - revised)
         found = self.format_of(reader)
-        found.episodes += sign * supply.size
-        found.grouping = list(dict.fromkeys([*found.grouping, *supply.grouping]))
+        found.episodes += sign * version.size
+        found.grouping = list(dict.fromkeys([*found.grouping, *version.details.grouping]))

@@ -1,16 +1,30 @@
 """An import in several rounds, as when a job is followed: one row in the history, one undo."""
 
+from datetime import UTC, datetime
+from itertools import groupby
+
+from sqlalchemy import Connection
+
 from rollscope.errors import ConflictError, UnavailableError
-from rollscope.imports import FormatReport, ImportFindings, ImportReport, SkippedFile
-from rollscope.reading import ImportOptions, Problem
+from rollscope.imports import (
+    FormatReport,
+    ImportFindings,
+    ImportReport,
+    NewImport,
+    Round,
+    SkippedFile,
+)
+from rollscope.reading import Problem
 from rollscope_backend.ingest.report import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
 from rollscope_backend.readers.registry import readers
-from rollscope_db.queries import jobs, provenance
+from rollscope_db.queries import jobs, versions
 from rollscope_db.queries.jobs import Job
 from rollscope_db.store import Store
 
+_FILES_SHOWN = 3
 
-def reopen(store: Store, import_id: str, options: ImportOptions, *, uploaded: bool) -> Job:
+
+def reopen(store: Store, import_id: str, request: NewImport, *, uploaded: bool) -> Job:
     """A round that its follower left unfinished is taken over, unless a worker has it."""
     with store.writing() as connection:
         job = jobs.lock_job(connection, import_id)
@@ -18,7 +32,7 @@ def reopen(store: Store, import_id: str, options: ImportOptions, *, uploaded: bo
             raise ConflictError("This import has been undone, so it cannot be continued.")
         if job.uploaded and job.status in ("queued", "running"):
             raise UnavailableError("The server is still reading this import's last files.")
-        jobs.reopen_job(connection, job.id, options, uploaded=uploaded)
+        jobs.reopen_job(connection, job.id, request, uploaded=uploaded)
         return jobs.get_job(connection, job.id)
 
 
@@ -34,25 +48,54 @@ def merge_reports(store: Store, import_id: str, findings: ImportFindings) -> Non
     del report.problems[MAX_PROBLEMS:]
     with store.reading() as connection:
         job = jobs.get_job(connection, import_id)
-        supplied = provenance.supplied_by(connection, job.run_id, job.id) if job.run_id else []
-    names = {reader.title: reader.name for reader in readers().values()}
-    formats: dict[str, FormatReport] = {}
-    for title, files in supplied:
-        # A file that was renamed as it grew supplied its stream under each name.
-        size = max(supply.size for supply in files)
-        added = min(size, sum(supply.added for supply in files))
-        revised = min(size - added, sum(supply.revised for supply in files))
-        report.new += added
-        report.updated += revised
-        report.existing += size - added - revised
-        found = formats.setdefault(title, FormatReport(names.get(title, title), title))
-        found.files += 1
-        found.episodes += size
-        rules = (rule for supply in files for rule in supply.grouping)
-        found.grouping = list(dict.fromkeys([*found.grouping, *rules]))
-    report.formats = list(formats.values())
+        recount(connection, job.id, report)
     with store.writing() as connection:
         if job.status not in ("done", "failed") or not jobs.save_report(
             connection, job, report, "done"
         ):
             raise ConflictError("Only an import that has just finished can be summed up.")
+
+
+def recount(connection: Connection, import_id: str, report: ImportReport) -> None:
+    """Set the report's counts to those of all the import's standing versions."""
+    totals = versions.totals_by_stream(connection, import_id)
+    report.new = report.updated = report.existing = report.superseded = 0
+    names = {reader.title: reader.name for reader in readers().values()}
+    formats: dict[str, FormatReport] = {}
+    for version, added, revised, superseded in totals:
+        # A file that was rewritten has added more episodes than it now has.
+        size, title = max(version.size, added), version.details.format
+        revised = min(size - added, revised)
+        report.new += added
+        report.updated += revised
+        report.existing += size - added - revised
+        report.superseded += superseded
+        found = formats.setdefault(title, FormatReport(names.get(title, title), title))
+        found.files += 1
+        found.episodes += size
+        found.grouping = list(dict.fromkeys([*found.grouping, *version.details.grouping]))
+    report.replaceable = sum(
+        bool(one.details.replaceable) and one.kind != "replaces" for one, *_ in totals
+    )
+    report.formats = list(formats.values())
+
+
+def list_rounds(store: Store, import_id: str) -> list[Round]:
+    """Return the rounds that have not been undone, newest first."""
+    with store.reading() as connection:
+        found = versions.versions_of_import(connection, jobs.get_job(connection, import_id).id)
+    rounds = []
+    for number, together in groupby(found.values(), lambda one: one.round):
+        files = list(together)
+        rounds.append(
+            Round(
+                number=number + 1,
+                created_at=datetime.fromtimestamp(files[0].created_at, UTC),
+                files=[one.name for one in files[:_FILES_SHOWN]],
+                file_count=len(files),
+                new=sum(one.added for one in files),
+                updated=sum(one.revised for one in files),
+                superseded=sum(one.superseded for one in files),
+            )
+        )
+    return rounds[::-1]

@@ -90,15 +90,18 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
         output_key=key_of(policy) if messages.is_text_only else None,
         context_key=key_of(b"\0".join((prompts, tools, *map(str.encode, blobs)))),
     )
-    item = Prepared(summary, task, episode.components, blobs)
+    item = Prepared(summary, task, episode.components, blobs, is_one_record=not entry.identity)
+    if entry.keys:
+        item.keys = tuple(map(key_of, entry.keys))
     if episode.group is not None:
         label = episode.group.encode("utf-8", "surrogatepass")
         if entry.local_group:
             item.local_group = label
         else:
             summary.group_key = _group_key(summary, restored.group if restored else None, label)
+            item.has_inferred_group = "group" in episode.inferred
     if restored:
-        item.notes = tuple(restored.notes)
+        item.notes, item.exported_as = tuple(restored.notes), restored.id
         item.may_revise = not restored.lacks_media
     return item, (policy, prompts, tools, encoded, entry.source, arrays)
 

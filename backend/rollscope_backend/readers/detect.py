@@ -22,6 +22,7 @@ class DetectedFile:
     companions: tuple[str, ...] = ()
     usual_reader: Reader | None = None
     """The reader that `--map` displaced. It still identifies the file, so nothing counts twice."""
+    is_mapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -152,8 +153,8 @@ class FormatDetector:
         assert self._mapper
         usual = self._recognise(file, self._everyone)
         if isinstance(usual, DetectedFile):
-            return replace(usual, reader=self._mapper, usual_reader=usual.reader)
-        return DetectedFile(file.name, self._mapper)
+            return replace(usual, reader=self._mapper, usual_reader=usual.reader, is_mapped=True)
+        return DetectedFile(file.name, self._mapper, is_mapped=True)
 
     def _other_format(self, file: TreeFile) -> Reader | None:
         found = self._recognise(file, self._everyone)

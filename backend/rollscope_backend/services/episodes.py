@@ -21,6 +21,7 @@ from rollscope_backend.loaded_episode import LoadedEpisode
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.notes import describe_note, tags_by_episode
 from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.superseded import data_for
 from rollscope_db.blocks import Section
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import Task
@@ -38,7 +39,7 @@ from rollscope_db.queries.streams import stream_name
 
 def list_episodes(cache: RunCache, run: RunRow, query: EpisodeQuery) -> EpisodePage:
     check_page(query.offset, query.limit)
-    data = cache.data(run)
+    data = data_for(cache, run, query.where)
     fields = episode_fields(cache, run, data)
     mask = matching(fields, query.where, len(data.columns))
     search = Search(query.search, query.regex, query.match_case, query.within)
@@ -76,7 +77,7 @@ def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
     """Uses only SQL indexes, so that a link opens at once however large its run is."""
     loaded = load_episode(cache, episode_id)
     run, row, episode = loaded.run, loaded.row, loaded.episode
-    step, group_key = row.summary.train_step, row.summary.group_key
+    step, group_key = row.summary.train_step, row.group_key
     with cache.store.reading() as connection:
         group = episodes_in_group(connection, run.id, step, group_key) if group_key else []
         tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
@@ -168,7 +169,7 @@ def summarise(
         split=summary.split,
         task=task.name if task else None,
         task_text=task.text if task else None,
-        group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
+        group=ids.group_id(run.key, row.group_key) if row.group_key else None,
         reward=summary.reward,
         advantage=or_none(advantage),
         logged_advantage=summary.logged_advantage,
@@ -184,6 +185,7 @@ def summarise(
         invalid_reward=summary.invalid_reward,
         ending=summary.ending,
         tags=tags.get(row.number, []),
+        superseded=row.is_superseded,
     )
 
 

@@ -16,6 +16,7 @@ from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.audit import AuditedRows
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
+from rollscope_backend.services.superseded import superseded_counts
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.notes import NoteRow, notes_of
@@ -46,6 +47,7 @@ def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
         "advantage_disagrees": lambda: disagreement_flags(
             columns.numbers["logged_advantage"], data.advantages(run.estimator)
         ),
+        "superseded": lambda: np.full(len(columns), float(data.is_superseded)),
         "signal": signal,
         "task": lambda: _tasks(cache, run, data, slice(None)),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
@@ -84,7 +86,7 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
             find = partial(_choices, name, fields[name])
             key = (unit, name, run.estimator)
             choices = find() if name in _SET_BY_PEOPLE else data.cached(_CHOICES).get(key, find)
-            if choices is not None:
+            if choices is not None and (name != "superseded" or superseded_counts(cache, run)):
                 yield replace(field_named(name, table), choices=choices)
 
     of_groups = list(describe("group", GROUP_FIELDS, group_fields(cache, run, data)))

@@ -24,6 +24,7 @@ from rollscope_db.columns import Integers
 from rollscope_db.queries.episodes import episodes_in_group, tasks_keyed
 from rollscope_db.queries.notes import notes_of
 from rollscope_db.queries.runs import RunRow, run_keyed
+from rollscope_db.queries.superseded import has_superseded_group
 
 
 def list_groups(cache: RunCache, run: RunRow, query: GroupQuery) -> GroupPage:
@@ -53,6 +54,12 @@ def group_detail(cache: RunCache, group_id: str) -> GroupDetail:
         if found and found[0].size == len(rows):
             break
     if not rows:
+        with cache.store.reading() as connection:
+            if has_superseded_group(connection, run.id, group_key):
+                raise NotFoundError(
+                    f"Group {group_id} was superseded by a later version of its file. "
+                    "The filter superseded=true lists its episodes."
+                )
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
     episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]
     first = load_episode(cache, ids.episode_id(run.key, rows[0].number)).episode

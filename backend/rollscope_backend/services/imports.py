@@ -1,24 +1,20 @@
-"""Creating, listing and undoing imports."""
+"""Creating, previewing and listing imports."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from rollscope.errors import NotFoundError
-from rollscope.imports import Import, ImportFindings, NewImport, Progress, Undone
+from rollscope.errors import InvalidRequestError, NotFoundError, UnavailableError
+from rollscope.imports import Forecast, Import, ImportFindings, NewImport, Progress, Round
 from rollscope.listing import Listing
 from rollscope.previews import Preview
-from rollscope.reading import ImportOptions
 from rollscope.wire import printable
 from rollscope_backend.ingest import rounds
+from rollscope_backend.ingest.file_list import existing_run
 from rollscope_backend.ingest.pipeline import run_import
 from rollscope_backend.ingest.preview import preview
-from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.readers.options import check_options
-from rollscope_backend.services.media.render_cache import clear_deleted_runs
 from rollscope_backend.settings import Settings
 from rollscope_backend.validation import MAX_SOURCE, checked_name
-from rollscope_db import undo
-from rollscope_db.blobs import gc
 from rollscope_db.queries import jobs
 from rollscope_db.queries.jobs import Job
 from rollscope_db.store import Store
@@ -28,13 +24,19 @@ _PROBLEMS_IN_HISTORY = 20
 
 
 def create_import(store: Store, request: NewImport, *, uploaded: bool) -> Job:
-    options = request.options
-    check_options(options)
-    name, source = checked_name(request.run), printable(request.source[:MAX_SOURCE])
+    request = checked_request(request)
     if request.continues is not None:
-        return rounds.reopen(store, request.continues, options, uploaded=uploaded)
+        return rounds.reopen(store, request.continues, request, uploaded=uploaded)
     with store.writing() as connection:
-        return jobs.create_job(connection, name, source, options, uploaded=uploaded)
+        return jobs.create_job(connection, request, uploaded=uploaded)
+
+
+def checked_request(request: NewImport, *, needs_run: bool = True) -> NewImport:
+    check_options(request.options)
+    if any(min(one.head, one.offset) < 0 for one in request.appends.values()):
+        raise InvalidRequestError("In `appends`, `head` and `offset` must be 0 or more.")
+    name = checked_name(request.run) if request.run or needs_run else ""
+    return replace(request, run=name, source=printable(request.source[:MAX_SOURCE]))
 
 
 def import_local_files(
@@ -47,15 +49,32 @@ def import_local_files(
     """Run an import in this process, on files that need no upload."""
     job = create_import(store, request, uploaded=False)
     ended = run_import(store, settings, job, listing, progress)
+    # Not the stored report: on a full disk, saving the last one fails too.
     try:
-        return get_import(store, job.id)
-    except NotFoundError:  # The run was deleted during the import, and the job with it.
+        with store.reading() as connection:
+            stored = jobs.get_job(connection, job.id)
+    except (NotFoundError, UnavailableError) as error:  # As when the run has been deleted.
+        ended.report.error = ended.report.error or str(error)
         return describe_import(replace(ended, status="failed"))
+    status = "undone" if stored.status == "undone" else ended.status
+    return describe_import(replace(stored, status=status, report=ended.report))
 
 
-def preview_local_files(settings: Settings, listing: Listing, options: ImportOptions) -> Preview:
-    check_options(options)
-    return preview(settings, lambda _: listing, options)
+def preview_local_files(
+    store: Store, settings: Settings, listing: Listing, request: NewImport
+) -> Preview:
+    job = jobs.unsaved_job(checked_request(request, needs_run=False), uploaded=False)
+    return preview(store, settings, job, lambda _: listing)
+
+
+def forecast_local_files(
+    store: Store, settings: Settings, listing: Listing, request: NewImport
+) -> Forecast:
+    job = jobs.unsaved_job(checked_request(request), uploaded=False)
+    if existing_run(store, job) is None:
+        return Forecast()
+    found = preview(store, settings, job, lambda _: listing, 0, only_if_unclear=True)
+    return found.forecast or Forecast()
 
 
 def get_import(store: Store, import_id: str) -> Import:
@@ -77,17 +96,8 @@ def merge_import_reports(store: Store, import_id: str, findings: ImportFindings)
     return get_import(store, import_id)
 
 
-def undo_import(store: Store, settings: Settings, import_id: str) -> Undone:
-    with store.writing() as connection:
-        job = jobs.lock_job(connection, import_id)
-        # Allow undo of a job that keeps retrying on a full disk.
-        if job.status == "queued" and job.report.error:
-            jobs.set_status(connection, job.id, "interrupted")
-    with gc.collecting(store, job.run_id):
-        undone = undo.undo_import(store, import_id)
-    uploads_of(store, settings).discard(import_id)
-    clear_deleted_runs(store, settings)
-    return undone
+def list_rounds(store: Store, import_id: str) -> list[Round]:
+    return rounds.list_rounds(store, import_id)
 
 
 def describe_import(job: Job) -> Import:

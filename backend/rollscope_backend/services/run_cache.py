@@ -45,7 +45,8 @@ _SEARCH_RESULTS = Derived[tuple[Mask, Mask]](keep=16)
 class RunData:
     """One state of a run. It never changes, so whatever is derived from it can be cached."""
 
-    def __init__(self, run: RunRow, columns: Columns) -> None:
+    def __init__(self, run: RunRow, columns: Columns, *, is_superseded: bool = False) -> None:
+        self.is_superseded = is_superseded
         self.version = run.version
         self.next_episode = run.next_episode
         self.columns = columns

@@ -13,6 +13,7 @@ from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
 from rollscope_backend.services.media.render_cache import clear_deleted_runs
 from rollscope_backend.services.run_cache import Derived, RunCache
+from rollscope_backend.services.superseded import restarts, superseded_counts
 from rollscope_backend.settings import Settings
 from rollscope_backend.validation import checked_name
 from rollscope_db import delete
@@ -64,10 +65,16 @@ def run_overview(cache: RunCache, run: RunRow, split: Split | None) -> Overview:
         with cache.store.reading() as connection:
             return tasks_keyed(connection, run.id, keys)
 
+    def compute() -> Overview:
+        found = overview(data.columns, data.groups, run.components, split, tasks)
+        counts = superseded_counts(cache, run)
+        found.superseded = sum(n for (name, _), n in counts.items() if name == found.split)
+        live = {one.train_step: one.episodes for one in found.steps}
+        found.restarts = restarts(counts, found.split, live)
+        return found
+
     data = cache.data(run)
-    return data.cached(_OVERVIEWS).get(
-        split, lambda: overview(data.columns, data.groups, run.components, split, tasks)
-    )
+    return data.cached(_OVERVIEWS).get(split, compute)
 
 
 def change_run(cache: RunCache, run: RunRow, change: RunChange) -> Run:

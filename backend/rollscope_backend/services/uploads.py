@@ -5,13 +5,10 @@ from functools import partial
 from rollscope.errors import ConflictError
 from rollscope.imports import Import, NewImport, Upload
 from rollscope.previews import Preview
-from rollscope.reading import ImportOptions
 from rollscope_backend.ingest.preview import preview
 from rollscope_backend.ingest.uploads.staging import StagedFile, staged_listing, uploads_of
-from rollscope_backend.readers.options import check_options
-from rollscope_backend.services.imports import get_import
+from rollscope_backend.services.imports import checked_request, get_import
 from rollscope_backend.settings import MB, Settings
-from rollscope_backend.validation import checked_name
 from rollscope_db.queries import jobs
 from rollscope_db.store import Store
 
@@ -58,19 +55,20 @@ def preview_upload(
     store: Store,
     settings: Settings,
     import_id: str,
-    options: ImportOptions,
+    request: NewImport,
     seconds: float,
     *,
     only_if_unclear: bool,
 ) -> Preview:
     """The files stay, for another preview or for the import itself."""
-    check_options(options)
+    request = checked_request(request, needs_run=False)
     with store.reading() as connection:
         job = jobs.get_job(connection, import_id)
     if job.status != "uploading":
         raise ConflictError("This import has been started or has expired. Send the files again.")
     listing = partial(staged_listing, uploads_of(store, settings), job)
-    return preview(settings, listing, options, seconds, only_if_unclear=only_if_unclear)
+    trial = jobs.unsaved_job(request, uploaded=True)
+    return preview(store, settings, trial, listing, seconds, only_if_unclear=only_if_unclear)
 
 
 def discard_upload(store: Store, settings: Settings, import_id: str) -> None:
@@ -83,12 +81,10 @@ def discard_upload(store: Store, settings: Settings, import_id: str) -> None:
 
 def start_import(store: Store, import_id: str, request: NewImport | None = None) -> Import:
     """Queue an import whose files have all arrived. Asking twice does no harm."""
-    if request:
-        check_options(request.options)
+    request = request and checked_request(request)
     with store.writing() as connection:
         if jobs.lock_job(connection, import_id).status == "uploading":
             if request:
-                name = checked_name(request.run)
-                jobs.change_request(connection, import_id, name, request.options)
+                jobs.change_request(connection, import_id, request)
             jobs.set_status(connection, import_id, "queued")
     return get_import(store, import_id)

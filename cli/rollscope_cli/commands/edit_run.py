@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from rollscope.errors import InvalidRequestError
+from rollscope.notes import NoteQuery
 from rollscope.runs import RunChange
 from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
@@ -14,8 +15,9 @@ from rollscope_cli.connection import connect
 from rollscope_cli.options import (
     RunName,
     Server,
+    Yes,
 )
-from rollscope_cli.terminal import escape_control_chars, say
+from rollscope_cli.terminal import confirmed, say
 
 
 @command(Panel.CHANGE)
@@ -73,9 +75,7 @@ def estimator(
 @command(Panel.CHANGE)
 def delete(
     run: RunName,
-    yes: Annotated[
-        bool, typer.Option("--yes", metavar="", help="Do not ask for confirmation.")
-    ] = False,
+    yes: Yes = False,
     server: Server = None,
 ) -> None:
     """Delete a run from the store.
@@ -85,16 +85,10 @@ def delete(
     with connect(server) as client:
         found = client.run(run)
         what = f'"{found.name}" and its {counted(found.episodes, "episode")}'
-        if not yes and not _confirmed(f"Delete {what}?"):
+        if notes := client.notes(found.id, NoteQuery(limit=0)).total:
+            what += f", with {counted(notes, 'note')}"
+        if not yes and not confirmed(f"Delete {what}?"):
             say("Nothing was deleted. --yes deletes without asking.")
             raise typer.Exit(1)
         client.delete_run(found.id)
     say(f"Deleted {what}.")
-
-
-def _confirmed(question: str) -> bool:
-    try:
-        return typer.confirm(escape_control_chars(question), err=True)
-    except typer.Abort:  # Ctrl-C, or a script with nobody to answer.
-        say("")
-        return False

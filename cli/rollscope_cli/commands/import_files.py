@@ -1,5 +1,6 @@
 """`import`."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,18 +12,16 @@ import typer
 
 import rollscope
 from rollscope.errors import InvalidRequestError, NotFoundError
-from rollscope.imports import Import, NewImport
+from rollscope.imports import Forecast, Import, NewImport
 from rollscope.model import Split
 from rollscope.reading import ImportOptions, Layout
+from rollscope.runs import Run
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.commands.tokenizer import with_tokenizer
 from rollscope_cli.connection import connect
 from rollscope_cli.dry_run import show_preview
 from rollscope_cli.import_report import exit_status, report_lines
-from rollscope_cli.options import (
-    AsJson,
-    Server,
-)
+from rollscope_cli.options import AsJson, Server
 from rollscope_cli.run_names import name_for
 from rollscope_cli.terminal import print_json, progress_bar, say
 
@@ -106,6 +105,22 @@ def import_paths(
         Layout | None,
         typer.Option(help="Axis order of a batch of transitions.", rich_help_panel=_QDAX),
     ] = None,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace",
+            metavar="",
+            help="Let each file supersede the run's earlier file of the same name.",
+        ),
+    ] = False,
+    reset_options: Annotated[
+        bool,
+        typer.Option(
+            "--reset-options",
+            metavar="",
+            help="Do not use the field map and other options that the run remembers.",
+        ),
+    ] = False,
     watch: Annotated[
         bool,
         typer.Option(
@@ -119,7 +134,8 @@ def import_paths(
 
     It is safe to repeat: only new episodes are added, and an interrupted import resumes.
 
-    Exit status: 0 if all was read, 1 if some records or files were bad, 2 if nothing was read.
+    Exit status: 0 if all was read, 1 if some records or files were bad, 2 if nothing was read
+    or the import did not finish.
     """
     named = partial(name_for, paths) if run is None else run
     run = name_for(paths) if run is None else run
@@ -140,37 +156,46 @@ def import_paths(
         tokenizer=tokenizer,
         map=_parsed_map(field_map),
     )
+    request = NewImport(run, options=options, replace=replace, reset_options=reset_options)
     if dry_run and watch:
         raise typer.BadParameter("--dry-run cannot be combined with --watch.")
     if dry_run:
         with connect(server) as client:
-            raise typer.Exit(exit_status(show_preview(client, paths, options, as_json=as_json)))
+            raise typer.Exit(
+                exit_status(
+                    show_preview(client, paths, _resolved(client, request)[0], as_json=as_json)
+                )
+            )
     if watch:
         from rollscope_cli.watch.command import watch_paths
 
-        raise typer.Exit(watch_paths(server, paths, named, options, as_json=as_json))
+        raise typer.Exit(watch_paths(server, paths, named, request, as_json=as_json))
     with connect(server, to_import=True) as client:
-        done = _import_with_report(client, paths, run, options)
+        done = _import_with_report(client, paths, request)
     if as_json:
         print_json([done])
-    raise typer.Exit(exit_status(done.report))
+    raise typer.Exit(exit_status(done.report) if done.status == "done" else 2)
+
+
+def _resolved(client: "rollscope.Client", request: NewImport) -> tuple[NewImport, Run | None]:
+    """Find the run, which the request may name by its id."""
+    with suppress(NotFoundError):
+        run = client.run(request.run.strip())
+        return dataclasses.replace(request, run=run.name), run
+    return request, None
 
 
 def _import_with_report(
-    client: "rollscope.Client", paths: Sequence[Path], run: str, options: ImportOptions
+    client: "rollscope.Client", paths: Sequence[Path], request: NewImport
 ) -> Import:
-    """Import the paths and print the report. `run` is a name, or the id of an existing run."""
-    before = None
-    with suppress(NotFoundError):
-        before = client.run(run.strip())
-    request = NewImport(
-        before.name if before else run,
-        source=", ".join(Path(os.path.normpath(path.absolute())).name or "/" for path in paths),
-        options=options,
-    )
+    request, before = _resolved(client, request)
+    source = ", ".join(Path(os.path.normpath(path.absolute())).name or "/" for path in paths)
+    request = dataclasses.replace(request, source=source)
     try:
         with progress_bar() as progress:
-            done = client.import_paths(paths, request, progress)
+            done = client.import_paths(
+                paths, request, progress, announce=_announce if before else None
+            )
     except KeyboardInterrupt:
         say(
             "Stopped. What was stored stays, and the same command adds the rest. "
@@ -179,6 +204,11 @@ def _import_with_report(
         raise
     say("\n".join(report_lines(done, before)))
     return done
+
+
+def _announce(forecast: Forecast) -> None:
+    if words := str(forecast):
+        say(words)
 
 
 def _parsed_map(pairs: Sequence[str] | None) -> dict[str, str] | None:

@@ -1,15 +1,19 @@
-"""`imports` and `undo`."""
+"""`imports`, `rounds` and `undo`."""
 
+import sys
 from typing import Annotated
 
 import typer
 
-from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
-from rollscope_cli.options import AsJson, Server
+from rollscope_cli.options import AsJson, Server, Yes
 from rollscope_cli.tables import moment, print_table
-from rollscope_cli.terminal import print_json, say
+from rollscope_cli.terminal import confirmed, print_json, say
+
+ImportId = Annotated[
+    str, typer.Argument(metavar="ID", help="The import's id, from `rollscope imports`.")
+]
 
 
 @command(Panel.ADD)
@@ -44,15 +48,43 @@ def imports(
 
 
 @command(Panel.ADD)
+def rounds(import_id: ImportId, as_json: AsJson = False, server: Server = None) -> None:
+    """List the rounds of a followed path, each of which can be undone."""
+    with connect(server) as client:
+        found = client.rounds(import_id)
+    if as_json:
+        print_json(found)
+        return
+    if not found:
+        say("This import has stored nothing, or has been undone.")
+    rows = [
+        (
+            *(one.number, moment(one.created_at), one.new, one.updated, one.superseded),
+            ", ".join([*one.files, *["…"] * (one.file_count > len(one.files))]),
+        )
+        for one in found
+    ]
+    print_table(("round", "when", "new", "updated", "superseded", "files"), rows, prose=True)
+
+
+@command(Panel.ADD)
 def undo(
-    import_id: Annotated[
-        str, typer.Argument(metavar="ID", help="The import's id, from `rollscope imports`.")
-    ],
+    import_id: ImportId,
+    round_number: Annotated[
+        int | None,
+        typer.Option("--round", metavar="N", help="Undo only this round, from `rollscope rounds`."),
+    ] = None,
+    yes: Yes = False,
     server: Server = None,
 ) -> None:
-    """Undo an import: remove the episodes that no other import supplied."""
+    """Undo an import: restore the run to what it would be without it.
+
+    In a terminal, it asks before it deletes notes or a whole run.
+    """
     with connect(server) as client:
-        undone = client.undo_import(import_id)
-    kept = f" Kept {undone.kept:,} that another import supplied too." if undone.kept else ""
-    emptied = " That left the run empty, so it was deleted." if undone.run_deleted else ""
-    say(f"Removed {counted(undone.removed, 'episode')}.{kept}{emptied}")
+        if not yes and sys.stdin.isatty():
+            plan = client.undo_import(import_id, round_number=round_number, dry_run=True)
+            if plan.is_destructive and not confirmed(f"{plan.in_words(done=False)} Go on?"):
+                say("Nothing was changed. --yes undoes without asking.")
+                raise typer.Exit(1)
+        say(client.undo_import(import_id, round_number=round_number).in_words())

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rollscope.reading import ImportOptions
+from rollscope.imports import NewImport
 from rollscope_backend.ingest.watch.follower import Follower, follow
 from rollscope_backend.settings import load_settings
 from rollscope_cli.connection import connect
@@ -16,7 +16,7 @@ def watch_paths(
     server: str | None,
     paths: Sequence[Path],
     run: str | Callable[[], str],
-    options: ImportOptions,
+    request: NewImport,
     *,
     as_json: bool,
 ) -> int:
@@ -26,7 +26,9 @@ def watch_paths(
     try:
         with connect(server, to_import=True) as client:
             client.imports()  # Report a wrong URL or token now, not at the first file.
-            follow([Follower(client, settings, paths, run, options, output)], settings)
+            mode = {"replace": request.replace, "reset_options": request.reset_options}
+            follower = Follower(client, settings, paths, run, request.options, output, **mode)
+            follow([follower], settings)
     except KeyboardInterrupt:
         say("Stopped. Run the same command to resume.")
         return 0

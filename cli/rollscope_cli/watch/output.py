@@ -32,10 +32,12 @@ class WatchOutput:
             for rule in found.grouping:
                 self.message_once(f"{found.title} ({found.name}). Groups: {rule}")
         new, updated = report.new - earlier.new, report.updated - earlier.updated
+        superseded = report.superseded - earlier.superseded
         undo = f"To undo: rollscope undo {now.id}"
-        if report.episodes and (new > 0 or updated > 0 or undo not in self._said):
+        if report.episodes and (max(new, updated, superseded) > 0 or undo not in self._said):
             revised = f", {updated:,} updated" if updated > 0 else ""
-            counts = f"{max(new, 0):,} new{revised}, {report.episodes:,} in all"
+            revised += f", {superseded:,} superseded" if superseded > 0 else ""
+            counts = f"{max(new, 0):,} new{revised}, {report.episodes - report.superseded:,} in all"
             say(f'{time.strftime("%H:%M:%S")} Run "{now.run}": {counts}.')
             self.message_once(undo)
             if self._as_json:

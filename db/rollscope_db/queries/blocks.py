@@ -12,7 +12,7 @@ from rollscope_db.prepared_rows import Packed
 from rollscope_db.queries.episodes import episodes_numbered
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.store import Store
-from rollscope_db.tables import blob_uses, blocks, episodes, tasks
+from rollscope_db.tables import blob_uses, blocks, episodes, revisions, superseded, tasks
 
 _SCAN_BLOCKS = 64
 
@@ -88,16 +88,26 @@ def drop_unused_blocks(
     """Delete those of the blocks that no episode is in. Returns the blobs that they used."""
     if not candidates:
         return set()
-    in_use = select(episodes.c.block).where(episodes.c.run_id == run_id).distinct()
-    if stream is not None:
-        # A block holds episodes of one stream only, which spares a scan of the run.
-        in_stream = (episodes.c.run_id == run_id) & (episodes.c.stream == stream)
-        in_use = in_use.where(episodes.c.number.in_(select(episodes.c.number).where(in_stream)))
+    unused = set(candidates)
+    for table in (episodes, superseded, revisions):
+        column = table.c
+        in_use = select(column.block).where(column.run_id == run_id).distinct()
+        if stream is not None:
+            # A block holds episodes of one stream only, which spares a scan of the run.
+            in_stream = (column.run_id == run_id) & (column.stream == stream)
+            in_use = in_use.where(column.number.in_(select(column.number).where(in_stream)))
+        unused.difference_update(connection.scalars(in_use))
+    return delete_blocks(connection, run_id, unused)
+
+
+def delete_blocks(connection: Connection, run_id: int, numbers: Collection[int]) -> set[str]:
+    """Return the blobs that they used."""
     blobs: set[str] = set()
-    for chunk in in_chunks(set(candidates) - set(connection.scalars(in_use))):
+    for chunk in in_chunks(numbers):
         connection.execute(
             delete(blocks).where(blocks.c.run_id == run_id, blocks.c.number.in_(chunk))
         )
-        uses = delete(blob_uses).where(blob_uses.c.run_id == run_id, blob_uses.c.block.in_(chunk))
-        blobs.update(connection.scalars(uses.returning(blob_uses.c.blob)))
+        uses = (blob_uses.c.run_id == run_id) & blob_uses.c.block.in_(chunk)
+        blobs.update(connection.scalars(select(blob_uses.c.blob).where(uses)))
+        connection.execute(delete(blob_uses).where(uses))
     return blobs

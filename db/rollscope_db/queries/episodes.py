@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Text, cast, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, cast, select
 
 from rollscope_db.dialects import in_chunks
 from rollscope_db.prepared_rows import Summary, Task
-from rollscope_db.tables import episodes, tasks
+from rollscope_db.tables import episodes, superseded, tasks
 
 
 class EpisodeRow(Struct, gc=False):
@@ -17,23 +17,40 @@ class EpisodeRow(Struct, gc=False):
     block: int
     slot: int
     summary: Summary
+    is_superseded: bool = False
+
+    @property
+    def group_key(self) -> int | None:
+        """A superseded episode is in no group. It keeps its key, in case it counts again."""
+        return None if self.is_superseded else self.summary.group_key
 
 
-METRICS_TEXT = cast(episodes.c.metrics, Text)
+def selectable(table: Table, name: str) -> ColumnElement[Any]:
+    """Return the column, with `metrics` as its JSON text."""
+    return cast(table.c.metrics, Text) if name == "metrics" else table.c[name]
 
-_ROW: list[ColumnElement[Any]] = [
-    METRICS_TEXT if column.name == "metrics" else column for column in list(episodes.columns)[1:]
-]
+
+_SELECTS = {
+    table: select(*(selectable(table, column.name) for column in list(table.columns)[1:]))
+    for table in (episodes, superseded)
+}
 
 
 def episodes_numbered(
     connection: Connection, run_id: int, numbers: Iterable[int]
 ) -> dict[int, EpisodeRow]:
-    return {
-        row.number: row
-        for chunk in in_chunks(numbers)
-        for row in _rows(connection, run_id, episodes.c.number.in_(chunk))
-    }
+    """Return these episodes, superseded or not."""
+    found: dict[int, EpisodeRow] = {}
+    for table, query in _SELECTS.items():
+        numbers = [number for number in numbers if number not in found]
+        for chunk in in_chunks(numbers):
+            rows = query.where(table.c.run_id == run_id, table.c.number.in_(chunk))
+            for number, stream, block, slot, *rest in connection.execute(rows):
+                is_superseded = table is superseded
+                found[number] = EpisodeRow(
+                    number, stream, block, slot, Summary(*rest), is_superseded
+                )
+    return found
 
 
 def episodes_in_group(
@@ -59,11 +76,3 @@ def tasks_keyed(
     if keys is not None:
         queries = [query.where(tasks.c.key.in_(chunk)) for chunk in in_chunks(set(keys) - {None})]
     return {key: Task(name, text) for one in queries for key, name, text in connection.execute(one)}
-
-
-def _rows(connection: Connection, run_id: int, condition: ColumnElement[bool]) -> list[EpisodeRow]:
-    rows = connection.execute(select(*_ROW).where(episodes.c.run_id == run_id, condition))
-    return [
-        EpisodeRow(number, stream, block, slot, Summary(*rest))
-        for number, stream, block, slot, *rest in rows
-    ]

@@ -1,14 +1,16 @@
 """Rows of `imports`: the history of imports, and the queue that workers take them from."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import msgspec
+from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from rollscope import wire
 from rollscope.errors import NotFoundError
-from rollscope.imports import ImportReport, ImportStatus
+from rollscope.imports import Append, ImportReport, ImportStatus, NewImport
 from rollscope.reading import ImportOptions
 from rollscope_db.dialects import insert_new
 from rollscope_db.queries.runs import RunRow, ensure_run, lock_run, new_key
@@ -20,6 +22,18 @@ STALE_SECONDS = 30.0
 # `attempt` only ever rises. Its last digit is 1 plus the number of crashes just before it.
 _SERIES = 10
 _NEXT_SERIES = (imports.c.attempt // _SERIES + 1) * _SERIES
+
+
+class Mode(Struct, frozen=True, omit_defaults=True):
+    """The fields of `NewImport` that say how its files relate to what the run holds."""
+
+    replace: bool = False
+    reset_options: bool = False
+    appends: dict[str, Append] = {}
+
+    @classmethod
+    def of(cls, request: NewImport) -> "Mode":
+        return cls(request.replace, request.reset_options, request.appends)
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,9 @@ class Job:
     seen_at: float
     options: ImportOptions
     report: ImportReport
+    round: int = 0
+    """How many times it has been continued."""
+    mode: Mode = field(default_factory=Mode)
 
     @property
     def deaths(self) -> int:
@@ -54,18 +71,42 @@ _JOBS = select(
 ).outerjoin(runs, runs.c.id == imports.c.run_id)
 
 
-def create_job(
-    connection: Connection, run_name: str, source: str, options: ImportOptions, *, uploaded: bool
-) -> Job:
+def create_job(connection: Connection, request: NewImport, *, uploaded: bool) -> Job:
     job_id, status = new_key(), "uploading" if uploaded else "running"
-    row = _new_row(run_name, source, options) | {"status": status, "uploaded": uploaded}
+    row = _new_row(request) | {"status": status, "uploaded": uploaded}
     connection.execute(insert(imports).values(id=job_id, **row))
     return get_job(connection, job_id)
 
 
+def unsaved_job(request: NewImport, *, uploaded: bool) -> Job:
+    """Return a job for a preview."""
+    now = time.time()
+    return Job(
+        id="",
+        run_id=None,
+        run_key=None,
+        run_name=request.run,
+        source=request.source,
+        status="running",
+        uploaded=uploaded,
+        received=0,
+        attempt=0,
+        created_at=now,
+        seen_at=now,
+        options=request.options,
+        report=ImportReport(),
+        mode=Mode.of(request),
+    )
+
+
+def set_report(connection: Connection, job_id: str, report: ImportReport) -> None:
+    """Change the report of a job that has ended."""
+    _update(connection, job_id, report=wire.encode(report))
+
+
 def job_of_logger(connection: Connection, logger_id: str, run_name: str, source: str) -> Job:
     """A logger's batches share one row. Each is stored before it is answered, so it is `done`."""
-    row = _new_row(run_name, source, ImportOptions()) | {"status": "done", "uploaded": False}
+    row = _new_row(NewImport(run_name, source=source)) | {"status": "done", "uploaded": False}
     connection.execute(insert_new(connection, imports).values(id=logger_id, **row))
     return get_job(connection, logger_id)
 
@@ -131,18 +172,14 @@ def set_status(connection: Connection, job_id: str, status: ImportStatus) -> Non
     _update(connection, job_id, status=status)
 
 
-def reopen_job(
-    connection: Connection, job_id: str, options: ImportOptions, *, uploaded: bool
-) -> None:
+def reopen_job(connection: Connection, job_id: str, request: NewImport, *, uploaded: bool) -> None:
     status = "uploading" if uploaded else "running"
-    afresh = {"received": 0, "attempt": _NEXT_SERIES, "options": asdict(options)}
-    _update(connection, job_id, status=status, uploaded=uploaded, **afresh)
+    afresh = {"received": 0, "attempt": _NEXT_SERIES, "round": imports.c.round + 1}
+    _update(connection, job_id, status=status, uploaded=uploaded, **afresh, **_asked(request))
 
 
-def change_request(
-    connection: Connection, job_id: str, run_name: str, options: ImportOptions
-) -> None:
-    _update(connection, job_id, run_name=run_name, options=asdict(options))
+def change_request(connection: Connection, job_id: str, request: NewImport) -> None:
+    _update(connection, job_id, run_name=request.run, **_asked(request))
 
 
 def delete_upload(connection: Connection, job_id: str) -> bool:
@@ -197,16 +234,20 @@ def save_report(
     return bool(connection.execute(change).rowcount)
 
 
-def _new_row(run_name: str, source: str, options: ImportOptions) -> dict[str, object]:
+def _asked(request: NewImport) -> dict[str, object]:
+    return {"options": asdict(request.options), "mode": msgspec.to_builtins(Mode.of(request))}
+
+
+def _new_row(request: NewImport) -> dict[str, object]:
     now = time.time()
     return {
-        "run_name": run_name,
-        "source": source,
+        "run_name": request.run,
+        "source": request.source,
         "received": 0,
         "attempt": 0,
         "created_at": now,
         "seen_at": now,
-        "options": asdict(options),
+        **_asked(request),
         "report": wire.encode(ImportReport()),
     }
 
@@ -227,6 +268,7 @@ def _is_stale() -> ColumnElement[bool]:
 def _job(row: Row[*tuple[Any, ...]]) -> Job:
     values = row._asdict()
     values["options"] = ImportOptions(**row.options)
+    values["mode"] = msgspec.convert(row.mode or {}, Mode)
     values["report"] = wire.decode(row.report, ImportReport)
     is_stale = row.status == "running" and row.seen_at < time.time() - STALE_SECONDS
     if is_stale and not row.uploaded:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -36,9 +37,29 @@ def imported_note(run: RunRow, episode: int, note: Note) -> NoteRow:
 
 
 def add_new_notes(connection: Connection, rows: Collection[NoteRow]) -> None:
-    """Skip the notes whose id exists."""
+    """Add imported notes, all of one run, except those that their episodes have already."""
     if rows:
-        connection.execute(insert_new(connection, notes), [asdict(row) for row in rows])
+        known = notes_of(connection, next(iter(rows)).run_id, {row.episode for row in rows})
+        contents = set(map(_content, known))
+        if new := [asdict(row) for row in rows if _content(row) not in contents]:
+            connection.execute(insert_new(connection, notes), new)
+
+
+def _content(note: NoteRow) -> tuple[object, ...]:
+    # As a datetime, the time is rounded as it is in an export.
+    return (
+        note.episode,
+        note.turn,
+        note.author,
+        datetime.fromtimestamp(note.created_at, UTC),
+        note.text,
+        *note.tags,
+    )
+
+
+def count_notes(connection: Connection, run_id: int, episodes: Collection[int]) -> int:
+    noted = connection.scalars(select(notes.c.episode).where(notes.c.run_id == run_id))
+    return sum(episode in episodes for episode in noted)
 
 
 def notes_of(

@@ -34,6 +34,7 @@ class RunRow:
     next_episode: int
     next_block: int
     next_stream: int
+    """Numbers streams and versions alike."""
     formats: dict[str, Estimator]
     """The title of each format in the run, with its producer's formula, in import order."""
     components: list[str]
@@ -65,6 +66,11 @@ def find_run(connection: Connection, key_or_name: str) -> RunRow | None:
 
 def run_keyed(connection: Connection, key: str) -> RunRow | None:
     row = connection.execute(select(runs).where(runs.c.key == key)).first()
+    return _run(row) if row else None
+
+
+def run_named(connection: Connection, name: str) -> RunRow | None:
+    row = connection.execute(select(runs).where(runs.c.name == name)).first()
     return _run(row) if row else None
 
 

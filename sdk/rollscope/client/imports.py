@@ -1,10 +1,19 @@
 """Calls that start, list and undo imports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rollscope.client.calls import Calls, path_of
-from rollscope.imports import Format, Import, ImportFindings, NewImport, Progress, Undone
+from rollscope.imports import (
+    Forecast,
+    Format,
+    Import,
+    ImportFindings,
+    NewImport,
+    Progress,
+    Round,
+    Undone,
+)
 from rollscope.listing import Listing, list_files
 from rollscope.previews import Preview
 from rollscope.reading import ImportOptions
@@ -24,6 +33,8 @@ class ImportCalls(Calls):
         paths: Paths | Listing,
         request: NewImport,
         progress: Progress | None = None,
+        *,
+        announce: Callable[[Forecast], None] | None = None,
     ) -> Import:
         """Upload files, folders or archives into a run, and wait until they have been read.
 
@@ -31,20 +42,32 @@ class ImportCalls(Calls):
         result's `status`, `report.error` and `report.problems`. `progress` is called with the
         current stage, the bytes done and the total bytes. Raises NotFoundError if a path does not
         exist, and LimitError if the upload is too large.
+
+        `announce` is called before anything is stored, with what the import will change among the
+        run's episodes. Raise from it to cancel the import.
         """
         listing = paths if isinstance(paths, Listing) else list_files(as_paths(paths))
-        return upload(self._transport, listing, request, progress or (lambda *_: None))
+        return upload(self._transport, listing, request, progress or (lambda *_: None), announce)
 
     def preview_paths(
-        self, paths: Paths, options: ImportOptions, progress: Progress | None = None
+        self,
+        paths: Paths,
+        options: ImportOptions,
+        progress: Progress | None = None,
+        *,
+        run: str = "",
+        replace: bool = False,
+        reset_options: bool = False,
     ) -> Preview:
         """Return the report and the first episodes that an import would give. Nothing is stored.
 
         The files are uploaded, read for up to a minute and discarded. `progress` is as in
-        `import_paths`.
+        `import_paths`. With `run`, the preview uses that run's remembered options, and forecasts
+        what would change there. `replace` and `reset_options` are as in `NewImport`.
         """
+        request = NewImport(run, options=options, replace=replace, reset_options=reset_options)
         return preview(
-            self._transport, list_files(as_paths(paths)), options, progress or (lambda *_: None)
+            self._transport, list_files(as_paths(paths)), request, progress or (lambda *_: None)
         )
 
     def imports(self, run: str | None = None) -> list[Import]:
@@ -67,12 +90,24 @@ class ImportCalls(Calls):
         """
         return self._call(Import, "POST", f"{path_of('import', import_id)}/summary", findings)
 
-    def undo_import(self, import_id: str) -> Undone:
-        """Remove the episodes that only this import supplied, and the run if that empties it.
+    def rounds(self, import_id: str) -> list[Round]:
+        """Return the rounds of a followed path that can be undone, newest first."""
+        return self._call(list[Round], "GET", f"{path_of('import', import_id)}/rounds")
 
-        Raises ConflictError if the import is queued, running or already undone.
+    def replace_earlier(self, import_id: str) -> Import:
+        """Supersede the files that this import's were kept beside (`report.replaceable`)."""
+        return self._call(Import, "POST", f"{path_of('import', import_id)}/replace")
+
+    def undo_import(
+        self, import_id: str, *, round_number: int | None = None, dry_run: bool = False
+    ) -> Undone:
+        """Restore the run to what it would be without this import, or without one round of it.
+
+        Episodes that only it supplied are deleted with their notes, and so is a run that it leaves
+        empty. `dry_run` only counts. Raises ConflictError if the import is running or undone.
         """
-        return self._call(Undone, "POST", f"{path_of('import', import_id)}/undo")
+        path = f"{path_of('import', import_id)}/undo"
+        return self._call(Undone, "POST", path, round=round_number, dry_run=dry_run or None)
 
 
 def as_paths(paths: Paths) -> list[Path]:

@@ -23,12 +23,12 @@ from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
 from rollscope_db import writer
 
-save = writer.save_supply
+save = writer.save_version
 def save_or_die(connection, supply):
     save(connection, supply)
     if supply.size > 8:
         os.kill(os.getpid(), 9)
-writer.save_supply, batches._BATCH_EPISODES = save_or_die, 4
+writer.save_version, batches._BATCH_EPISODES = save_or_die, 4
 LocalClient(Settings()).import_paths([Path(sys.argv[1])], NewImport("run"))
 """
 

@@ -45,7 +45,7 @@ def test_trickle_of_batches_is_merged_and_reads_as_before(site):
         for table in (
             tables.blocks,
             tables.streams,
-            tables.supplies,
+            tables.versions,
             tables.imports,
             tables.blob_uses,
         ):

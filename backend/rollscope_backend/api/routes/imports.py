@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from rollscope.batches import Receipt
-from rollscope.imports import Format, Import, Undone, Upload
+from rollscope.imports import Format, Import, NewImport, Round, Undone, Upload
 from rollscope.previews import Preview
 from rollscope_backend.api.dependencies import Offset, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import (
@@ -25,7 +25,7 @@ from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.ingest.logger.batch_import import receive_batch
 from rollscope_backend.ingest.uploads.staging import uploads_of
 from rollscope_backend.readers.registry import readers
-from rollscope_backend.services import imports, uploads
+from rollscope_backend.services import import_changes, imports, uploads
 from rollscope_backend.settings import MB
 
 router = APIRouter(tags=["imports"])
@@ -93,11 +93,15 @@ def preview_import(
     options: TheImportOptions,
     seconds: Annotated[float, Query(ge=0, le=60, description="How long to read for.")] = 1,
     only_if_unclear: bool = False,
+    run: Annotated[str, Query(description="A run's name, to forecast what would change.")] = "",
+    replace: bool = False,
+    reset_options: bool = False,
 ) -> Reply:
     """What the files that have arrived would import with these options. Nothing is stored."""
+    request = NewImport(run, options=options, replace=replace, reset_options=reset_options)
     return Reply(
         uploads.preview_upload(
-            cache.store, settings, import_id, options, seconds, only_if_unclear=only_if_unclear
+            cache.store, settings, import_id, request, seconds, only_if_unclear=only_if_unclear
         )
     )
 
@@ -120,10 +124,30 @@ def sum_up_import(cache: TheRunCache, import_id: str, findings: TheFindings) -> 
     return Reply(imports.merge_import_reports(cache.store, import_id, findings))
 
 
+@router.get("/imports/{import_id}/rounds", responses=returns(list[Round]))
+def list_rounds(cache: TheRunCache, import_id: str) -> Reply:
+    """The rounds of a followed path that can be undone, newest first."""
+    return Reply(imports.list_rounds(cache.store, import_id))
+
+
+@router.post("/imports/{import_id}/replace", responses=returns(Import))
+def replace_earlier(cache: TheRunCache, import_id: str) -> Reply:
+    """Supersede the earlier files that this import's files were kept beside."""
+    return Reply(import_changes.replace_earlier(cache.store, import_id))
+
+
 @router.post("/imports/{import_id}/undo", responses=returns(Undone))
-def undo_import(cache: TheRunCache, settings: TheSettings, import_id: str) -> Reply:
-    """Remove the episodes that only this import supplied."""
-    return Reply(imports.undo_import(cache.store, settings, import_id))
+def undo_import(
+    cache: TheRunCache,
+    settings: TheSettings,
+    import_id: str,
+    round_number: Annotated[int | None, Query(alias="round", description="Only this one.")] = None,
+    dry_run: Annotated[bool, Query(description="Only count what would change.")] = False,
+) -> Reply:
+    """Restore the run to what it would be without this import."""
+    return Reply(
+        import_changes.undo_import(cache.store, settings, import_id, round_number, dry_run=dry_run)
+    )
 
 
 @router.post("/batches", responses=returns(Receipt), openapi_extra=raw_body("application/zip"))

@@ -1,11 +1,9 @@
-"""A file's fingerprint, and its relation to a stored stream."""
+"""A file's fingerprint: its records as hashes, taken without parsing them."""
 
 import posixpath
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import xxhash
@@ -17,28 +15,39 @@ from rollscope_backend.ids import key_of
 from rollscope_backend.readers.io.file_access import ends_in_newline
 from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.toolkit import paths
-from rollscope_db.queries.streams import RECORD_HASH_BYTES, Stream
-
-Relation = Literal["continues", "older_copy", "overlaps", "unrelated"]
+from rollscope_db.columns import Integers
 
 _CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """A file's records as hashes, taken without parsing them."""
-
-    records: bytes
+    records: Integers
+    scope: str
+    """Its format, and the step, split and rank that its path gives."""
     start_key: int
     name_key: int
+    content_key: int
     digest: int
     """A hash of everything that decides what reading the file gives."""
     is_marked: bool = False
     """Its reader identifies it, by more than the file itself."""
+    is_opaque: bool = False
+    """It is binary or one document, so only reading it shows what records it holds."""
 
-    @property
-    def size(self) -> int:
-        return len(self.records) // RECORD_HASH_BYTES
+
+def scope_of(file: File, reader: Reader) -> str:
+    name = file.name
+    return repr((reader.name, reader.scope(file), paths.split_of(name), paths.rank_of(name)))
+
+
+def name_key_of(scope: str, name: str) -> int:
+    return key_of(scope + posixpath.basename(name))
+
+
+def content_key_of(records: Integers, earlier: int = 0) -> int:
+    """A sum, so that the records of an append can be added to it."""
+    return (earlier + int(records.view(np.uint64).sum())) % 2**63
 
 
 def fingerprint_of(
@@ -47,18 +56,26 @@ def fingerprint_of(
     if marks := _marks(file, reader):
         return _marked(marks, reader, [file, *companions], options)
     hashes, unfinished = ([_content_key(file)], False) if file.is_binary else _record_keys(file)
-    everything = np.array(hashes, "<i8").tobytes()
-    records = everything[:-RECORD_HASH_BYTES] if unfinished and len(hashes) > 1 else everything
-    scope = repr(
-        (reader.name, reader.scope(file), paths.split_of(file.name), paths.rank_of(file.name))
-    )
+    everything = np.array(hashes, "<i8")
+    records = everything[:-1] if unfinished and len(hashes) > 1 else everything
+    scope = scope_of(file, reader)
     others = [_content_key(companion) for companion in companions]
     return Fingerprint(
         records,
-        start_key=key_of(scope.encode() + records[:RECORD_HASH_BYTES]),
-        name_key=key_of(scope + posixpath.basename(file.name)),
-        digest=key_of(repr((__version__, scope, options, others)).encode() + everything),
+        scope,
+        start_key=key_of(scope.encode() + records[:1].tobytes()),
+        name_key=name_key_of(scope, file.name),
+        content_key=content_key_of(records),
+        digest=key_of(repr((__version__, scope, options, others)).encode() + everything.tobytes()),
+        is_opaque=len(records) == 1,
     )
+
+
+def fingerprint_of_append(part: TreeFile, scope: str, earlier_content: int) -> Fingerprint:
+    """Hash only the new lines of a file that has grown."""
+    hashes, unfinished = _record_keys(part)
+    records = np.array(hashes[:-1] if unfinished else hashes, "<i8")
+    return Fingerprint(records, scope, 0, 0, content_key_of(records, earlier_content), 0)
 
 
 def _marks(file: File, reader: Reader) -> Sequence[bytes] | None:
@@ -72,30 +89,17 @@ def _marked(
     marks: Sequence[bytes], reader: Reader, files: Sequence[File], options: ImportOptions
 ) -> Fingerprint:
     """Names and paths play no part, since any of a group's files can stand for it."""
-    records = np.array([key_of(mark) for mark in marks], "<i8").tobytes()
+    records = np.array([key_of(mark) for mark in marks], "<i8")
     contents = [(file.name, _content_key(file)) for file in files]
     return Fingerprint(
         records,
+        reader.name,
         start_key=key_of(reader.name.encode() + marks[0]),
-        name_key=key_of(reader.name.encode() + records),
-        digest=key_of(repr((__version__, options, contents)).encode() + records),
+        name_key=key_of(reader.name.encode() + records.tobytes()),
+        content_key=key_of(repr(sorted(key for _, key in contents))),
+        digest=key_of(repr((__version__, options, contents)).encode() + records.tobytes()),
         is_marked=True,
     )
-
-
-def relation(file: Fingerprint, stream: Stream) -> Relation:
-    """Compare a file with a stream that has the same first record or the same name."""
-    if file.records.startswith(stream.records):
-        return "continues"
-    if stream.records.startswith(file.records):
-        return "older_copy"
-    if file.name_key != stream.name_key:
-        return "unrelated"
-    before, now = (Counter(array("q", records)) for records in (stream.records, file.records))
-    kept = (before & now).total()
-    if kept and before.total() - kept <= stream.problems:
-        return "continues"  # No more records are gone than were bad, so it has been repaired.
-    return "overlaps" if 2 * kept > before.total() else "unrelated"
 
 
 def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:

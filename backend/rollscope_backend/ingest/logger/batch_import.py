@@ -4,8 +4,12 @@ An episode is identified by its logger, batch and position, so identical episode
 Many batches share a stream, and a logger has one row among the imports, to keep the store small.
 """
 
+import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import structs
 
 from rollscope.batches import Batch, Receipt
 from rollscope.errors import RollscopeError
@@ -27,11 +31,12 @@ from rollscope_db.blocks import Body
 from rollscope_db.column_cache import fill_segments
 from rollscope_db.compaction import compact_stream
 from rollscope_db.prepared_rows import Prepared, pack_all
-from rollscope_db.queries import jobs, provenance, streams
+from rollscope_db.queries import jobs, streams, versions
 from rollscope_db.queries.jobs import Job, lock_run_of
-from rollscope_db.queries.provenance import Supply
+from rollscope_db.queries.runs import save_run
 from rollscope_db.queries.streams import Stream
 from rollscope_db.store import Store
+from rollscope_db.version import Details, Version
 from rollscope_db.writer import StreamWriter
 
 _BATCHES_PER_STREAM = 512
@@ -52,14 +57,13 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
         batch, tree, reporter, ImportTokenizers(store, job, tree, reporter)
     )
     for name, (items, grouping) in prepared.items():
-        stream, supply = _place(store, job, batch, readers[name])
-        supply.grouping = list(dict.fromkeys([*supply.grouping, *grouping]))
-        before = supply.added
-        StreamWriter(store, stream, supply, readers[name].estimator, revise=False).write(
-            pack_all(items), tree.media
-        )
-        counted = Supply(0, "", 0, 0, 0, added=supply.added - before, grouping=grouping)
-        counted.ranges = [[0, len(items)]]
+        stream, version = _place(store, job, batch, readers[name])
+        version.details.grouping = list(dict.fromkeys([*version.details.grouping, *grouping]))
+        before = version.added
+        writer = StreamWriter(store, stream, version, readers[name].estimator)
+        writer.write(pack_all(items), tree.media)
+        details = structs.replace(version.details, grouping=grouping)
+        counted = replace(version, size=len(items), added=version.added - before, details=details)
         reporter.count(readers[name], counted)
         if (batch.number + 1) % _BATCHES_PER_COMPACTION == 0:
             compact_stream(store, stream.run_id, stream.number)
@@ -107,16 +111,33 @@ def _prepare(
     return prepared, readers
 
 
-def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream, Supply]:
+def _place(store: Store, job: Job, batch: Batch, reader: Reader) -> tuple[Stream, Version]:
     key = key_of(f"{batch.logger}/{batch.number // _BATCHES_PER_STREAM}/{reader.name}")
     with store.writing() as connection:
         run = lock_run_of(connection, job)
-        stream = next(iter(streams.similar_streams(connection, run.id, key, key)), None)
-        if stream is None:
-            new = Stream(run.id, 0, job.source, reader.title, key, key, b"")
-            stream = streams.add_stream(connection, run, new)
-            provenance.save_supply(connection, Supply(run.id, job.id, key, stream.number, 0))
-        return stream, provenance.find_supplies(connection, run.id, stream.number)[0]
+        for number in streams.streams_starting(connection, run.id, key):
+            stream = streams.get_stream(connection, run.id, number)
+            if stream and (version := versions.latest_version(connection, run.id, stream=number)):
+                version.details.may_revise = False
+                return stream, version
+        stream = Stream(run.id, run.next_stream, job.source, reader.title, key, key, group_scope=0)
+        version = Version(
+            run_id=run.id,
+            number=stream.number,
+            stream=stream.number,
+            import_id=job.id,
+            round=0,
+            name=job.source,
+            name_key=key,
+            origin_key=key,
+            created_at=time.time(),
+            kind="adds",
+            details=Details(format=reader.title, known_as=reader.title, may_revise=False),
+        )
+        streams.add_stream(connection, stream)
+        versions.add_version(connection, version, versions.Hashes())
+        save_run(connection, replace(run, next_stream=run.next_stream + 1))
+        return stream, version
 
 
 def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[Reader]) -> None:

@@ -13,7 +13,6 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Generic, TypeVar
 
-from rollscope.reading import ImportOptions
 from rollscope_backend.ingest.batches import Batch
 from rollscope_backend.ingest.parallel.reader_process import Task, receive
 from rollscope_backend.processes import ProcessDiedError, python
@@ -39,11 +38,9 @@ def processes_for(size: int, wanted: int | None) -> int:
 class ReadAhead(Generic[T]):
     """Hands out the files of a plan in order, each with the batches of its tasks if it has any."""
 
-    def __init__(
-        self, tree: Tree, options: ImportOptions, plan: Iterable[tuple[T, list[Task]]], count: int
-    ) -> None:
+    def __init__(self, tree: Tree, plan: Iterable[tuple[T, list[Task]]], count: int) -> None:
         self._plan = iter(plan)
-        self._processes = [_Process(tree, options) for _ in range(count)]
+        self._processes = [_Process(tree) for _ in range(count)]
         self._turns = cycle(self._processes)
         self._depth = _TASKS_AHEAD * count if count > 1 else 1
         self._files: deque[tuple[T, int]] = deque()
@@ -82,10 +79,10 @@ class ReadAhead(Generic[T]):
 class _Process:
     """A reader process, started by its first task."""
 
-    def __init__(self, tree: Tree, options: ImportOptions) -> None:
+    def __init__(self, tree: Tree) -> None:
         bare = Tree(tree.settings)
-        bare.paths = tree.paths
-        self._unsent: list[object] = [sys.path, bare, options]
+        bare.paths, bare.sizes = tree.paths, tree.sizes
+        self._unsent: list[object] = [sys.path, bare]
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, task: Task) -> Iterator[Batch]:

@@ -30,6 +30,7 @@ class Task:
     reader: type[Reader]
     file: str
     part: Slice | None
+    options: ImportOptions
 
 
 def receive(answers: IO[bytes]) -> Iterator[Batch]:
@@ -72,7 +73,6 @@ def main() -> None:
     try:
         sys.path[:] = pickle.load(sys.stdin.buffer)
         tree: Tree = pickle.load(sys.stdin.buffer)
-        options: ImportOptions = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
         return
     tasks: SimpleQueue[Task] = SimpleQueue()
@@ -84,7 +84,7 @@ def main() -> None:
     try:
         while task := tasks.get():
             file = FileSlice(tree, task.file, task.part) if task.part else tree.file(task.file)
-            for batch in batches_of(task.reader(), file, options):
+            for batch in batches_of(task.reader(), file, task.options):
                 outbox.put(_message(batch))
             outbox.put(None)
     except BaseException:

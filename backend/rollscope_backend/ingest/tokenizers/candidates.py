@@ -2,13 +2,15 @@
 
 import posixpath
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 
-from rollscope.errors import RollscopeError
+from rollscope.errors import NotFoundError, RollscopeError
 from rollscope.imports import SkippedFile
 from rollscope.reader_kinds import TokenIdReader, TokenizerMismatchError
 from rollscope.reading import Entry, Problem, Reader
 from rollscope.wire import printable
+from rollscope_backend.ingest.file_list import existing_run
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.tokenizers import redecode
 from rollscope_backend.ingest.tokenizers.hub import hub_tokenizer
@@ -20,8 +22,8 @@ from rollscope_backend.ingest.tokenizers.stored import (
 from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.tokenizer import RunTokenizer
-from rollscope_db.queries.jobs import Job, run_of_job
-from rollscope_db.queries.runs import RunRow, find_run, lock_run
+from rollscope_db.queries.jobs import Job, get_job
+from rollscope_db.queries.runs import RunRow, run_named
 from rollscope_db.store import Store
 
 HOW_TO_DECODE = (
@@ -105,11 +107,9 @@ class ImportTokenizers:
         self._reporter.note(f"{count} {HOW_TO_DECODE}")
 
     def _run(self) -> RunRow | None:
-        with self._store.writing() as connection:
-            run_id = run_of_job(connection, self._job)
-            if run_id is None:
-                return find_run(connection, self._job.run_name)
-            return lock_run(connection, run_id)
+        with self._store.reading() as connection, suppress(NotFoundError):
+            return run_named(connection, get_job(connection, self._job.id).run_name)
+        return existing_run(self._store, self._job)  # A preview's job is not stored.
 
     @cached_property
     def _candidates(self) -> list[RunTokenizer]:

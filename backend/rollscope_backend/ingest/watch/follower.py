@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -15,14 +15,15 @@ from msgspec.structs import replace as replace_fields
 
 from rollscope.client import Client
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
-from rollscope.imports import Import, ImportReport, NewImport
+from rollscope.imports import Append, Import, ImportReport, NewImport
 from rollscope.listing import Listing
 from rollscope.reading import ImportOptions
 from rollscope.wire import printable
 from rollscope_backend.ingest.watch.companions import Companions
 from rollscope_backend.ingest.watch.errors import ErrorTracker
+from rollscope_backend.ingest.watch.growth import Sent, is_plain_text
 from rollscope_backend.ingest.watch.poller import FilePoller
-from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
+from rollscope_backend.readers.io.file_slices import end_of_whole_lines
 from rollscope_backend.settings import MB, Settings
 
 _COOLDOWN = 4
@@ -43,6 +44,17 @@ class WatchEvents(Protocol):
     def imported(self, before: Import | None, now: Import) -> None: ...
 
 
+@dataclass
+class _Files:
+    """What a round sends."""
+
+    listing: Listing = field(default_factory=Listing)
+    appends: dict[str, Append] = field(default_factory=dict)
+    cut: set[str] = field(default_factory=set)
+    """Files whose last line is left for later."""
+    sent: dict[str, Sent] = field(default_factory=dict)
+
+
 class Follower:
     def __init__(
         self,
@@ -52,8 +64,15 @@ class Follower:
         run: str | Callable[[], str],
         options: ImportOptions,
         events: WatchEvents,
+        *,
+        replace: bool = False,
+        reset_options: bool = False,
     ) -> None:
-        """`run` is a function where the name is only a default, which the files decide."""
+        """`run` is a function where the name is only a default, which the files decide.
+
+        `replace` applies to the first round only.
+        """
+        self._replace, self._reset_options = replace, reset_options
         self.place = printable(", ".join(map(os.path.abspath, paths)))
         self._paths = paths
         self.is_stopped = False
@@ -71,6 +90,10 @@ class Follower:
         self._to_recheck: set[str] = set()
         """Files to read once more when they have stopped changing."""
         self._not_before: dict[str, float] = {}
+        self._sent: dict[str, Sent] = {}
+        self._refused: set[str] = set()
+        self._sent_whole: set[str] = set()
+        """Files that the server cannot read from where it left them."""
         self._failures = 0
         self._has_read = False
         self._retry_at = 0.0
@@ -116,6 +139,14 @@ class Follower:
             if self._not_before.get(name, 0) <= now
             and (name not in fresh or not self._is_busy(name) or is_plain_text(paths[name]))
         }
+        for name, sent in list(self._sent.items()):
+            if name not in files:
+                del self._sent[name]
+            elif sent.is_unchecked and sent.check_at <= now and name not in self._changed:
+                with suppress(OSError):
+                    if not sent.begins(paths[name]):
+                        del self._sent[name]
+                        ready.add(name)
         if ready:
             self._changed -= ready
             self._unread |= self._companions.update(ready, paths)
@@ -146,19 +177,26 @@ class Follower:
         names = {name for name in names if name in files}
         busy = set(filter(self._waits, names))
         with tempfile.TemporaryDirectory(prefix="rollscope-follow-") as scratch:
-            listing, cut = self._listing(names, Path(scratch))
-            done = self._client.import_paths(listing, request)
+            sending = self._listing(names, Path(scratch))
+            request = replace(request, appends=sending.appends)
+            done = self._client.import_paths(sending.listing, request)
         before = self._import
         self._import = before or replace_fields(done, report=ImportReport())
         if done.status != "done" and not done.report.found_nothing:
             raise ConflictError(done.report.error or f"The import was {done.status}.")
+        resend = set(done.report.resend)
+        # Refused twice running, it is in a format whose episodes can span lines.
+        self._sent_whole |= resend & self._refused
+        self._refused = self._refused - sending.appends.keys() | resend
+        self._sent |= {name: one for name, one in sending.sent.items() if name not in resend}
+        names -= resend
         new, retry = self._errors.update(done.report, names, busy)
         self._events.problems(new)
         self._import = self._client.sum_up_import(done.id, self._errors.findings())
         self._events.imported(before, self._import)
         self._failures, self._has_read = 0, True
-        self._unread -= names
-        self._to_recheck = (self._to_recheck - names) | retry | cut
+        self._unread = self._unread - names | resend
+        self._to_recheck = (self._to_recheck - names) | retry | sending.cut
         self._cool_down(names, time.monotonic() - started)
 
     def _request(self) -> NewImport:
@@ -178,7 +216,14 @@ class Follower:
         if options.tokenizer and self._has_read and self._has_tokenizer():
             options = replace(options, tokenizer=None)  # The run has kept it.
         continues = self._import.id if self._import else None
-        return NewImport(name, source=self._source, options=options, continues=continues)
+        return NewImport(
+            name,
+            source=self._source,
+            options=options,
+            continues=continues,
+            replace=self._replace and not self._has_read,
+            reset_options=self._reset_options,
+        )
 
     def _imports_of(self, run: str) -> list[Import]:
         with suppress(NotFoundError):
@@ -197,26 +242,39 @@ class Follower:
         found = {name for name in self._poller.files if name.endswith("/tokenizer.json")}
         return set() if not found or self._has_tokenizer() else found
 
-    def _listing(self, names: set[str], scratch: Path) -> tuple[Listing, set[str]]:
-        """Return the round's files, and those whose last line is left for later."""
-        listing, cut = Listing(), set()
-        longest = int(self._settings.max_record_mb * MB)
+    def _listing(self, names: set[str], scratch: Path) -> _Files:
+        files = _Files()
         for number, name in enumerate(sorted(names)):
-            path = listing.paths[name] = self._poller.listing.paths[name]
-            is_busy, copy = self._is_busy(name), scratch / str(number)
-            if not ((is_busy or self._poller.files[name].has_grown) and is_plain_text(path)):
+            path = files.listing.paths[name] = self._poller.listing.paths[name]
+            if not is_plain_text(path):
                 continue
-            tail = copy_whole_lines(path, copy, longest)
-            if is_busy or not tail:
-                listing.paths[name] = copy
-                cut |= {name} if tail else set()
-            elif not tail.startswith(b"{") and name in self._companions.readable:
-                # A writer's buffer can hold the rest for hours, and half a row reads as a row.
-                listing.paths[name] = copy
+            with path.open("rb") as file:
+                end, tail = end_of_whole_lines(file, 0, int(self._settings.max_record_mb * MB))
+            if self._is_busy(name) or not tail:
+                files.cut |= {name} if tail else set()
+            elif self._is_half_a_row(name, tail):
                 self._events.message_once(
                     f"{name}: its last line has no line ending, and waits for one."
                 )
-        return listing, cut
+            else:
+                continue
+            files.listing.sizes[name] = end
+            sent = self._sent.pop(name, None)
+            if sent and sent.size <= end and sent.begins(path):
+                copy = files.listing.stand_ins[name] = scratch / str(number)
+                files.appends[name] = sent.write_excerpt(path, end, copy)
+                del files.listing.sizes[name]
+            else:
+                sent = Sent()
+            is_alone = name in self._companions.readable and not self._companions.needs(name)
+            if is_alone and name not in self._sent_whole and (sent := sent.including(path, end)):
+                files.sent[name] = sent
+        return files
+
+    def _is_half_a_row(self, name: str, tail: bytes) -> bool:
+        """A writer's buffer can hold the rest for hours, and half a row reads as a row."""
+        has_grown = self._poller.files[name].has_grown
+        return has_grown and not tail.startswith(b"{") and name in self._companions.readable
 
     def _cool_down(self, names: set[str], seconds: float) -> None:
         now, files = time.monotonic(), self._poller.files

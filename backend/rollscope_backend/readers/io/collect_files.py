@@ -1,6 +1,8 @@
 """Building an import's tree, with every archive replaced by its members."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from rollscope.errors import BadInputError, RollscopeError
@@ -15,10 +17,16 @@ from rollscope_backend.settings import Settings
 _MAX_ARCHIVE_DEPTH = 4
 
 
-def gather(listing: Listing, scratch: Path, settings: Settings) -> Tree:
+def gather(listing: Listing, scratch: Path, settings: Settings, *, is_local: bool = False) -> Tree:
     """Build the tree, with its files in natural order: `2.jsonl` before `10.jsonl`."""
     tree = Tree(settings)
     tree.paths.update(listing.paths)
+    tree.paths.update(listing.stand_ins)
+    for name, path in listing.paths.items():
+        with suppress(OSError):  # Opening the file reports it.
+            tree.sizes[name] = listing.sizes.get(name, tree.paths[name].stat().st_size)
+        if is_local:
+            tree.origins[name] = printable(os.path.realpath(path))
     tree.skipped.update(listing.skipped)
     tree.problems += [Problem(cause, file=name) for name, cause in listing.unreadable.items()]
     unpacker = Unpacker(scratch, settings)
@@ -42,6 +50,8 @@ def _expand(tree: Tree, name: str, unpacker: Unpacker, depth: int) -> None:
             elif not is_clutter(member[0]):
                 members.append(f"{name}/{printable(member[0])}")
                 tree.paths[members[-1]] = member[1]
+                if name in tree.origins:
+                    tree.origins[members[-1]] = tree.origins[name] + members[-1][len(name) :]
     except (RollscopeError, OSError) as error:
         tree.problems.append(problem_from(error, name))
     del tree.paths[name]

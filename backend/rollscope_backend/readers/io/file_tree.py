@@ -33,6 +33,10 @@ class Tree:
         self.settings = settings
         self.paths: dict[str, Path] = {}
         """Where each file lies on disk, by its name within the import."""
+        self.sizes: dict[str, int] = {}
+        """How much of each file to read, so that one that grows is the same at every opening."""
+        self.origins: dict[str, str] = {}
+        """Each file's absolute path, unless it was uploaded."""
         self.problems: list[Problem] = []
         """Files and archives that could not be read."""
         self.skipped: dict[str, str] = {}
@@ -58,6 +62,12 @@ class TreeFile:
     @property
     def media(self) -> dict[str, bytes | Path]:
         return self._tree.media
+
+    @property
+    def size(self) -> int:
+        """Its size on disk, as far as it is read."""
+        size = self._tree.sizes.get(self.name)
+        return self.path.stat().st_size if size is None else size
 
     @cached_property
     def head(self) -> bytes:
@@ -113,7 +123,9 @@ class TreeFile:
         return 0 if self._disk is None or self._disk.closed else self._disk.tell()
 
     def open(self) -> IO[bytes]:
-        stream, self._disk, self._encoding = open_decoded(self.path, self.settings)
+        stream, self._disk, self._encoding = open_decoded(
+            self.path, self.settings, self._tree.sizes.get(self.name)
+        )
         return stream
 
     def open_whole(self) -> IO[bytes]:
@@ -126,7 +138,7 @@ class TreeFile:
     def open_seekable(self) -> IO[bytes]:
         limit = self.settings.max_document_mb * MB
         too_large = self.settings.past_limit("the file", "max_document_mb")
-        if self.path.stat().st_size > limit:
+        if self.size > limit:
             raise too_large
         stream = self.open()
         if stream.seekable() and stream.tell() == 0:

@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 from xopen import xopen
 
 from rollscope.errors import BadInputError
+from rollscope_backend.readers.io.file_prefix import FilePrefix
 from rollscope_backend.settings import MB, Settings
 
 _CHUNK = 1 << 16
@@ -48,8 +49,9 @@ def detect_encoding(data: bytes, candidates: Iterable[str] = _UNICODE) -> str | 
 _encoding_of_start = lru_cache(maxsize=256)(detect_encoding)
 
 
-def open_decoded(path: Path, settings: Settings) -> OpenFile:
-    raw = io.FileIO(path)
+def open_decoded(path: Path, settings: Settings, size: int | None = None) -> OpenFile:
+    """With `size`, the file on disk is taken to end there."""
+    raw = io.FileIO(path) if size is None else FilePrefix(path, size)
     raw.name = ""  # xopen would trust an extension over the content.
     disk = io.BufferedReader(raw, _DISK_BUFFER)
     try:

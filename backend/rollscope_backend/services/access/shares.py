@@ -75,7 +75,7 @@ def is_shared(cache: RunCache, guest: Caller, target: str) -> bool:
         loaded = load_episode(cache, target)
     except NotFoundError:
         return False
-    key = loaded.row.summary.group_key
+    key = loaded.row.group_key
     return bool(key and ids.group_id(loaded.run.key, key) in guest.shared)
 
 

@@ -99,14 +99,14 @@ class EpisodeLoader:
             for index, number in zip(some, numbers, strict=True):
                 row, block = self._open(number, stored.get(number), block_numbered)
                 summary = row.summary
-                if summary.group_key and summary.reward != or_none(
+                if row.group_key and summary.reward != or_none(
                     self._columns.numbers["reward"][index]
                 ):
                     raise self._changed(number, "rescored")
                 task = tasks.get(summary.task_key)
                 yield ExportItem(
                     id=ids.episode_id(run.key, number),
-                    group=ids.group_id(run.key, summary.group_key) if summary.group_key else None,
+                    group=ids.group_id(run.key, row.group_key) if row.group_key else None,
                     task=task.name if task else None,
                     advantage=or_none(advantages[index]),
                     in_whole_group=bool(self._selection.in_whole_group[index]),

@@ -11,6 +11,7 @@ from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.fields import episode_fields, group_fields
 from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.superseded import data_for
 from rollscope_db.columns import Integers, Mask
 from rollscope_db.queries.runs import RunRow
 
@@ -61,7 +62,7 @@ class Selection:
 def select_episodes(cache: RunCache, run: RunRow, query: ExportQuery) -> Selection:
     if query.limit is not None and query.limit < 0:
         raise InvalidRequestError("limit must be 0 or more.")
-    data = cache.data(run, latest=True)
+    data = data_for(cache, run, query.where, latest=True)
     fields = episode_fields(cache, run, data)
     mask = matching(fields, query.where, len(data.columns))
     if query.search:

@@ -12,10 +12,10 @@ import zlib
 import numpy as np
 import pytest
 import zstandard
+from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Problem
-from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
 from rollscope_backend.readers.io.file_slices import slices_of
 from tests.support.paths import SAMPLES
 from tests.support.readers import png

@@ -30,6 +30,9 @@ class HomemadeReader(FieldMapReader):
         step = None if "train_step" in plan_of(file).paths else paths.step_of(file.name)
         return "" if step is None else str(step)
 
+    def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
+        return not options.group_size and Rows(file).is_json
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         plan = plan_of(file, options)
         if objection := plan.objection():

@@ -12,6 +12,7 @@ from rollscope_backend.readers.formats.homemade import cells
 from rollscope_backend.readers.formats.homemade.field_names import USUAL, plain
 from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of, find_encoding
 from rollscope_backend.readers.io.file_access import settings_of
+from rollscope_backend.readers.io.file_slices import FileSlice
 from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.toolkit import fields
 from rollscope_backend.readers.toolkit.loaders import parquet_records
@@ -38,6 +39,10 @@ class Rows:
         ):
             self.dialect = None
 
+    @property
+    def is_json(self) -> bool:
+        return not (self.dialect or self._is_parquet)
+
     def __iter__(self) -> Iterator[Record | Problem]:
         # The report names the encoding at the first row. A sample need not look that far ahead.
         if self.dialect and not self.dialect.encoding:
@@ -58,6 +63,8 @@ class Rows:
     def sample(self) -> list[Record]:
         found: list[Record] = []
         size = 0
+        if isinstance(self.file, FileSlice):
+            return Rows(self.file.whole).sample
         try:
             for record in itertools.islice(self._records(), _SAMPLE_ROWS):
                 if isinstance(record, Record):
