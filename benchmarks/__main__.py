@@ -18,6 +18,7 @@ from rollscope.errors import RollscopeError
 
 DEFAULT_PARTS = {
     "ingest": "import: CPU, disk, importing again, PostgreSQL, Inspect's writer",
+    "append": "a log that has grown, followed and imported again",
     "cores": "import on two cores against one",
     "memory": "import's peak memory; it also renews the million-episode store",
     "api": "pages of episodes and groups, curves, one episode",

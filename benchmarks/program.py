@@ -48,7 +48,7 @@ def rollscope(
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as messages:
         with _cpu_affinity(cores):
             process = subprocess.Popen(
-                command, env=_environment(data, database), stdout=output, stderr=messages
+                command, env=environment_for(data, database), stdout=output, stderr=messages
             )
         with process, watching(process.pid) as usage:
             _, status, resources = os.wait4(process.pid, 0)
@@ -83,7 +83,7 @@ def serving(data: Path, *, settled: bool = True) -> Iterator[Server]:
     url = f"http://127.0.0.1:{port}"
     command = [ROLLSCOPE, "serve", "--port", str(port), "--no-browser"]
     with (
-        listening(command, f"{url}/api/v1/health", _environment(data, None)) as pid,
+        listening(command, f"{url}/api/v1/health", environment_for(data, None)) as pid,
         Client(url, token="") as api,
     ):
         if settled:
@@ -145,7 +145,7 @@ def _cpu_affinity(cores: int | None) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def _environment(data: Path, database: str | None) -> dict[str, str]:
+def environment_for(data: Path, database: str | None) -> dict[str, str]:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLSCOPE_")}
     # Containers often set it. Each start would compile the sources, as no installed copy does.
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -29,6 +29,8 @@ _DIGITS = 10
 
 
 def episode_lines(episode: EpisodeDetail) -> Iterator[str]:
+    if episode.superseded:
+        yield "Superseded by a later version of its file, and left out of lists and counts."
     for name, value in _facts(episode):
         if value is not None:
             rule = episode.inferred.get(name) or episode.inferred.get(name.removeprefix("metrics."))

@@ -14,12 +14,15 @@ from rollscope.episodes import EpisodeQuery
 from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
 from rollscope.runs import RunChange
+from rollscope_backend.ingest.dedup import appends
 from rollscope_backend.ingest.watch import follower as following
+from rollscope_backend.ingest.watch import growth
 from rollscope_backend.local import LocalClient
 from rollscope_backend.settings import Settings
 from rollscope_cli.watch.output import WatchOutput
 from tests.support.readers import SAMPLES, read
 from tests.support.server import ROLLSCOPE, environment, eventually, serving
+from tests.support.verl_steps import step, steps
 
 
 def line(reward, step=1):
@@ -127,8 +130,8 @@ def test_a_bad_line_is_not_reported_again_as_its_file_grows(job):
 
 
 def test_a_round_reads_only_the_files_that_changed(job, monkeypatch):
-    for step in range(3):
-        append(job.folder / f"{step}.jsonl", line(1, step))
+    for number in range(3):
+        append(job.folder / f"{number}.jsonl", line(1, number))
     job.step()
     sent, send = [], job.client.import_paths
     monkeypatch.setattr(
@@ -147,13 +150,88 @@ def test_undo_removes_every_round_and_ends_the_following(any_job, write):
     job.client.import_paths([write("other.jsonl", line(9, step=9).strip())], NewImport("job"))
     append(log, line(1))
     job.step()
-    log.write_text(line(0.5))
+    log.write_text(line(0.5, step=2))
     job.step()
     assert rewards(job.client) == [0.5, 1, 9]
     assert job.client.undo_import(job.client.imports("job")[0].id).removed == 2
     append(log, line(0))
     assert "No longer following" in job.step()
     assert rewards(job.client) == [9]
+
+
+def text(rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+def test_a_resumed_job_supersedes_its_steps_and_one_round_can_be_undone(any_job):
+    job = any_job
+    for number in range(1, 6):
+        append(job.folder / f"{number}.jsonl", text(step(number)))
+    job.step()
+    for number in (4, 5):
+        (job.folder / f"{number}.jsonl").write_text(text(step(number, "again")))
+        assert "16 new, 16 superseded, 80 in all" in job.step()
+    assert [one.size for one in job.client.groups("job").groups] == [8] * 10
+    assert job.client.overview("job").restarts == [4]
+    (followed,) = job.client.imports("job")
+    rounds = job.client.rounds(followed.id)
+    assert [(one.number, one.new, one.superseded) for one in rounds] == [
+        (3, 16, 16),
+        (2, 16, 16),
+        (1, 80, 0),
+    ]
+    undone = job.client.undo_import(followed.id, round_number=2)
+    assert (undone.removed, undone.restored, undone.run_deleted) == (16, 16, False)
+    attempts = {(one.train_step, one.ending.split()[0]) for one in episodes(job.client)}
+    assert attempts == {(1, "first"), (2, "first"), (3, "first"), (4, "first"), (5, "again")}
+    append(job.folder / "6.jsonl", text(step(6)))
+    assert "16 new, 96 in all" in job.step()
+
+
+@pytest.mark.parametrize("name", ["tmp8f3k2", ".3.jsonl.Ab12Cd", "3.jsonl.tmp", "writing.jsonl"])
+def test_a_file_first_seen_under_a_temporary_name_counts_once(job, name):
+    rows = [{key: value for key, value in row.items() if key != "step"} for row in step(3)]
+    append(job.folder / name, text(rows[:5]))
+    job.step()
+    append(job.folder / name, text(rows[5:]))
+    (job.folder / name).rename(job.folder / "3.jsonl")
+    job.step()
+    assert [one.train_step for one in episodes(job.client)] == [3] * 16
+    assert [one.size for one in job.client.groups("job").groups] == [8, 8]
+
+
+def test_a_large_log_is_sent_in_part_and_an_edit_within_it_is_still_found(any_job, monkeypatch):
+    job, log, sent, send = any_job, any_job.folder / "log.jsonl", [], any_job.client.import_paths
+    rows = [row | {"input": row["input"] + " pad" * 2000} for row in steps(range(1, 14))]
+
+    def spy(listing, request):
+        (size,) = [path.stat().st_size for path in (listing.paths | listing.stand_ins).values()]
+        sent.append(size < log.stat().st_size)
+        return send(listing, request)
+
+    monkeypatch.setattr(job.client, "import_paths", spy)
+    monkeypatch.setattr(growth, "_CHECK_EVERY", 1e9)
+    assert len(text(rows[:176])) > appends.MIN_BYTES
+    for piece in (text(rows[:176]), text(rows[176:192])[:-9], text(rows[176:192])[-9:]):
+        append(log, piece)
+        job.step()
+    assert (sent, len(episodes(job.client))) == ([False, True, True], 192)
+    rows[80]["score"] = 7
+    log.write_text(text(rows))
+    job.step()
+    job.follower._sent["job/log.jsonl"].check_at = 0
+    job.step()
+    assert (len(episodes(job.client)), max(rewards(job.client))) == (208, 7)
+
+
+def test_a_large_log_whose_groups_span_lines_is_sent_whole(job, monkeypatch):
+    monkeypatch.setattr(growth, "MIN_BYTES", 20_000)
+    job.restart(group_size=2)
+    row = json.dumps({"prompt": "q" * 20_000, "response": "a", "reward": 1}) + "\n"
+    for _ in range(6):
+        append(job.folder / "log.jsonl", row)
+        job.step()
+    assert [one.size for one in job.client.groups("job").groups] == [2, 2, 2]
 
 
 def test_a_deleted_run_does_not_come_back(any_job):
@@ -230,7 +308,8 @@ def test_parts_that_arrive_before_their_metadata_do_not_count_twice(job):
         append(job.folder / path.relative_to(sample), path.read_bytes())
         job.step()
     stated = json.loads(next(sample.rglob("metadata.json")).read_text())["total_episodes"]
-    assert len(episodes(job.client)) == job.client.imports()[0].report.new == stated
+    report = job.client.imports()[0].report
+    assert len(episodes(job.client)) == report.new - report.superseded == stated
 
 
 @pytest.mark.parametrize("suffix", [".pt", ".parquet"])

@@ -1,3 +1,4 @@
+import random
 import shutil
 
 import pytest
@@ -8,6 +9,8 @@ from rollscope_backend.jobs.worker import work_once
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.faults.disks import small_disk
 from tests.faults.machines import until
+from tests.support.readers import write_jsonl
+from tests.support.site import rollout
 
 
 @pytest.fixture
@@ -39,6 +42,16 @@ def test_data_folder_that_fills_during_an_import(disk, new_machine, database_url
         assert machine.local.run("run").episodes >= PER_STEP
     disk.free()
     recovers(machine, corpus, clean)
+
+
+def test_an_import_that_cannot_even_save_its_failure_does_not_exit_with_0(tmp_path, new_machine):
+    rng = random.Random(0)
+    rows = [rollout(rng.randbytes(1500).hex(), 1) for _ in range(8000)]
+    with small_disk(13) as disk:
+        machine = new_machine(data=disk.folder / "data")
+        process = machine.start("import", write_jsonl(tmp_path / "a.jsonl", rows), "--run", "run")
+        assert process.wait() == 2, process.output
+        assert "stopped early" in process.output and str(disk.folder) in process.output
 
 
 def test_writes_that_the_system_refuses_part_way(machine, corpus, clean):

@@ -1,5 +1,7 @@
 """A store with the API in front of it, all in the test's own process."""
 
+import json
+
 from fastapi import FastAPI
 from starlette.testclient import TestClient
 
@@ -47,8 +49,24 @@ class Site:
     def add(self, rows, name="a.jsonl", **options):
         return self.add_path(self.write(rows, name), **options)
 
-    def add_path(self, path, run="run", **options):
-        return self.client.import_paths([path], NewImport(run, options=ImportOptions(**options)))
+    def add_path(self, path, run="run", *, replace=False, reset_options=False, **options):
+        mode = {"replace": replace, "reset_options": reset_options}
+        request = NewImport(run, options=ImportOptions(**options), **mode)
+        return self.client.import_paths([path], request)
+
+    def stage(self, files, **request):
+        """Upload rows, or text, under each name. The import is not started."""
+        job = self.call("POST", "imports", 201, json={"run": "run"} | request)
+        for name, rows in files.items():
+            text = rows if isinstance(rows, str) else "".join(f"{json.dumps(o)}\n" for o in rows)
+            self.call("PUT", f"imports/{job['id']}/files", params={"path": name}, content=text)
+        return job["id"]
+
+    def upload(self, files, **request):
+        import_id = self.stage(files, **request)
+        self.call("POST", f"imports/{import_id}/start")
+        self.work()
+        return self.client.get_import(import_id)
 
     def call(self, method, path, status=200, **arguments):
         response = self.http.request(method, path, **arguments)
@@ -65,10 +83,16 @@ class Site:
         return [episode[field] for episode in self.episodes(**params)]
 
     def groups(self, **params):
-        return self.get("runs/run/groups", **params)["groups"]
+        return self.get("runs/run/groups", **{"limit": 5000} | params)["groups"]
 
-    def undo(self, import_id, status=200):
-        return self.call("POST", f"imports/{import_id}/undo", status)
+    def superseded(self, field="ending"):
+        return self.values(field, where="superseded=true")
+
+    def note(self, episode_id):
+        return self.call("POST", f"episodes/{episode_id}/notes", 201, json={"text": "a note"})
+
+    def undo(self, import_id, status=200, **params):
+        return self.call("POST", f"imports/{import_id}/undo", status, params=params)
 
     def work(self):
         return work_once(self.store, self.settings)

@@ -2,7 +2,8 @@
 
 from dataclasses import is_dataclass
 from functools import partial
-from typing import Annotated, get_args, get_type_hints
+from types import UnionType
+from typing import Annotated, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator
 
@@ -21,12 +22,16 @@ def raw_body(media_type: str = "application/octet-stream") -> dict[str, object]:
 
 
 def _without_unknown_fields(kind: object, given: object) -> object:
-    if is_dataclass(kind) and isinstance(given, dict):
+    if get_origin(kind) is dict and isinstance(given, dict):
+        for value in given.values():
+            _without_unknown_fields(get_args(kind)[1], value)
+    elif is_dataclass(kind) and isinstance(given, dict):
         known = get_type_hints(kind)
         for name, value in given.items():
             if name not in known:
                 raise ValueError(f"there is no field {name!r}. Known: {', '.join(known)}")
-            for choice in get_args(known[name]) or [known[name]]:
+            is_union = get_origin(known[name]) in (Union, UnionType)
+            for choice in get_args(known[name]) if is_union else [known[name]]:
                 _without_unknown_fields(choice, value)
     return given
 

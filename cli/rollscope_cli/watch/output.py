@@ -26,19 +26,17 @@ class WatchOutput:
         if lines := problem_lines(new) + new.notes:
             say("\n".join(lines))
 
-    def imported(self, before: Import | None, now: Import) -> None:
-        report, earlier = now.report, before.report if before else ImportReport()
+    def imported(self, latest: ImportReport, total: Import) -> None:
+        report = total.report
         for found in report.formats:
             for rule in found.grouping:
                 self.message_once(f"{found.title} ({found.name}). Groups: {rule}")
-        new, updated = report.new - earlier.new, report.updated - earlier.updated
-        superseded = report.superseded - earlier.superseded
-        undo = f"To undo: rollscope undo {now.id}"
-        if report.episodes and (max(new, updated, superseded) > 0 or undo not in self._said):
-            revised = f", {updated:,} updated" if updated > 0 else ""
-            revised += f", {superseded:,} superseded" if superseded > 0 else ""
-            counts = f"{max(new, 0):,} new{revised}, {report.episodes - report.superseded:,} in all"
-            say(f'{time.strftime("%H:%M:%S")} Run "{now.run}": {counts}.')
+        changes = {"updated": latest.updated, "superseded": latest.superseded}
+        undo = f"To undo: rollscope undo {total.id}"
+        if report.episodes and (latest.new or any(changes.values()) or undo not in self._said):
+            counts = [f"{latest.new:,} new", *(f"{n:,} {name}" for name, n in changes.items() if n)]
+            counts.append(f"{max(report.episodes - report.superseded, 0):,} in all")
+            say(f'{time.strftime("%H:%M:%S")} Run "{total.run}": {", ".join(counts)}.')
             self.message_once(undo)
             if self._as_json:
-                print_json([now])
+                print_json([total])

@@ -107,6 +107,14 @@ def versions_with(
     return dict(sorted(found.items()))
 
 
+def latest_of_each_file(connection: Connection, run_id: int) -> dict[int, Version]:
+    """Return the latest finished version for each path."""
+    column = versions.c
+    finished = (column.run_id == run_id) & column.kind.is_not(None)
+    latest = select(func.max(column.number)).where(finished).group_by(column.origin_key)
+    return _find(connection, (column.run_id == run_id) & column.number.in_(latest))
+
+
 def versions_of_import(connection: Connection, import_id: str) -> dict[int, Version]:
     return _find(connection, versions.c.import_id == import_id)
 

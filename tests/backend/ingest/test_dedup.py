@@ -64,25 +64,17 @@ def test_repaired_line_adds_only_itself(site, bad):
     assert sorted(site.values("reward")) == [0, 1, 2]
 
 
-def test_rewritten_file_is_kept_beside_the_old_one_with_a_warning(site):
-    site.add(group("g", [0, 1]), "7.jsonl")
-    again = site.add(group("g", [2, 3]), "7.jsonl")
-    assert counts(again) == (2, 0, 0)
-    assert "undo the earlier import" in again.report.notes[0]
-
-
 def test_override_revises_episodes_and_keeps_their_ids(site):
     site.add(numbered(4))
     ids = site.values("id")
     assert site.groups() == []
     override = site.add(numbered(4), group_size=2)
     assert counts(override) == (0, 4, 0)
-    assert "Undo does not restore" in override.report.notes[0]
     assert [one["rewards"] for one in site.groups()] == [[1, 0], [3, 2]]
     assert site.values("id") == site.values("id", search="answer") == ids
     site.undo(override.id)
-    assert counts(site.add(numbered(4))) == (0, 4, 0)
     assert site.groups() == []
+    assert counts(site.add(numbered(4))) == (0, 0, 4)
 
 
 @pytest.mark.parametrize("case", ["negotiation/http_pairs_interleaved", "negotiation/stdout_log"])

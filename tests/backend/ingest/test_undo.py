@@ -7,18 +7,30 @@ from tests.support.readers import png_base64
 from tests.support.site import counts, numbered, rollout
 
 
+def outcome(undone):
+    return undone["removed"], undone["kept"], undone["run_deleted"]
+
+
+def test_a_dry_run_counts_the_notes_and_the_run_that_would_go(site):
+    job = site.add(numbered(3))
+    site.note(site.values("id")[0])
+    plan = site.client.undo_import(job.id, dry_run=True)
+    assert (plan.removed, plan.notes, plan.run_deleted, plan.is_destructive) == (3, 1, True, True)
+    assert (len(site.episodes()), site.get("imports")[0]["status"]) == (3, "done")
+
+
 def test_undo_removes_only_what_no_other_import_supplied(site):
     first, grown = site.add(numbered(3)), site.add(numbered(5))
     ids = site.values("id")
-    assert site.undo(grown.id) == {"removed": 2, "kept": 3, "run_deleted": False}
+    assert outcome(site.undo(grown.id)) == (2, 3, False)
     assert site.values("id") == ids[:3]
     assert site.get("runs/run")["mean_reward"] == 1
     assert "undone already" in site.undo(grown.id, 409)["detail"]
     again = site.add(numbered(5))
     assert counts(again) == (2, 0, 3)
     site.get(f"episodes/{ids[4]}", 404)
-    assert site.undo(first.id) == {"removed": 0, "kept": 3, "run_deleted": False}
-    assert site.undo(again.id) == {"removed": 5, "kept": 0, "run_deleted": True}
+    assert outcome(site.undo(first.id)) == (0, 3, False)
+    assert outcome(site.undo(again.id)) == (5, 0, True)
     assert site.get("runs") == []
     assert [job["status"] for job in site.get("imports")] == ["undone"] * 3
 

@@ -29,8 +29,8 @@ class RememberedOptions:
         with store.reading() as connection:
             if run_id is None or not versions.has_versions(connection, run_id, with_options=True):
                 return
-            for version in versions.versions_of_run(connection, run_id).values():
-                if version.kind and version.size and version.details.may_revise:
+            for version in versions.latest_of_each_file(connection, run_id).values():
+                if version.size:
                     self._by_file[version.details.path or version.name] = version
                     self._by_file[version.name] = version
                     self._by_format[version.details.known_as] = version

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from rollscope.errors import RollscopeError
-from rollscope.reading import ImportOptions
+from rollscope.reading import ImportOptions, Reader
 from rollscope_backend.readers.detect import DetectedFile, FormatDetector
 from rollscope_backend.readers.io.archives import is_archive
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
@@ -45,8 +45,8 @@ class _RecordingFile(TreeFile):
 
 class Companions:
     def __init__(self, settings: Settings, options: ImportOptions) -> None:
-        self.readable: dict[str, bool] = {}
-        """The archives and the files that have a reader, with whether each may use a tokenizer."""
+        self.readable: dict[str, Reader | None] = {}
+        """The files that have a reader, and the archives, which have none."""
         self._settings, self._detector = settings, FormatDetector(options)
         self._needs: dict[str, set[str]] = {}
         self._needed_by: defaultdict[str, set[str]] = defaultdict(set)
@@ -69,6 +69,10 @@ class Companions:
                     self._needed_by[other].add(name)
         return affected
 
+    def may_use_tokenizer(self, name: str) -> bool:
+        reader = self.readable.get(name)
+        return reader.uses_tokenizer if reader else name in self.readable
+
     def needs(self, name: str) -> set[str]:
         return self._needs.get(name, set())
 
@@ -90,6 +94,6 @@ class Companions:
     def _detect(self, file: TreeFile) -> None:
         with suppress(RollscopeError, OSError):  # The import reports it.
             if is_archive(file):
-                self.readable[file.name] = True
+                self.readable[file.name] = None
             elif isinstance(found := self._detector.detect(file), DetectedFile):
-                self.readable[file.name] = found.reader.uses_tokenizer
+                self.readable[file.name] = found.reader

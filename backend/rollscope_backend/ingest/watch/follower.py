@@ -11,12 +11,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from msgspec.structs import replace as replace_fields
-
 from rollscope.client import Client
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
 from rollscope.imports import Append, Import, ImportReport, NewImport
 from rollscope.listing import Listing
+from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import ImportOptions
 from rollscope.wire import printable
 from rollscope_backend.ingest.watch.companions import Companions
@@ -41,7 +40,8 @@ class WatchEvents(Protocol):
 
     def problems(self, new: ImportReport) -> None: ...
 
-    def imported(self, before: Import | None, now: Import) -> None: ...
+    def imported(self, latest: ImportReport, total: Import) -> None:
+        """Receive the report of a round, and the import with that of all rounds."""
 
 
 @dataclass
@@ -180,8 +180,7 @@ class Follower:
             sending = self._listing(names, Path(scratch))
             request = replace(request, appends=sending.appends)
             done = self._client.import_paths(sending.listing, request)
-        before = self._import
-        self._import = before or replace_fields(done, report=ImportReport())
+        self._import = self._import or done
         if done.status != "done" and not done.report.found_nothing:
             raise ConflictError(done.report.error or f"The import was {done.status}.")
         resend = set(done.report.resend)
@@ -193,7 +192,7 @@ class Follower:
         new, retry = self._errors.update(done.report, names, busy)
         self._events.problems(new)
         self._import = self._client.sum_up_import(done.id, self._errors.findings())
-        self._events.imported(before, self._import)
+        self._events.imported(done.report, self._import)
         self._failures, self._has_read = 0, True
         self._unread = self._unread - names | resend
         self._to_recheck = (self._to_recheck - names) | retry | sending.cut
@@ -237,7 +236,7 @@ class Follower:
     def _tokenizers(self, request: NewImport, due: set[str]) -> set[str]:
         if request.options.tokenizer:
             return {request.options.tokenizer}
-        if not any(self._companions.readable.get(name) for name in due):
+        if not any(map(self._companions.may_use_tokenizer, due)):
             return set()
         found = {name for name in self._poller.files if name.endswith("/tokenizer.json")}
         return set() if not found or self._has_tokenizer() else found
@@ -261,8 +260,9 @@ class Follower:
             files.listing.sizes[name] = end
             sent = self._sent.pop(name, None)
             if sent and sent.size <= end and sent.begins(path):
+                is_custom = isinstance(self._companions.readable.get(name), FieldMapReader)
                 copy = files.listing.stand_ins[name] = scratch / str(number)
-                files.appends[name] = sent.write_excerpt(path, end, copy)
+                files.appends[name] = sent.write_excerpt(path, end, copy, is_custom=is_custom)
                 del files.listing.sizes[name]
             else:
                 sent = Sent()
@@ -280,7 +280,7 @@ class Follower:
         now, files = time.monotonic(), self._poller.files
         self._not_before = {name: until for name, until in self._not_before.items() if until > now}
         total = sum(files[name].stamp[0] for name in names) or 1
-        for name in names:
+        for name in names - self._sent.keys():  # Of those, only the new lines are read.
             parts = (one for one in (name, *self._companions.needs(name)) if one in files)
             share = min(1, sum(files[one].stamp[0] for one in parts) / total)
             self._not_before[name] = now + _COOLDOWN * seconds * share

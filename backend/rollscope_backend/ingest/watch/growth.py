@@ -13,8 +13,8 @@ from rollscope_backend.readers.io.streams import detect_encoding
 
 _CHUNK = 1 << 20
 _HEAD_LINES = 200
-"""Readers look at no more than these to detect a format, nor past the first megabyte of them."""
-_LEAST_HEAD_LINES = 8
+_HEAD_RECORDS = 8
+"""A format is detected from this many records. A custom file's fields take all `_HEAD_LINES`."""
 _EDGE_BYTES = 1 << 14
 _CHECK_EVERY = 50
 """All that was sent is hashed again after this many times as long as that takes."""
@@ -63,13 +63,15 @@ class Sent:
         self.check_at = _next_check(started)
         return digest.digest() == self.digest.digest()
 
-    def write_excerpt(self, path: Path, end: int, copy: Path) -> Append:
+    def write_excerpt(self, path: Path, end: int, copy: Path, *, is_custom: bool) -> Append:
         """Copy the file's first lines, and its new ones up to `end`."""
         with path.open("rb") as source, copy.open("wb") as target:
-            for number in range(_HEAD_LINES):
-                if number >= _LEAST_HEAD_LINES and source.tell() > _CHUNK:
+            records = 0
+            for _ in range(_HEAD_LINES):
+                if records >= _HEAD_RECORDS and (not is_custom or source.tell() > _CHUNK):
                     break
-                target.write(source.readline(self.size - source.tell()))
+                target.write(line := source.readline(self.size - source.tell()))
+                records += line.rstrip().endswith(b"}")
             head = target.tell()
             source.seek(self.size)
             while chunk := source.read(min(_CHUNK, end - source.tell())):

@@ -1,5 +1,6 @@
 """Cutting a large file of lines into slices, which several processes can read at once."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -59,7 +60,7 @@ def end_of_whole_lines(stream: IO[bytes], start: int, longest: int) -> tuple[int
             end += found + 1
             break
     stream.seek(end)
-    tail = stream.read(min(size - end, longest))
+    tail = stream.read(min(size - end, longest)).removeprefix(codecs.BOM_UTF8)
     return (size, b"") if size - end <= longest and _is_whole(tail) else (end, tail.lstrip()[:16])
 
 

@@ -12,11 +12,11 @@ import zlib
 import numpy as np
 import pytest
 import zstandard
-from rollscope_backend.ingest.watch.snapshots import copy_whole_lines, is_plain_text
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Problem
-from rollscope_backend.readers.io.file_slices import slices_of
+from rollscope_backend.ingest.watch.growth import is_plain_text
+from rollscope_backend.readers.io.file_slices import end_of_whole_lines, slices_of
 from tests.support.paths import SAMPLES
 from tests.support.readers import png
 
@@ -86,13 +86,13 @@ def test_a_large_file_is_sliced_only_if_its_lines_end_in_lf(file_of, ending, cou
 
 
 @pytest.mark.parametrize(
-    ("content", "copied", "left"), [(b'{"a": 1}', b'{"a": 1}', b""), (b'{"a', b"", b'{"a')]
+    ("content", "found"), [(b'{"a": 1}', (11, b"")), (b'{"a', (0, b'{"a')), (b"a\nb", (5, b"b"))]
 )
-def test_a_snapshot_looks_past_a_byte_order_mark(file_of, tmp_path, content, copied, left):
+def test_whole_lines_end_past_a_byte_order_mark(file_of, content, found):
     path = file_of(codecs.BOM_UTF8 + content).path
     assert is_plain_text(path)
-    assert copy_whole_lines(path, tmp_path / "copy", 100) == left
-    assert (tmp_path / "copy").read_bytes() == copied
+    with path.open("rb") as file:
+        assert end_of_whole_lines(file, 0, 100) == found
 
 
 def test_only_uncompressed_utf8_is_plain_text(file_of):
