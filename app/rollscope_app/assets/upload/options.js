@@ -1,6 +1,7 @@
 // The Import page's options, grouped by the files that they concern.
 
 import { field, h, select } from "../dom.js";
+import { REPLACE, RESET } from "./flags.js";
 
 export function optionFields(formats) {
   const count = (name, min = 1) => h("input", { name, type: "number", min, placeholder: "Auto-detect" });
@@ -22,5 +23,7 @@ export function optionFields(formats) {
     field("Batch axis order", select({ name: "layout" }, [["", "Auto-detect"], ...layouts])),
   ];
   const section = (title, ...content) => h("details", {}, h("summary", {}, title), content);
-  return section("Options", h("div.field-grid", {}, general), section("QDax buffer shapes", h("div.field-grid", {}, qdax)));
+  const check = (name, label) => h("label", {}, h("input", { name, type: "checkbox" }), label);
+  const switches = h("div.switches", {}, check("replace", REPLACE), check("reset_options", RESET));
+  return section("Options", h("div.field-grid", {}, general), switches, section("QDax buffer shapes", h("div.field-grid", {}, qdax)));
 }

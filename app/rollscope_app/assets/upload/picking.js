@@ -16,7 +16,7 @@ export function chosen(files) {
 export async function dropped(transfer) {
   // The items are gone after the first await.
   const entries = [...transfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  return entries.length ? (await Promise.all(entries.map(walk))).flat() : chosen(transfer.files);
+  return entries.length ? (await Promise.all(entries.map(walk))).flatMap((files, item) => files.map((one) => ({ ...one, item }))) : chosen(transfer.files);
 }
 
 async function walk(entry) {

@@ -2,6 +2,7 @@
 
 import { field, h, replace, select, table } from "../dom.js";
 import { counted } from "../words.js";
+import { inPageWords, isAboutRemembered } from "./flags.js";
 
 const MAIN = { prompt: "Prompt", response: "Response", messages: "Messages", reward: "Reward", train_step: "Training step", group: "Group" };
 const MORE = {
@@ -41,12 +42,13 @@ export function previewPanel() {
       const chosen = [...choices].filter(([, { input }]) => input.value !== "auto");
       return Object.fromEntries(chosen.map(([target, { input, paths }]) => [target, paths[input.value] ?? ""]));
     },
-    show(preview) {
+    show(preview, remembered) {
       node.hidden = false;
       if (preview.source && file === null) drawSource(preview.source);
       for (const [target, { input }] of preview.source?.file === file ? choices : []) {
         const assumed = preview.source.assumed[target];
-        input.options[0].textContent = assumed ? `${assumed} (assumed)` : "Not found";
+        const usual = assumed ? `${assumed} (assumed)` : "Not found";
+        input.options[0].textContent = target in remembered ? `${remembered[target] || "None"} (remembered)` : usual;
       }
       replace(outcome, h("h2", {}, "Preview"), findings(preview));
     },
@@ -59,9 +61,7 @@ export function previewPanel() {
 
 function findings({ report, episodes, complete }) {
   const place = ({ file, line }) => (line ? `${file} line ${line}` : file);
-  // Here the picker does what --map does on the command line.
-  const inPageWords = (text) => text.replace(/(Name it with|Correct|If it holds episodes, name their fields with) --map.*$/s, "Choose it under Fields.");
-  const notes = report.notes.filter((note) => !note.startsWith("Assumed from the names"));
+  const notes = report.notes.filter((note) => !note.startsWith("Assumed from the names") && !isAboutRemembered(note));
   const formats = report.formats.filter((one) => one.episodes).map((one) => {
     const groups = one.grouping.join("; ") || "none in the source";
     return `${one.title}: ${complete ? "" : "at least "}${counted(one.episodes, "episode")}. Groups: ${groups}.`;
@@ -79,7 +79,8 @@ function findings({ report, episodes, complete }) {
     ["Metrics", "clipped", (one) => metrics(one) || MISSING],
   ];
   return [
-    h("p.muted", {}, [...formats, ...notes, "Nothing is stored until you choose Import."].join(" ")),
+    h("p.muted", {}, [...formats, ...notes, "Nothing is stored yet."].map((one) => inPageWords(one)).join(" ")),
+    report.notes.filter(isAboutRemembered).map((note) => h("div.notice", {}, inPageWords(note), " To ignore that, see Options.")),
     report.problems.slice(0, PROBLEMS_SHOWN).map((one) => h("div.notice.bad", {}, `${place(one)}: ${inPageWords(one.cause)}`)),
     unlisted > 0 && h("p.muted", {}, `And ${counted(unlisted, "more problem")}.`),
     skipped.map((one) => h("div.notice", {}, `${one.file}: ${inPageWords(one.reason)}`)),

@@ -41,8 +41,9 @@ export function start(job, newImport) {
   return patiently(() => post(`imports/${job.id}/start`, newImport));
 }
 
-export function preview(job, options, onlyIfUnclear = false) {
-  return patiently(() => post(`imports/${job.id}/preview?seconds=0.5&only_if_unclear=${onlyIfUnclear}`, options));
+export function preview(job, { run, replace, reset_options, options }, onlyIfUnclear = false) {
+  const query = new URLSearchParams({ seconds: 0.5, only_if_unclear: onlyIfUnclear, run, replace, reset_options });
+  return patiently(() => post(`imports/${job.id}/preview?${query}`, options));
 }
 
 /** It outlives the page. If it fails, the server drops the files after a day. */

@@ -3,14 +3,20 @@
 import { attempt } from "../api.js";
 import { button, field, h, replace } from "../dom.js";
 import { go } from "../navigation.js";
+import { changesNotice, defaultRun, holdersNotice } from "../upload/forecast.js";
 import { optionFields } from "../upload/options.js";
-import { chosen, dropped, isCheckpoint, roots, runName } from "../upload/picking.js";
+import { chosen, dropped, isCheckpoint, runName } from "../upload/picking.js";
 import { previewPanel } from "../upload/preview.js";
-import { discard, preview, send, start } from "../upload/sending.js";
+import { previewer } from "../upload/remembered.js";
+import { prefixed, withChosen } from "../upload/selection.js";
+import { discard, send, start } from "../upload/sending.js";
 import { bytes, counted } from "../words.js";
 
 export default function ({ runs, run, formats }, signal) {
+  let roots = [];
   let files = [];
+  let adding = Promise.resolve();
+  let ask = null;
   let job = null;
   let asked = 0;
   let isNamed = Boolean(run);
@@ -35,59 +41,84 @@ export default function ({ runs, run, formats }, signal) {
     required: true,
     maxlength: 200,
     autocomplete: "off",
-    oninput: () => ((isNamed = Boolean(name.value)), update()),
+    oninput: () => (isNamed = Boolean(name.value)),
   });
   const submit = h("button.button.primary", { type: "submit" }, "Import");
   const look = button(".button", "Preview", () => form.reportValidity() && proceed(false));
   const panel = previewPanel();
   const status = h("div", { "aria-live": "polite" });
+  const forecast = h("div.forecast", { "aria-live": "polite" });
+  let mustConfirm = false;
   const fields = h(
     "fieldset",
     {},
     zone,
     h("div.row", {}, field("Run name", name), submit, look, hint),
     h("datalist", { id: "run-names" }, runs.map((value) => h("option", { value }))),
+    forecast,
     optionFields(formats),
     status,
     panel.node,
   );
-  const form = h("form.upload", { onsubmit: (event) => (event.preventDefault(), proceed(true)), onchange: refresh }, fields);
+  const form = h("form.upload", { onsubmit: (event) => (event.preventDefault(), proceed(true)), oninput: outdate, onchange: refresh }, fields);
 
   function add(more) {
+    adding = adding.finally(() => addNow(more));
+  }
+
+  async function addNow(more) {
+    fields.disabled = true;
+    const found = await withChosen(roots, more).finally(() => (fields.disabled = false));
+    select(found.roots);
+    const renewed = found.renewed.map((one) => `The ${one} that was chosen earlier has changed on disk, so this one takes its place. If they are two, choose the first again.`);
+    replace(status, !more.length && h("div.notice.bad", {}, "No files were found in that selection."), renewed.map((words) => h("div.notice", {}, words)));
+  }
+
+  function select(all) {
     forget();
-    files = [...new Map([...files, ...more].map((one) => [one.path, one])).values()];
-    if (!isNamed && files.length) name.value = runName(files, runs);
-    replace(status, !more.length && h("div.notice.bad", {}, "No files were found in that selection."));
+    roots = all;
+    files = prefixed(roots).flatMap(({ prefix, files }) => files.filter((one) => !isCheckpoint(one)).map(({ path, file }) => ({ path: prefix + path, file })));
+    if (!isNamed && roots.length) name.value = runName(roots[0].files, runs);
     update();
   }
 
   function update() {
-    const wanted = files.filter((one) => !isCheckpoint(one));
-    const left = files.length - wanted.length;
-    const clear = button(".button", "Clear", () => ((files = []), forget(), update()));
-    const words = `${source(files)}: ${counted(wanted.length, "file")}, ${bytes(sizeOf(wanted))}`;
-    replace(picked, files.length > 0 && [words, left > 0 && `; ${counted(left, "checkpoint file")} left out`, " ", clear]);
-    submit.disabled = look.disabled = !wanted.length;
+    const left = roots.flatMap((root) => root.files).length - files.length;
+    const clear = button(".button", "Clear", () => (select([]), replace(status)));
+    const words = `${source(roots)}: ${counted(files.length, "file")}, ${bytes(sizeOf(files))}`;
+    replace(picked, roots.length > 0 && [words, left > 0 && `; ${counted(left, "checkpoint file")} left out`, " ", clear]);
+    look.disabled = !files.length;
+    submit.disabled = !files.length || mustConfirm;
     const isKnown = runs.includes(name.value.trim());
-    hint.textContent = isKnown ? "Adds to the run of this name." : name.value ? "Creates a new run." : "";
+    const creates = isNamed || job ? "Creates a new run." : "Creates a new run, unless one holds these files already.";
+    hint.textContent = isKnown ? "Adds to the run of this name." : name.value ? creates : "";
   }
 
   function newImport() {
-    const { run, ...given } = Object.fromEntries([...form.elements].filter((one) => one.name).map((one) => [one.name, one.value]));
+    const valueOf = (one) => (one.type === "checkbox" ? one.checked : one.value);
+    const { run, replace, reset_options, ...given } = Object.fromEntries([...form.elements].filter((one) => one.name).map((one) => [one.name, valueOf(one)]));
     const options = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
-    return { run, source: source(files), options: { ...options, map: panel.map() } };
+    return { run: run.trim(), source: source(roots), replace, reset_options, options };
   }
 
   function forget() {
     if (job) discard(job);
     job = null;
-    asked++;
     panel.clear();
+    replace(forecast);
+    outdate();
+  }
+
+  /** A forecast holds only for the form that it was made from. */
+  function outdate() {
+    asked++;
+    mustConfirm = false;
+    forecast.querySelector("[role=alert]")?.remove();
+    update();
   }
 
   async function upload() {
-    const wanted = files.filter((one) => !isCheckpoint(one));
-    const total = sizeOf(wanted);
+    const total = sizeOf(files);
     const bar = h("progress", { max: total || 1, value: 0, "aria-label": "Uploading" });
     const words = h("p.muted", {}, "Uploading");
     const onProgress = (sent) => {
@@ -95,34 +126,62 @@ export default function ({ runs, run, formats }, signal) {
       words.textContent = `Uploading: ${bytes(sent)} of ${bytes(total)}. Stay on this page until it is sent.`;
     };
     replace(status, h("div.progress", {}, bar, words));
-    job = await send(wanted, newImport(), onProgress, signal);
-    words.textContent = "Inspecting the files";
+    job = await send(files, newImport(), onProgress, signal);
+    ask = previewer(job);
   }
 
-  /** Files are sent once. Where fields are assumed or missing, the user sees them first. */
-  async function proceed(isImport) {
-    fields.disabled = true;
-    await attempt(status, async () => {
+  /** Files are sent once. The user first sees doubtful fields, a run that holds them, and what would change. */
+  function proceed(isImport) {
+    asked++;
+    return whileDisabled(async () => {
       if (!job) await upload();
-      const found = (!isImport || panel.node.hidden) && (await preview(job, newImport().options, isImport));
-      if (found && (found.unclear || !isImport)) {
-        panel.show(found);
-        replace(status);
-        return;
-      }
-      const started = await start(job, newImport());
-      job = null;
-      go(`import?id=${started.id}`);
+      replace(status, h("p.muted", {}, "Inspecting the files"));
+      const named = name.value;
+      const found = await inspect(isImport && panel.node.hidden, () => true);
+      const isOffered = name.value !== named;
+      const isUnseen = panel.node.hidden && (found.preview.unclear || !isImport);
+      replace(status);
+      show(found, isUnseen || !panel.node.hidden);
+      if (isImport && !(isUnseen || isOffered || mustConfirm)) await begin(found.request);
     });
+  }
+
+  /** Unless the user has named a run, one that holds the files becomes the default. */
+  async function inspect(onlyIfUnclear, isCurrent) {
+    const found = await ask(newImport(), panel.map(), onlyIfUnclear);
+    const holder = isCurrent() && !isNamed && defaultRun(found.preview.forecast.held_by, runName(roots[0].files, []));
+    if (!holder || holder === name.value) return found;
+    name.value = holder;
+    return ask(newImport(), panel.map(), onlyIfUnclear);
+  }
+
+  async function whileDisabled(action) {
+    fields.disabled = true;
+    await attempt(status, action);
     fields.disabled = false;
   }
 
-  function refresh(event) {
-    if (panel.node.hidden || event.target === name) return;
+  async function begin(request) {
+    const started = await start(job, request);
+    job = null;
+    go(`import?id=${started.id}`);
+  }
+
+  function show({ preview, remembered, request }, withPanel) {
+    if (withPanel) panel.show(preview, remembered);
+    const choose = (run) => (([name.value, isNamed] = [run, true]), outdate(), refresh());
+    const changes = changesNotice(preview.forecast, () => whileDisabled(() => begin(request)));
+    replace(forecast, holdersNotice(preview.forecast.held_by, request.run, runName(roots[0].files, runs), choose), changes);
+    mustConfirm = Boolean(changes);
+    update();
+  }
+
+  function refresh() {
+    if (!job || !name.value.trim()) return;
     const mine = ++asked;
     attempt(status, async () => {
-      const found = await preview(job, newImport().options);
-      if (mine === asked) panel.show(found);
+      const found = await inspect(panel.node.hidden, () => mine === asked);
+      if (mine === asked) show(found, !panel.node.hidden);
     });
   }
 
@@ -146,7 +205,7 @@ function sizeOf(files) {
   return files.reduce((sum, { file }) => sum + file.size, 0);
 }
 
-function source(files) {
-  const names = roots(files);
+function source(roots) {
+  const names = prefixed(roots).map(({ prefix, name }) => prefix + name);
   return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 }
