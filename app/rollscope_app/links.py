@@ -27,6 +27,10 @@ def episodes(run_id: str, *where: str, sort: str | None = None) -> str:
     return to("episodes", {"run": run_id, "where": where, "sort": sort})
 
 
+def superseded(run_id: str, *where: str) -> str:
+    return episodes(run_id, "superseded=true", *where)
+
+
 def groups(run_id: str, *where: str, sort: str | None = None) -> str:
     return to("groups", {"run": run_id, "where": where, "sort": sort})
 
@@ -86,3 +90,8 @@ def compare(*episode_ids: str) -> str:
 
 def importing(import_id: str | None = None, run_id: str | None = None) -> str:
     return to("import", {"id": import_id, "run": run_id})
+
+
+def undoing(import_id: str, round_number: int | None = None) -> str:
+    """The page that asks before it undoes an import, or one round of it."""
+    return to("import", {"id": import_id, "undo": round_number or "all"})

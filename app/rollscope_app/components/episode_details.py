@@ -17,7 +17,7 @@ _MEMORY_NAMES = ("fact_", "decoded_chunks", "accepted_answers", "untraceable")
 _SNAKE_CASE_VALUES = ("cut_off_by", "deal_type", "error_type", "stop_condition")
 
 
-def details(episode: EpisodeDetail) -> Element:
+def details(episode: EpisodeDetail, *, has_history: bool) -> Element:
     hidden = _MEMORY_NAMES if "memory_chunks" in episode.metrics else ()
     metrics = [
         n for n in episode.metrics if n not in episode.components and not n.startswith(hidden)
@@ -40,7 +40,7 @@ def details(episode: EpisodeDetail) -> Element:
         _section("Metrics", _numbers(episode, metrics)),
         _section("Info", facts(about) if about else None),
         _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
-        _section("Task", history if is_member and episode.task else None),
+        _section("Task", history if is_member and has_history else None),
         _section("Inferred", rules),
         _section("Source", [el("p", place), view("source", id=episode.id)] if is_member else None),
     )

@@ -3,13 +3,15 @@
 from rollscope.episodes import EpisodeQuery
 from rollscope.groups import GroupQuery
 from rollscope.runs import Run
+from rollscope_app.components import superseded
 from rollscope_app.markup import Element, view
 
 
 def of_episodes(run: Run, query: EpisodeQuery) -> Element:
     names = ("where", "search", "regex", "match_case", "within", "sort")
     filters = {name: value for name in names if (value := getattr(query, name))}
-    return _button(run, filters, bool(run.groups and (query.where or query.search)))
+    has_groups = run.groups and not any(map(superseded.is_filter, query.where))
+    return _button(run, filters, bool(has_groups and (query.where or query.search)))
 
 
 def of_groups(run: Run, query: GroupQuery) -> Element:

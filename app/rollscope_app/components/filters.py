@@ -12,6 +12,7 @@ from rollscope.formatting import in_words
 from rollscope.runs import Run
 from rollscope.wire import printable
 from rollscope_app import query_params
+from rollscope_app.components import superseded
 from rollscope_app.markup import Element, el, link, show
 
 _COMPARISONS = {"=": "is", "!=": "is not"}
@@ -61,6 +62,8 @@ def filter_button(fields: Sequence[Field], findings: Findings) -> None:
 def sort_box(fields: Sequence[Field]) -> None:
     orders = {"": "Import order"}
     for field in fields:
+        if field.name == "superseded":  # A list holds either these or the others.
+            continue
         words = ("highest first", "lowest first") if field.kind == "number" else ("Z–A", "A–Z")
         if field.kind == "flag":
             words = ("yes first", "no first")
@@ -143,6 +146,8 @@ def _condition_label(
     field = next((one for one in fields if one.name == name), None) or field_named(name)
     if test + value in _PRESENCE:
         return f"{field.label} {_PRESENCE[test + value]}"
+    if superseded.is_filter(condition):
+        return field.label
     if name == "audit" and test == "=" and (title := findings().get(value)):
         return f"Audit: {title}"
     if name.startswith("metrics.fact_") and test + value == "=1" and "_at_" not in name:

@@ -5,7 +5,7 @@ The page has no Streamlit widget, because a rerun would reset the turn that the 
 
 from rollscope.client import Client
 from rollscope_app import current_user, query_params
-from rollscope_app.components import advantage_mismatch, episode_header
+from rollscope_app.components import advantage_mismatch, episode_header, superseded
 from rollscope_app.components.episode_details import details
 from rollscope_app.components.episode_menus import compare_menu, download_menu
 from rollscope_app.components.episode_table import episode_title
@@ -20,6 +20,7 @@ def page(api: Client) -> None:
     top_bar("Episode", current_user.run_if_visible(api, episode.run_id), tab="Episodes")
     title = episode_title(episode)
     add_note = el("button.button", "Add note", type="button", data_add_note=True, data_key="n")
+    aside = details(episode, has_history=superseded.task_has_history(api, episode))
     show(
         "episode",
         heading(
@@ -33,9 +34,10 @@ def page(api: Client) -> None:
             share(episode.id),
             copy_link(f"e/{episode.id}"),
         ),
+        superseded.banner(api, episode),
         el("div.figures", episode_header.key_facts(episode), siblings(episode)),
         episode_header.early_ending(episode),
         advantage_mismatch.of_episode(episode),
         view("notes", id=episode.id, notes=episode.notes, caller=current_user.caller()),
-        el("div.episode", view("replay", episode=episode), details(episode)),
+        el("div.episode", view("replay", episode=episode), aside),
     )

@@ -14,7 +14,7 @@ from rollscope.fields import list_columns
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope_app import links, query_params
-from rollscope_app.components import badges, export_button, filters, search_box
+from rollscope_app.components import badges, export_button, filters, search_box, superseded
 from rollscope_app.components.episode_table import episode_columns, episode_lead
 from rollscope_app.components.layout import empty, notice
 from rollscope_app.components.live_progress import show_until_done
@@ -45,6 +45,8 @@ def page(api: Client) -> None:
         draw = partial(_searching, run, query, fields)
         show_until_done(found, ask, lambda one: not one.unsearched, draw, search_box.PAUSE_SECONDS)
         return
+    if _lists_superseded(query):
+        fields = [field for field in fields if field.name != "advantage"]
     tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
     show(
         "episodes",
@@ -55,6 +57,7 @@ def page(api: Client) -> None:
             _track(run, query),
             export_button.of_episodes(run, query) if found.total else None,
         ),
+        superseded.list_notice() if found.total and _lists_superseded(query) else None,
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
     )
@@ -91,7 +94,13 @@ def _controls(run: Run, fields: Sequence[Field], findings: filters.Findings) -> 
         filters.sort_box(fields)
 
 
+def _lists_superseded(query: EpisodeQuery) -> bool:
+    return any(map(superseded.is_filter, query.where))
+
+
 def _count(found: EpisodePage, run: Run, query: EpisodeQuery) -> Node:
+    if _lists_superseded(query):
+        return el("strong", counted(found.total, "superseded episode"))
     if not (query.where or query.search):
         return el("strong", counted(found.total, "episode"))
     return el("strong", f"{found.total:,} of {counted(run.episodes, 'episode')}")
@@ -101,7 +110,7 @@ def _track(run: Run, query: EpisodeQuery) -> Node:
     tracked = search_box.query_in_url("all")
     return (
         link(links.behaviours(run.id, tracked), "Track this search over training")
-        if query.search
+        if query.search and not _lists_superseded(query)
         else None
     )
 

@@ -3,10 +3,12 @@
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.notes import Note, NoteQuery
+from rollscope.episodes import EpisodeQuery
+from rollscope.notes import Note, NotePage, NoteQuery
+from rollscope.paging import MAX_PAGE
 from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
-from rollscope_app.components import badges
+from rollscope_app.components import badges, superseded
 from rollscope_app.components.layout import empty
 from rollscope_app.components.tables import PAGE_SIZE, Column, page_offset, pager, table
 from rollscope_app.components.top_bar import top_bar
@@ -38,9 +40,10 @@ def page(api: Client) -> None:
         tag=tag or None, author=author or None, search=search, offset=page_offset(), limit=PAGE_SIZE
     )
     found = api.notes(run.id, query)
-    tagged = link(links.episodes(run.id, f"tag={tag}"), "List these episodes") if tag else None
+    redone = _superseded_with_notes(api, run.id) if "superseded" in choices else set()
+    tagged = _tagged_episodes(run.id, tag, found, redone) if tag else None
     columns: list[Column[Note]] = [
-        Column("Note", _words, "prose"),
+        Column("Note", lambda note: _words(note, note.episode in redone), "prose"),
         Column("Tags", lambda note: badges.tags(note.tags), "word"),
         Column("Turn", lambda note: MISSING if note.turn is None else f"{note.turn:,}"),
         Column("Author", lambda note: note.author, "word"),
@@ -54,6 +57,19 @@ def page(api: Client) -> None:
     )
 
 
+def _superseded_with_notes(api: Client, run_id: str) -> set[str]:
+    noted = EpisodeQuery(where=("superseded=true", "notes>0"), limit=MAX_PAGE)
+    return {episode.id for episode in api.episodes(run_id, noted).episodes}
+
+
+def _tagged_episodes(run_id: str, tag: str, found: NotePage, redone: set[str]) -> Node:
+    """No list holds both kinds of episode, so each has its link."""
+    count = sum(note.episode in redone for note in found.notes)
+    current = link(links.episodes(run_id, f"tag={tag}"), "List these episodes")
+    others = link(links.superseded(run_id, f"tag={tag}"), "List the superseded episodes")
+    return None if 0 < count == found.total else current, others if count else None
+
+
 def _choice(name: str, anything: str, choices: list[str]) -> None:
     st.selectbox(
         name.capitalize(),
@@ -65,6 +81,7 @@ def _choice(name: str, anything: str, choices: list[str]) -> None:
     )
 
 
-def _words(note: Note) -> Node:
+def _words(note: Note, is_superseded: bool) -> Node:
     href = links.episode(note.episode, note.turn)
-    return link(href, note.text or episode_name(note.episode), kind="lead.wrapping")
+    words = link(href, note.text or episode_name(note.episode), kind="lead.wrapping")
+    return el("div.row", words, superseded.badge()) if is_superseded else words

@@ -7,9 +7,9 @@ from rollscope.overview import Overview
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
-from rollscope_app.charts import curves, distributions
+from rollscope_app.charts import curves, distributions, restarts
 from rollscope_app.charts.descriptors import descriptor_map
-from rollscope_app.components import action_stats
+from rollscope_app.components import action_stats, superseded
 from rollscope_app.components.audit import audit_panel
 from rollscope_app.components.chart_cards import Card, card_grid, chart_card
 from rollscope_app.components.layout import empty, heading, switch, tile
@@ -28,15 +28,18 @@ def page(api: Client) -> None:
     overview = api.overview(run.id, "eval" if split_in_url() == "eval" else None)
     splits = split_switch("run", list(overview.splits), overview.split)
     title = heading(run.name, splits, detail=run.description)
+    left_out = superseded.overview_line(run.id, overview)
     if not overview.total.episodes:
         more = link(links.importing(run_id=run.id), "Import episodes", kind="button")
         show(
             "overview",
             title,
+            left_out,
             empty("No episodes here yet.", more if current_user.is_a("editor") else None),
         )
         return
-    show("overview", title, _tiles(run, overview), memory_counts(api, run, overview.split))
+    memory = memory_counts(api, run, overview.split)
+    show("overview", title, _tiles(run, overview), left_out, memory)
     # The audit is slow, so it is drawn last, into a column that is reserved here.
     questions_place, audit_place = st.columns(2, border=True)
     with questions_place:
@@ -45,7 +48,10 @@ def page(api: Client) -> None:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
-    card_grid([*cards, *action_stats.cards(run.id, overview)])
+    cards += action_stats.cards(run.id, overview)
+    for card in cards if has_curves else []:
+        restarts.mark(card.figure, overview.restarts)
+    card_grid(cards)
     show("tasks", _footnotes(run, overview), task_tables(run.id, overview))
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))

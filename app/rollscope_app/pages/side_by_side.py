@@ -7,7 +7,7 @@ from rollscope.client import Client
 from rollscope.episodes import EpisodeDetail, EpisodeSummary
 from rollscope.errors import InvalidRequestError
 from rollscope_app import current_user, links, query_params
-from rollscope_app.components import badges
+from rollscope_app.components import badges, superseded
 from rollscope_app.components.episode_menus import compare_menu, download_menu
 from rollscope_app.components.episode_table import episode_columns, known_fields, task_title
 from rollscope_app.components.layout import copy_link, heading
@@ -81,7 +81,8 @@ def _statistics(episodes: Sequence[EpisodeDetail], names: Sequence[str]) -> Elem
         place = ids.index(episode.id)
         others = sibling_chips(episodes[place], partial(_replacing, ids, place))
         lead = link(links.episode(episode.id), names[place], kind=f"lead.keyed.s{place % 8}")
-        return el("div.row", lead, others if len(ids) == 2 else None)
+        badge = superseded.badge() if episode.superseded else None
+        return el("div.row", lead, badge, others if len(ids) == 2 else None)
 
     def differs(field: str) -> bool:
         return len({getattr(episode, field) for episode in episodes}) > 1

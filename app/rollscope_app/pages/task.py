@@ -8,8 +8,9 @@ from rollscope.runs import Run
 from rollscope.tasks import TaskDetail
 from rollscope.text import counted
 from rollscope_app import links, query_params
+from rollscope_app.charts import restarts
 from rollscope_app.charts import tasks as charts
-from rollscope_app.components import badges, success_threshold, task_badges
+from rollscope_app.components import badges, success_threshold, superseded, task_badges
 from rollscope_app.components.chart_cards import Card, card_grid
 from rollscope_app.components.episode_table import episode_columns, task_title
 from rollscope_app.components.layout import copy_link, facts, heading
@@ -32,6 +33,8 @@ def page(api: Client) -> None:
         if task.pass_at_k and task.early
         else None
     )
+    steps = [one.first_step for one in task.history if one.first_step is not None]
+    marked = restarts.within(api.overview(run.id, task.split).restarts, steps) if steps[1:] else []
     groups = link(links.groups(run.id, *where), "All groups", kind="button")
     show(
         "task",
@@ -43,10 +46,17 @@ def page(api: Client) -> None:
             copy_link(query_params.changed("task")),
         ),
         _statistics(run, task, links.episodes(run.id, *where, sort="train_step")),
-        el("p.muted", f"{task_badges.KINDS[task.kind][2]} {task.solved_rule}", latest),
+        el(
+            "p.muted",
+            f"{task_badges.KINDS[task.kind][2]} {task.solved_rule}",
+            latest,
+            superseded.restarts_in_words(marked),
+        ),
     )
-    if sum(one.first_step is not None for one in task.history) > 1:
+    if len(steps) > 1:
         reward, solved = (charts.history(run.id, task, solved=flag) for flag in (False, True))
+        for figure in (reward, solved):
+            restarts.mark(figure, marked)
         card_grid([Card("Reward", "Mean", reward), Card("Solved", "Share of episodes", solved)])
     if task.first_rollouts:
         sides = ("Early", task.first_rollouts), ("Late", task.last_rollouts)
