@@ -2,18 +2,20 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 
 from rollscope.client import Client
 from rollscope.imports import NewImport
 from rollscope.team import NewShare, NewToken
 from tests.browser.actions import copied_link, sample, tab
 from tests.browser.test_control import numbers_shown, spelled, write_rlrender_video
+from tests.browser.test_superseded import write_steps
 from tests.support.memagent import write_group
 from tests.support.programs import free_port, program
 from tests.support.server import ROLLSCOPE, environment, serving
@@ -106,6 +108,21 @@ def test_member_leaves_a_note_and_a_guest_sees_only_the_shared_episode(new_page,
     tab(ada, "Notes")
     ada.get_by_role("link", name="Saves <b>early</b>").click()
     expect(ada.locator(".screen")).to_have_attribute("data-turn", "3")
+
+
+def test_shared_link_outlives_the_superseding_of_its_episode(
+    new_page: Callable[[str], Page], team: SimpleNamespace, tmp_path: Path
+) -> None:
+    write_steps(tmp_path, range(1, 2), "first")
+    team.api.import_paths(tmp_path, NewImport("redone"))
+    share = team.api.create_share(NewShare(team.api.episodes("redone").episodes[0].id))
+    write_steps(tmp_path, range(1, 2), "second")
+    team.api.import_paths(tmp_path, NewImport("redone", replace=True))
+    guest = new_page(team.url)
+    guest.goto(share.link)
+    expect(guest.get_by_text("This episode was superseded.")).to_be_visible()
+    expect(guest.get_by_text("first 0", exact=True)).to_be_visible()
+    expect(guest.locator(".block a")).to_have_count(0)
 
 
 def test_guest_of_a_group_compares_its_rollouts(new_page, team):

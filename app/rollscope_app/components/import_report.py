@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from rollscope.imports import FormatReport, Import, SkippedFile
+from rollscope.imports import FormatReport, Import, Round, SkippedFile
 from rollscope.reading import Problem
 from rollscope.text import counted
 from rollscope_app import links
 from rollscope_app.components.layout import notice, tile
-from rollscope_app.components.tables import Column, lead, table
+from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
 from rollscope_app.formatting import MISSING, ago
-from rollscope_app.markup import Element, Node, el
+from rollscope_app.markup import Element, Node, el, link, view
 
 _UNFINISHED = {
     "uploading": "The upload has not finished. If its page was closed, import the files again.",
-    "interrupted": "This import stopped early. Import the files again: duplicates are skipped.",
+    "interrupted": "This import stopped early. Import the files again to add the rest.",
     "undone": "This import was undone.",
 }
 
@@ -36,33 +36,63 @@ def report(job: Import) -> Node:
         Column("Format", lambda one: one.title, "word"),
         Column("Files", lambda one: f"{one.files:,}"),
         Column("Episodes", lambda one: f"{one.episodes:,}"),
-        Column("Groups", lambda one: "; ".join(one.grouping) or "None in the source", "prose"),
+        Column("Groups", _grouping, "prose"),
     ]
     problems: list[Column[Problem]] = [
         Column("File", lambda one: one.file, "path"),
         Column("Line", lambda one: MISSING if one.line is None else f"{one.line:,}"),
-        Column("Cause", lambda one: one.cause, "prose"),
+        Column("Cause", lambda one: _in_page_words(one.cause), "prose"),
     ]
     skipped: list[Column[SkippedFile]] = [
         Column("File", lambda one: one.file, "path"),
-        Column("Reason", lambda one: one.reason, "prose"),
+        Column("Reason", lambda one: _in_page_words(one.reason), "prose"),
     ]
     return (
         notice(_UNFINISHED[job.status]) if job.status in _UNFINISHED else None,
-        notice(found.error, kind="bad") if found.error and job.status != "undone" else None,
+        notice(_in_page_words(found.error), kind="bad")
+        if found.error and job.status != "undone"
+        else None,
         el(
             "div.tiles",
             tile("New", f"{found.new:,}"),
             tile("Updated", f"{found.updated:,}") if found.updated else None,
+            _superseded(job),
             tile("Already imported", f"{found.existing:,}"),
             tile("Problems", f"{found.problem_count:,}"),
             tile("Files skipped", f"{found.skipped_count:,}"),
         ),
         table(formats, found.formats) if found.formats else None,
-        (notice(note) for note in found.notes),
+        (notice(_in_page_words(note)) for note in found.notes),
         _listing("Problems", table(problems, found.problems), found.problems, found.problem_count),
         _listing("Skipped", table(skipped, found.skipped), found.skipped, found.skipped_count),
     )
+
+
+def rounds(job: Import, found: Sequence[Round]) -> Node:
+    """List one page of a followed import's rounds. Any other import has only its first."""
+    if all(one.number == 1 for one in found):
+        return None
+
+    def undo(one: Round) -> Element:
+        return link(
+            links.undoing(job.id, one.number), "Undo", aria_label=f"Undo round {one.number}"
+        )
+
+    def files(one: Round) -> str:
+        rest = one.file_count - len(one.files)
+        return ", ".join(one.files) + (f" and {rest:,} more" if rest else "")
+
+    columns: list[Column[Round]] = [
+        Column("Round", lambda one: f"{one.number:,}"),
+        Column("Files", files, "prose"),
+        Column("New", lambda one: f"{one.new:,}"),
+        Column("Updated", lambda one: f"{one.updated:,}"),
+        Column("Superseded", lambda one: f"{one.superseded:,}"),
+        Column("When", lambda one: el("span.muted", ago(one.created_at)), "word"),
+        Column("", undo, "word"),
+    ]
+    shown = found[page_offset() :][:PAGE_SIZE]
+    return el("h2", "Rounds"), table(columns, shown), pager("import", len(found))
 
 
 def history(jobs: Sequence[Import]) -> Node:
@@ -71,11 +101,31 @@ def history(jobs: Sequence[Import]) -> Node:
         Column("Run", lambda job: job.run, "path"),
         Column("Status", _status, "word"),
         Column("New", lambda job: f"{job.report.new:,}"),
+        Column("Updated", lambda job: f"{job.report.updated:,}"),
+        Column("Superseded", lambda job: f"{job.report.superseded:,}"),
         Column("Already imported", lambda job: f"{job.report.existing:,}"),
         Column("Problems", lambda job: f"{job.report.problem_count:,}"),
         Column("When", lambda job: el("span.muted", ago(job.created_at)), "word"),
     ]
     return (el("h2", "Imports"), table(columns, jobs)) if jobs else None
+
+
+def _superseded(job: Import) -> Element | None:
+    if not job.report.superseded:
+        return None
+    count = f"{job.report.superseded:,}"
+    if job.run_id is None or job.status == "undone":
+        return tile("Superseded", count)
+    return tile("Superseded", count, "List all in the run", links.superseded(job.run_id))
+
+
+def _grouping(found: FormatReport) -> Node:
+    return _in_page_words("; ".join(found.grouping) or "None in the source")
+
+
+def _in_page_words(text: str) -> Node:
+    """The browser rewords flags, as it does for a preview."""
+    return view("page_words", text=text) if "--" in text else text
 
 
 def _status(job: Import) -> Element:
