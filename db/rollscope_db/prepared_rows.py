@@ -1,6 +1,7 @@
 """Episodes on their way into the store. Loads no SQL, so that reading processes start quickly."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -56,7 +57,8 @@ class Prepared(Struct, gc=False, array_like=True):
     """A label that means something only within its file, and so is no `group_key` yet."""
     notes: tuple[Note, ...] = ()
     may_revise: bool = True
-    has_inferred_group: bool = False
+    group_label: Literal["given", "inferred", "unique"] = "given"
+    """A unique label, such as a UUID, means the same group in whatever file it occurs."""
     is_one_record: bool = True
     """Its identity is the hash of all its source, so an equal identity means an equal record."""
     keys: tuple[int, ...] = ()

@@ -103,6 +103,8 @@ class ImportReport(Struct, kw_only=True):
     """Episodes that these files have redone. They are kept, but left out of lists and counts."""
     replaceable: int = 0
     """Files that were kept beside an earlier one of their name. See `Client.replace_earlier`."""
+    remembered: ImportOptions | None = None
+    """The options that were not given, but taken from the run's earlier imports."""
     resend: list[str] = []
     """Files that were sent in part, and must be sent whole."""
 

@@ -1,14 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { inPageWords, rememberedMap } from "../../app/rollscope_app/assets/upload/flags.js";
+import { inPageWords } from "../../app/rollscope_app/assets/upload/flags.js";
 
 const REMEMBERED =
   "The run remembers these options from earlier imports: --group-size 4 --map reward=my pts --map group=. --reset-options reads the files without them.";
-
-test("the remembered map keeps spaces in paths, and an empty path", () => {
-  assert.deepEqual(rememberedMap(["Read as CSV.", REMEMBERED]), { reward: "my pts", group: "" });
-  assert.deepEqual(rememberedMap(["Read as CSV."]), {});
-});
 
 test("remembered options are listed in words", () => {
   assert.equal(inPageWords(REMEMBERED), "Remembered from the run's earlier imports: episodes per group 4, reward from “my pts”, no group.");

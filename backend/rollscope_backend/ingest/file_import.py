@@ -195,10 +195,10 @@ class FileImport:
                 scope = {"group_scope": before.group_scope, "is_apart": before.is_apart}
                 streams.update_stream(connection, draft.stream, **scope)
             elif not is_single:
-                namesakes.choose_group_scope(connection, draft.stream, file, found)
+                namesakes.choose_group_scope(connection, draft.stream, file, found, step)
         if version.stream == version.number and not before:
             tree, is_replace = self._context.tree, self._job.mode.replace
-            self._context.notes.add_namesakes(file, version, found, tree, replace=is_replace)
+            self._context.notes.add_namesakes(file, draft, found, tree, replace=is_replace)
 
     def _finish(self, draft: Draft) -> None:
         version, file = draft.version, self.file

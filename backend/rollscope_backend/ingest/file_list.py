@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Collection
 
 from rollscope.imports import SkippedFile
+from rollscope.reading import ImportOptions
 from rollscope_backend.ingest.dedup.incoming import Incoming
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.versions.remembered import RememberedOptions, as_flags
@@ -37,6 +38,7 @@ def find_files(
                 Incoming(tree, one, options, job.id) for one in report.add_detections([found])
             )
     if remembered.used:
+        report.report.remembered = ImportOptions(**remembered.used)
         report.note(
             f"The run remembers these options from earlier imports: {as_flags(remembered.used)}. "
             "--reset-options reads the files without them."

@@ -4,6 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from rollscope.imports import Forecast, ImportReport, SkippedFile
@@ -56,9 +57,12 @@ def preview(
         source = _source_fields(tree, _doubtful(builder.report, files), options)
         result = Preview(report=builder.report, source=source, unclear=source is not None)
         if job.run_name:
-            result.forecast = _forecast(store, job, tree, run, files)
+            result.forecast = _forecast(store, job, tree, run, files, builder.report)
         if only_if_unclear and not result.unclear:
-            result.complete, result.report = False, ImportReport()
+            result.complete, result.report = (
+                False,
+                ImportReport(remembered=builder.report.remembered),
+            )
             return result
         result.source = source or _source_fields(tree, [one.name for one in files], options)
         deadline = time.monotonic() + seconds
@@ -71,7 +75,12 @@ def preview(
 
 
 def _forecast(
-    store: Store, job: Job, tree: Tree, run: RunRow | None, files: Sequence[Incoming]
+    store: Store,
+    job: Job,
+    tree: Tree,
+    run: RunRow | None,
+    files: Sequence[Incoming],
+    report: ImportReport,
 ) -> Forecast:
     def fresh() -> Iterator[Incoming]:
         """New ones, so that no fingerprint outlives its turn."""
@@ -83,7 +92,12 @@ def _forecast(
         seconds = _FORECAST_SECONDS if job.uploaded else math.inf
         forecast = Forecaster(store, job, tree, run, tokenizers).forecast(fresh(), seconds)
     if job.uploaded:
-        forecast.held_by = runs_holding(store, fresh())
+        # Another run may have read, with a map, the files that no reader recognises.
+        unread = (
+            DetectedFile(n, map_reader(None)) for n in _doubtful(report, []) if n in tree.paths
+        )
+        others = (Incoming(tree, found, job.options, job.id) for found in unread)
+        forecast.held_by = runs_holding(store, chain(fresh(), others))
     return forecast
 
 

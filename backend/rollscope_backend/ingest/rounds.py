@@ -16,6 +16,7 @@ from rollscope.imports import (
 )
 from rollscope.reading import Problem
 from rollscope_backend.ingest.report import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
+from rollscope_backend.ingest.versions.notes import drop_outdated
 from rollscope_backend.readers.registry import readers
 from rollscope_db.queries import jobs, versions
 from rollscope_db.queries.jobs import Job
@@ -78,6 +79,7 @@ def recount(connection: Connection, import_id: str, report: ImportReport) -> Non
         bool(one.details.replaceable) and one.kind != "replaces" for one, *_ in totals
     )
     report.formats = list(formats.values())
+    drop_outdated(report)
 
 
 def list_rounds(store: Store, import_id: str) -> list[Round]:

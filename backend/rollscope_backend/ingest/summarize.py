@@ -1,6 +1,7 @@
 """From a reader's entry to what the store keeps: a summary row and a body."""
 
 import math
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -35,6 +36,7 @@ _TASK_TEXT_CHARS = 400
 # Past this a square overflows, and one value would wipe out every statistic of the run.
 _LARGEST = 1e100
 _LARGEST_COUNT = 2**53
+_UUID = re.compile(rb"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
@@ -99,7 +101,10 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
             item.local_group = label
         else:
             summary.group_key = _group_key(summary, restored.group if restored else None, label)
-            item.has_inferred_group = "group" in episode.inferred
+            if "group" in episode.inferred:
+                item.group_label = "inferred"
+            elif len(label) >= 36 and _UUID.search(label):
+                item.group_label = "unique"
     if restored:
         item.notes, item.exported_as = tuple(restored.notes), restored.id
         item.may_revise = not restored.lacks_media

@@ -6,7 +6,7 @@ from rollscope.errors import ConflictError, NotFoundError
 from rollscope.imports import Import, Undone
 from rollscope_backend.ingest import rounds
 from rollscope_backend.ingest.uploads.staging import uploads_of
-from rollscope_backend.ingest.versions.notes import without_offer
+from rollscope_backend.ingest.versions.notes import drop_outdated
 from rollscope_backend.ingest.versions.sources import settle, sources_of
 from rollscope_backend.ingest.versions.undo import withdraw
 from rollscope_backend.services.imports import get_import
@@ -59,7 +59,8 @@ def replace_earlier(store: Store, import_id: str) -> Import:
                 version.superseded += len(hidden)
                 job.report.superseded += len(hidden)
                 versions.save_version(connection, version)
-        job.report.replaceable, job.report.notes = 0, without_offer(job.report.notes)
+        job.report.replaceable = 0
+        drop_outdated(job.report)
         jobs.set_report(connection, job.id, job.report)
     fill_segments(store, run_id)
     return get_import(store, import_id)

@@ -325,3 +325,23 @@ def test_a_preview_names_the_run_that_holds_the_file(site):
     for rows, holders in ((step(1), ["mine"]), (edited, ["mine"]), (step(1, "third"), [])):
         path = f"imports/{site.stage({'1.jsonl': rows})}/preview?run=new"
         assert site.call("POST", path, json={})["forecast"]["held_by"] == holders
+
+
+def test_a_preview_names_the_run_that_read_the_file_with_a_map(site):
+    rows = [{"said": f"a{n}", "pts": n} for n in range(3)]
+    site.add(rows, run="mine", map={"response": "said", "reward": "pts"})
+    path = f"imports/{site.stage({'a.jsonl': rows})}/preview"
+    assert site.call("POST", f"{path}?run=new", json={})["forecast"]["held_by"] == ["mine"]
+    report = site.call("POST", f"{path}?run=mine", json={})["report"]
+    assert (report["new"], report["remembered"]["map"]["reward"]) == (3, "pts")
+
+
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [("5f0c7a1e-93b2-4d68-8a41-0c9e7d2b6f13", "3.jsonl"), ("task-1", "results.jsonl")],
+    ids=["a UUID", "no step"],
+)
+def test_some_labels_span_files_of_one_name(site, label, name):
+    for folder in ("a", "b"):
+        site.add(group(label, [0, 1], response=folder), f"{folder}/{name}")
+    assert sizes(site) == [4]

@@ -204,7 +204,7 @@ def test_a_corrected_map_replaces_the_earlier_reading_whichever_reader_made_it(s
     corrected = site.add(rows, "3.jsonl", map={"reward": "INFO.pts", "step": "info.at"})
     assert counts(corrected) == (0, 3, 0)
     assert (site.values("reward"), site.values("train_step")) == ([5, 5, 7], [4, 4, 4])
-    site.add(rows, "3.jsonl")
+    site.add(rows, "3.jsonl", reset_options=True)
     assert (site.values("id"), site.values("reward")) == (ids, [1, 1, 1])
 
 

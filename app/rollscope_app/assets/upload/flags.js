@@ -32,16 +32,6 @@ export function isAboutRemembered(note) {
 }
 
 /**
- * Returns the path that the run remembers for each field. An empty path means none.
- * @param {string[]} notes A report's notes.
- * @returns {Record<string, string>}
- */
-export function rememberedMap(notes) {
-  const maps = notes.flatMap(rememberedIn).filter(([flag]) => flag === "map");
-  return Object.fromEntries(maps.map(([, value]) => splitAt(value, "=")));
-}
-
-/**
  * @param {string} text A note, or the cause of a problem.
  * @param {string} [fields] Where the field picker is.
  * @returns {string}

@@ -1,6 +1,5 @@
 // Previews an upload with the fields that the user chose, on top of those that the run remembers.
 
-import { rememberedMap } from "./flags.js";
 import { preview } from "./sending.js";
 
 /**
@@ -28,7 +27,7 @@ export function previewer(job) {
     let remembered = maps.get(key);
     if (!(hasChoices && remembered)) {
       const found = await preview(job, form, onlyIfUnclear);
-      remembered = rememberedMap(found.report.notes);
+      remembered = found.report.remembered?.map ?? {};
       maps.set(key, remembered);
       if (!hasChoices) return { preview: found, remembered, request: form };
     }

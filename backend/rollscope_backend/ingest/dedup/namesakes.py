@@ -56,27 +56,33 @@ def link_replaced(connection: Connection, file: Incoming, version: Version, tree
 
 
 def choose_group_scope(
-    connection: Connection, stream: Stream, file: Incoming, namesakes: list[Version]
+    connection: Connection,
+    stream: Stream,
+    file: Incoming,
+    namesakes: list[Version],
+    step: int | None,
 ) -> None:
     """Decide which other streams its groups may span. Shards of one step get the same scope."""
-    scope = [file_names.family_of(file.name)]
+    scope, rewrites = [file_names.family_of(file.name)], 0
     if namesakes:
         place = file.path or file.name
         rewrites = sum((one.details.path or one.name) == place for one in namesakes)
         # Only the latest namesakes are known, so a large count would stop rising.
         latest = stream.number if rewrites > _MAX_COUNTED else rewrites
         scope += [file_names.folder_of(place), str(latest)]
-    values = {"group_scope": key_of(repr(scope)), "is_apart": bool(namesakes)}
-    streams.update_stream(connection, stream, **values)
+    # With no step, equal labels in two folders may well be trials of one task.
+    is_apart = bool(rewrites or (namesakes and step is not None))
+    streams.update_stream(connection, stream, group_scope=key_of(repr(scope)), is_apart=is_apart)
 
 
 def scope_groups(items: Iterable[Prepared], stream: Stream) -> None:
     if not stream.group_scope:
         return
     keys: dict[int, int] = {}
+    scoped = ("inferred", "given") if stream.is_apart else ("inferred",)
     for item in items:
         key = item.summary.group_key
-        if key and item.local_group is None and (stream.is_apart or item.has_inferred_group):
+        if key and item.local_group is None and item.group_label in scoped:
             if key not in keys:
                 keys[key] = key_of(f"{stream.group_scope}/{key}")
             item.summary.group_key = keys[key]

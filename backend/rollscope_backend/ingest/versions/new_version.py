@@ -42,6 +42,8 @@ class Draft:
     match: Match = field(default_factory=Match)
     is_stored: bool = False
     """It is an earlier attempt's version, or an earlier round's."""
+    attempt: Version | None = None
+    """An earlier attempt's version, whose counts it takes over."""
 
 
 def draft_of(
@@ -106,6 +108,9 @@ def _draft_of_append(connection: Connection, run: RunRow, job: Job, file: Incomi
     now = file.at_same_path(connection, run.id)
     if not (stream and now and now.number == base.number):
         raise ConflictError(f"Another import or an undo changed {file.name} meanwhile. Repeat it.")
+    is_unchanged = file.resumed.rest.offset == file.file.size and not file.resumed.extent.problems
+    if is_unchanged and base.import_id == job.id:
+        return Draft(base, stream, Hashes(), "revises", match=Match(known=base), is_stored=True)
     version.stream, version.follows = base.stream, base.follows
     version.details.records += base.details.records
     draft = Draft(
@@ -134,6 +139,8 @@ def store_draft(connection: Connection, run: RunRow, draft: Draft, file: Incomin
             changes |= {"name": file.name, "name_key": fingerprint.name_key, "group_scope": None}
         if changes:
             streams.update_stream(connection, stream, **changes)
+    if draft.attempt:
+        versions.save_version(connection, draft.attempt)
     versions.add_version(connection, version, draft.hashes)
     save_run(connection, replace(run, next_stream=run.next_stream + 1))
 
@@ -219,6 +226,7 @@ def _take_over(draft: Draft, earlier: list[Version], match: Match) -> None:
         elif own.round == new.round:
             # The earlier attempt's episodes are met again, and still count as this import's.
             new.added, new.revised, new.superseded = own.added, own.revised, own.superseded
+            draft.attempt = replace(own, added=0, revised=0, superseded=0)
         return
 
 

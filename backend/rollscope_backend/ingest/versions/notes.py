@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rollscope.imports import ImportReport
 from rollscope.text import counted
 from rollscope_backend.ingest.dedup import namesakes
 from rollscope_backend.ingest.dedup.incoming import Incoming
@@ -55,20 +56,23 @@ class VersionNotes:
                 self._files[_OLDER] += [file.name] if is_older else []
 
     def add_namesakes(
-        self, file: Incoming, version: Version, found: list[Version], tree: Tree, *, replace: bool
+        self, file: Incoming, draft: Draft, found: list[Version], tree: Tree, *, replace: bool
     ) -> None:
+        version = draft.version
         earlier = namesakes.replaceable(file, version, found, tree)
         # Two known paths that differ are two files.
         unclear = [
             one.stream
             for one in found
-            if one.stream in earlier and (not file.path or one.details.path in (None, file.path))
+            if one.stream in earlier
+            and (not file.path or one.details.path in (None, file.path))
+            and (one.import_id != version.import_id or one.name == file.name)
         ]
         if unclear and not replace:
             version.details.replaceable = unclear
             self.replaceable += 1
             self._files[_AMBIGUOUS].append(file.name)
-        elif found and not (replace and earlier) and not file.fingerprint.is_opaque:
+        elif draft.stream.is_apart and not (replace and earlier):
             self._files[_APART].append(file.name)
 
     def __iter__(self) -> Iterator[str]:
@@ -79,6 +83,8 @@ class VersionNotes:
                 yield template.format(", ".join(names[:_NAMES_SHOWN]) + more)
 
 
-def without_offer(notes: list[str]) -> list[str]:
-    """Drop the note that offers Replace, once that has been chosen."""
-    return [note for note in notes if not note.startswith(_AMBIGUOUS.partition("{}")[0])]
+def drop_outdated(report: ImportReport) -> None:
+    """Drop the notes on what a later Replace or undo has taken back."""
+    counts = {_AMBIGUOUS: report.replaceable, _SUPERSEDED: report.superseded}
+    outdated = tuple(note.partition("{}")[0] for note, count in counts.items() if not count)
+    report.notes = [note for note in report.notes if not note.startswith(outdated)]

@@ -43,11 +43,16 @@ def abandoned_in_file(episodes: Iterable[int], facts: FactsOf) -> set[int]:
     abandoned: set[int] = set()
     for pairs in by_split.values():
         blocks = [(step, [one for _, one in run]) for step, run in groupby(pairs, lambda p: p[0])]
-        rank = {step: place for place, step in enumerate(sorted({step for step, _ in blocks}))}
-        # A job that resumes skips no step. Workers that share a file do.
-        if all(rank[second] - rank[first] <= 1 for (first, _), (second, _) in pairwise(blocks)):
+        if may_have_resumed([step for step, _ in blocks]):
             abandoned.update(_first_attempts(blocks))
     return abandoned
+
+
+def may_have_resumed(steps: Sequence[int]) -> bool:
+    """Tell whether the steps go back, and never skip one, as workers that share a file do."""
+    rank = {step: place for place, step in enumerate(sorted(set(steps)))}
+    moves = {rank[second] - rank[first] for first, second in pairwise(steps)}
+    return bool(moves) and min(moves) < 0 and max(moves) <= 1
 
 
 def _first_attempts(blocks: list[tuple[int, list[int]]]) -> Iterator[int]:

@@ -8,13 +8,14 @@ from rollscope.imports import SkippedFile
 from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import ImportOptions, Problem
 from rollscope_backend.readers.detect import DetectedFile, Detection, FormatDetector
-from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.readers.io.file_tree import Tree, TreeFile
+from rollscope_backend.readers.registry import readers
 from rollscope_db.queries import versions
 from rollscope_db.store import Store
 from rollscope_db.version import Version
 
 # A file that the run has not seen gets the other options from the latest file of its format.
-_OF_ONE_FILE = ("split", "write_position")
+_OF_ONE_FILE = ("split", "write_position", "format")
 
 
 class RememberedOptions:
@@ -46,17 +47,24 @@ class RememberedOptions:
             options = self._given
             if self._by_file and name in tree.paths:
                 options = self._for_file(tree, name, found)
-            if options.map != self._given.map:
-                assert name is not None
-                mapped = FormatDetector(options).detect(tree.file(name))
-                fits = isinstance(mapped, DetectedFile) and mapped.is_mapped
-                found, options = (
-                    (mapped, options) if fits and mapped else (found, replace(options, map=None))
-                )
+            if name and (options.map, options.format) != (self._given.map, self._given.format):
+                found, options = self._detect_again(tree.file(name), found, options)
             if isinstance(found, DetectedFile):
                 given = asdict(self._given)
                 self.used |= {k: v for k, v in asdict(options).items() if v != given[k]}
             yield found, options
+
+    def _detect_again(
+        self, file: TreeFile, found: Detection, options: ImportOptions
+    ) -> tuple[Detection, ImportOptions]:
+        """Use the remembered map and format, if they still fit the file."""
+        if options.format in (None, *readers()):
+            again = FormatDetector(options).detect(file)
+            if isinstance(again, DetectedFile) and (again.is_mapped or not options.map):
+                return again, options
+            if options.format and not options.map and not isinstance(found, DetectedFile):
+                return DetectedFile(file.name, readers()[options.format]), options
+        return found, replace(options, map=self._given.map, format=self._given.format)
 
     def _for_file(self, tree: Tree, name: str, found: Detection) -> ImportOptions:
         usual = found.usual_reader or found.reader if isinstance(found, DetectedFile) else None
@@ -71,10 +79,13 @@ class RememberedOptions:
         missing = {
             key: value
             for key, value in remembered.items()
-            if key not in ("tokenizer", "format") and getattr(self._given, key, "") is None
+            if key != "tokenizer" and getattr(self._given, key, "") is None
         }
+        # A map and a format each choose the reader, so giving one sets the other aside.
         if self._given.format and not isinstance(usual, FieldMapReader):
             missing.pop("map", None)
+        if self._given.map:
+            missing.pop("format", None)
         return replace(self._given, **missing)
 
 

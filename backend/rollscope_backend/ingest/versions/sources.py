@@ -8,7 +8,7 @@ from itertools import groupby
 
 from sqlalchemy import Connection
 
-from rollscope_backend.ingest.versions.redone import Facts
+from rollscope_backend.ingest.versions.redone import Facts, Step, may_have_resumed
 from rollscope_backend.ingest.versions.replay import Replay
 from rollscope_db.prepared_rows import Prepared
 from rollscope_db.queries import streams, versions
@@ -43,8 +43,10 @@ class Source:
         self.versions = versions.versions_with(connection, run_id, stream=numbers)
         self.facts: dict[int, Facts] = {}
         self.superseded: set[int] = set()
+        steps: dict[Step, Step] = {}  # So that equal steps share one object.
         for one in stored_in(connection, run_id, numbers):
-            self.facts[one.number] = Facts((one.split, one.train_step), one.digest)
+            step = one.split, one.train_step
+            self.facts[one.number] = Facts(steps.setdefault(step, step), one.digest)
             if one.is_superseded:
                 self.superseded.add(one.number)
 
@@ -71,18 +73,18 @@ def settle(connection: Connection, run_id: int, numbers: set[int]) -> tuple[list
 class Trend:
     """The steps of the episodes that a version adds, by split."""
 
-    first: dict[str, int] = field(default_factory=dict)
-    last: dict[str, int] = field(default_factory=dict)
-    is_sorted: bool = True
+    steps: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """In file order, without immediate repeats."""
 
     def add(self, items: Iterable[Prepared]) -> None:
-        for (split, step), _ in groupby(
-            (one.summary.split, one.summary.train_step) for one in items
-        ):
-            if step is not None:
-                self.first.setdefault(split, step)
-                self.is_sorted &= step >= self.last.get(split, step)
-                self.last[split] = step
+        places = ((one.summary.split, one.summary.train_step) for one in items)
+        for (split, step), _ in groupby(places):
+            if step is not None and self.steps[split][-1:] != [step]:
+                self.steps[split].append(step)
+
+    @property
+    def is_sorted(self) -> bool:
+        return all(steps == sorted(steps) for steps in self.steps.values())
 
 
 def settle_version(
@@ -90,6 +92,9 @@ def settle_version(
 ) -> list[int]:
     """Apply a finished version, and return the episodes that it supersedes."""
     run_id = version.run_id
+    is_alone = version.stream == version.number and not version.follows
+    if is_alone and not trend.is_sorted and not any(map(may_have_resumed, trend.steps.values())):
+        return []
     if (last_steps := only_adds(connection, version, earlier, trend)) is None:
         (source,) = sources_of(connection, run_id, [version.stream])
         return settle(connection, run_id, source)[0]
@@ -111,16 +116,17 @@ def only_adds(
     is_all_new = version.added == version.size - version.shared and not version.revised
     if not ((is_new or is_append) and is_all_new and trend.is_sorted) or version.kind == "replaces":
         return None
+    last = {split: steps[-1] for split, steps in trend.steps.items()}
     if earlier is None:
-        return None if version.follows else trend.last
+        return None if version.follows else last
     stream = streams.get_stream(connection, version.run_id, earlier.stream)
     if not (saved := stream and stream.last_steps) or saved["version"] != earlier.number:
         return None
     known: dict[str, int] = saved["steps"]
-    for split in trend.first.keys() & known.keys():
-        if trend.first[split] < known[split] + is_new:
+    for split in last.keys() & known.keys():
+        if trend.steps[split][0] < known[split] + is_new:
             return None
-    return known | trend.last
+    return known | last
 
 
 def _keep_last_steps(connection: Connection, version: Version, steps: dict[str, int]) -> None:

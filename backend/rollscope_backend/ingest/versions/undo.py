@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 from sqlalchemy import Connection
 
+from rollscope.errors import ConflictError
 from rollscope.imports import Undone
 from rollscope_backend.ingest.versions.sources import settle, sources_of
 from rollscope_db.columns import Integers, Mask
@@ -15,6 +16,7 @@ from rollscope_db.delete import delete_empty_run, delete_episodes, drop_unused_t
 from rollscope_db.queries import revisions, streams, versions
 from rollscope_db.queries.blocks import drop_unused_blocks
 from rollscope_db.queries.episode_keys import delete_keys
+from rollscope_db.queries.jobs import get_job
 from rollscope_db.queries.notes import count_notes
 from rollscope_db.queries.runs import RunRow, lock_run, save_run
 from rollscope_db.queries.superseded import stored_at, stored_in
@@ -34,6 +36,7 @@ def withdraw(connection: Connection, run: RunRow, gone: Collection[int]) -> tupl
     withdrawn = [one for number, one in every.items() if number in gone]
     theirs = _mask(run, [episodes_of(one, every) for one in longest(withdrawn)])
     touched = {one.stream for one in withdrawn}
+    _refuse_while_read(connection, [one for one in standing.values() if one.stream in touched])
     sources = list(sources_of(connection, run.id, touched))
     _rebase(connection, run.id, every, gone)
     supplied = _mask(run, [one.own for one in standing.values()])
@@ -74,6 +77,15 @@ def forget_version(store: Store, version: Version) -> None:
             streams.delete_streams(connection, run.id, [version.stream])
         if not versions.has_versions(connection, run.id):
             delete_empty_run(connection, run)
+
+
+def _refuse_while_read(connection: Connection, others: list[Version]) -> None:
+    """An unfinished version may rest on one that is about to go."""
+    for import_id in {one.import_id for one in others if one.kind is None}:
+        if get_job(connection, import_id).status == "running":
+            raise ConflictError(
+                f"Import {import_id} is reading a version of these files. Try again later."
+            )
 
 
 def _mask(run: RunRow, numbers: list[Integers]) -> Mask:
