@@ -178,7 +178,8 @@ class Matcher:
             return True
         # The step, split and rank come from the path, of which one name may show less.
         return candidate.head.details.known_as == file.known_by.title and any(
-            file_names.is_tail_of(one.name, name)
+            one.name_key == file.name_key  # An earlier release may have given it another scope.
+            or file_names.is_tail_of(one.name, name)
             or file_names.is_tail_of(name, one.name)
             or (file_names.is_temporary(name) and paths.step_of(name) is None)
             or (one is candidate.head and self._was_renamed(one))
