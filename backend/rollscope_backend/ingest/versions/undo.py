@@ -136,7 +136,11 @@ def _restore_values(
         earliest[version.own] = version.number
     latest = earliest.copy()
     for version in longest(one for one in standing.values() if one.details.may_revise):
-        latest[episodes_of(version, standing)] = version.number
+        numbers = episodes_of(version, standing)
+        latest[numbers] = np.maximum(latest[numbers], _first_reading(version, standing))
+    for number, until, _ in kept:
+        if until in standing:  # A version may change an episode that it does not supply.
+            latest[number] = max(latest[number], until)
     restored: dict[int, int] = {}
     for number, until, _ in kept:
         if until > latest[number]:
@@ -145,6 +149,15 @@ def _restore_values(
     spent = [row for row in kept if not earliest[row[0]] < row[1] <= latest[row[0]]]
     revisions.delete_revisions(connection, run.id, (row[:2] for row in spent))
     return set(restored), blocks | {block for _, _, block in spent}
+
+
+def _first_reading(version: Version, standing: Versions) -> int:
+    """A file that was known, and so not read, vouches for no value that another has set since."""
+    while version.base is not None and version.digest:
+        if standing[version.base].digest != version.digest:
+            break
+        version = standing[version.base]
+    return version.number
 
 
 def _restore_run(connection: Connection, run_id: int, standing: Versions) -> None:
