@@ -65,6 +65,12 @@ class Prepared(Struct, gc=False, array_like=True):
     """Hashes by which it is recognised in other files."""
     exported_as: str = ""
     """The id that it had in the run that was exported."""
+    seeks: tuple[int, ...] | None = None
+    """The keys to look for in other files, if these are not its own."""
+    is_merged: bool = False
+    """It was made of two files' episodes, and the merge chose its group."""
+    is_supplied: bool = True
+    """False for a stored episode that the file changes, but does not hold."""
 
 
 class Packed(Struct, gc=False, array_like=True):

@@ -50,7 +50,8 @@ def find_stored(
     for item in batch if borrowed else ():
         if row := rows.get(borrowed.get(item.summary.identity, -1)):
             found[item.summary.identity] = row
-            item.summary.group_key = row.group_key or item.summary.group_key
+            if not item.is_merged:
+                item.summary.group_key = row.group_key or item.summary.group_key
     return found
 
 
@@ -118,7 +119,9 @@ class StreamWriter:
     ) -> None:
         notes, keys = [], []
         for item in batch:
-            self._version.cover(number := numbers[item.summary.identity])
+            number = numbers[item.summary.identity]
+            if item.is_supplied:
+                self._version.cover(number)
             if item.notes:
                 notes += [imported_note(run, number, note) for note in item.notes]
             if item.keys:
@@ -181,7 +184,7 @@ class StreamWriter:
         )
         save_run(connection, changed_run)
         self._version.added += len(rows)
-        self._version.revised += len(revised)
+        self._version.revised += sum(one.is_supplied for one in items_in(packed)) - len(rows)
         return numbers
 
     def _revise(self, connection: Connection, rows: list[tuple[Stored, tuple[Any, ...]]]) -> None:

@@ -104,6 +104,10 @@ class Entry(Struct):
     """Set for an episode that was stored before, so that nothing is inferred a second time."""
     keys: tuple[bytes, ...] = ()
     """Ids by which other files may hold this same episode. `Reader.merge` decides if they do."""
+    seeks: tuple[bytes, ...] | None = None
+    """The keys to look for in other files, the likeliest first, if these are not its own `keys`."""
+    file: str = ""
+    """For `Reader.merge`, the importer sets this to the name of the file that first gave it."""
 
 
 class File(Protocol):
@@ -221,9 +225,17 @@ class Reader(ABC):
         """Combine two episodes from different files that have one of their `keys` in common.
 
         Return `stored` if it holds all that `new` does, another entry to take its place, or None
-        if they are different episodes. Of `stored`, only the episode and the source are set.
+        if they are different episodes. Change neither: copy one with `msgspec.structs.replace`, and
+        the result is in that one's group. Only their episode, source, line and file are given.
         """
         return stored
+
+    def left_out(self, entry: Entry, shared: Entry) -> Entry | None:
+        """Return a changed copy of an episode that only one of two overlapping files holds.
+
+        `shared` is what `merge` made of an episode that both hold. None leaves `entry` as it is.
+        """
+        return None
 
     def scope(self, file: File) -> str:
         """Return what only the path says about the episodes, such as their training step.

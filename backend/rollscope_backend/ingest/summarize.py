@@ -95,6 +95,8 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
     item = Prepared(summary, task, episode.components, blobs, is_one_record=not entry.identity)
     if entry.keys:
         item.keys = tuple(map(key_of, entry.keys))
+    if entry.seeks is not None:
+        item.seeks = tuple(map(key_of, entry.seeks))
     if episode.group is not None:
         label = episode.group.encode("utf-8", "surrogatepass")
         if entry.local_group:
