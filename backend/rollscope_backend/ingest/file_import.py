@@ -176,6 +176,8 @@ class FileImport:
             report.bytes_read = max(report.bytes_read, bytes_before + batch.position)
             if batch.stopped_early:
                 return
+        for blocks, aliases in shared.left_out():
+            writer.write(blocks, {}, aliases)
 
     def _meet_namesakes(self, draft: Draft, items: list[Prepared]) -> None:
         """Keep its groups apart from other files', unless it is one episode among their kind."""
