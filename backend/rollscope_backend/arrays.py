@@ -1,5 +1,6 @@
 """An episode's arrays: to and from numpy, and stored apart so that opening it stays quick."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ def series_of(
     labels: Sequence[str] = (),
 ) -> Series:
     """The first axis is time. Any further axes are flattened into columns."""
-    table = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    table = values.reshape(len(values), math.prod(values.shape[1:]))
     is_small = np.can_cast(table.dtype, np.float32)
     data = table.astype("<f4" if is_small else "<f8").tobytes()
     rows, width = table.shape
