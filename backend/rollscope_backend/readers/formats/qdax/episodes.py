@@ -1,6 +1,7 @@
 """From a table of steps to episodes."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from rollscope.model import Episode, Outcome, SeriesKind
 from rollscope.reading import Entry, ImportOptions
 from rollscope_backend.readers.formats.qdax.episode_bounds import Piece, pieces_of
+from rollscope_backend.readers.formats.qdax.episode_keys import keys_of
 from rollscope_backend.readers.formats.qdax.lanes import Lanes, lanes_of
 from rollscope_backend.readers.formats.qdax.step_links import Chain
 from rollscope_backend.readers.formats.qdax.steps import FIELDS, Array, Steps
@@ -21,6 +23,8 @@ _SERIES: dict[str, tuple[str, SeriesKind]] = {
     "state_desc": ("descriptor", "descriptor"),
 }
 _WIDEST_SHOWN = 64
+_NO_BEGINNING = "its beginning is taken as lost: "
+_NO_END = "its end is missing: its last step is not done"
 _UNCHAINED = (
     "only at dones, since `next_obs` is not the next `obs` in this order. Check --envs and "
     "--layout; for an emitter's buffer, give --episode-length"
@@ -38,7 +42,10 @@ def entries_of(steps: Steps, path: str, options: ImportOptions) -> Iterator[Entr
     notes = [f"Inferred {name.replace('_', ' ')}: {rule}." for name, rule in steps.inferred.items()]
     fitnesses = _for_each_lane(steps.fitnesses, lanes)
     descriptors = _for_each_lane(steps.descriptors, lanes)
-    for piece in pieces_of(steps, chain, lanes, options.episode_length):
+    pieces = pieces_of(steps, chain, lanes, options.episode_length)
+    # Outside a buffer, equal steps in two files are two rollouts.
+    keyed = keys_of(steps, chain, lanes, pieces) if steps.is_buffer else repeat(((), None))
+    for piece, (keys, seeks) in zip(pieces, keyed, strict=False):
         if fitnesses is not None and np.isneginf(fitnesses[piece.lane]).all():
             continue  # An empty cell of a repertoire, whose steps are zeros.
         episode = _episode(steps, piece)
@@ -58,6 +65,8 @@ def entries_of(steps: Steps, path: str, options: ImportOptions) -> Iterator[Entr
             line=None if steps.lines is None else int(steps.lines[piece.rows[0]]),
             identity=json_bytes([path, int(piece.rows[0])]),
             notes=notes,
+            keys=keys,
+            seeks=seeks,
         )
         notes = []
 
@@ -93,14 +102,23 @@ def _episode(steps: Steps, piece: Piece) -> Episode:
             if field in fields and fields[field].shape[1]
         ],
     )
+    mark_partial(episode, piece.lost_beginning)
+    return episode
+
+
+def mark_partial(episode: Episode, lost_beginning: str | None) -> None:
     missing = []
-    if piece.lost_beginning:
-        missing.append(f"its beginning is taken as lost: {piece.lost_beginning}")
-    if outcome == "unfinished":
-        missing.append("its end is missing: its last step is not done")
+    if lost_beginning:
+        missing.append(_NO_BEGINNING + lost_beginning)
+    if episode.outcome == "unfinished":
+        missing.append(_NO_END)
     if missing:
         episode.partial, episode.inferred["partial"] = True, "; ".join(missing)
-    return episode
+
+
+def lost_beginning_of(episode: Episode) -> str | None:
+    rule = episode.inferred.get("partial", "").removesuffix(f"; {_NO_END}")
+    return rule.removeprefix(_NO_BEGINNING) if rule.startswith(_NO_BEGINNING) else None
 
 
 def _outcome(fields: dict[str, Array], last: int) -> Outcome:

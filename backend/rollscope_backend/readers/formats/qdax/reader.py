@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from rollscope.errors import BadInputError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
-from rollscope_backend.readers.formats.qdax import named_arrays
+from rollscope_backend.readers.formats.qdax import named_arrays, snapshots
 from rollscope_backend.readers.formats.qdax.buffer_matrix import (
     Sizes,
     is_buffer_matrix,
@@ -56,6 +56,9 @@ class QdaxReader(Reader):
 
     def scope(self, file: File) -> str:
         return str(paths.explicit_step_of(file.name))
+
+    def merge(self, stored: Entry, new: Entry) -> Entry | None:
+        return snapshots.merge(stored, new)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         step, split = paths.explicit_step_of(file.name), paths.split_of(file.name)

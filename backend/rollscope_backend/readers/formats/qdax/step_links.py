@@ -15,8 +15,8 @@ class Chain:
 
     def __init__(self, steps: Steps) -> None:
         kind = np.result_type(steps.fields["obs"], steps.fields["next_obs"], np.float32)
-        self.before = _hashes(steps.fields["obs"], kind)
-        self.after = _hashes(steps.fields["next_obs"], kind)
+        self.before = row_hashes(steps.fields["obs"], kind)
+        self.after = row_hashes(steps.fields["next_obs"], kind)
         self.used = steps.used
         self.ends = steps.ends & self.used
         # A step that changes nothing fits anywhere, and one that ends may be followed by anything.
@@ -49,7 +49,7 @@ class Chain:
         return best if best and 4 * support[best] >= informative.size else None
 
 
-def _hashes(table: Array, kind: np.dtype[np.generic]) -> Array:
+def row_hashes(table: Array, kind: np.dtype[np.generic]) -> Array:
     rows, width = table.shape
     weights = np.random.default_rng(0).integers(0, 2**63, width, np.uint64) * np.uint64(2) + 1
     hashes = np.empty(rows, np.uint64)
