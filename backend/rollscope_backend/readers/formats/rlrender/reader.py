@@ -2,7 +2,6 @@
 
 import dataclasses
 import posixpath
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -11,6 +10,7 @@ import xxhash
 from rollscope import wire
 from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader
+from rollscope_backend.readers.formats.rlrender import lone_rollouts
 from rollscope_backend.readers.formats.rlrender.layout import Layout
 from rollscope_backend.readers.formats.rlrender.metadata import (
     Described,
@@ -76,8 +76,10 @@ class RlrenderReader(Reader):
 
     def scope(self, file: File) -> str:
         # A deterministic policy saves the very same rollout under several numbers.
-        number = re.search(r"traj_([0-9]+)\.pt$", file.name)
-        return number[1] if number else ""
+        return lone_rollouts.number_of(file.name)
+
+    def merge(self, stored: Entry, new: Entry) -> Entry | None:
+        return lone_rollouts.merge(stored, new)
 
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         described = described_by(file)
@@ -133,4 +135,6 @@ def _lone_rollout(file: File) -> Iterator[Entry]:
         if steps.episode.frames:
             steps.episode.inferred["fps"] = "rlrender's default, since the sidecar is missing"
         source = {"file": posixpath.basename(file.name), "env": env, "tensors": steps.tensors}
-        yield Entry(steps.episode, wire.encode(source), identity=str(env).encode())
+        entry = Entry(steps.episode, wire.encode(source), identity=str(env).encode())
+        entry.keys, entry.seeks = lone_rollouts.keys_alone(steps.digest, file.name, env)
+        yield entry

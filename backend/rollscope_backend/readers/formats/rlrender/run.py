@@ -11,6 +11,7 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.model import Episode, FrameStream
 from rollscope.reading import Entry, File, Problem
 from rollscope_backend.arrays import values_of
+from rollscope_backend.readers.formats.rlrender import lone_rollouts
 from rollscope_backend.readers.formats.rlrender.cameras import Cameras
 from rollscope_backend.readers.formats.rlrender.layout import Layout
 from rollscope_backend.readers.formats.rlrender.metadata import Described, Trajectory
@@ -154,9 +155,14 @@ class Run:
         episode.info = {name: str(value) for name, value in info.items() if value is not None}
         run = {k: v for k, v in self._described.fields.items() if k != "trajectories"}
         source = {"trajectory": record, "env_in_batch": env, "tensors": steps.tensors, "run": run}
-        return Entry(
+        entry = Entry(
             episode, wire.encode(source), identity=f"{trajectory.index}/{env or 0}".encode()
         )
+        if steps.digest:
+            entry.keys, entry.seeks = lone_rollouts.keys_in_run(
+                steps.digest, trajectory.index, env or 0
+            )
+        return entry
 
 
 def pixel_streams(file: File, steps: Steps, fps: float) -> list[FrameStream]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import xxhash
 
 from rollscope.errors import BadInputError
 from rollscope.model import Episode, SeriesKind
@@ -29,6 +30,8 @@ class Steps:
     """Each one's type and shape, for the source view."""
     pixels: dict[str, tuple[int, Array]]
     """The first turn and the pictures, by key."""
+    digest: str = ""
+    """A hash of its tensors without the pictures, which an npz keeps and a `.pt` does not."""
 
 
 def steps_of(tensors: Mapping[str, Array], keys: Keys) -> list[Steps]:
@@ -82,6 +85,11 @@ def _episode(tensors: dict[str, Array], keys: Keys, turns: int) -> Steps:
                 steps.pixels[name] = first_turn, images
             elif is_plottable(values):
                 episode.series.append(series_of(name, kind, values, first_turn))
+    digest = xxhash.xxh3_128()
+    for name in sorted(tensors):
+        if name.removeprefix(_NEXT) not in steps.pixels:
+            digest.update(tensors[name].tobytes())
+    steps.digest = digest.hexdigest()
     return steps
 
 
