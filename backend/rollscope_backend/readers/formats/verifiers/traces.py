@@ -8,7 +8,7 @@ from typing import Any
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import POLICY_ROLE, Episode, Message, Outcome, Split
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
-from rollscope_backend.readers.formats.verifiers import trees
+from rollscope_backend.readers.formats.verifiers import effective_traces, trees
 from rollscope_backend.readers.formats.verifiers.results import ESTIMATOR, error_text
 from rollscope_backend.readers.toolkit import chat, fields, group_rules, paths
 from rollscope_backend.readers.toolkit.images import ImageLoader
@@ -37,7 +37,15 @@ class TracesReader(Reader):
 
     def scope(self, file: File) -> str:
         is_stated = any(_work(row).get("step") is not None for row in file.sample)
-        return "" if is_stated else str(paths.explicit_step_of(file.name))
+        step = "" if is_stated else str(paths.explicit_step_of(file.name))
+        # Its lines may be the very lines of `all/`, but it is no version of that file.
+        return f"{step} effective" if effective_traces.subset_of(file.name) == "effective" else step
+
+    def merge(self, stored: Entry, new: Entry) -> Entry | None:
+        return effective_traces.merge(stored, new)
+
+    def left_out(self, entry: Entry, shared: Entry) -> Entry | None:
+        return effective_traces.left_out(entry, shared)
 
     def reads_records_alone(self, file: File, options: ImportOptions) -> bool:
         return not any(self.companions(file))
@@ -111,6 +119,7 @@ def _entries(
             identity=record.raw + b"/%d" % index if index else None,
             grouping=episode.inferred.get("group", _BY_ID),
             local_group="group" in episode.inferred and episode.train_step is None,
+            keys=effective_traces.keys_of(episode, trace.get("id"), _work(row).get("id")),
         )
 
 
