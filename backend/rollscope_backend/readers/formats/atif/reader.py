@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rollscope.errors import BadInputError
 from rollscope.model import Episode
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
+from rollscope_backend.readers.formats.atif import split_trials
 from rollscope_backend.readers.formats.atif.episodes import add_result, episode_of
 from rollscope_backend.readers.formats.atif.trials import (
     MAIN,
@@ -57,6 +58,9 @@ class AtifReader(Reader):
         end = [{"result": trial.result.fields.get("id")}] if trial.result else []
         return [fields.json_bytes(mark) for mark in (name, *said, *end)]
 
+    def merge(self, stored: Entry, new: Entry) -> Entry | None:
+        return split_trials.merge(stored, new)
+
     def read(self, file: File, options: ImportOptions) -> Iterator[Entry | Problem]:
         base = posixpath.basename(file.name)
         main = find(file, MAIN) if base.startswith("trajectory.") else None
@@ -75,7 +79,8 @@ class AtifReader(Reader):
                 _finish(episode, file, trial, options)
             paths.infer_step(episode, step)
             paths.infer_split(episode, split)
-            return Entry(episode, record.raw, grouping=episode.inferred.get("group"))
+            keys = split_trials.keys_of(file.name, episode) if is_document(file) else ()
+            return Entry(episode, record.raw, grouping=episode.inferred.get("group"), keys=keys)
 
         others = [*trial.continuations, *trial.subagents, *filter(None, [trial.result])]
         for item in convert_with_images(file, convert):
