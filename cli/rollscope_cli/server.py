@@ -79,6 +79,8 @@ def run_server(
         threading.Thread(target=keep_clearing, args=[store, settings], daemon=True).start()
         if open_browser and _has_display():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        # Uvicorn raises the signal again once it has stopped, and the store must still be closed.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

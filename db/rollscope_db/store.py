@@ -2,12 +2,13 @@
 
 import copy
 import sqlite3
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, exc, func, select
+from sqlalchemy import URL, Connection, Engine, exc, func, select
 
 from rollscope.errors import UnavailableError
 from rollscope_db.blobs import ownership
@@ -15,6 +16,7 @@ from rollscope_db.blobs.base import Blobs
 from rollscope_db.blobs.local import FolderBlobs
 from rollscope_db.engine import BUSY_SECONDS, engine_for, read_only_engine, set_up_file, url_of
 from rollscope_db.errors import OutageError
+from rollscope_db.host_lease import HostLease
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
 _TRANSIENT = (
@@ -42,6 +44,9 @@ class Store:
         self.blobs: Blobs = blobs or FolderBlobs(data / "blobs")
         self._engine = engine_for(url_of(data, database_url))
         self._is_sqlite = self._engine.dialect.name == "sqlite"
+        self._lease = HostLease(Path(str(self.url.database))) if self._is_sqlite else None
+        # Also run at exit. It follows the engine, which the copies of `with_label` share.
+        self._close = weakref.finalize(self._engine, _close, weakref.ref(self._engine), self._lease)
         self._label: str | None = None
         self._before_commit: Callable[[Connection], None] | None = None
         # Only errors during opening point at the setting.
@@ -69,7 +74,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view. Keep it short: a long reader makes SQLite's log grow."""
-        with self._translate_errors(), self._engine.connect() as connection:
+        with self._guarded(), self._engine.connect() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -82,7 +87,7 @@ class Store:
 
         Without `flush`, SQLite leaves the wait for the disk to the next commit that has it.
         """
-        with self._translate_errors(), self._engine.begin() as connection:
+        with self._guarded(), self._engine.begin() as connection:
             if self._is_sqlite:
                 # With NORMAL, a power cut can undo the latest commits.
                 connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
@@ -93,6 +98,7 @@ class Store:
             yield connection
             if self._before_commit:
                 self._before_commit(connection)
+            self._confirm_lease()
 
     @contextmanager
     def rehearsing(self) -> Iterator[Connection]:
@@ -104,7 +110,7 @@ class Store:
     def checkpoint(self) -> None:
         """After a large write, flush SQLite's log to the database file and give back free pages."""
         if self._is_sqlite:
-            with self._translate_errors(), self._engine.connect() as connection:
+            with self._guarded(), self._engine.connect() as connection:
                 driver: Any = connection.connection.driver_connection
                 # Wait only briefly: a checkpoint that waits for a reader blocks all writers.
                 driver.execute("PRAGMA busy_timeout = 500")
@@ -114,18 +120,23 @@ class Store:
                 driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
+        self._close()
         self._engine.dispose()
+
+    def _confirm_lease(self) -> None:
+        if self._lease:
+            self._lease.confirm()
 
     def _prepare(self) -> None:
         if self._is_sqlite and Path(f"{self.url.database}-wal").exists():
             # Closing a connection that can write would fold a newer release's log into its file.
-            with self._translate_errors(), read_only_engine(self.url).connect() as connection:
+            with self._guarded(), read_only_engine(self.url).connect() as connection:
                 is_up_to_date(connection)
         with self.reading() as connection:
             if is_up_to_date(connection):
                 return
         if self._is_sqlite:
-            with self._translate_errors(), self._engine.connect() as connection:
+            with self._guarded(), self._engine.connect() as connection:
                 set_up_file(connection.connection.driver_connection)
         with self.writing() as connection:
             bring_up_to_date(connection)
@@ -142,7 +153,9 @@ class Store:
             self.blobs.database = ownership.database_id(connection)
 
     @contextmanager
-    def _translate_errors(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[None]:
+        """Check that this host may still use the database, and put the driver's errors in words."""
+        self._confirm_lease()
         try:
             yield
         except (exc.DatabaseError, sqlite3.DatabaseError, *_TRANSIENT) as error:
@@ -153,3 +166,10 @@ class Store:
             place = url.database if self._is_sqlite else url.set(query={}).render_as_string()
             kind = OutageError if isinstance(error, _TRANSIENT) else UnavailableError
             raise kind(f"The store at {place} cannot be used: {cause}{self._advice}") from error
+
+
+def _close(reference: "weakref.ref[Engine]", lease: HostLease | None) -> None:
+    if engine := reference():
+        engine.dispose()  # First, since SQLite's last connection writes as it closes.
+    if lease:
+        lease.release()

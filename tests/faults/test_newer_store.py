@@ -7,8 +7,12 @@ from rollscope_db.schema import VERSION_TABLE
 
 
 def state(machine):
-    """Every file but SQLite's shared memory, and each row with the transaction that wrote it."""
-    paths = (path for path in machine.data.rglob("*") if not path.name.endswith("-shm"))
+    """Every file but those of open connections, and each row with the transaction that wrote it."""
+    paths = (
+        path
+        for path in machine.data.rglob("*")
+        if not (path.name.endswith("-shm") or path.parent.name.endswith("-hosts"))
+    )
     found = {path: path.is_file() and path.read_bytes() for path in paths}
     if url := machine.settings.database_url:
         with psycopg.connect(url) as connection:
