@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -56,8 +57,10 @@ def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]
         raise OperationalError("COPY", None, error) from error
 
 
-def in_chunks(values: Iterable[T], size: int = 5000) -> Iterator[Sequence[T]]:
+def in_chunks(values: Iterable[T], size: int | None = None) -> Iterator[Sequence[T]]:
     """Yield chunks small enough for one IN list."""
+    # Before 3.32, SQLite takes 999 parameters in a statement.
+    size = size or (5000 if sqlite3.sqlite_version_info >= (3, 32) else 900)
     remaining = iter(values)
     while chunk := list(itertools.islice(remaining, size)):
         yield chunk

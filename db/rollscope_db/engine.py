@@ -12,6 +12,8 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, event, exc, make_ur
 from rollscope.errors import UnavailableError
 
 BUSY_SECONDS = 120
+OLDEST_SQLITE = (3, 24)
+"""The first with ON CONFLICT DO NOTHING. RETURNING came in 3.35, so no statement may use it."""
 # Without them, a connection to a machine that has vanished hangs for hours.
 _KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 
@@ -38,6 +40,14 @@ def engine_for(url: URL) -> Engine:
     if url.drivername != "sqlite":
         arguments = {"connect_timeout": 10, "client_encoding": "utf8", **_KEEPALIVES}
         return create_engine(url, pool_pre_ping=True, max_overflow=20, connect_args=arguments)
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        found, oldest = (
+            ".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, OLDEST_SQLITE)
+        )
+        raise UnavailableError(
+            f"This Python uses SQLite {found}, and Rollscope needs {oldest} or later. Use a Python "
+            "from conda-forge or uv, which brings its own, or PostgreSQL (ROLLSCOPE_DATABASE_URL)."
+        )
     engine = create_engine(url, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS})
 
     @event.listens_for(engine, "connect")

@@ -53,7 +53,8 @@ def token_hashed(connection: Connection, digest: str) -> TokenRow | None:
 
 
 def delete_token(connection: Connection, name: str) -> bool:
-    digest = connection.scalar(delete(tokens).where(tokens.c.name == name).returning(tokens.c.hash))
+    digest = connection.scalar(select(tokens.c.hash).where(tokens.c.name == name).with_for_update())
+    connection.execute(delete(tokens).where(tokens.c.hash == digest))
     for table in (sessions, shares):
         connection.execute(delete(table).where(table.c.token == digest))
     return digest is not None
