@@ -17,6 +17,11 @@ class RunChange:
     description: str | None = None
     estimator: Estimator | Literal["producer"] | None = None
     """`producer` goes back to the formula of the trainer that wrote the files."""
+    old_name: str | None = None
+    old_description: str | None = None
+    old_estimator: Estimator | None = None
+    """The `old_` fields are optional: what the caller last saw. If one has since become a value
+    other than the new one, the whole change is refused."""
 
 
 class Run(Struct, kw_only=True):

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from rollscope.errors import InvalidRequestError
+from rollscope.errors import ConflictError, InvalidRequestError
 from rollscope.model import Estimator, Split
 from rollscope.overview import Overview
 from rollscope.runs import Arrivals, Run, RunChange
@@ -79,7 +79,7 @@ def run_overview(cache: RunCache, run: RunRow, split: Split | None) -> Overview:
 
 def change_run(cache: RunCache, run: RunRow, change: RunChange) -> Run:
     with cache.store.writing() as connection:
-        run = runs.lock_run(connection, run.id)
+        run = before = runs.lock_run(connection, run.id)
         if change.name is not None:
             run = replace(run, name=checked_name(change.name))
         if change.description is not None:
@@ -91,8 +91,17 @@ def change_run(cache: RunCache, run: RunRow, change: RunChange) -> Run:
         if change.estimator is not None:
             chosen = None if change.estimator == "producer" else _checked(change.estimator)
             run = replace(run, chosen_estimator=chosen)
+        _check_old_values(change, before, run)
         runs.save_run(connection, run)
     return describe_run(cache, run)
+
+
+def _check_old_values(change: RunChange, before: RunRow, after: RunRow) -> None:
+    for field in "name", "description", "estimator":
+        old, stored = getattr(change, f"old_{field}"), getattr(before, field)
+        is_already_done = getattr(change, field) is not None and getattr(after, field) == stored
+        if old is not None and old != stored and not is_already_done:
+            raise ConflictError(f"Someone else has changed the run's {field}. Nothing was saved.")
 
 
 def _checked(estimator: Estimator) -> Estimator:

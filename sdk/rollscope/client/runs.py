@@ -20,9 +20,12 @@ class RunCalls(Calls):
     def change_run(self, run: str, change: RunChange) -> Run:
         """Change a run's name, description or advantage estimator, and return the run.
 
-        Raises ConflictError if another run has the new name.
+        Raises ConflictError if another run has the new name, or if the run no longer has a value
+        that `change` gives as old.
         """
-        return self._call(Run, "PATCH", self._run_path(run), change)
+        # A server of an earlier release refuses fields that it does not know.
+        given = {name: value for name, value in vars(change).items() if value is not None}
+        return self._call(Run, "PATCH", self._run_path(run), given)
 
     def delete_run(self, run: str) -> None:
         """Delete a run with its episodes and notes, permanently. Its source files are untouched."""

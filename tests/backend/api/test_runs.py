@@ -67,3 +67,21 @@ def test_every_sample_has_its_producers_advantages_and_opens(site):
             if "advantage" in want:
                 tolerance = want.get("tolerance", 1e-4)
                 assert got["advantage"] == pytest.approx(want["advantage"], abs=tolerance), path
+
+
+@pytest.mark.parametrize(
+    ("field", "theirs", "mine"),
+    [
+        ("name", "theirs", "mine"),
+        ("description", "theirs", "mine"),
+        ("estimator", {"kind": "rloo"}, {"kind": "max_rl"}),
+    ],
+)
+def test_change_from_a_value_that_is_gone_is_refused_whole(site, field, theirs, mine):
+    path = f"runs/{site.add(numbered(1)).run_id}"
+    old = {f"old_{field}": site.get(path)[field]}
+    stored = site.call("PATCH", path, json={field: theirs} | old)
+    refusal = site.call("PATCH", path, 409, json={"description": "too", field: mine} | old)
+    assert f"changed the run's {field}" in refusal["detail"]
+    assert site.get(path) == stored
+    assert site.call("PATCH", path, json={field: theirs} | old) == stored
