@@ -12,6 +12,7 @@ import httpx
 
 from rollscope.client import Client
 from rollscope.client.imports import Paths, as_paths
+from rollscope.disk import writing_to
 from rollscope.exports import ExportQuery
 from rollscope.imports import Forecast, Import, NewImport, Progress
 from rollscope.listing import Listing, list_files
@@ -76,7 +77,7 @@ class LocalClient(Client):
         from rollscope_backend.services.export.download import export
 
         chunks = export(self._cache, self._cache.run(run), query, self._settings.data).chunks
-        with Path(out).open("wb") as file:
+        with writing_to(out), Path(out).open("wb") as file:
             file.writelines(chunks)
 
     def render(self, query: RenderQuery, out: str | Path) -> str:

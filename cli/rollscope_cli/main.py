@@ -17,6 +17,7 @@ def main() -> None:
 
 def _run() -> None:
     # Imported here, so that `main` also catches a Ctrl-C while they load.
+    from rollscope.disk import writing_to
     from rollscope.errors import RollscopeError
     from rollscope_cli.command_table import app
     from rollscope_cli.terminal import say
@@ -24,6 +25,9 @@ def _run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A cluster's locale or a Windows pipe may be unable to encode the policy's text.
         sys.stdout.reconfigure(errors="backslashreplace")
+        raw = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        if isinstance(raw, io.FileIO):  # It may be redirected to a disk that fills.
+            raw.write = writing_to("standard output")(raw.write)  # type: ignore[method-assign]
     try:
         try:
             app()

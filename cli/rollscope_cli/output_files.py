@@ -7,13 +7,21 @@ from pathlib import Path
 
 from rollscope.errors import ConflictError
 
+_PREFIX = ".rollscope-"
+
 
 @contextmanager
 def draft_for(out: Path) -> Iterator[Path]:
     """Yield a temporary path on the same file system as `out`, so that renaming it is atomic."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".rollscope-", dir=nearest) as scratch:
-        yield Path(scratch, "draft")
+    try:
+        with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=nearest) as scratch:
+            yield Path(scratch, "draft")
+    except OSError as error:
+        # The user knows `out`, and the draft is gone by now.
+        if error.errno and (error.filename is None or _PREFIX in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(out)) from error
+        raise
 
 
 def check_free(out: Path, overwrite: bool, *, as_folder: bool = False) -> None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from rollscope.disk import writing_to
+
 
 @contextmanager
 def atomic_write(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
@@ -14,7 +16,10 @@ def atomic_write(path: Path, draft: Path | None = None) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft or path.with_name(f".{secrets.token_hex(8)}")
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with (
+            writing_to(path),
+            open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+        ):
             yield file
             file.flush()
             os.fsync(file.fileno())

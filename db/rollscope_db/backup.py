@@ -15,6 +15,7 @@ from typing import Any
 
 from sqlalchemy import URL, func, select
 
+from rollscope.disk import writing_to
 from rollscope.errors import ConflictError, NotFoundError, UnavailableError
 from rollscope_db.atomic_files import sync_folder
 from rollscope_db.blobs.base import Blobs
@@ -47,7 +48,7 @@ def back_up(store: Store, folder: Path) -> Backup:
             used = _copy_sqlite(store, draft) if is_sqlite else _dump_postgresql(store, draft)
             before, lost = lost, _copy_blobs(store.blobs, copies, used)
             if set(lost) <= set(before):  # Missing twice in a row means lost, not just deleted.
-                with draft.open("rb+") as file:
+                with writing_to(database), draft.open("rb+") as file:
                     os.fsync(file.fileno())
                 draft.replace(database)
                 sync_folder(folder)

@@ -1,6 +1,9 @@
 """Video through torchcodec. Importing this takes seconds and 300 MB, so use `load_engine`."""
 
+import errno
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -49,10 +52,22 @@ class TorchcodecEngine:
             preset=PRESET,
             extra_options={"x264-params": X264_PARAMS, "movflags": "+faststart"},
         )
-        with encoder.open_file(out.absolute()):
+        with _full_disk_as_os_error(out), encoder.open_file(out.absolute()):
             for frame in chain([first], even):
                 planes = np.ascontiguousarray(frame.transpose(2, 0, 1))
                 stream.add_frames(torch.from_numpy(planes[None]))
+
+
+@contextmanager
+def _full_disk_as_os_error(out: Path) -> Iterator[None]:
+    """torchcodec gives only the text of FFmpeg's error."""
+    try:
+        yield
+    except RuntimeError as error:
+        for code in errno.ENOSPC, errno.EDQUOT:
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(out)) from error
+        raise
 
 
 def _decoder(path: Path) -> VideoDecoder | None:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import httpx
 
 from rollscope import wire
+from rollscope.disk import writing_to
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError, error_for
 
 T = TypeVar("T")
@@ -122,7 +123,7 @@ class Transport:
             if not response.is_success:
                 response.read()
                 raise self._error(response)
-            with out.open("wb") as file:
+            with writing_to(out), out.open("wb") as file:
                 file.writelines(response.iter_bytes())
             return str(response.headers.get("Content-Type", ""))
 

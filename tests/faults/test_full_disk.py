@@ -23,6 +23,7 @@ def fails_in_words(machine, corpus, *causes, **limits):
     process = machine.start("import", corpus, "--run", "run", **limits)
     assert process.wait() == 2, process.output
     assert any(cause in process.output for cause in causes), process.output
+    return process.output
 
 
 def recovers(machine, corpus, clean):
@@ -38,7 +39,7 @@ def test_data_folder_that_fills_during_an_import(disk, new_machine, database_url
     machine.add(corpus / "0.jsonl")
     for room in 0, 120_000:
         disk.fill(leaving=room)
-        fails_in_words(machine, corpus, "No space left", "disk is full")
+        assert str(machine.data) in fails_in_words(machine, corpus, "No space left", "disk is full")
         assert machine.local.run("run").episodes >= PER_STEP
     disk.free()
     recovers(machine, corpus, clean)
@@ -96,6 +97,7 @@ def test_upload_goes_on_once_there_is_room(
     assert machine.api.import_paths([corpus], NewImport("run")).status == "done"
     (refusal,) = refusals
     assert "No space left" in refusal or "disk is full" in refusal
+    assert str(machine.data) in refusal
     assert contents(machine.api) == clean
 
 
@@ -110,7 +112,9 @@ def test_finished_upload_waits_until_its_worker_has_room(
     job = machine.queue(tmp_path / "packed" if packed else corpus)
     disk.fill(leaving=100_000)
     worker = machine.start("worker")
-    assert "No space left" in until(lambda: machine.local.get_import(job).report.error)
+    error = until(lambda: machine.local.get_import(job).report.error)
+    assert "No space left" in error
+    assert str(machine.data / ("unpacked" if packed else "blobs")) in error
     disk.free()
     done = machine.finished(job)
     assert (done.status, done.report.new, done.report.error) == ("done", EPISODES, None)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from starlette.requests import ClientDisconnect
 
 import rollscope
+from rollscope.disk import cause_and_path
 from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableError
 from rollscope_backend.api import routes
 from rollscope_backend.api.auth.permissions import authorise
@@ -18,6 +19,7 @@ from rollscope_backend.api.responses import Reply, reply_schemas, returns
 from rollscope_backend.services.media.render_queue import RenderQueue
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
+from rollscope_db.errors import is_outage
 
 _ROUTERS = [
     import_module(module.name).router
@@ -69,6 +71,8 @@ async def _error_response(_request: Request, error: Exception) -> Reply:
         error = InvalidRequestError("; ".join(problems))
     elif isinstance(error, ClientDisconnect):
         error = InvalidRequestError("The upload was cut off. Resume it.")
+    elif isinstance(error, OSError) and is_outage(error):
+        error = UnavailableError(f"The disk is full ({cause_and_path(error)}).")
     elif isinstance(error, OSError):
         error = UnavailableError(f"The data folder cannot be used: {error.strerror}.")
     elif not isinstance(error, RollscopeError):

@@ -1,6 +1,10 @@
 """Turning an exception into a `Problem` for the import report."""
 
-from rollscope.errors import RollscopeError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rollscope.disk import cause_and_path
+from rollscope.errors import LimitError, RollscopeError
 from rollscope.reading import Problem, Reader
 from rollscope_db.errors import is_outage
 
@@ -9,12 +13,30 @@ class DiskFullProblem(Problem, frozen=True):
     """The file is not at fault, so a worker keeps it and tries again."""
 
 
+class LimitAtLineError(LimitError):
+    """A limit on the whole file, which ends its reading at `line`."""
+
+    line: int | None = None
+
+
+@contextmanager
+def limits_placed_at(line: Callable[[], int]) -> Iterator[None]:
+    try:
+        yield
+    except LimitError as error:
+        placed = LimitAtLineError(f"{error} The rest of the file was not read.")
+        placed.line = line()
+        raise placed from None
+
+
 def problem_from(error: RollscopeError | OSError, file: str | None = None) -> Problem:
-    """Leave out the path that an OSError holds, which may be of a scratch folder."""
+    """An OSError's path may be in a scratch folder, so it is given only for a full disk."""
     if not isinstance(error, OSError):
-        return Problem(str(error), file=file)
-    kind = DiskFullProblem if is_outage(error) else Problem
-    return kind(error.strerror or str(error), file=file)
+        line = error.line if isinstance(error, LimitAtLineError) else None
+        return Problem(str(error), line, file)
+    if is_outage(error):
+        return DiskFullProblem(cause_and_path(error), file=file)
+    return Problem(error.strerror or str(error), file=file)
 
 
 def reader_problem(reader: Reader, error: Exception, consequence: str) -> Problem:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import rollscope
+from rollscope.disk import writing_to
 from rollscope.imports import NewImport
 from rollscope.runs import RunChange
 from rollscope.text import counted
@@ -122,7 +123,8 @@ def _add_demo_runs(client: "rollscope.Client") -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 folder = Path(scratch) / run.name
                 folder.mkdir()
-                run.write(folder)
+                with writing_to(folder):
+                    run.write(folder)
                 request = NewImport(run.name, source="scripted demo data")
                 done = client.import_paths([folder], request)
             client.change_run(run.name, RunChange(description=run.description))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from rollscope.disk import writing_to
 from rollscope.errors import NotFoundError
 from rollscope_db.atomic_files import atomic_write, sync_folder
 from rollscope_db.blobs.base import OWNER, PENDING, blob_key, blobs_in, new_note, notes_among
@@ -56,7 +57,8 @@ class FolderBlobs:
     def note_pending(self, blobs: Collection[str]) -> str:
         note = new_note()
         self._notes.mkdir(parents=True, exist_ok=True)
-        (self._notes / note).write_text("\n".join(blobs))
+        with writing_to(self._notes / note):
+            (self._notes / note).write_text("\n".join(blobs))
         return note
 
     def pending(self) -> list[str]:

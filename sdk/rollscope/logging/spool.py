@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from rollscope.disk import writing_to
+
 # A batch is named LOGGER-NUMBER. Its suffix says that it waits for its own logger, was released
 # for any logger to send, or was rejected by the server.
 _WAITING, _RELEASED, _REJECTED = ".zip", ".left", ".refused"
@@ -31,7 +33,8 @@ class Spool:
             raise OSError(f"the spool {self.folder} is at its limit of {self._limit / 1e6:g} MB")
         draft = self.folder / f"{logger}-{number:09}.draft"
         try:
-            draft.write_bytes(content)
+            with writing_to(draft):
+                draft.write_bytes(content)
             draft.replace(draft.with_suffix(_WAITING))
         finally:
             draft.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from rollscope.batches import Receipt
 from rollscope.imports import Format, Import, NewImport, Round, Undone, Upload
+from rollscope.disk import writing_to
 from rollscope.previews import Preview
 from rollscope_backend.api.dependencies import Offset, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import (
@@ -156,7 +157,7 @@ async def post_batch(request: Request, cache: TheRunCache, settings: TheSettings
     with tempfile.TemporaryDirectory(prefix="rollscope-batch-") as folder:
         archive, scratch = Path(folder) / "batch.zip", Path(folder) / "unpacked"
         scratch.mkdir()
-        with archive.open("wb") as file:
+        with writing_to(archive), archive.open("wb") as file:
             async for data in request.stream():
                 await run_in_threadpool(file.write, data)
                 if file.tell() > settings.max_document_mb * MB:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rollscope import wire
 from rollscope.batches import JOINED, MANIFEST, Batch, Item
+from rollscope.disk import writing_to
 from rollscope.errors import BadInputError
 from rollscope.imports import SkippedFile
 from rollscope.model import FrameStream
@@ -43,7 +44,8 @@ def _separate(tree: Tree, sizes: dict[str, int]) -> None:
     with path.open("rb") as joined:
         for number, (name, size) in enumerate(sizes.items()):
             own = tree.paths[f"{ARCHIVE}/{name}"] = path.with_name(f"{path.name}-{number}")
-            own.write_bytes(joined.read(size))
+            with writing_to(own):
+                own.write_bytes(joined.read(size))
 
 
 def reader_of(tree: Tree, item: Item, detector: FormatDetector) -> Reader | None:

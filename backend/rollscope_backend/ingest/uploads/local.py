@@ -6,7 +6,9 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from rollscope.disk import writing_to
 from rollscope_db.atomic_files import atomic_write, sync_folder
 
 
@@ -49,10 +51,15 @@ class FolderUploads:
 class _SyncedFile(io.BufferedWriter):
     """A piece is acknowledged once it is closed, so it must be on disk by then."""
 
+    def write(self, data: Any, /) -> int:
+        with writing_to(self.name):
+            return super().write(data)
+
     def close(self) -> None:
-        try:
-            if not self.closed:
-                self.flush()
-                os.fsync(self.fileno())
-        finally:
-            super().close()
+        with writing_to(self.name):
+            try:
+                if not self.closed:
+                    self.flush()
+                    os.fsync(self.fileno())
+            finally:
+                super().close()

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from rollscope.disk import writing_to
 from rollscope.errors import ConflictError
 from rollscope_db.blobs.s3_client import Bucket, concurrently
 
@@ -54,7 +55,7 @@ class BucketUploads:
         def join(folder: str) -> tuple[str, Path]:
             name = json.loads(b"".join(self._bucket.read(f"{folder}/{_NAME}")))
             path = target / f"{folder.rpartition('/')[2]}.data"
-            with path.open("wb") as file:
+            with writing_to(path), path.open("wb") as file:
                 for piece in _pieces(files[folder]):
                     if piece.start > file.tell():
                         raise ConflictError(
@@ -78,17 +79,19 @@ class _Draft:
         self._bucket = bucket
         self._folder = folder
         self._start = start
+        self._spool = spool
         # It has no name, so a killed server leaves nothing behind. `close` closes it.
         self._file = tempfile.TemporaryFile(dir=spool)  # noqa: SIM115
 
     def write(self, data: bytes, /) -> int:
-        return self._file.write(data)
+        with writing_to(self._spool):
+            return self._file.write(data)
 
     def tell(self) -> int:
         return self._start + self._file.tell()
 
     def close(self) -> None:
-        with self._file as file:
+        with writing_to(self._spool), self._file as file:
             key = f"{self._folder}/{self._start}-{self.tell()}"
             file.seek(0)
             self._bucket.write(key, file)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
+from rollscope.disk import writing_to
 from rollscope.errors import BadInputError
 from rollscope.reading import Problem
 from rollscope.wire import printable
@@ -121,7 +122,7 @@ class Unpacker:
 
     def _save(self, chunks: Iterator[bytes], folder: Path) -> Path:
         path = folder / str(self._files)
-        with path.open("wb") as out:
+        with writing_to(path), path.open("wb") as out:
             out.writelines(chunks)
         return path
 

@@ -12,6 +12,7 @@ import zstandard
 from msgspec import Struct
 
 from rollscope import wire
+from rollscope.disk import writing_to
 from rollscope.errors import ConflictError
 from rollscope.exports import ExportedNote
 from rollscope.model import Episode
@@ -67,7 +68,7 @@ class EpisodeLoader:
         spans = np.empty((len(rows), 2), np.int64)
         packer, unpacker = zstandard.ZstdCompressor(1), zstandard.ZstdDecompressor()
         self._scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=self._scratch) as temp_file:
+        with writing_to(self._scratch), tempfile.TemporaryFile(dir=self._scratch) as temp_file:
             for place, one in zip(order, self._read_in_order(rows[order]), strict=True):
                 spans[place] = (
                     temp_file.tell(),

@@ -18,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+from rollscope.disk import cause_and_path
 from rollscope.errors import LimitError, RollscopeError, UnavailableError
 from rollscope_backend.processes import lower_priority, python, take_standard_output
 
@@ -149,7 +150,7 @@ def _run_job(job: Callable[[], object], results: IO[bytes]) -> None:
     except RollscopeError as error:
         result = error
     except OSError as error:
-        result = UnavailableError(f"The result cannot be written ({error.strerror or error}).")
+        result = UnavailableError(f"The result cannot be written ({cause_and_path(error)}).")
     except BaseException:
         traceback.print_exc()
         result = RollscopeError("Rendering failed. The server's log has the details.")

@@ -12,6 +12,7 @@ from zipfile import ZipFile
 from PIL import Image
 
 from rollscope import wire
+from rollscope.disk import writing_to
 from rollscope.model import POLICY_ROLE, Action, FrameStream
 from rollscope_backend.services.media import data_files
 from rollscope_backend.services.media.notebook import write_notebook
@@ -51,7 +52,7 @@ class Renderer:
 
     def write(self, plan: Plan, out: Path) -> None:
         """`out` is a draft, which the caller renames or discards."""
-        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+        with writing_to(out), tempfile.TemporaryDirectory(dir=out.parent) as scratch:
             result = Path(scratch, f"result.{plan.suffix}")  # torchcodec goes by the suffix.
             match plan:
                 case VideoPlan(stream):
