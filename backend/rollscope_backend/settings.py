@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     follow_poll_seconds: PositiveFloat = 1
     follow_patience_seconds: PositiveFloat = 30
     max_record_mb: PositiveFloat = 256
+    max_record_memory_mb: PositiveFloat = 2_000
+    max_blank_mb: PositiveFloat = 500
     max_document_mb: PositiveFloat = 2_000
     max_upload_mb: PositiveFloat = 50_000
     max_expansion_mb: PositiveFloat = 100_000
@@ -51,6 +53,11 @@ class Settings(BaseSettings):
         return LimitError(
             f"{what} is past the limit of {getattr(self, setting):,.10g}{unit}. "
             f"ROLLSCOPE_{setting.upper()} raises it."
+        )
+
+    def past_record_memory(self, what: str) -> LimitError:
+        return self.past_limit(
+            f"{what} has so many values that the memory needed for them", "max_record_memory_mb"
         )
 
 

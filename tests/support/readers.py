@@ -15,6 +15,7 @@ from rollscope.model import POLICY_ROLE
 from rollscope.reading import ImportOptions, Problem
 from rollscope_backend.readers.detect import DetectedFile, detect_formats
 from rollscope_backend.readers.io.collect_files import gather
+from rollscope_backend.readers.problems import problem_from
 from rollscope_backend.readers.registry import readers
 from rollscope_backend.settings import Settings
 from tests.support.paths import SAMPLES
@@ -54,7 +55,7 @@ def read(path, settings=None, **options):
                         is_problem = isinstance(item, Problem)
                         (result.problems if is_problem else result.entries).append(item)
             except RollscopeError as error:
-                result.problems.append(Problem(str(error), file=file.name))
+                result.problems.append(problem_from(error, file.name))
         result.media = tree.media
     return result
 

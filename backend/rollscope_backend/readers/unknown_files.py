@@ -1,9 +1,9 @@
 """Saying what a file is when no reader recognises it."""
 
-from rollscope.reading import Problem
+from rollscope.reading import Line, Problem
 from rollscope_backend.readers.io.file_tree import TreeFile
 from rollscope_backend.readers.io.npz import NPY_MAGIC
-from rollscope_backend.readers.io.parquet import parquet_columns
+from rollscope_backend.readers.io.parquet import parquet_columns, parquet_records
 from rollscope_backend.readers.io.zip_reader import ZIP_MAGIC
 
 _KINDS = (
@@ -32,12 +32,14 @@ def explain_unknown(file: TreeFile) -> str | Problem:
     """Return the reason to skip the file, or a Problem if its data is evidently missing."""
     head = file.head.lstrip()
     if not head:
-        return "it is empty"
+        return _after_blank_start(file)
     if head.startswith(b"version https://git-lfs"):
         return Problem("it is a Git LFS pointer, not the data. Run `git lfs pull`.")
     if head.startswith((*_PICKLES, *_OLD_PICKLES)):
         return "a raw pickle, which could run code and is never loaded. Save it as JSONL."
     if columns := parquet_columns(file):
+        if isinstance(first_row := next(parquet_records(file), None), Problem):
+            return first_row
         return f"a Parquet file in no known format; its columns are {_listed(columns)}"
     if file.sample:
         return f"JSON in no known format; its fields are {_listed(list(file.sample[0]))}"
@@ -48,6 +50,15 @@ def explain_unknown(file: TreeFile) -> str | Problem:
     other = "a binary file, or UTF-16 with no byte order mark," if file.is_binary else "text"
     kind = next((kind for magic, kind in _KINDS if head.startswith(magic)), other)
     return f"{kind} that holds no episodes in a known format"
+
+
+def _after_blank_start(file: TreeFile) -> str | Problem:
+    first = next(file.lines(), "it is empty")
+    if isinstance(first, Line):
+        return Problem(
+            "too many blank lines come first to detect its format. Remove them.", first.number
+        )
+    return first
 
 
 def _listed(names: list[str]) -> str:

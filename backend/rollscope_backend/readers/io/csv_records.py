@@ -13,9 +13,12 @@ from typing import IO
 
 from rollscope.errors import BadInputError, RollscopeError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.io.blank_lines import WHITESPACE, BlankLines
 from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.io.file_tree import TreeFile
-from rollscope_backend.readers.io.streams import detect_encoding
+from rollscope_backend.readers.io.json_memory import fits_in_memory
+from rollscope_backend.readers.io.streams import detect_encoding, with_universal_newlines
+from rollscope_backend.readers.problems import limits_placed_at
 from rollscope_backend.settings import MB, Settings
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
@@ -97,10 +100,13 @@ def dialect_of(file: File) -> Dialect | None:
 
 def find_encoding(file: File) -> str | None:
     """The encoding of a table's first line that is not ASCII, however far in that is."""
+    blank_lines = BlankLines(settings_of(file), WHITESPACE + "".join(_DELIMITERS).encode())
     # Reading the rows reports a file that is damaged or too large.
     with suppress(RollscopeError), file.open() as stream:
         while chunk := stream.read(MB):
-            if not chunk.isascii():
+            if blank_lines.is_blank(chunk):
+                blank_lines.count(len(chunk))
+            elif not chunk.isascii():
                 return _encoding_of_first((chunk + stream.readline(MB)).splitlines(keepends=True))
     return None
 
@@ -110,11 +116,11 @@ def delimited_records(
 ) -> Iterator[Record | Problem]:
     """A row that does not fit the header is a problem, since its cells may have shifted."""
     width = len(dialect.names)
-    # Latin-1 carries the bytes to `_decoded`, so that a damaged one costs only its row.
-    with io.TextIOWrapper(file.open(), "latin-1") as text:
-        lines = _Lines(text, int(settings.max_record_mb * MB))
-        for _ in range(dialect.header_line):
-            next(lines, None)
+    stream = with_universal_newlines(file.open())
+    lines = _Lines(stream, dialect.delimiter, settings)
+    with stream, limits_placed_at(lambda: lines.number + 1):
+        while lines.number < dialect.header_line and next(lines, None):
+            pass
         while True:
             start = lines.begin_row()
             try:
@@ -154,8 +160,15 @@ def delimited_records(
             if len(row) < width or any(names[width:]):
                 yield Problem(f"the row has {len(row)} cells, but the header has {width}", start)
                 continue
+            if lines.size > MB and not all(_fits(cell, settings) for cell in names):
+                yield Problem(str(settings.past_record_memory("the row")), start)
+                continue
             cells = dict(zip(dialect.names, row, strict=False))
             yield Record(start, json.dumps(cells, ensure_ascii=False).encode(), cells)
+
+
+def _fits(cell: str, settings: Settings) -> bool:
+    return not cell.startswith(("[", "{")) or fits_in_memory(cell.encode(), settings)
 
 
 class _TooLongError(Exception):
@@ -165,35 +178,54 @@ class _TooLongError(Exception):
 class _Lines:
     """Remembers a row's lines, so that a quote left open does not swallow the rows after it."""
 
-    def __init__(self, text: IO[str], limit: int) -> None:
-        self._text, self._limit = text, limit
-        self._again: deque[str] = deque()
-        self._row: list[str] = []
-        self._number = self._size = 0
+    def __init__(self, stream: IO[bytes], delimiter: str, settings: Settings) -> None:
+        self._stream, self._limit = stream, int(settings.max_record_mb * MB)
+        self._blank_lines = BlankLines(settings, WHITESPACE + delimiter.encode())
+        # Each item is one line or a run of blank ones, with the number of lines in it.
+        self._again: deque[tuple[bytes, int]] = deque()
+        self._row: list[tuple[bytes, int]] = []
+        self.number = self.size = 0
 
     def begin_row(self) -> int:
-        self._row, self._size = [], 0
-        return self._number + 1
+        """Pass over blank lines, and return the number of the row's first line."""
+        self._row, self.size = [], 0
+        text, count = self._take()
+        while text.endswith(b"\n") and self._blank_lines.is_blank(text):
+            self.number += count
+            text, count = self._take()
+        self._again.appendleft((text, count))
+        return self.number + 1
 
     def retry_after_first(self) -> None:
         self._again.extendleft(reversed(self._row[1:]))
-        self._number -= len(self._row[1:])
+        self.number -= sum(count for _, count in self._row[1:])
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
-        line = self._again.popleft() if self._again else self._text.readline(self._limit + 1)
-        if not line:
+        text, count = taken = self._take()
+        if not text:
             raise StopIteration
-        self._number += 1
-        self._size += len(line)
-        if self._size > self._limit:
-            while line and not line.endswith("\n"):
-                line = self._text.readline(MB)
+        self.number += count
+        self.size += len(text)
+        if self.size > self._limit:
+            while text and not text.endswith(b"\n"):
+                text = self._stream.readline(MB)
+                self._blank_lines.count(len(text) if text.isspace() else 0)
             raise _TooLongError
-        self._row.append(line)
-        return line
+        self._row.append(taken)
+        # Latin-1 carries the bytes to `_decoded`, so that a damaged one costs only its row.
+        return text.decode("latin-1")
+
+    def _take(self) -> tuple[bytes, int]:
+        if self._again:
+            return self._again.popleft()
+        line = self._stream.readline(self._limit + 1)
+        if not self._blank_lines.is_blank(line):
+            return line, 1
+        more, count = self._blank_lines.take_after(line, self.number + 1, self._stream)
+        return line + more, 1 + count
 
 
 def _encoding_of_first(lines: list[bytes]) -> str | None:

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, Literal
 
+import numpy as np
+
 from rollscope import wire
 from rollscope.errors import RollscopeError
 from rollscope.reading import Line, Problem
+from rollscope_backend.readers.io.blank_lines import BlankLines
+from rollscope_backend.readers.io.json_memory import fits_in_memory, without_escapes
 from rollscope_backend.readers.io.streams import read_some
+from rollscope_backend.readers.problems import limits_placed_at
 from rollscope_backend.settings import MB, Settings
 
 Layout = Literal["lines", "array", "objects"]
@@ -19,11 +24,15 @@ _ARRAY = re.compile(rb"\s*\[\s*(\{|\]\s*$)")
 _INDENTED = re.compile(rb'\s*\{[ \t]*\r?\n\s*"')
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|' + _STRING + rb")*+")
-_GAP = re.compile(rb"(?:[\s,]|\xef\xbb\xbf)*+")
+_GAP = re.compile(rb"(?:[\s,]++|\xef\xbb\xbf)*+")
 _SCALAR = re.compile(rb"(?:" + _STRING + rb"|[-+.\w]++)(?=\s*[,\]])")
 _MEMBER_LINE = re.compile(rb'\{[ \t]*(\r?\n([ \t]*))"')
 _ANY_OPENING = re.compile(rb"\n[ \t]*(?=\{)")
 _LOOK_AHEAD = 256
+# Past this many brackets, a record is scanned with numpy, a stretch at a time.
+_MANY_BRACKETS = 2000
+_STRETCH = 1 << 16
+_DEPTH_CHANGES = bytes(1 if code in b"[{" else 255 if code in b"]}" else 0 for code in range(256))
 
 
 def layout_of(head: bytes) -> Layout:
@@ -44,15 +53,21 @@ def layout_of(head: bytes) -> Layout:
 def split_lines(stream: IO[bytes], settings: Settings, first: int = 1) -> Iterator[Line | Problem]:
     """Split on the newline byte only: U+2028 and U+0085 occur raw inside strings."""
     limit = int(settings.max_record_mb * MB)
-    number = first - 1
-    while raw := stream.readline(limit + 1):
-        number += 1
-        if len(raw) > limit and not raw.endswith(b"\n"):
-            yield Problem(str(settings.past_limit("the line", "max_record_mb")), number)
-            while raw and not raw.endswith(b"\n"):
-                raw = stream.readline(_CHUNK)
-        elif raw := raw.strip():
-            yield Line(number, raw)
+    blank_lines = BlankLines(settings)
+    number = first
+    with limits_placed_at(lambda: number):
+        while raw := stream.readline(limit + 1):
+            if len(raw) > limit and not raw.endswith(b"\n"):
+                yield Problem(str(settings.past_limit("the line", "max_record_mb")), number)
+                while raw and not raw.endswith(b"\n"):
+                    blank_lines.count(len(raw) if raw.isspace() else 0)
+                    raw = stream.readline(_CHUNK)
+            elif raw.isspace():
+                number += blank_lines.take_after(raw, number, stream)[1]
+            else:
+                raw = raw.strip()
+                yield _if_it_fits(Line(number, raw), settings)
+            number += 1
 
 
 def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Problem]:
@@ -60,8 +75,20 @@ def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Probl
 
     A broken record is passed on as it is, for the parser to name the error.
     """
-    limit = int(settings.max_record_mb * MB)
     window = _Window(stream)
+    with limits_placed_at(lambda: window.line):
+        yield from _values(window, settings)
+
+
+def _if_it_fits(record: Line, settings: Settings) -> Line | Problem:
+    if fits_in_memory(record.raw, settings):
+        return record
+    return Problem(str(settings.past_record_memory("the record")), record.number)
+
+
+def _values(window: "_Window", settings: Settings) -> Iterator[Line | Problem]:
+    limit = int(settings.max_record_mb * MB)
+    blank_lines = BlankLines(settings)
     buffer = window.buffer
     in_array = False
     record_indent = None
@@ -69,6 +96,7 @@ def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Probl
         if len(buffer) < _LOOK_AHEAD and window.refill():
             continue
         if gap := _match_end(_GAP, buffer, 0):
+            blank_lines.count(gap if gap >= _LOOK_AHEAD else 0)  # Less is indentation.
             _, newline, indent = window.take(gap).raw.rpartition(b"\n")
             record_indent = indent if newline else None
         elif buffer.startswith(b"]" if in_array else b"["):
@@ -88,7 +116,7 @@ def split_values(stream: IO[bytes], settings: Settings) -> Iterator[Line | Probl
                 if ends_here:
                     return
             else:
-                yield window.take(end)
+                yield _if_it_fits(window.take(end), settings)
             # A record that runs to the end of the file has been reported, closing bracket and all.
             in_array = in_array and (is_closed or bool(buffer))
     window.raise_failure()
@@ -116,7 +144,8 @@ class _Window:
         return len(self.buffer) > before
 
     def take(self, size: int) -> Line:
-        taken = Line(self.line, bytes(self.buffer[:size]))
+        with memoryview(self.buffer) as view:
+            taken = Line(self.line, bytes(view[:size]))
         del self.buffer[:size]
         self.line += taken.raw.count(b"\n")
         return taken
@@ -154,7 +183,13 @@ def _scan(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
     """Advance to the end of an object. A depth above 0 means that it is incomplete or broken."""
     if at == 0 and not buffer.startswith((b"{", b"[")):
         return 0, 0
+    brackets = 0
     while True:
+        if (brackets := brackets + 1) > _MANY_BRACKETS:
+            start = at
+            at, depth = _skip_stretch(buffer, at, depth)
+            if at - start < _STRETCH // 8:
+                brackets = 0
         at = _match_end(_TO_BRACKET, buffer, at)
         if at == len(buffer) or buffer[at] == ord('"'):
             return at, depth
@@ -162,6 +197,31 @@ def _scan(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
         at += 1
         if depth == 0:
             return at, 0
+
+
+def _skip_stretch(buffer: bytearray, at: int, depth: int) -> tuple[int, int]:
+    """Advance, but stop short of the record's end, and of a string that is broken or unfinished."""
+    written = bytes(buffer[at : at + _STRETCH])
+    stretch = without_escapes(written)
+    changes = np.frombuffer(stretch.translate(_DEPTH_CHANGES), np.int8)
+    end = len(stretch)
+    if b'"' in written:
+        codes = np.frombuffer(stretch, np.uint8)
+        in_string = np.logical_xor.accumulate(codes == ord('"'))
+        changes = changes * ~in_string
+        is_broken = in_string & (codes == ord("\n"))
+        if is_broken.any():
+            end = stretch.rindex(b'"', 0, int(is_broken.argmax()))
+        elif in_string[-1]:
+            end = stretch.rindex(b'"')
+        # Outside a string, a backslash escapes nothing.
+        is_stray = ~in_string & (np.frombuffer(written, np.uint8) == ord("\\"))
+        if is_stray.any():
+            end = min(end, int(is_stray.argmax()))
+    depths = np.cumsum(changes[:end], dtype=np.int32)
+    if end and depths.min() <= -depth:
+        end = int((depths == -depth).argmax())
+    return at + end, depth + (int(depths[end - 1]) if end else 0)
 
 
 def _match_end(pattern: re.Pattern[bytes], buffer: bytearray, at: int) -> int:

@@ -70,9 +70,8 @@ def open_decoded(path: Path, settings: Settings, size: int | None = None) -> Ope
 
 
 def with_universal_newlines(stream: IO[bytes]) -> IO[bytes]:
-    """The stream with CR and CRLF as LF. Latin-1 carries every other byte through unchanged."""
-    text = io.TextIOWrapper(stream, "latin-1")
-    return _stream((line.encode("latin-1") for line in iter(lambda: text.readline(MB), "")), text)
+    """The stream with CR and CRLF as LF."""
+    return _stream(_with_lf(stream), stream)
 
 
 def read_some(stream: IO[bytes], size: int) -> bytes:
@@ -125,6 +124,14 @@ def _as_utf8(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
             yield text.encode("utf-8", "surrogatepass")
     except UnicodeDecodeError as error:
         raise BadInputError(f"the {encoding} text is cut off or damaged ({error.reason})") from None
+
+
+def _with_lf(stream: IO[bytes]) -> Iterator[bytes]:
+    after_cr = False
+    for chunk in _chunks(stream):
+        rest = chunk.removeprefix(b"\n") if after_cr else chunk
+        after_cr = chunk.endswith(b"\r")
+        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
 
 
 def _stream(chunks: Iterator[bytes], source: IO[Any]) -> "io.BufferedReader[Any]":

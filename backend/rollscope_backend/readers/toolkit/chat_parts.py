@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.model import POLICY_ROLE, Action, Json, Part, Reasoning, Text, ToolCall, ToolResult
+from rollscope_backend.readers.io.json_memory import parse_embedded
 from rollscope_backend.readers.toolkit import chat_templates, fields
 from rollscope_backend.readers.toolkit.images import ImageLoader
 
@@ -144,6 +144,6 @@ def _image(part: dict[str, Any], loader: ImageLoader) -> list[Part]:
 def _parsed_call(call: Any) -> Any:
     """verifiers writes each call as JSON text."""
     try:
-        return wire.parse(call.encode("utf-8", "surrogatepass")) if isinstance(call, str) else call
+        return parse_embedded(call) if isinstance(call, str) else call
     except (ValueError, RecursionError):
         return call

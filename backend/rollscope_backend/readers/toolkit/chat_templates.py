@@ -2,8 +2,8 @@
 
 import re
 
-from rollscope import wire
 from rollscope.model import POLICY_ROLE, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from rollscope_backend.readers.io.json_memory import parse_embedded
 from rollscope_backend.readers.toolkit.fields import as_text
 
 __all__ = ["TURNS_RULE", "last_user_text", "policy_message", "prompt_messages", "reply_messages"]
@@ -86,7 +86,7 @@ def policy_message(text: str) -> Message:
 def _tool_call(block: str) -> ToolCall:
     inner = block.removeprefix("<tool_call>").removesuffix("</tool_call>").strip()
     try:
-        call = wire.parse(inner.encode("utf-8", "surrogatepass"))
+        call = parse_embedded(inner)
     except (ValueError, RecursionError):
         call = None
     if isinstance(call, dict) and isinstance(call.get("name"), str):

@@ -20,6 +20,13 @@ def chunk_size(request, monkeypatch):
     monkeypatch.setattr(json_splitter, "_CHUNK", request.param)
 
 
+@pytest.fixture(params=[(2000, 1 << 16), (1, 11), (1, 1 << 16)], autouse=True)
+def stretch_size(request, monkeypatch):
+    """A record with many brackets is scanned another way, which must find the same ends."""
+    monkeypatch.setattr(json_splitter, "_MANY_BRACKETS", request.param[0])
+    monkeypatch.setattr(json_splitter, "_STRETCH", request.param[1])
+
+
 @pytest.fixture
 def split(file_of):
     def records_and_problems(text, **limits):

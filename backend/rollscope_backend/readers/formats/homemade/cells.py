@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from rollscope import wire
+from rollscope_backend.readers.io.json_memory import parse_embedded
 
 Mark = Literal[".", ","]
 
@@ -55,7 +55,7 @@ def value_of(cell: str, mark: Mark | None) -> Any:
 def structure_of(cell: str) -> Any:
     """JSON, or the Python literal that pandas writes for a list or a dict."""
     try:
-        return wire.parse(cell.encode("utf-8", "surrogatepass"))
+        return parse_embedded(cell)
     except (ValueError, RecursionError):
         if len(cell) > _LONGEST_LITERAL:
             return cell

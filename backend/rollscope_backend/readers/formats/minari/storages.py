@@ -11,7 +11,9 @@ import numpy as np
 from rollscope.errors import BadInputError
 from rollscope.reading import File
 from rollscope_backend.readers.io.hdf5 import hdf5_module
+from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.toolkit.control import Array
+from rollscope_backend.settings import MB
 
 _EPISODE = re.compile(r"episode_([0-9]{1,15})")
 _LONGEST_GAP = 1000
@@ -61,7 +63,6 @@ def table_episodes(metadata: File) -> Iterator[tuple[int, Load]]:
 
 def _load_tables(parts: list[File], attributes: File | None, _: object) -> Stored:
     import pyarrow as pa  # Likewise.
-    from pyarrow import parquet
 
     if not parts:
         raise BadInputError("its folder is not in the import")
@@ -70,8 +71,8 @@ def _load_tables(parts: list[File], attributes: File | None, _: object) -> Store
         for part in parts:
             with part.open_whole() as stream:
                 content = pa.BufferReader(stream.read())
-            read = parquet.read_table if part.head.startswith(b"PAR1") else _read_ipc
-            tables.append(read(content))
+            is_parquet = part.head.startswith(b"PAR1")
+            tables.append(_read_parquet(content, part) if is_parquet else _read_ipc(content))
         table = pa.concat_tables(tables)
         table.validate(full=True)
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
@@ -85,6 +86,21 @@ def _load_tables(parts: list[File], attributes: File | None, _: object) -> Store
         for name, values in arrays.items()
     }
     return Stored(attributes.sample[0] if attributes and attributes.sample else {}, arrays)
+
+
+def _read_parquet(content: Any, part: File) -> Any:
+    from pyarrow import parquet
+
+    from rollscope_backend.readers.io.parquet_groups import expand_past, row_groups
+
+    settings = settings_of(part)
+    limit, setting = min(
+        (settings.max_document_mb, "max_document_mb"),
+        (settings.max_expansion_mb, "max_expansion_mb"),
+    )
+    if expand_past(row_groups(content, parquet.read_metadata(content)), limit * MB):
+        raise settings.past_limit(f"the unpacked size of {part.name}", setting)
+    return parquet.read_table(content)
 
 
 def _read_ipc(content: Any) -> Any:

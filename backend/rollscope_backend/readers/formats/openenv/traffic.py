@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
-from rollscope import wire
 from rollscope.errors import BadInputError
 from rollscope.reading import File, Problem, Record
+from rollscope_backend.readers.io.json_memory import parse_embedded
 from rollscope_backend.readers.toolkit import fields
 
 MAX_SESSIONS = 4096
@@ -133,5 +133,5 @@ def _parsed(body: Any) -> Any:
     """Loggers often keep a body as the text that went over the wire."""
     if isinstance(body, str):
         with suppress(ValueError, RecursionError):
-            return wire.parse(body.encode("utf-8", "surrogatepass"))
+            return parse_embedded(body)
     return body

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from rollscope import wire
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import Episode
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record
 from rollscope_backend.readers.formats.trl.batches import OWN_COLUMNS, REFERENCES, Layout, layout_of
 from rollscope_backend.readers.formats.trl.weights import ESTIMATOR
+from rollscope_backend.readers.io.json_memory import parse_embedded
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields, group_rules, paths
 from rollscope_backend.readers.toolkit.images import ImageLoader
 from rollscope_backend.readers.toolkit.loaders import parquet_columns, parquet_records
@@ -96,5 +96,5 @@ def _unpacked(value: Any) -> Any:
 
 def _parsed(text: str) -> Any:
     with suppress(ValueError, RecursionError):
-        return wire.parse(text.encode())
+        return parse_embedded(text)
     return text
