@@ -18,7 +18,7 @@ from rollscope_backend.readers.io.arrow_sizes import row_sizes
 from rollscope_backend.settings import MB
 
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4}
-_BATCH_ROWS = 256
+_BATCH_ROWS = 1024
 _BATCH_BYTES = 8 * MB
 # What a batch's repeated text may expand to, if every value is as long as the longest.
 _REPEAT_BYTES = 64 * MB

@@ -12,7 +12,7 @@ from rollscope_backend.settings import MB, Settings
 
 Numbered = tuple[int, dict[str, Any]]
 
-_BYTES_AT_ONCE = MB // 4
+_BYTES_AT_ONCE = 8 * MB
 
 
 class ParquetRows:
