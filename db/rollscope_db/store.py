@@ -19,6 +19,9 @@ from rollscope_db.errors import OutageError
 from rollscope_db.host_lease import HostLease
 from rollscope_db.schema import bring_up_to_date, is_up_to_date
 
+__all__ = ["Connection", "Store"]
+"""The backend passes a `Connection` from a transaction to the queries, and runs no SQL itself."""
+
 _TRANSIENT = (
     exc.OperationalError,
     exc.InterfaceError,

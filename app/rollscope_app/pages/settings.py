@@ -3,6 +3,7 @@
 import streamlit as st
 
 from rollscope.client import Client
+from rollscope.notes import NoteQuery
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
@@ -37,9 +38,10 @@ def _run(api: Client, run: Run) -> None:
     more = link(links.importing(run_id=run.id), "Import more into this run")
     show("history", import_report.history(api.imports(run.id)), el("p", more))
     with st.popover("Delete this run", icon=":material/delete:"):
-        st.caption(
-            f"Removes {counted(run.episodes, 'episode')} permanently. Their links stop working."
-        )
+        what = counted(run.episodes, "episode")
+        if notes := api.notes(run.id, NoteQuery(limit=0)).total:
+            what += f" and {counted(notes, 'note')}"
+        st.caption(f"Removes {what} permanently. Their links stop working.")
         if st.button("Delete permanently", type="primary"):
             api.delete_run(run.id)
             query_params.go(links.RUNS)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from msgspec import structs
-from sqlalchemy import Connection
 
 from rollscope.errors import UnavailableError
 from rollscope.imports import SkippedFile
@@ -32,7 +31,7 @@ from rollscope_db.prepared_rows import Prepared, items_in
 from rollscope_db.queries import jobs, streams, versions
 from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import RunRow, lock_run
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.version import Version
 from rollscope_db.writer import StreamWriter
 
@@ -101,9 +100,9 @@ class FileImport:
         if batches is None:
             decode = self._context.tokenizers.decode
             batches = batches_of(file.reader, file.unread, file.options, decode)
-        spool = None
-        while (begun := self._begin(spool)) is None:
-            batches = spool = Spool(batches, str(self._context.tree.settings.data))
+        spool, is_opaque = None, file.fingerprint.is_opaque and not self._seems_known()
+        while (is_opaque and not spool) or (begun := self._begin(spool)) is None:
+            batches = spool = Spool(batches, self._context.tree.settings.data)
         run, draft = begun
         self._note_estimator(run)
         if draft.match.known:
@@ -185,6 +184,8 @@ class FileImport:
         if file.fingerprint.is_marked:
             return
         is_single = file.fingerprint.is_opaque and len(items) == 1 and not version.size
+        if is_single and not (draft.match.here or draft.match.is_named_alike):
+            return
         with self._store.writing(flush=False) as connection:
             lock_run(connection, version.run_id)
             found = namesakes.find_namesakes(connection, file, version, step)

@@ -3,8 +3,6 @@
 from datetime import UTC, datetime
 from itertools import groupby
 
-from sqlalchemy import Connection
-
 from rollscope.errors import ConflictError, UnavailableError
 from rollscope.imports import (
     FormatReport,
@@ -20,7 +18,7 @@ from rollscope_backend.ingest.versions.notes import drop_outdated
 from rollscope_backend.readers.registry import readers
 from rollscope_db.queries import jobs, versions
 from rollscope_db.queries.jobs import Job
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 
 _FILES_SHOWN = 3
 

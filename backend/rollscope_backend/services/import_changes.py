@@ -1,7 +1,5 @@
 """Changing an import that has ended: undoing it, or letting it replace earlier files."""
 
-from sqlalchemy import Connection
-
 from rollscope.errors import ConflictError, NotFoundError
 from rollscope.imports import Import, Undone
 from rollscope_backend.ingest import rounds
@@ -17,7 +15,7 @@ from rollscope_db.column_cache import fill_segments
 from rollscope_db.queries import jobs, versions
 from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import lock_run
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 
 
 def undo_import(

@@ -11,8 +11,8 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from rollscope.batches import Receipt
-from rollscope.imports import Format, Import, NewImport, Round, Undone, Upload
 from rollscope.disk import writing_to
+from rollscope.imports import Format, Import, NewImport, Round, Undone, Upload
 from rollscope.previews import Preview
 from rollscope_backend.api.dependencies import Offset, TheRunCache, TheSettings
 from rollscope_backend.api.request_bodies import (

@@ -7,17 +7,15 @@ from functools import cache
 
 import numpy as np
 import xxhash
-from sqlalchemy import Connection
 
 from rollscope.imports import Append
 from rollscope_backend.ingest.dedup.occurrences import identity_of
 from rollscope_backend.readers.io.file_slices import Slice, end_of_whole_lines
 from rollscope_backend.readers.io.file_tree import TreeFile
-from rollscope_backend.settings import MB
 from rollscope_db.columns import Integers
 from rollscope_db.queries import versions
 from rollscope_db.queries.superseded import stored_as
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.version import Extent, Version, episodes_of, with_bases
 
 MIN_BYTES = 1_000_000
@@ -58,7 +56,7 @@ def measure(file: TreeFile, reading_key: int, resumed: Resumed | None) -> tuple[
     size, lines = (resumed.extent.size, resumed.extent.lines) if resumed else (0, 0)
     offset = resumed.rest.offset if resumed else 0
     with file.open() as stream:
-        end = end_of_whole_lines(stream, offset, int(file.settings.max_record_mb * MB))[0]
+        end = end_of_whole_lines(stream, offset, file.settings)[0]
     digest, count = _scan(file, offset, end)
     stop = size + end - offset
     return Extent(stop, lines + count, reading_key), np.array([size, stop, digest], np.int64)

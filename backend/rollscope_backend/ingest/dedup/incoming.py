@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
-from sqlalchemy import Connection
 
 from rollscope import __version__
+from rollscope.disk import writing_to
 from rollscope.imports import Append
 from rollscope.reading import ImportOptions
 from rollscope_backend.ids import key_of
@@ -30,7 +31,7 @@ from rollscope_backend.settings import MB
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import items_in
 from rollscope_db.queries.versions import latest_version
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.version import Extent, Version
 
 
@@ -112,7 +113,7 @@ class Incoming:
 class Spool:
     """A file's batches, read before its stream is chosen, with what tells their episodes apart."""
 
-    def __init__(self, batches: Iterable[Batch], folder: str) -> None:
+    def __init__(self, batches: Iterable[Batch], folder: Path) -> None:
         self._file = tempfile.SpooledTemporaryFile(64 * MB, dir=folder)  # noqa: SIM115
         self._count = 0
         rows, occurrences = [np.empty((0, 3), np.int64)], Occurrences()
@@ -120,7 +121,8 @@ class Spool:
             occurrences.number(items := items_in(batch.blocks))
             facts = [(o.summary.identity, o.summary.digest, o.is_one_record) for o in items]
             rows.append(np.array(facts, np.int64).reshape(-1, 3))
-            pickle.dump(batch, self._file, pickle.HIGHEST_PROTOCOL)
+            with writing_to(folder):
+                pickle.dump(batch, self._file, pickle.HIGHEST_PROTOCOL)
             self._count += 1
             if batch.stopped_early:
                 break

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from sqlalchemy import Connection
 
 from rollscope_backend.ids import key_of
 from rollscope_backend.ingest.dedup import file_names
@@ -21,6 +20,7 @@ from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.streams import Stream
 from rollscope_db.queries.superseded import Stored, stored_at, stored_in
+from rollscope_db.store import Connection
 from rollscope_db.version import Version, episodes_of, shared_prefix
 
 
@@ -75,6 +75,8 @@ class Match:
     """None for a file that begins a new stream."""
     here: Version | None = None
     """The latest version from the same path."""
+    is_named_alike: bool = False
+    """The run has a file with the same name within its import."""
     known: Version | None = None
     """A version that was read from this very content, so that there is nothing to read."""
     may_revise: bool = True
@@ -151,6 +153,7 @@ class Matcher:
         if match.here:
             yield match.here.stream
         if named := versions.latest_version(connection, run.id, name_key=file.name_key):
+            match.is_named_alike = True
             yield named.stream
         fingerprint = file.fingerprint
         if fingerprint.is_marked or fingerprint.is_opaque:

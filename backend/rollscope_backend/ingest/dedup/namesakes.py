@@ -5,8 +5,6 @@ Their groups are kept apart, and where they could be either case, Replace is off
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection
-
 from rollscope_backend.ids import key_of
 from rollscope_backend.ingest.dedup import file_names
 from rollscope_backend.ingest.dedup.incoming import Incoming
@@ -14,6 +12,7 @@ from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_db.prepared_rows import Prepared
 from rollscope_db.queries import streams, versions
 from rollscope_db.queries.streams import Stream
+from rollscope_db.store import Connection
 from rollscope_db.version import Version
 
 _MAX_COUNTED = 8

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from rollscope_db.columns import Integers
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.versions import hashes_since
+from rollscope_db.store import Connection
 
 _STREAM_BITS = 26
 _STREAM_MASK = np.uint64((1 << _STREAM_BITS) - 1)

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
-from sqlalchemy import Connection
-
 from rollscope.reading import Entry, ImportOptions, Reader
 from rollscope_backend import ids
 from rollscope_backend.ingest.dedup.merged_entries import OpenBlock, is_same, prepare_in_place_of
@@ -17,7 +15,7 @@ from rollscope_db.queries.episode_keys import has_other_streams, holders_of
 from rollscope_db.queries.episodes import EpisodeRow, episodes_numbered
 from rollscope_db.queries.streams import get_stream
 from rollscope_db.queries.superseded import stored_as, stored_in
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.version import Version
 
 _MOST_TRIES = 256

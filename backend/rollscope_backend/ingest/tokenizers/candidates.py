@@ -10,7 +10,6 @@ from rollscope.imports import SkippedFile
 from rollscope.reader_kinds import TokenIdReader, TokenizerMismatchError
 from rollscope.reading import Entry, Problem, Reader
 from rollscope.wire import printable
-from rollscope_backend.ingest.file_list import existing_run
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.tokenizers import redecode
 from rollscope_backend.ingest.tokenizers.hub import hub_tokenizer
@@ -107,9 +106,11 @@ class ImportTokenizers:
         self._reporter.note(f"{count} {HOW_TO_DECODE}")
 
     def _run(self) -> RunRow | None:
-        with self._store.reading() as connection, suppress(NotFoundError):
-            return run_named(connection, get_job(connection, self._job.id).run_name)
-        return existing_run(self._store, self._job)  # A preview's job is not stored.
+        name = self._job.run_name
+        with self._store.reading() as connection:
+            with suppress(NotFoundError):  # A preview's job is not stored.
+                name = get_job(connection, self._job.id).run_name
+            return run_named(connection, name)
 
     @cached_property
     def _candidates(self) -> list[RunTokenizer]:

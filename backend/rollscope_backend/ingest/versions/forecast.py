@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
-from sqlalchemy import Connection
 
 from rollscope.errors import BadInputError, LimitError
 from rollscope.imports import Forecast
+from rollscope.reading import Reader
 from rollscope_backend.ingest.batches import Batch, batches_of
 from rollscope_backend.ingest.dedup import namesakes
 from rollscope_backend.ingest.dedup.incoming import Incoming, Spool
@@ -27,7 +27,7 @@ from rollscope_db.prepared_rows import items_in
 from rollscope_db.queries import runs, streams, versions
 from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import RunRow
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.writer import find_stored, is_change
 
 _FILES_LOOKED_UP = 8
@@ -69,10 +69,11 @@ class Forecaster:
                     namesakes.link_replaced(connection, file, draft.version, self._tree)
             if draft:
                 break
-            batches = spool = Spool(batches, str(self._tree.settings.data))
+            batches = spool = Spool(batches, self._tree.settings.data)
         version, match = draft.version, draft.match
         is_unrelated = version.stream == version.number and not version.follows
-        if (is_unrelated and spool is None) or (match.known and draft.kind != "replaces"):
+        merges = type(file.reader).merge is not Reader.merge
+        if (is_unrelated and not merges) or (match.known and draft.kind != "replaces"):
             return
         trend = Trend()
         new = (
@@ -116,6 +117,8 @@ class Forecaster:
                 version.added += 1
                 summary = item.summary
                 yield number, Facts((summary.split, summary.train_step), summary.digest)
+        for _, aliases in shared.left_out():
+            self._updated.update(one for one in aliases.values() if one < self._run.next_episode)
 
     def _replay(
         self, connection: Connection, draft: Draft, new: dict[int, Facts], trend: Trend

@@ -4,7 +4,6 @@ import time
 from dataclasses import asdict, dataclass, field, replace
 
 from msgspec import structs
-from sqlalchemy import Connection
 
 from rollscope.errors import ConflictError
 from rollscope_backend.ingest.batches import Batch
@@ -20,6 +19,7 @@ from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import RunRow, save_run
 from rollscope_db.queries.streams import Stream
 from rollscope_db.queries.versions import Hashes
+from rollscope_db.store import Connection
 from rollscope_db.version import Details, Kind, Version, episodes_of, shared_prefix
 
 _MAX_DAMAGED = 10_000

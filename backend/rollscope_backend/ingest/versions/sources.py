@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from sqlalchemy import Connection
-
 from rollscope_backend.ingest.versions.redone import Facts, Step, may_have_resumed
 from rollscope_backend.ingest.versions.replay import Replay
 from rollscope_db.prepared_rows import Prepared
 from rollscope_db.queries import streams, versions
 from rollscope_db.queries.runs import lock_run, save_run
 from rollscope_db.queries.superseded import move_episodes, stored_in
+from rollscope_db.store import Connection
 from rollscope_db.version import Version
 
 

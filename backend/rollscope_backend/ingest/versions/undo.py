@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
-from sqlalchemy import Connection
 
 from rollscope.errors import ConflictError
 from rollscope.imports import Undone
@@ -20,7 +19,7 @@ from rollscope_db.queries.jobs import get_job
 from rollscope_db.queries.notes import count_notes
 from rollscope_db.queries.runs import RunRow, lock_run, save_run
 from rollscope_db.queries.superseded import stored_at, stored_in
-from rollscope_db.store import Store
+from rollscope_db.store import Connection, Store
 from rollscope_db.version import Version, episodes_of, longest, whole
 
 Versions = Mapping[int, Version]

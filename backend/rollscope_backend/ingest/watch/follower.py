@@ -23,7 +23,7 @@ from rollscope_backend.ingest.watch.errors import ErrorTracker
 from rollscope_backend.ingest.watch.growth import Sent, is_plain_text
 from rollscope_backend.ingest.watch.poller import FilePoller
 from rollscope_backend.readers.io.file_slices import end_of_whole_lines
-from rollscope_backend.settings import MB, Settings
+from rollscope_backend.settings import Settings
 
 _COOLDOWN = 4
 """A file waits this many times as long as it took to read, before it is read again."""
@@ -248,7 +248,7 @@ class Follower:
             if not is_plain_text(path):
                 continue
             with path.open("rb") as file:
-                end, tail = end_of_whole_lines(file, 0, int(self._settings.max_record_mb * MB))
+                end, tail = end_of_whole_lines(file, 0, self._settings)
             if self._is_busy(name) or not tail:
                 files.cut |= {name} if tail else set()
             elif self._is_half_a_row(name, tail):

@@ -7,6 +7,7 @@ from typing import IO
 
 import xxhash
 
+from rollscope.disk import writing_to
 from rollscope.imports import Append
 from rollscope_backend.ingest.dedup.appends import MIN_BYTES
 from rollscope_backend.readers.io.streams import detect_encoding
@@ -65,7 +66,7 @@ class Sent:
 
     def write_excerpt(self, path: Path, end: int, copy: Path, *, is_custom: bool) -> Append:
         """Copy the file's first lines, and its new ones up to `end`."""
-        with path.open("rb") as source, copy.open("wb") as target:
+        with path.open("rb") as source, writing_to(copy), copy.open("wb") as target:
             records = 0
             for _ in range(_HEAD_LINES):
                 if records >= _HEAD_RECORDS and (not is_custom or source.tell() > _CHUNK):

@@ -10,7 +10,9 @@ from typing import IO, Any
 from rollscope import wire
 from rollscope.reading import Line, Problem
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
+from rollscope_backend.readers.io.json_memory import fits_in_memory
 from rollscope_backend.readers.io.json_splitter import layout_of, split_lines
+from rollscope_backend.settings import MB, Settings
 
 _SLICE_BYTES = 5_000_000
 _SEARCH_BYTES = 1 << 16
@@ -47,12 +49,13 @@ def slices_of(file: TreeFile, rest: Slice | None = None) -> Iterator[Slice]:
         yield Slice(offset, line, None)
 
 
-def end_of_whole_lines(stream: IO[bytes], start: int, longest: int) -> tuple[int, bytes]:
+def end_of_whole_lines(stream: IO[bytes], start: int, settings: Settings) -> tuple[int, bytes]:
     """Return where the whole lines from `start` on end, and the beginning of what is left.
 
     A last line with no newline counts only if it is complete JSON. Half a CSV row would be read as
     a row, and `reward=0.` as a reward.
     """
+    longest = int(settings.max_record_mb * MB)
     end = size = stream.seek(0, os.SEEK_END)
     while end > start:
         stop, end = end, stream.seek(max(start, end - _SEARCH_BYTES))
@@ -61,7 +64,8 @@ def end_of_whole_lines(stream: IO[bytes], start: int, longest: int) -> tuple[int
             break
     stream.seek(end)
     tail = stream.read(min(size - end, longest)).removeprefix(codecs.BOM_UTF8)
-    return (size, b"") if size - end <= longest and _is_whole(tail) else (end, tail.lstrip()[:16])
+    can_parse = size - end <= longest and fits_in_memory(tail, settings)
+    return (size, b"") if can_parse and _is_whole(tail) else (end, tail.lstrip()[:16])
 
 
 def _is_whole(tail: bytes) -> bool:

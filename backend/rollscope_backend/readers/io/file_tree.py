@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from rollscope.disk import writing_to
 from rollscope.errors import BadInputError, RollscopeError
 from rollscope.model import Image, Video
 from rollscope.reading import Line, Problem, Record
@@ -146,7 +147,8 @@ class TreeFile:
         copy = tempfile.SpooledTemporaryFile(32 * MB)  # noqa: SIM115 (the caller closes it)
         with stream:
             while chunk := stream.read(MB):
-                copy.write(chunk)
+                with writing_to(tempfile.gettempdir()):
+                    copy.write(chunk)
                 if copy.tell() > limit:
                     copy.close()
                     raise too_large

@@ -17,6 +17,7 @@ from rollscope.errors import BadInputError, LimitError
 from rollscope.reading import Problem
 from rollscope_backend.ingest.watch.growth import is_plain_text
 from rollscope_backend.readers.io.file_slices import end_of_whole_lines, slices_of
+from rollscope_backend.settings import Settings
 from tests.support.paths import SAMPLES
 from tests.support.readers import png
 
@@ -92,7 +93,7 @@ def test_whole_lines_end_past_a_byte_order_mark(file_of, content, found):
     path = file_of(codecs.BOM_UTF8 + content).path
     assert is_plain_text(path)
     with path.open("rb") as file:
-        assert end_of_whole_lines(file, 0, 100) == found
+        assert end_of_whole_lines(file, 0, Settings()) == found
 
 
 def test_only_uncompressed_utf8_is_plain_text(file_of):

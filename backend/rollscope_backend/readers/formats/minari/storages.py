@@ -10,8 +10,8 @@ import numpy as np
 
 from rollscope.errors import BadInputError
 from rollscope.reading import File
-from rollscope_backend.readers.io.hdf5 import hdf5_module
 from rollscope_backend.readers.io.file_access import settings_of
+from rollscope_backend.readers.io.hdf5 import hdf5_module
 from rollscope_backend.readers.toolkit.control import Array
 from rollscope_backend.settings import MB
 
