@@ -27,7 +27,7 @@ export function previewer(job) {
     let remembered = maps.get(key);
     if (!(hasChoices && remembered)) {
       const found = await preview(job, form, onlyIfUnclear);
-      remembered = found.report.remembered?.map ?? {};
+      remembered = /** @type {FieldMap} */ (found.report.remembered?.map ?? {});
       maps.set(key, remembered);
       if (!hasChoices) return { preview: found, remembered, request: form };
     }

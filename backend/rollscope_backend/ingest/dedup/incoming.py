@@ -114,7 +114,7 @@ class Spool:
     """A file's batches, read before its stream is chosen, with what tells their episodes apart."""
 
     def __init__(self, batches: Iterable[Batch], folder: Path) -> None:
-        self._file = tempfile.SpooledTemporaryFile(64 * MB, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(64 * MB, dir=str(folder))  # noqa: SIM115
         self._count = 0
         rows, occurrences = [np.empty((0, 3), np.int64)], Occurrences()
         for batch in batches:
