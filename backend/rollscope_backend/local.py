@@ -2,8 +2,10 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +14,9 @@ import httpx
 
 from rollscope.client import Client
 from rollscope.client.imports import Paths, as_paths
+from rollscope.columns import Column
 from rollscope.disk import writing_to
+from rollscope.errors import UnavailableError
 from rollscope.exports import ExportQuery
 from rollscope.imports import Forecast, Import, NewImport, Progress
 from rollscope.listing import Listing, list_files
@@ -21,13 +25,19 @@ from rollscope.reading import ImportOptions
 from rollscope.renders import RenderQuery
 from rollscope.runs import Run
 from rollscope.transport import Transport
+from rollscope_backend.jobs.scans.job import update_scans
 from rollscope_backend.services import imports, runs
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
 from rollscope_backend.store import open_store
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.queries.scans import ScanRow
+from rollscope_db.store import Store
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+_POLL_SECONDS = 0.25
 
 
 class LocalClient(Client):
@@ -39,7 +49,7 @@ class LocalClient(Client):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.store = open_store(settings)
-        self._cache = RunCache(self.store)
+        self._cache = _ScanningCache(self.store, settings)
         self._transport = Transport("localhost", via=_InProcess(self._create_api))
 
     def run(self, run: str) -> Run:
@@ -91,6 +101,14 @@ class LocalClient(Client):
         super().close()
         self.store.close()
 
+    def _wait_for_scan(self, run: str, name: str, progress: Progress | None) -> Column:
+        key = self._cache.run(run).key
+        update_scans(self.store, self._settings, key, progress, take_over=True)
+        while (column := self.column(run, name)).status in ("queued", "running"):
+            time.sleep(_POLL_SECONDS)  # The run has changed, or an import has taken the scan over.
+            update_scans(self.store, self._settings, key, progress)
+        return column
+
     def _list_files(self, paths: Paths) -> Listing:
         return list_files(as_paths(paths), leave_out=self._settings.data)
 
@@ -98,6 +116,19 @@ class LocalClient(Client):
         from rollscope_backend.api.app import create_api
 
         return create_api(self._cache, self._settings)
+
+
+class _ScanningCache(RunCache):
+    """With no worker to do them, the scans that are due run before their columns are read."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        super().__init__(store)
+        self._settings = settings
+
+    def scans(self, run: RunRow) -> list[ScanRow]:
+        with suppress(UnavailableError):  # A store that cannot be written to can still be read.
+            update_scans(self.store, self._settings, run.key)
+        return super().scans(run)
 
 
 class _InProcess(httpx.BaseTransport):

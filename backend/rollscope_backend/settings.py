@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     render_cache_mb: PositiveFloat = 2_000
     render_processes: PositiveInt = 2
     import_processes: PositiveInt | None = None
+    ray_address: str | None = None
     render_timeout_seconds: PositiveFloat = 900
     public_url: str | None = None
     follow_poll_seconds: PositiveFloat = 1

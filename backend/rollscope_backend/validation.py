@@ -1,5 +1,6 @@
-"""Limits on run names and notes, whether typed or imported. It loads no SQL: readers use it."""
+"""Limits on names and notes, whether typed or imported. It loads no SQL: readers use it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import UTC
@@ -57,3 +58,20 @@ def checked_name(name: str) -> str:
 
 
 MAX_SOURCE = 300
+MAX_COLUMN_NAME = 80
+
+_COLUMN_NAME = re.compile(r"\w([\w.:@+#? -]*[\w?])?")
+
+
+def is_column_name(name: str) -> bool:
+    """It must read as one name in a condition, a sort order and a URL's path."""
+    return len(name) <= MAX_COLUMN_NAME and bool(_COLUMN_NAME.fullmatch(name))
+
+
+def checked_column_name(name: str) -> str:
+    if not is_column_name(name := name.strip()):
+        raise InvalidRequestError(
+            f"{name!r} cannot be a column's name. Use up to {MAX_COLUMN_NAME} letters, digits and "
+            "underscores, with spaces, dots or hyphens between them."
+        )
+    return name

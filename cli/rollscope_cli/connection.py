@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rollscope.errors import UnavailableError
+from rollscope.errors import InvalidRequestError, UnavailableError
 from rollscope_cli.heavy_imports import loading
 
 if TYPE_CHECKING:
@@ -18,6 +18,19 @@ def connect(server: str | None, *, to_import: bool = False) -> "Client":
 
         return Client(server)
     return open_local(to_import=to_import)
+
+
+def use_ray(address: str | None, server: str | None) -> None:
+    """Send the work of this command's own store to a Ray cluster. Call it before `connect`."""
+    if address and server:
+        raise InvalidRequestError(
+            "With --server, its workers do this work. Start them with ROLLSCOPE_RAY_ADDRESS."
+        )
+    if address:
+        from rollscope.scanning.ray_cluster import connect as join
+
+        join(address)
+        os.environ["ROLLSCOPE_RAY_ADDRESS"] = address
 
 
 def open_local(*, to_import: bool = False) -> "LocalClient":

@@ -48,4 +48,11 @@ MatchCase = Annotated[
     bool, typer.Option("--match-case", metavar="", help="Make the search case-sensitive.")
 ]
 Within = Annotated[SearchScope, typer.Option(help="Which messages to search.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="Run on this Ray cluster, HOST:PORT or auto. Needs rollscope\\[ray].",
+    ),
+]
 Yes = Annotated[bool, typer.Option("--yes", metavar="", help="Do not ask for confirmation.")]

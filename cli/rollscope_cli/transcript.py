@@ -58,6 +58,7 @@ def _facts(episode: EpisodeDetail) -> Iterator[tuple[str, Cell]]:
     yield "formula", None if episode.advantage is None else episode.formula
     yield "source", f"{episode.file} line {episode.line}" if episode.line else episode.file
     yield from ((f"metrics.{name}", value) for name, value in episode.metrics.items())
+    yield from ((f"columns.{name}", value) for name, value in episode.columns.items())
     yield from ((f"info.{name}", text) for name, text in episode.info.items())
 
 

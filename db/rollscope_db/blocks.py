@@ -84,6 +84,10 @@ class Block:
         starts = self.starts(section)
         return self.section(section)[starts[slot] : starts[slot + 1]]
 
+    def pieces(self, section: Section, slots: Sequence[int]) -> list[bytes]:
+        starts, data = self.starts(section), self.section(section)
+        return [data[starts[slot] : starts[slot + 1]] for slot in slots]
+
     def body(self, slot: int) -> Body:
         return cast(Body, tuple(self.piece(section, slot) for section in Section))
 

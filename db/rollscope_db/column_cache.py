@@ -27,12 +27,16 @@ _ROWS_PER_READ = 100_000
 
 def load_columns(store: Store, run: RunRow, known: Columns | None = None) -> Columns:
     """All of the run. `known` is an earlier result for the same version, and is only extended."""
-    pieces = [known or _from_rows([])]
-    reached = int(known.keys["number"][-1]) + 1 if known else 0
+    start = int(known.keys["number"][-1]) + 1 if known else 0
+    return joined([known or _from_rows([]), *load_pieces(store, run, start)])
+
+
+def load_pieces(store: Store, run: RunRow, reached: int) -> Iterator[Columns]:
+    """Yield the run from the episode numbered `reached` on, piece by piece."""
     column = segments.c
     query = select(column.start, column.stop, column.data).where(column.run_id == run.id)
     while reached < run.next_episode:
-        goal = min(reached + _ROWS_PER_READ, run.next_episode)
+        goal, pieces = min(reached + _ROWS_PER_READ, run.next_episode), []
         within = (column.start >= reached, column.start < goal, column.stop <= run.next_episode)
         with store.reading() as connection:
             found = connection.execute(query.where(*within).order_by(column.start)).all()
@@ -44,7 +48,7 @@ def load_columns(store: Store, run: RunRow, known: Columns | None = None) -> Col
             if reached < goal:
                 pieces.append(_read(connection, run.id, reached, goal))
                 reached = goal
-    return joined(pieces)
+        yield from pieces
 
 
 def load_superseded_columns(store: Store, run: RunRow) -> Columns:

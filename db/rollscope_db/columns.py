@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 NO_KEY = 0
 
-KEYS = ("number", "block", "slot", "task_key", "group_key", "output_key", "context_key")
+KEYS = ("number", "block", "slot", "task_key", "group_key", "output_key", "context_key", "digest")
 NUMBERS = (
     "train_step",
     "reward",

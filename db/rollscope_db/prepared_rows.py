@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rollscope.columns import RestoredValue
 from rollscope.model import Outcome, Split
 from rollscope.notes import Note
 from rollscope_db.blocks import TARGET_BYTES, Block, Body, pack
@@ -71,6 +72,7 @@ class Prepared(Struct, gc=False, array_like=True):
     """It was made of two files' episodes, and the merge chose its group."""
     is_supplied: bool = True
     """False for a stored episode that the file changes, but does not hold."""
+    columns: tuple[RestoredValue, ...] = ()
 
 
 class Packed(Struct, gc=False, array_like=True):

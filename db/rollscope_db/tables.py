@@ -294,6 +294,7 @@ shares = Table(
     Column("token", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
+    Column("with_columns", Boolean, nullable=False, server_default="0"),
     UniqueConstraint("id"),
 )
 
@@ -312,7 +313,44 @@ trackers = Table(
     UniqueConstraint("run_id", "name"),
 )
 
+scans = Table(
+    "scans",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("definition", JSON, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("failure", Text),
+    Column("reached", BigInteger, nullable=False),
+    Column("run_version", BigInteger, nullable=False),
+    Column("writes", BigInteger, nullable=False),
+    Column("types", JSON, nullable=False),
+    Column("choices", JSON, nullable=False),
+    UniqueConstraint("run_id", "name"),
+)
+
+scan_values = Table(
+    "scan_values",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("scan", Text, primary_key=True),
+    Column("chunk", BigInteger, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Column("details", LargeBinary, nullable=False),
+)
+
 RUN_TABLES = (
+    scans,
+    scan_values,
     trackers,
     tokenizers,
     episodes,

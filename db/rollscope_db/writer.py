@@ -25,6 +25,7 @@ from rollscope_db.queries.runs import RunRow, lock_run, save_run
 from rollscope_db.queries.streams import Stream, count_write, stream_writes, update_stream
 from rollscope_db.queries.superseded import TABLES, Stored, stored_as, stored_at
 from rollscope_db.queries.versions import save_version
+from rollscope_db.restored_columns import restore_columns
 from rollscope_db.store import Store
 from rollscope_db.version import Version
 
@@ -127,6 +128,8 @@ class StreamWriter:
             if item.keys:
                 keys += [(key, number) for key in item.keys]
         add_new_notes(connection, notes)
+        if restored := {numbers[one.summary.identity]: one for one in batch if one.columns}:
+            restore_columns(connection, run.id, restored)
         add_keys(connection, run.id, self._stream.number, keys)
 
     def _changes(self, blocks: Sequence[Packed], stored: dict[int, Stored]) -> Iterator[Packed]:

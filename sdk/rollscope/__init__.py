@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rollscope.audit import Audit, AuditFinding
 from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
+from rollscope.columns import Column, ColumnValue, Scan, ScannedEpisode, SourceListing
 from rollscope.episodes import (
     EpisodeDetail,
     EpisodePage,
@@ -71,6 +72,7 @@ from rollscope.reading import (
     convert_each,
 )
 from rollscope.renders import RenderQuery
+from rollscope.rescoring import Rescoring
 from rollscope.rows import Rows
 from rollscope.runs import Run, RunChange
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery, TaskSummary
@@ -88,6 +90,13 @@ __all__ = [  # noqa: RUF022 (by subject)
     "Client",
     "Logger",
     "Recorder",
+    # Columns
+    "Column",
+    "ColumnValue",
+    "Rescoring",
+    "Scan",
+    "ScannedEpisode",
+    "SourceListing",
     # The episode model
     "Action",
     "Clip",

@@ -11,6 +11,8 @@ from rollscope.notes import Note
 SearchScope = Literal["all", "policy", "prompts", "tools"]
 FieldKind = Literal["number", "flag", "choice", "text"]
 FieldColumn = Literal["always", "when_used", "never"]
+Value = bool | int | float | str | None
+"""An episode's value in a column: a flag, a number, a category or null."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +98,8 @@ class EpisodeSummary(Struct, kw_only=True):
     """The first match of the search."""
     superseded: bool = False
     """A later version of its file has redone it. It is then in no group, and has no advantage."""
+    columns: dict[str, Value] = {}
+    """Its value in each of the run's columns. Null also if it is unscanned, stale or failed."""
 
 
 class EpisodePage(Struct):
@@ -104,6 +108,8 @@ class EpisodePage(Struct):
     episodes: list[EpisodeSummary]
     unsearched: int = 0
     """Episodes that a search with `seconds` has yet to reach. `total` is final once this is 0."""
+    unfilled: list[str] = []
+    """A warning for each column in the query that lacks values for some episodes."""
 
 
 class Member(Struct):
@@ -112,6 +118,17 @@ class Member(Struct):
     id: str
     reward: float | None
     advantage: float | None
+
+
+class ColumnDetail(Struct, omit_defaults=True):
+    """What there is to say about an episode's value in one column."""
+
+    explanation: str | None = None
+    turn: int | None = None
+    """The turn that the value rests on."""
+    error: str | None = None
+    is_stale: bool = False
+    """The episode or the scan has changed since, so the value is withheld."""
 
 
 class EpisodeDetail(EpisodeSummary, kw_only=True):
@@ -133,6 +150,7 @@ class EpisodeDetail(EpisodeSummary, kw_only=True):
     file: str
     """The file that it was first read from."""
     line: int | None
+    column_details: dict[str, ColumnDetail] = {}
 
 
 class SeriesValues(Struct):

@@ -6,7 +6,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from rollscope.episodes import EpisodeFilters
+from rollscope.columns import Scan
+from rollscope.episodes import EpisodeFilters, Value
 from rollscope.model import Episode, Estimator
 
 ExportFormat = Literal["jsonl", "archive", "chat", "pairs", "parquet", "csv"]
@@ -52,6 +53,17 @@ class ExportedNote(Struct, kw_only=True):
     tags: list[str] = []
 
 
+class ExportedScan(Struct, omit_defaults=True):
+    """How an exported episode's value in a column came about."""
+
+    scan: Scan
+    is_scanned: bool = True
+    """False if the value is null because it is unscanned or stale."""
+    explanation: str | None = None
+    turn: int | None = None
+    error: str | None = None
+
+
 class ExportedEpisode(Episode, kw_only=True, omit_defaults=False):
     """One line of a `jsonl` or `archive` export.
 
@@ -73,6 +85,9 @@ class ExportedEpisode(Episode, kw_only=True, omit_defaults=False):
     with_media: bool = False
     """The export also holds its images and videos."""
     notes: list[ExportedNote] = field(default_factory=list)
+    columns: dict[str, Value] = field(default_factory=dict)
+    scans: dict[str, ExportedScan] = field(default_factory=dict)
+    """For each column but the automatic ones, which an import finds again."""
     source: str = ""
     """The record that the episode was read from."""
     source_bytes: bytes | None = None

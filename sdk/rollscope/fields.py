@@ -17,8 +17,13 @@ SIGNAL_LABELS: dict[str, str] = {
     "single": "Single",
 }
 
+COLUMN = "columns."
+PREFIXES = ("metrics.", COLUMN)
+"""A name may leave these out, where it is free. The first that has it wins."""
+
 _METRIC = "metrics."
 _ACTIONS = "metrics.actions."
+_LISTED_COLUMNS = 3
 _LONGEST_ABBREVIATION = 3
 """`kl` would look wrong as "Kl"."""
 
@@ -42,6 +47,7 @@ _SPLIT = _field("split", "choice", "Split", "Training or evaluation.", "always")
 _STEP = _field("train_step", "number", "Training step", "The step that sampled it.", "always")
 _TASK = _field("task", "text", "Task", "The name of the problem that the policy was given.")
 _AUDIT = _field("audit", "choice", "Audit finding", "Reward audit rules that flag it.", "never")
+_RESCORED = _field("rescored", "choice", "Rescored", "What another reward would change.", "never")
 
 # fmt: off
 EPISODE_FIELDS = _table(
@@ -88,6 +94,9 @@ EPISODE_FIELDS = _table(
     _field("tracker", "choice", "Tracker",
            "The saved trackers that it matches.", "never"),
     _AUDIT,
+    _field("scan_error", "choice", "Scan error",
+           "The columns whose scan failed on it.", "never"),
+    _RESCORED,
     _field("number", "number", "Import order",
            "Its position in the run, in the order of import.", "never"),
     _field("metrics.fact_never_captured", "number", "Answer never captured",
@@ -122,6 +131,7 @@ GROUP_FIELDS = _table(
            "Its size is not the most common one in its split."),
     _TASK,
     _AUDIT,
+    _RESCORED,
 )
 # fmt: on
 
@@ -130,6 +140,8 @@ def field_named(name: str, table: Mapping[str, Field] = EPISODE_FIELDS) -> Field
     """Return the table's entry. Any other name is a number, as every metric is."""
     if name in table:
         return table[name]
+    if name.startswith(COLUMN):
+        return column_field(name.removeprefix(COLUMN), "number")
     if name.startswith(_ACTIONS):
         label = f"{in_words(name.removeprefix(_ACTIONS))} actions"
         return _field(name, "number", label, "The number of actions of this kind.")
@@ -143,6 +155,13 @@ def field_named(name: str, table: Mapping[str, Field] = EPISODE_FIELDS) -> Field
     return _field(name, "number", label, f"The metric {metric}.")
 
 
+def column_field(name: str, kind: FieldKind, *, is_automatic: bool = False) -> Field:
+    """Describe a column. Lists show those that someone asked for."""
+    label = f"{name} (column)" if name.lower() in EPISODE_FIELDS else name
+    shown: FieldColumn = "when_used" if is_automatic else "always"
+    return _field(COLUMN + name, kind, label, f"The column {name}.", shown)
+
+
 def field_value(row: object, name: str) -> Any:
     """Read a field from an episode or group. `metrics.acc` is the key `acc` of its `metrics`."""
     attribute, dot, key = name.partition(".")
@@ -153,10 +172,13 @@ def field_value(row: object, name: str) -> Any:
 def list_columns(fields: list[Field], used: list[str]) -> list[Field]:
     """Choose a list's columns: the usual ones, then those that it is filtered or sorted by.
 
-    As in a filter, a metric in `used` may be named without `metrics.`.
+    As in a filter, a metric or column in `used` may be named without its prefix.
     """
     by_name = {field.name: field for field in fields}
-    asked = (by_name.get(name) or by_name.get(_METRIC + name) for name in used)
-    usual = (field for field in fields if field.column == "always")
+    spellings = ([prefix + name for prefix in ("", *PREFIXES)] for name in used)
+    asked = (next(filter(None, map(by_name.get, names)), None) for names in spellings)
+    usual = [field for field in fields if field.column == "always"]
+    older = [field for field in usual if field.name.startswith(COLUMN)][:-_LISTED_COLUMNS]
+    usual = [field for field in usual if field not in older]
     chosen = _table(*usual, *(field for field in asked if field and field.column != "never"))
     return list(chosen.values())

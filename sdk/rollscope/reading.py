@@ -7,6 +7,7 @@ from typing import IO, Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
+from rollscope.columns import RestoredValue
 from rollscope.errors import BadInputError, LimitError
 from rollscope.model import Episode, Estimator, Image, Split, Video
 from rollscope.notes import Note
@@ -83,6 +84,7 @@ class Restored(Struct, frozen=True):
     lacks_media: bool
     """It was exported without its images, so it must not replace a copy that has them."""
     id: str = ""
+    columns: tuple[RestoredValue, ...] = ()
 
 
 class Entry(Struct):

@@ -24,6 +24,8 @@ class Caller(Struct, frozen=True, kw_only=True):
     """The server's ROLLSCOPE_PUBLIC_URL, from which links are built."""
     shared: tuple[str, ...] = ()
     """For a guest, the ids of the episodes and groups that its links open."""
+    shared_with_columns: tuple[str, ...] = ()
+    """Those of `shared` whose columns the guest may see."""
 
     def is_at_least(self, role: Rank) -> bool:
         """Tell whether the caller has this role or a higher one."""
@@ -57,6 +59,8 @@ class NewShare:
     _: KW_ONLY
     days: float = 7
     """How long the link works, at most 365."""
+    with_columns: bool = False
+    """Let the guest see the episodes' values in the run's columns."""
 
 
 class Share(Struct, kw_only=True):
@@ -69,3 +73,4 @@ class Share(Struct, kw_only=True):
     expires_at: datetime
     link: str | None = None
     """Only in the reply to its creation. Relative to the server, unless it has a public URL."""
+    with_columns: bool = False

@@ -5,7 +5,7 @@ import pytest
 
 from rollscope import NewImport, uploading
 from rollscope.errors import UnavailableError
-from rollscope_backend.jobs.worker import work_once
+from rollscope_backend.jobs.imports import import_next_upload
 from tests.faults.corpus import EPISODES, PER_STEP, blob, contents
 from tests.faults.disks import small_disk
 from tests.faults.machines import until
@@ -127,7 +127,7 @@ def test_upload_that_waits_for_room_can_be_given_up(disk, new_machine, corpus, t
     job = machine.queue(corpus)
     disk.fill(leaving=50_000)
     with pytest.raises(UnavailableError, match="back in the queue"):
-        work_once(machine.local.store, machine.settings)
+        import_next_upload(machine.local.store, machine.settings)
     disk.fill(leaving=0)
     machine.local.undo_import(job)
     assert (machine.rows(), machine.blobs()) == (0, set())

@@ -7,7 +7,7 @@ import pytest
 
 from rollscope.errors import UnavailableError
 from rollscope.notes import NewNote
-from rollscope_backend.jobs.worker import work_once
+from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_db.blobs.s3_client import Bucket
 from tests.faults.corpus import EPISODES, PER_STEP, contents
 from tests.faults.machines import until
@@ -67,11 +67,11 @@ def test_upload_outlasts_any_number_of_s3_outages(
         store.blobs.bucket = Bucket(s3_url, use_role=False, retries=0)
         for _ in range(7):
             with pytest.raises(UnavailableError, match="back in the queue"):
-                work_once(store, machine.settings)
+                import_next_upload(store, machine.settings)
     waiting = machine.local.get_import(job)
     assert waiting.status == "queued" and "blob store" in waiting.report.error
     store.blobs.bucket = bucket
-    assert work_once(store, machine.settings)
+    assert import_next_upload(store, machine.settings)
     assert machine.local.get_import(job).status == "done"
     assert contents(machine.local) == clean
 
@@ -91,11 +91,11 @@ def test_upload_that_is_cut_off_resumes_from_what_arrived(machine, corpus, clean
             connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n".encode())
             connection.sendall(content[:300_000])
             until(received)
-        assert not work_once(machine.local.store, machine.settings)
+        assert not import_next_upload(machine.local.store, machine.settings)
         offset = received()
         assert 0 < offset <= 300_000
         rest = http.put(files, params=name | {"offset": offset}, content=content[offset:])
         assert rest.json() == {"received": len(content)}
         http.post(f"imports/{job}/start").raise_for_status()
-    assert work_once(machine.local.store, machine.settings)
+    assert import_next_upload(machine.local.store, machine.settings)
     assert contents(machine.api) == clean

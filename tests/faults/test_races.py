@@ -5,8 +5,8 @@ import signal
 import pytest
 
 from rollscope.errors import ConflictError, UnavailableError
-from rollscope.reading import ImportOptions
-from rollscope_backend.jobs.worker import work_once
+from rollscope.imports import NewImport
+from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_db import delete, tables
 from rollscope_db.dialects import Lock, hold_lock
 from rollscope_db.job_fence import fenced
@@ -61,7 +61,7 @@ def test_paused_worker_that_wakes_after_a_takeover_does_no_harm(machine, corpus,
         jobs.lock_job(connection, job)  # So it is not paused while it reports.
         sleeper.signal(signal.SIGSTOP)
     machine.age_jobs()
-    assert work_once(machine.local.store, machine.settings)
+    assert import_next_upload(machine.local.store, machine.settings)
     done = machine.local.get_import(job)
     assert (done.status, done.report.new) == ("done", EPISODES)
 
@@ -77,7 +77,7 @@ def test_paused_worker_that_wakes_after_a_takeover_does_no_harm(machine, corpus,
 def test_importer_that_has_lost_its_job_commits_nothing(machine, fate):
     store = machine.local.store
     with store.writing() as connection:
-        job = jobs.create_job(connection, "run", "", ImportOptions(), uploaded=True)
+        job = jobs.create_job(connection, NewImport("run"), uploaded=True)
         jobs.set_status(connection, job.id, "queued")
         stale = fenced(store, jobs.claim_job(connection))
     machine.age_jobs()
@@ -85,7 +85,7 @@ def test_importer_that_has_lost_its_job_commits_nothing(machine, fate):
         if fate == "undone":
             jobs.set_status(connection, job.id, "undone")
         elif fate == "continued":
-            jobs.reopen_job(connection, job.id, ImportOptions(), uploaded=True)
+            jobs.reopen_job(connection, job.id, NewImport("run"), uploaded=True)
             jobs.set_status(connection, job.id, "queued")
         assert bool(jobs.claim_job(connection)) == (fate != "undone")
     with pytest.raises(ConflictError), stale.writing() as connection:

@@ -9,7 +9,7 @@ from rollscope.imports import NewImport
 from rollscope.reading import ImportOptions
 from rollscope_backend.api import permalinks
 from rollscope_backend.api.app import create_api
-from rollscope_backend.jobs.worker import work_once
+from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_backend.local import LocalClient
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
@@ -95,7 +95,7 @@ class Site:
         return self.call("POST", f"imports/{import_id}/undo", status, params=params)
 
     def work(self):
-        return work_once(self.store, self.settings)
+        return import_next_upload(self.store, self.settings)
 
     def files_in(self, name):
         return [path for path in (self.settings.data / name).rglob("*") if path.is_file()]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollscope.errors import InvalidRequestError
+from rollscope.fields import PREFIXES
 from rollscope_db.columns import NO_KEY, Floats, Integers, Labels, Mask
 
 _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
@@ -44,7 +45,7 @@ class Tags:
 
     def having(self, *names: str) -> Mask:
         mask = np.zeros(self.size, bool)
-        for name in set(self.rows) & set(names):
+        for name in filter(self.rows.__contains__, names):
             mask[self.rows[name]] = True
         return mask
 
@@ -79,7 +80,7 @@ def page_of(fields: Fields, rows: Integers, sort: str | None, offset: int, limit
     if not sort:
         return rows[offset:end]
     name = sort.removeprefix("-")
-    values, ascending = _sort_values(fields[_field_named(fields, name)]()), name == sort
+    values, ascending = _sort_values(fields[field_named(fields, name)]()), name == sort
     rows = _top_candidates(values, rows, end, ascending=ascending)
     order = values[rows]
     order = np.where(np.isnan(order), np.inf, order if ascending else -order)
@@ -106,7 +107,7 @@ def _top_candidates(values: Floats, rows: Integers, count: int, *, ascending: bo
 def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
     """The field, the comparison, and all that follows it."""
     # A metric's name may hold operators and spaces, so the longest known name wins.
-    names = {name.removeprefix("metrics."): name for name in fields} | {n: n for n in fields}
+    names = _spellings(fields)
     for text in (condition, condition.lstrip()):
         for name in sorted(filter(text.startswith, names), key=len, reverse=True):
             if found := _OPERATOR.match(text, len(name)):
@@ -118,16 +119,32 @@ def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
     )
 
 
-def _field_named(fields: Fields, name: str) -> str:
-    for candidate in (name, f"metrics.{name}"):
-        if candidate in fields:
-            return candidate
+def field_named(fields: Fields, name: str) -> str:
+    """Return a field's whole name. That of a metric or a column may lack its prefix."""
+    if found := _spellings(fields).get(name):
+        return found
     raise _unknown_field(fields, name)
 
 
+def fields_in(fields: Fields, conditions: Sequence[str], sort: str | None = None) -> list[str]:
+    """Return the whole names of the fields that a query filters or sorts by."""
+    names = [_parse(fields, condition)[0] for condition in conditions]
+    return [*names, field_named(fields, sort.removeprefix("-"))] if sort else names
+
+
+def _spellings(fields: Fields) -> dict[str, str]:
+    return {
+        name.removeprefix(prefix): name
+        for prefix in (*reversed(PREFIXES), "")
+        for name in fields
+        if name.startswith(prefix)
+    }
+
+
 def _unknown_field(fields: Fields, name: str) -> InvalidRequestError:
-    known = ", ".join(list(fields)[:60])
-    return InvalidRequestError(f"This run has no field {name!r}. It has {known}.")
+    known = ", ".join(sorted(fields, key=lambda one: one.startswith("metrics."))[:60])
+    hint = " To use a field of its source records, make a column of it." * ("reward" in fields)
+    return InvalidRequestError(f"This run has no field {name!r}. It has {known}.{hint}")
 
 
 def _compare(name: str, values: Values, comparison: str, text: str) -> Mask:
@@ -158,7 +175,7 @@ def _number(name: str, text: str) -> float:
 
 def _equals_name(values: Labels | Keys | Tags, text: str) -> Mask:
     if isinstance(values, Tags):
-        return values.having(text if text in set(values.rows) else text.lower())
+        return values.having(text if text in values.rows else text.lower())
     if isinstance(values, Labels):
         return values.equals(text)
     return np.equal(values.values, values.key_of(text))

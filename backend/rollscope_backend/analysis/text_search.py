@@ -1,12 +1,14 @@
 """Finding text in blocks. There is no index: none counts substrings, code and CJK right."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import re2
 
+from rollscope.columns import Scan
 from rollscope.episodes import SearchScope, Snippet
 from rollscope.errors import InvalidRequestError
 from rollscope_db.blocks import Block, Section
@@ -33,11 +35,22 @@ class Search:
 
     @cached_property
     def pattern(self) -> Any:
+        return self._compile(captures=False)
+
+    @cached_property
+    def _capturing(self) -> Any:
+        return self._compile(captures=True)
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self._capturing.groups)
+
+    def _compile(self, *, captures: bool) -> Any:
         """RE2 runs in linear time, so no pattern can hang the server."""
         options = re2.Options()
         options.case_sensitive = self.match_case
         options.literal = not self.regex
-        options.never_capture = True
+        options.never_capture = not captures
         options.log_errors = False
         source = self.text.encode("utf-8", "surrogatepass")
         try:
@@ -71,6 +84,20 @@ class Search:
                 slot += 1
         return found
 
+    def captures(self, block: Block, slots: Sequence[int]) -> list[str | None]:
+        """For each episode's first match, the first capture group that took part in it."""
+        found: dict[int, bytes | None] = {}
+        for section in _SECTIONS[self.within]:
+            for slot, piece in zip(slots, block.pieces(section, slots), strict=True):
+                if piece and slot not in found and (match := self._capturing.search(piece[:-1])):
+                    found[slot] = next((one for one in match.groups() if one is not None), None)
+        texts = map(found.get, slots)
+        return [None if text is None else text.decode(errors="replace") for text in texts]
+
+    def first_match(self, text: str) -> str | None:
+        match = self.pattern.search(text.encode("utf-8", "surrogatepass"))
+        return str(match[0][: 4 * _MATCH], "utf-8", "ignore")[:_MATCH] if match else None
+
     def snippet(self, block: Block, slot: int) -> Snippet | None:
         for section in _SECTIONS[self.within]:
             text = block.piece(section, slot)
@@ -94,3 +121,8 @@ class Search:
         """Within one episode's text, without the newline that the store adds to it."""
         match = self.pattern.search(piece[:-1]) if piece else None
         return match and match.span()
+
+
+@lru_cache(64)
+def search_of(scan: Scan) -> Search:
+    return Search(scan.text, True, scan.match_case, scan.within)

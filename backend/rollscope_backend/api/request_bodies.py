@@ -5,20 +5,33 @@ from functools import partial
 from types import UnionType
 from typing import Annotated, Union, get_args, get_origin, get_type_hints
 
+from fastapi import Request
 from pydantic import BeforeValidator
 
 from rollscope.behaviours import NewTracker
+from rollscope.columns import Scan
 from rollscope.imports import ImportFindings, NewImport
 from rollscope.memory import HubModel
 from rollscope.notes import NewNote
 from rollscope.reading import ImportOptions
 from rollscope.runs import RunChange
 from rollscope.team import NewShare, NewToken
+from rollscope_backend.settings import MB, Settings
 
 
 def raw_body(media_type: str = "application/octet-stream") -> dict[str, object]:
     """The `openapi_extra` of a route that streams its body."""
     return {"requestBody": {"content": {media_type: {}}, "required": True}}
+
+
+async def limited_body(request: Request, settings: Settings, what: str, setting: str) -> bytes:
+    """Read a whole body, up to the megabytes that a setting allows."""
+    body = bytearray()
+    async for data in request.stream():
+        body += data
+        if len(body) > getattr(settings, setting) * MB:
+            raise settings.past_limit(what, setting)
+    return bytes(body)
 
 
 def _without_unknown_fields(kind: object, given: object) -> object:
@@ -48,6 +61,7 @@ TheImportOptions = Annotated[
 ]
 TheRunChange = Annotated[RunChange, BeforeValidator(partial(_without_unknown_fields, RunChange))]
 TheHubModel = Annotated[HubModel, BeforeValidator(partial(_without_unknown_fields, HubModel))]
+TheScan = Annotated[Scan, BeforeValidator(partial(_without_unknown_fields, Scan))]
 TheNewNote = Annotated[NewNote, BeforeValidator(partial(_without_unknown_fields, NewNote))]
 TheNewShare = Annotated[NewShare, BeforeValidator(partial(_without_unknown_fields, NewShare))]
 TheNewToken = Annotated[NewToken, BeforeValidator(partial(_without_unknown_fields, NewToken))]

@@ -23,7 +23,7 @@ from rollscope_backend.readers.io.file_tree import Tree
 from rollscope_backend.settings import Settings
 from rollscope_db.column_cache import fill_segments
 from rollscope_db.job_fence import fenced
-from rollscope_db.queries.jobs import Job, run_of_job
+from rollscope_db.queries.jobs import Job, get_job, run_of_job
 from rollscope_db.store import Store
 
 
@@ -33,12 +33,15 @@ def run_import(
     job: Job,
     listing: Listing | Callable[[Path], Listing],
     progress: Progress | None = None,
+    *,
+    then: Callable[[str], None] | None = None,
 ) -> Job:
     """Run the job, and return it with its final status and report.
 
     Whatever goes wrong, each committed batch stays, and a rerun adds the rest. `listing` is a
     function of a scratch folder where the files must first be downloaded, so that the job's
-    heartbeat covers the download and no other worker takes it.
+    heartbeat covers the download and no other worker takes it. `then` gets the run's key, as the
+    job's last step.
     """
     reporter = JobReporter(store, job, progress)
     store = fenced(store, job)
@@ -47,6 +50,10 @@ def run_import(
             files = listing(scratch) if callable(listing) else listing
             tree = gather(files, scratch, settings, is_local=not job.uploaded)
             _import_tree(store, job, tree, reporter)
+            with store.reading() as connection:
+                run_key = get_job(connection, job.id).run_key
+            if then and run_key:
+                then(run_key)
     except (RollscopeError, OSError):
         if reporter.report.error is None:
             raise
@@ -81,7 +88,7 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> N
 
 def _import_files(context: ImportContext, files: deque[Incoming]) -> None:
     report, tree = context.reporter.report, context.tree
-    processes = processes_for(report.bytes_total, tree.settings.import_processes)
+    processes = processes_for(report.bytes_total, tree.settings)
     # Each is let go once it is stored, with its fingerprint and its sample.
     imports = (FileImport(context, files.popleft()) for _ in range(len(files)))
     plan = ((one, one.tasks() if processes > 1 else []) for one in imports)

@@ -109,7 +109,7 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
                 item.group_label = "unique"
     if restored:
         item.notes, item.exported_as = tuple(restored.notes), restored.id
-        item.may_revise = not restored.lacks_media
+        item.may_revise, item.columns = not restored.lacks_media, restored.columns
     return item, (policy, prompts, tools, encoded, entry.source, arrays)
 
 
@@ -174,7 +174,7 @@ def _group_key(summary: Summary, scope: int | str | None, label: bytes) -> int:
     return key_of(place.encode("utf-8", "surrogatepass") + label)
 
 
-_TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
+TOOL_ROLES = frozenset(("tool", "environment", "opponent"))
 
 
 class MessageSummary:
@@ -200,7 +200,7 @@ class MessageSummary:
                         writes_images = True
                 is_all_saved = is_all_saved and bool(texts)
                 policy.append(("" if message.verbatim else "\n").join(texts))
-            elif message.role in _TOOL_ROLES:
+            elif message.role in TOOL_ROLES:
                 tools.append(text_of_message(message))
                 reads_images = reads_images or Image in map(type, message.parts)
             else:

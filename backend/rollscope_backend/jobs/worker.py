@@ -1,77 +1,89 @@
-"""Takes uploaded imports from the queue. Parsing in the server's own process would slow the API."""
+"""Takes jobs from the database. Running them in the server's own process would slow the API."""
 
 import logging
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial
 
 from rollscope.errors import UnavailableError
-from rollscope_backend.ingest.pipeline import run_import
-from rollscope_backend.ingest.uploads.staging import staged_listing, uploads_of
+from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_backend.jobs.maintenance import keep_terminating_stale_sessions, sweep
+from rollscope_backend.jobs.scans.job import scan_next_run
 from rollscope_backend.processes import lower_priority, stop_with_parent, supervised
 from rollscope_backend.settings import Settings, load_settings
 from rollscope_backend.store import open_store
 from rollscope_db.column_cache import fill_segments
-from rollscope_db.errors import OutageError
-from rollscope_db.job_fence import set_idle_timeout, terminate_stale_sessions
-from rollscope_db.queries import jobs
 from rollscope_db.store import Store
 
 _IDLE_SECONDS = 0.25
 _SWEEP_SECONDS = 600
-_MAX_DEATHS = 5
 _LONGEST_PAUSE_SECONDS = 60
+_STOP_SECONDS = 1.5
 
 log = logging.getLogger(__name__)
 
 
-def work_once(store: Store, settings: Settings) -> bool:
-    """Run the next job, if there is one. Raises OutageError if it had to be put back."""
-    with store.reading() as connection:
-        if not jobs.has_work(connection):
-            return False
-    terminate_stale_sessions(store)
-    with store.writing() as connection:
-        set_idle_timeout(connection)
-        job = jobs.claim_job(connection)
-        if job and job.deaths >= _MAX_DEATHS:
-            job.report.error = "The importer keeps dying on these files. It may be out of memory."
-            jobs.save_report(connection, job, job.report, "failed")
-    if job and job.deaths < _MAX_DEATHS:
-        listing = partial(staged_listing, uploads_of(store, settings), job)
-        ended = run_import(store, settings, job, listing)
-        if ended.status == "queued":
-            raise OutageError(f"Import {job.id} is back in the queue. {ended.report.error}")
-    sweep(store, settings)
-    return job is not None
+class _Worker:
+    """Each handler runs the next job of its kind, and says whether there was one."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._swept_at = -float("inf")
+        self.stopping = threading.Event()
+        self.handlers: dict[str, Callable[[], bool]] = {"import": self._import, "scan": self._scan}
+
+    def keep_handling(self, kind: str) -> None:
+        pause = _IDLE_SECONDS
+        while not self.stopping.is_set():
+            try:
+                if not self.handlers[kind]():
+                    self.stopping.wait(_IDLE_SECONDS)
+                pause = _IDLE_SECONDS
+                continue
+            except (UnavailableError, OSError) as error:
+                log.warning("%s", error)
+            except Exception:
+                log.exception("A job of the kind %s failed.", kind)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            self.stopping.wait(pause)
+
+    def _import(self) -> bool:
+        if time.monotonic() - self._swept_at > _SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            sweep(self._store, self._settings)
+            fill_segments(self._store)
+        return import_next_upload(self._store, self._settings)
+
+    def _scan(self) -> bool:
+        def exit_if_stopping(*_: object) -> None:
+            if self.stopping.is_set():
+                sys.exit()
+
+        return scan_next_run(self._store, self._settings, exit_if_stopping)
 
 
 def work(store: Store, settings: Settings) -> None:
-    """Run jobs until Ctrl-C or SIGTERM, either of which requeues the current job."""
+    """Run jobs until Ctrl-C or SIGTERM, either of which gives the current ones back.
+
+    Each kind has a thread, so that a long import does not hold up a scan. Signals reach the first.
+    """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     lower_priority()
     threading.Thread(target=keep_terminating_stale_sessions, args=[store], daemon=True).start()
-    swept, pause = -float("inf"), _IDLE_SECONDS
-    while True:
-        try:
-            if time.monotonic() - swept > _SWEEP_SECONDS:
-                swept = time.monotonic()
-                sweep(store, settings)
-                fill_segments(store)
-            if not work_once(store, settings):
-                time.sleep(_IDLE_SECONDS)
-            pause = _IDLE_SECONDS
-        except (UnavailableError, OSError) as error:
-            log.warning("%s", error)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-            time.sleep(pause)
-        except Exception:
-            log.exception("An import failed.")
-            time.sleep(_IDLE_SECONDS)
+    worker = _Worker(store, settings)
+    first, *others = worker.handlers
+    threads = [threading.Thread(target=worker.keep_handling, args=[k], daemon=True) for k in others]
+    for thread in threads:
+        thread.start()
+    try:
+        worker.keep_handling(first)
+    finally:
+        worker.stopping.set()
+        for thread in threads:
+            thread.join(_STOP_SECONDS)
 
 
 def worker_process(settings: Settings) -> AbstractContextManager[None]:

@@ -84,6 +84,9 @@ class AuditedRows(Mapping[str, Integers]):
                 rows.append(np.flatnonzero(found.flagged if is_own else convert(found.flagged)))
         return np.concatenate(rows)
 
+    def __contains__(self, name: object) -> bool:
+        return name in RULES
+
     def __iter__(self) -> Iterator[str]:
         return iter(RULES)
 

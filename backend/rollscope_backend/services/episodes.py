@@ -14,10 +14,12 @@ from rollscope.paging import MAX_PAGE
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantage_check import likely_cause
 from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
-from rollscope_backend.analysis.filters import matching, page_of
+from rollscope_backend.analysis.filters import fields_in, matching, page_of
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.loaded_episode import LoadedEpisode
+from rollscope_backend.services.columns.episode_values import values_and_details
+from rollscope_backend.services.columns.values import column_of, unfilled, values_at
 from rollscope_backend.services.fields import episode_fields
 from rollscope_backend.services.notes import describe_note, tags_by_episode
 from rollscope_backend.services.run_cache import RunCache, RunData
@@ -51,7 +53,10 @@ def list_episodes(cache: RunCache, run: RunRow, query: EpisodeQuery) -> EpisodeP
         mask &= hits
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
-    return EpisodePage(len(found), summaries_of(cache, run, data, page, search), unsearched)
+    warnings = unfilled(cache, run, data, fields_in(fields, query.where, query.sort))
+    return EpisodePage(
+        len(found), summaries_of(cache, run, data, page, search), unsearched, warnings
+    )
 
 
 def summaries_of(
@@ -60,12 +65,16 @@ def summaries_of(
     """Summarise some rows of the columns, with snippets if the search has a text."""
     numbers = data.columns.keys["number"][page].tolist()
     advantages = dict(zip(numbers, data.advantages(run.estimator)[page], strict=True))
+    values = values_at((column_of(cache, data, row) for row in cache.scans(run)), page)
+    columns = dict(zip(numbers, values, strict=True))
     with cache.store.reading() as connection:
         stored = episodes_numbered(connection, run.id, numbers)
         rows = [stored[number] for number in numbers if number in stored]
         tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
         tags = tags_by_episode(notes_of(connection, run.id, numbers))
         episodes = [summarise(run, row, tasks, tags, advantages[row.number]) for row in rows]
+        for episode, row in zip(episodes, rows, strict=True):
+            episode.columns = columns[row.number]
         if search.text:
             block = lru_cache(1)(partial(load_block, connection, run.id))
             for episode, row in sorted(zip(episodes, rows, strict=True), key=lambda x: x[1].block):
@@ -83,11 +92,12 @@ def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
         tasks = tasks_keyed(connection, run.id, [row.summary.task_key])
         file = stream_name(connection, run.id, row.stream)
         notes = notes_of(connection, run.id, [row.number])
+        columns, column_details = values_and_details(connection, run.id, row, episode)
     ranked = best_first(run, group)
     advantage = next((value for one, value in ranked if one.number == row.number), np.nan)
     summary = summarise(run, row, tasks, tags_by_episode(notes), advantage)
     return EpisodeDetail(
-        **asdict(replace(summary, task_text=episode.task_text)),
+        **asdict(replace(summary, task_text=episode.task_text, columns=columns)),
         run_id=run.key,
         messages=episode.messages,
         frame_streams=episode.frames,
@@ -106,6 +116,7 @@ def episode_detail(cache: RunCache, episode_id: str) -> EpisodeDetail:
         disagreement=disagreement_in(run, group),
         file=file,
         line=row.summary.line,
+        column_details=column_details,
     )
 
 

@@ -7,32 +7,45 @@ from functools import lru_cache, partial
 import numpy as np
 from msgspec.structs import replace
 
+from rollscope.audit import AuditUnit
 from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError, NotFoundError
-from rollscope.fields import EPISODE_FIELDS, GROUP_FIELDS, field_named
+from rollscope.fields import COLUMN, EPISODE_FIELDS, GROUP_FIELDS, column_field, field_named
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantage_check import disagreement_flags
 from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.audit import AuditedRows
+from rollscope_backend.services.columns.values import column_of
+from rollscope_backend.services.other_rewards import RescoredRows
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_backend.services.superseded import superseded_counts
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.notes import NoteRow, notes_of
 from rollscope_db.queries.runs import RunRow
+from rollscope_db.queries.scans import ScanRow
 from rollscope_db.queries.trackers import trackers_of
 
 _TASK_ORDER = Derived[Floats](keep=1)
 _CHOICES = Derived[list[str] | None](keep=4096)
+_MAX_CHOICES = 500
 _ZERO_MEANS_NONE = ("frames", "partial", "notes")
-_SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker")
+_SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker", "scan_error")
 """These change while the run's episodes stay as they are."""
 
 
 def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
     columns = data.columns
     stored: dict[str, Values] = {**columns.numbers, **columns.labels}
+    scans = cache.scans(run)
+
+    def values_of(row: ScanRow) -> Values:
+        return column_of(cache, data, row).values
+
+    def scan_errors() -> Tags:
+        failed = {row.name: column_of(cache, data, row).failed for row in scans}
+        return Tags(len(columns), {name: rows for name, rows in failed.items() if len(rows)})
 
     def signal() -> Labels:
         codes = np.append(data.groups.signal.codes, np.int32(-1))[data.groups.of_episode]
@@ -54,7 +67,10 @@ def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
         **_note_fields(cache, run, columns.keys["number"]),
         "tracker": lambda: Tags(len(columns), _TrackedRows(cache, run, data)),
         "audit": lambda: Tags(len(columns), AuditedRows(run, data, "episode")),
+        "scan_error": scan_errors,
+        "rescored": partial(_rescored, cache, run, data, "episode"),
         "number": lambda: columns.keys["number"].astype(np.float64),
+        **{COLUMN + row.name: partial(values_of, row) for row in scans},
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
 
@@ -72,12 +88,13 @@ def group_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
         "signal": lambda: groups.signal,
         "uneven": lambda: groups.uneven.astype(np.float64),
         "audit": lambda: Tags(len(groups), AuditedRows(run, data, "group")),
+        "rescored": partial(_rescored, cache, run, data, "group"),
     }
 
 
 def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
     """List the episode fields that have a value in this run. `group` holds the group fields."""
-    data = cache.data(run)
+    data, known = cache.data(run), EPISODE_FIELDS | _column_fields(cache, run)
 
     def describe(unit: str, table: Mapping[str, Field], fields: Fields) -> Iterator[Field]:
         # To know whether `audit` has values would take a whole audit.
@@ -85,15 +102,38 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
         for name in names:
             find = partial(_choices, name, fields[name])
             key = (unit, name, run.estimator)
-            choices = find() if name in _SET_BY_PEOPLE else data.cached(_CHOICES).get(key, find)
-            if choices is not None and (name != "superseded" or superseded_counts(cache, run)):
+            is_changing = name in _SET_BY_PEOPLE or name.startswith(COLUMN)
+            choices = find() if is_changing else data.cached(_CHOICES).get(key, find)
+            if name.startswith(COLUMN) and len(choices or ()) > _MAX_CHOICES:
+                yield replace(field_named(name, table), kind="text")
+            elif choices is not None and (name != "superseded" or superseded_counts(cache, run)):
                 yield replace(field_named(name, table), choices=choices)
 
     of_groups = list(describe("group", GROUP_FIELDS, group_fields(cache, run, data)))
     return [
         replace(field, group_fields=of_groups) if field.name == "group" else field
-        for field in describe("episode", EPISODE_FIELDS, episode_fields(cache, run, data))
+        for field in describe("episode", known, episode_fields(cache, run, data))
     ]
+
+
+def describe_field(cache: RunCache, run: RunRow, name: str) -> Field:
+    """Return the kind and label of an episode field, by its whole name. It has no choices."""
+    return field_named(
+        name, _column_fields(cache, run) if name.startswith(COLUMN) else EPISODE_FIELDS
+    )
+
+
+def _column_fields(cache: RunCache, run: RunRow) -> dict[str, Field]:
+    described = (
+        column_field(row.name, row.kind or "number", is_automatic=row.origin == "automatic")
+        for row in cache.scans(run)
+    )
+    return {field.name: field for field in described}
+
+
+def _rescored(cache: RunCache, run: RunRow, data: RunData, unit: AuditUnit) -> Tags:
+    size = len(data.columns if unit == "episode" else data.groups)
+    return Tags(size, RescoredRows(run, data, partial(episode_fields, cache, run, data), unit))
 
 
 def _choices(name: str, get: Callable[[], Values]) -> list[str] | None:
@@ -123,6 +163,9 @@ class _TrackedRows(Mapping[str, Integers]):
         return np.flatnonzero(
             self._matches(Search(one.text, one.regex, one.match_case, one.within))
         )
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._trackers
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._trackers)

@@ -10,6 +10,7 @@ from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.groups import SIGNALS
 from rollscope_backend.analysis.moments import int_or_none, or_none
+from rollscope_backend.services.columns.episode_values import values_of
 from rollscope_backend.services.episodes import (
     best_first,
     check_page,
@@ -51,6 +52,7 @@ def group_detail(cache: RunCache, group_id: str) -> GroupDetail:
             rows = episodes_in_group(connection, run.id, step, group_key) if found else []
             tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows))
             tags = tags_by_episode(notes_of(connection, run.id, [row.number for row in rows]))
+            columns = values_of(connection, run.id, rows)
         if found and found[0].size == len(rows):
             break
     if not rows:
@@ -61,7 +63,10 @@ def group_detail(cache: RunCache, group_id: str) -> GroupDetail:
                     "The filter superseded=true lists its episodes."
                 )
         raise NotFoundError(f"There is no group {group_id}. Its import may have been undone.")
-    episodes = [summarise(run, row, tasks, tags, value) for row, value in best_first(run, rows)]
+    episodes = [
+        replace(summarise(run, row, tasks, tags, value), columns=columns[row.number])
+        for row, value in best_first(run, rows)
+    ]
     first = load_episode(cache, ids.episode_id(run.key, rows[0].number)).episode
     return GroupDetail(
         **asdict(replace(found[0], task_text=first.task_text)),

@@ -10,8 +10,8 @@ from rollscope.previews import Preview
 from rollscope.wire import printable
 from rollscope_backend.ingest import rounds
 from rollscope_backend.ingest.file_list import existing_run
-from rollscope_backend.ingest.pipeline import run_import
 from rollscope_backend.ingest.preview import preview
+from rollscope_backend.jobs.imports import import_and_scan
 from rollscope_backend.readers.options import check_options
 from rollscope_backend.settings import Settings
 from rollscope_backend.validation import MAX_SOURCE, checked_name
@@ -48,7 +48,7 @@ def import_local_files(
 ) -> Import:
     """Run an import in this process, on files that need no upload."""
     job = create_import(store, request, uploaded=False)
-    ended = run_import(store, settings, job, listing, progress)
+    ended = import_and_scan(store, settings, job, listing, progress)
     # Not the stored report: on a full disk, saving the last one fails too.
     try:
         with store.reading() as connection:

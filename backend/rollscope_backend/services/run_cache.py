@@ -17,6 +17,7 @@ from rollscope_db.column_cache import load_columns
 from rollscope_db.columns import Columns, Floats, Mask
 from rollscope_db.queries.jobs import is_being_imported
 from rollscope_db.queries.runs import RunRow, find_run
+from rollscope_db.queries.scans import ScanRow, scans_of
 from rollscope_db.store import Store
 
 T = TypeVar("T")
@@ -118,6 +119,11 @@ class RunCache:
             if data is not entry.data:
                 entry.data, entry.since = data, time.monotonic()
             return data
+
+    def scans(self, run: RunRow) -> list[ScanRow]:
+        """Return the run's columns. They change while its version stays, so are never cached."""
+        with self.store.reading() as connection:
+            return [row for row in scans_of(connection, run.id) if row.is_column]
 
     def totals(self, run: RunRow) -> tuple[Totals, int]:
         """Return the totals and the episode count they cover. They stay cached after eviction."""

@@ -88,7 +88,7 @@ def episodes(
 ) -> None:
     """List a run's episodes.
 
-    Filter and sort by any metric, or by: {fields}.
+    Filter and sort by any metric or column, or by: {fields}.
     """
     query = EpisodeQuery(
         where=tuple(where or ()),
@@ -102,6 +102,8 @@ def episodes(
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[EpisodeSummary]]:
             page = client.episodes(run, replace(query, offset=offset, limit=size))
+            for warning in () if offset else page.unfilled:
+                say(warning)
             return page.total, page.episodes
 
         found = _for_table(fetch, limit, "episode", as_json=as_json)

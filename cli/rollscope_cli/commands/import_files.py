@@ -18,10 +18,10 @@ from rollscope.reading import ImportOptions, Layout
 from rollscope.runs import Run
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.commands.tokenizer import with_tokenizer
-from rollscope_cli.connection import connect
+from rollscope_cli.connection import connect, use_ray
 from rollscope_cli.dry_run import show_preview
 from rollscope_cli.import_report import exit_status, report_lines
-from rollscope_cli.options import AsJson, Server
+from rollscope_cli.options import AsJson, Ray, Server
 from rollscope_cli.run_names import name_for
 from rollscope_cli.terminal import print_json, progress_bar, say
 
@@ -127,6 +127,7 @@ def import_paths(
             "--watch", metavar="", help="Keep importing new and growing files, until Ctrl-C."
         ),
     ] = False,
+    ray: Ray = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -159,6 +160,7 @@ def import_paths(
     request = NewImport(run, options=options, replace=replace, reset_options=reset_options)
     if dry_run and watch:
         raise typer.BadParameter("--dry-run cannot be combined with --watch.")
+    use_ray(ray, server)
     if dry_run:
         with connect(server) as client:
             raise typer.Exit(

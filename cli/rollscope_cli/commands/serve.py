@@ -89,7 +89,7 @@ def worker(
         ),
     ] = False,
 ) -> None:
-    """Run a worker that imports the uploads of every server that shares this store."""
+    """Run a worker that does the imports and scans of every server that shares this store."""
     with loading():
         from rollscope_backend.jobs.worker import work
         from rollscope_backend.settings import load_settings
@@ -98,7 +98,7 @@ def worker(
         if check:
             say("The database and the blob store are reachable.")
             return
-        say("Waiting for uploads. Ctrl-C stops the worker.")
+        say("Waiting for uploads and scans. Ctrl-C stops the worker.")
         work(client.store, load_settings())
 
 

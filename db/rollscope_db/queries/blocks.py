@@ -23,14 +23,17 @@ def load_block(connection: Connection, run_id: int, number: int) -> Block:
 
 
 def scan_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[tuple[int, Block]]:
+    return ((number, Block(data)) for number, data in packed_blocks(store, run_id, numbers))
+
+
+def packed_blocks(store: Store, run_id: int, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
     """The blocks that still exist, fetched a few at a time so that no read stays open."""
     query = select(blocks.c.number, blocks.c.data).where(blocks.c.run_id == run_id)
     query = query.order_by(blocks.c.number)
     for chunk in in_chunks(numbers, _SCAN_BLOCKS):
         with store.reading() as connection:
             rows = connection.execute(query.where(blocks.c.number.in_(chunk))).all()
-        for number, data in rows:
-            yield number, Block(data)
+        yield from ((number, data) for number, data in rows)
 
 
 def blocks_holding(

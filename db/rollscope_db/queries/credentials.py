@@ -31,6 +31,7 @@ class ShareRow:
     token: str
     created_at: float
     expires_at: float
+    with_columns: bool = False
 
 
 def add_token(connection: Connection, token: TokenRow) -> None:

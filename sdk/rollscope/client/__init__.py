@@ -4,6 +4,7 @@ import copy
 from typing import Self
 
 from rollscope.client.analysis import AnalysisCalls
+from rollscope.client.columns import ColumnCalls
 from rollscope.client.episodes import EpisodeCalls
 from rollscope.client.imports import ImportCalls
 from rollscope.client.runs import RunCalls
@@ -11,7 +12,7 @@ from rollscope.client.team import TeamCalls
 from rollscope.transport import Transport, connection_from_environment
 
 
-class Client(RunCalls, EpisodeCalls, AnalysisCalls, ImportCalls, TeamCalls):
+class Client(RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls):
     """A connection to a Rollscope server, for reading, analysing and importing runs.
 
         client = rollscope.Client()

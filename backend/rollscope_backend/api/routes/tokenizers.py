@@ -5,12 +5,11 @@ from fastapi.concurrency import run_in_threadpool
 
 from rollscope.memory import Decoding, Tokenizer
 from rollscope_backend.api.dependencies import TheRun, TheRunCache, TheSettings
-from rollscope_backend.api.request_bodies import TheHubModel, raw_body
+from rollscope_backend.api.request_bodies import TheHubModel, limited_body, raw_body
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.ingest.tokenizers.hub import hub_tokenizer
 from rollscope_backend.ingest.tokenizers.redecode import give_tokenizer
 from rollscope_backend.ingest.tokenizers.stored import describe_tokenizer
-from rollscope_backend.settings import MB
 from rollscope_backend.tokenizer import RunTokenizer
 
 router = APIRouter(tags=["tokenizers"])
@@ -30,12 +29,8 @@ async def upload_tokenizer(
     name: str = "tokenizer.json",
 ) -> Reply:
     """Decode the run with the `tokenizer.json` in the body. `name` only labels it."""
-    json = bytearray()
-    async for data in request.stream():
-        json += data
-        if len(json) > settings.max_document_mb * MB:
-            raise settings.past_limit("The tokenizer", "max_document_mb")
-    tokenizer = await run_in_threadpool(RunTokenizer, name, bytes(json))
+    json = await limited_body(request, settings, "The tokenizer", "max_document_mb")
+    tokenizer = await run_in_threadpool(RunTokenizer, name, json)
     return Reply(await run_in_threadpool(give_tokenizer, cache.store, run, tokenizer))
 
 

@@ -13,15 +13,20 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Generic, TypeVar
 
+from rollscope.scanning.executors import available_cores
+from rollscope.scanning.ray_cluster import cluster_cpus, connect
 from rollscope_backend.ingest.batches import Batch
+from rollscope_backend.ingest.parallel.ray_reader import RayReader
 from rollscope_backend.ingest.parallel.reader_process import Task, receive
 from rollscope_backend.processes import ProcessDiedError, python
 from rollscope_backend.readers.io.file_tree import Tree
+from rollscope_backend.settings import Settings
 
 T = TypeVar("T")
 
 _MAX_PROCESSES = 4
 """More than this would wait for the storing process, and only use memory."""
+_MAX_RAY_TASKS = 16
 _BYTES_PER_PROCESS = 16_000_000
 """About what can be read in the time that a process takes to start."""
 _TASKS_AHEAD = 3
@@ -29,10 +34,13 @@ _PIPE_BYTES = 1 << 20
 _START = f"import gc; gc.disable(); from {Task.__module__} import main; main()"
 
 
-def processes_for(size: int, wanted: int | None) -> int:
+def processes_for(size: int, settings: Settings) -> int:
     """How many processes should read so many bytes. With 1, the importer reads them itself."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return wanted or max(min(cores or 1, _MAX_PROCESSES, size // _BYTES_PER_PROCESS), 1)
+    if settings.ray_address:
+        connect(settings.ray_address)
+        return max(settings.import_processes or min(cluster_cpus(), _MAX_RAY_TASKS), 2)
+    most = min(available_cores(), _MAX_PROCESSES, size // _BYTES_PER_PROCESS)
+    return settings.import_processes or max(most, 1)
 
 
 class ReadAhead(Generic[T]):
@@ -40,8 +48,12 @@ class ReadAhead(Generic[T]):
 
     def __init__(self, tree: Tree, plan: Iterable[tuple[T, list[Task]]], count: int) -> None:
         self._plan = iter(plan)
-        self._processes = [_Process(tree) for _ in range(count)]
-        self._turns = cycle(self._processes)
+        bare, address = Tree(tree.settings), tree.settings.ray_address
+        bare.paths, bare.sizes = tree.paths, tree.sizes
+        self._processes: list[_Process] | list[RayReader] = (
+            [RayReader(bare, address)] if address else [_Process(bare) for _ in range(count)]
+        )
+        self._turns: Iterator[_Process | RayReader] = cycle(self._processes)
         self._depth = _TASKS_AHEAD * count if count > 1 else 1
         self._files: deque[tuple[T, int]] = deque()
         self._waiting: deque[Task] = deque()
@@ -80,9 +92,7 @@ class _Process:
     """A reader process, started by its first task."""
 
     def __init__(self, tree: Tree) -> None:
-        bare = Tree(tree.settings)
-        bare.paths, bare.sizes = tree.paths, tree.sizes
-        self._unsent: list[object] = [sys.path, bare]
+        self._unsent: list[object] = [sys.path, tree]
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, task: Task) -> Iterator[Batch]:

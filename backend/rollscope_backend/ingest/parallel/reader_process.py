@@ -32,16 +32,24 @@ class Task:
     part: Slice | None
     options: ImportOptions
 
+    def read(self, tree: Tree) -> Iterator[Batch]:
+        file = FileSlice(tree, self.file, self.part) if self.part else tree.file(self.file)
+        return batches_of(self.reader(), file, self.options)
+
 
 def receive(answers: IO[bytes]) -> Iterator[Batch]:
     """The batches of the next task. Raises EOFError or UnpicklingError if the process died."""
     while message := pickle.load(answers):
-        batch, blocks = message
-        batch.blocks = _decode_blocks(blocks) if isinstance(blocks, bytes) else blocks
-        yield batch
+        yield batch_of(message)
 
 
-def _message(batch: Batch) -> tuple[Batch, bytes | list[Packed]]:
+def batch_of(message: tuple[Batch, bytes | list[Packed]]) -> Batch:
+    batch, blocks = message
+    batch.blocks = _decode_blocks(blocks) if isinstance(blocks, bytes) else blocks
+    return batch
+
+
+def message_of(batch: Batch) -> tuple[Batch, bytes | list[Packed]]:
     """MessagePack is several times as fast as pickle, but refuses lone surrogates."""
     try:
         return replace(batch, blocks=[]), msgspec.msgpack.encode(batch.blocks)
@@ -83,9 +91,8 @@ def main() -> None:
     gc.enable()  # It was off while the modules loaded.
     try:
         while task := tasks.get():
-            file = FileSlice(tree, task.file, task.part) if task.part else tree.file(task.file)
-            for batch in batches_of(task.reader(), file, task.options):
-                outbox.put(_message(batch))
+            for batch in task.read(tree):
+                outbox.put(message_of(batch))
             outbox.put(None)
     except BaseException:
         traceback.print_exc()

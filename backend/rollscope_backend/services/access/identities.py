@@ -48,11 +48,15 @@ def identify(store: Store, secret: str) -> Identity | None:
         return None
     with store.reading() as connection:
         if secret.startswith("rsg_"):
-            shared = tuple(
-                share.target for share, _ in credentials.live_shares(connection, digests)
+            shares = [share for share, _ in credentials.live_shares(connection, digests)]
+            guest = Caller(
+                name="guest",
+                role="guest",
+                signs_in=True,
+                shared=tuple(share.target for share in shares),
+                shared_with_columns=tuple(share.target for share in shares if share.with_columns),
             )
-            guest = Caller(name="guest", role="guest", signs_in=True, shared=shared)
-            return Identity(guest) if shared else None
+            return Identity(guest) if shares else None
         is_session = secret.startswith("rss_")
         find = credentials.token_of_session if is_session else credentials.token_hashed
         token = find(connection, digests[0])

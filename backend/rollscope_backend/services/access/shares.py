@@ -47,6 +47,7 @@ def create_share(cache: RunCache, author: Identity, request: NewShare, base: str
         token=author.token,
         created_at=now,
         expires_at=now + request.days * 86400,
+        with_columns=request.with_columns,
     )
     with cache.store.writing() as connection:
         credentials.add_share(connection, row)
@@ -83,6 +84,8 @@ def redact_episode(caller: Caller, episode: EpisodeDetail) -> EpisodeDetail:
     """A guest learns nothing of the run, its files, the team's notes or unshared siblings."""
     if caller.role != "guest":
         return episode
+    if {episode.id, episode.group}.isdisjoint(caller.shared_with_columns):
+        episode = replace(episode, columns={}, column_details={})
     if episode.group not in caller.shared:
         episode = replace(episode, group=None, siblings=[])
     info = {name: text for name, text in episode.info.items() if not _names_the_run(name, text)}
@@ -97,6 +100,8 @@ def redact_group(caller: Caller, group: GroupDetail) -> GroupDetail:
     if caller.role != "guest":
         return group
     episodes = [replace(episode, run="", tags=[]) for episode in group.episodes]
+    if group.id not in caller.shared_with_columns:
+        episodes = [replace(episode, columns={}) for episode in episodes]
     return replace(group, run="", episodes=episodes)
 
 
@@ -107,4 +112,5 @@ def _describe(row: ShareRow, author: str) -> Share:
         author=author,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         expires_at=datetime.fromtimestamp(row.expires_at, UTC),
+        with_columns=row.with_columns,
     )

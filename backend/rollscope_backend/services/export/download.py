@@ -57,7 +57,7 @@ def _pieces(
     if kind == "archive":
         return lossless_formats.archive(store, run, episodes)
     write = table_formats.parquet if kind == "parquet" else table_formats.spreadsheet
-    return write(run.name, selection.metrics, episodes)
+    return write(run.name, selection.extra_fields, episodes)
 
 
 def _chunks(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:

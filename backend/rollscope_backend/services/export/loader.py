@@ -13,11 +13,13 @@ from msgspec import Struct
 
 from rollscope import wire
 from rollscope.disk import writing_to
+from rollscope.episodes import Value
 from rollscope.errors import ConflictError
-from rollscope.exports import ExportedNote
+from rollscope.exports import ExportedNote, ExportedScan
 from rollscope.model import Episode
 from rollscope_backend import ids
 from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.services.columns.values import values_at
 from rollscope_backend.services.export.selection import Selection
 from rollscope_backend.services.notes import describe_note
 from rollscope_db.blocks import Block, Section
@@ -26,7 +28,8 @@ from rollscope_db.prepared_rows import Summary
 from rollscope_db.queries.blocks import scan_blocks
 from rollscope_db.queries.episodes import EpisodeRow, episodes_numbered, tasks_keyed
 from rollscope_db.queries.notes import notes_of
-from rollscope_db.store import Store
+from rollscope_db.queries.scan_values import details_of
+from rollscope_db.store import Connection, Store
 
 _ROWS_PER_QUERY = 500
 _CACHED_BLOCKS = 2
@@ -40,6 +43,8 @@ class ExportItem(Struct):
     in_whole_group: bool
     summary: Summary
     notes: list[ExportedNote]
+    columns: dict[str, Value]
+    scans: dict[str, ExportedScan]
     encoded: bytes
     source: bytes
     arrays: bytes
@@ -97,7 +102,9 @@ class EpisodeLoader:
                     notes[note.episode].append(
                         msgspec.convert(shown, ExportedNote, from_attributes=True)
                     )
-            for index, number in zip(some, numbers, strict=True):
+                scans = self._scans(connection, some, numbers)
+            values = values_at(self._selection.scanned, some)
+            for index, number, columns, how in zip(some, numbers, values, scans, strict=True):
                 row, block = self._open(number, stored.get(number), block_numbered)
                 summary = row.summary
                 if row.group_key and summary.reward != or_none(
@@ -113,10 +120,26 @@ class EpisodeLoader:
                     in_whole_group=bool(self._selection.in_whole_group[index]),
                     summary=summary,
                     notes=notes[number],
+                    columns=columns,
+                    scans=how,
                     encoded=block.piece(Section.EPISODE, row.slot),
                     source=block.piece(Section.SOURCE, row.slot) if self._whole else b"",
                     arrays=block.piece(Section.ARRAYS, row.slot) if self._whole else b"",
                 )
+
+    def _scans(
+        self, connection: Connection, rows: Integers, numbers: list[int]
+    ) -> list[dict[str, ExportedScan]]:
+        found: list[dict[str, ExportedScan]] = [{} for _ in numbers]
+        for column in self._selection.scanned if self._whole else ():
+            row, errors = column.row, column.errors_at(rows)
+            if row.origin == "user":
+                details = details_of(connection, row, numbers)
+                places = zip(found, numbers, column.is_scanned[rows].tolist(), errors, strict=True)
+                for scans, number, is_scanned, error in places:
+                    said = details.get(number, (None, None)) if is_scanned else (None, None)
+                    scans[row.name] = ExportedScan(row.scan, is_scanned, *said, error)
+        return found
 
     def _open(
         self, number: int, row: EpisodeRow | None, block_numbered: Callable[[int], Block | None]

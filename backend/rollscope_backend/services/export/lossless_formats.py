@@ -70,6 +70,8 @@ def _exported(run: RunRow, one: ExportItem, *, with_media: bool) -> ExportedEpis
         whole_group=one.in_whole_group,
         with_media=with_media,
         notes=one.notes,
+        columns=one.columns,
+        scans=one.scans,
     )
     try:
         line.source = one.source.decode()

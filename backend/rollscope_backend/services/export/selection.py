@@ -7,13 +7,17 @@ import numpy as np
 
 from rollscope.errors import InvalidRequestError
 from rollscope.exports import ExportQuery
+from rollscope.fields import COLUMN
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.services.columns.values import LoadedColumn, column_of
 from rollscope_backend.services.fields import episode_fields, group_fields
 from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_backend.services.superseded import data_for
 from rollscope_db.columns import Integers, Mask
 from rollscope_db.queries.runs import RunRow
+
+_ARROW_TYPES = {"number": "double", "flag": "bool", "choice": "string"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Selection:
     data: RunData
     rows: Integers
     """Indexes into the columns, in the order of the file."""
+    scanned: list[LoadedColumn]
 
     @cached_property
     def in_whole_group(self) -> Mask:
@@ -32,12 +37,15 @@ class Selection:
         return np.append(counts == groups.size, True)[groups.of_episode]
 
     @cached_property
-    def metrics(self) -> list[str]:
-        """The metrics that some selected episode has."""
+    def extra_fields(self) -> dict[str, str]:
+        """The Arrow type of each metric that some selected episode has, and of each column."""
         is_selected = np.zeros(len(self.data.columns), bool)
         is_selected[self.rows] = True
         metrics = self.data.columns.metrics
-        return sorted(name for name, metric in metrics.items() if is_selected[metric.rows].any())
+        used = sorted(name for name, metric in metrics.items() if is_selected[metric.rows].any())
+        return {f"metrics.{name}": "double" for name in used} | {
+            COLUMN + one.row.name: _ARROW_TYPES[one.row.kind or "choice"] for one in self.scanned
+        }
 
     def best_and_worst(self) -> Integers:
         """Two columns, with a row for each group whose chosen rewards differ.
@@ -77,7 +85,7 @@ def select_episodes(cache: RunCache, run: RunRow, query: ExportQuery) -> Selecti
         rows = _with_groups(data, rows)
         if not (query.sort or query.group_sort):
             rows = np.sort(rows)
-    return Selection(run, data, rows)
+    return Selection(run, data, rows, [column_of(cache, data, row) for row in cache.scans(run)])
 
 
 def _in_groups(

@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
 from rollscope import wire
+from rollscope.fields import COLUMN
 from rollscope.model import POLICY_ROLE, Episode, Message
 from rollscope.text import text_of_message
 from rollscope_backend.services.export.loader import ExportItem
@@ -48,43 +49,39 @@ _CELL_UNITS = 32_000
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[-=+@＝＋－＠]")
 
 
-def parquet(run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]) -> Iterator[bytes]:
+def parquet(run: str, extra: Mapping[str, str], episodes: Iterable[ExportItem]) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = _types(metrics) | {"info": "string", "messages": "string"}
+    types = (_COLUMNS | dict(extra)) | {"info": "string", "messages": "string"}
     schema = pa.schema([(name, pa.type_for_alias(kind)) for name, kind in types.items()])
     buffer = StreamBuffer()
     with pq.ParquetWriter(buffer, schema, compression="zstd") as writer:
-        for rows in _row_groups(run, metrics, episodes):
+        for rows in _row_groups(run, extra, episodes):
             writer.write_table(pa.Table.from_pylist(rows, schema))
             yield from buffer.drain()
     yield from buffer.drain()
 
 
 def spreadsheet(
-    run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]
+    run: str, extra: Mapping[str, str], episodes: Iterable[ExportItem]
 ) -> Iterator[bytes]:
-    names = list(_types(metrics))
+    names = list(_COLUMNS | dict(extra))
     yield "\ufeff".encode() + _csv_line(
         names
     )  # Without a byte order mark, Excel guesses a code page.
     for one in episodes:
-        row = _row(run, metrics, one, one.episode())
+        row = _row(run, extra, one, one.episode())
         yield _csv_line([row[name] for name in names])
 
 
-def _types(metrics: Sequence[str]) -> dict[str, str]:
-    return _COLUMNS | {f"metrics.{name}": "double" for name in metrics}
-
-
 def _row_groups(
-    run: str, metrics: Sequence[str], episodes: Iterable[ExportItem]
+    run: str, extra: Mapping[str, str], episodes: Iterable[ExportItem]
 ) -> Iterator[list[dict[str, Cell]]]:
     rows, size = [], 0
     for one in episodes:
         episode = one.episode()
-        row = _row(run, metrics, one, episode)
+        row = _row(run, extra, one, episode)
         row |= {"info": _json(episode.info), "messages": _json(episode.messages)}
         rows.append(row)
         size += 2 * len(one.encoded) + _CELL_BYTES * len(row)
@@ -95,7 +92,7 @@ def _row_groups(
         yield rows
 
 
-def _row(run: str, metrics: Sequence[str], one: ExportItem, episode: Episode) -> dict[str, Cell]:
+def _row(run: str, extra: Mapping[str, str], one: ExportItem, episode: Episode) -> dict[str, Cell]:
     texts = {
         "id": one.id,
         "run": run,
@@ -112,7 +109,8 @@ def _row(run: str, metrics: Sequence[str], one: ExportItem, episode: Episode) ->
     row: dict[str, Cell] = {name: text and wire.printable(text) for name, text in texts.items()}
     row["advantage"] = one.advantage
     row |= {name: getattr(one.summary, name) for name in _COLUMNS if name not in row}
-    return row | {f"metrics.{name}": episode.metrics.get(name) for name in metrics}
+    row |= dict.fromkeys(extra) | {COLUMN + name: value for name, value in one.columns.items()}
+    return row | {f"metrics.{name}": value for name, value in episode.metrics.items()}
 
 
 def _text(messages: Iterable[Message]) -> str | None:

@@ -16,12 +16,10 @@ from rollscope_backend.readers.formats.homemade.field_map import (
     usual_paths,
 )
 from rollscope_backend.readers.formats.homemade.field_names import (
-    ABSENT,
-    flattened,
     is_measure,
-    look_up,
     plain,
 )
+from rollscope_backend.readers.io.field_paths import ABSENT, flattened, look_up
 from rollscope_backend.readers.toolkit import chat, chat_templates, fields
 from rollscope_backend.readers.toolkit.images import ImageLoader
 

@@ -9,15 +9,13 @@ from typing import Any, get_args
 from rollscope.model import Outcome
 from rollscope.reading import File, ImportOptions
 from rollscope_backend.readers.formats.homemade.field_names import (
-    ABSENT,
     USUAL,
     checked_map,
-    flattened,
     is_measure,
-    look_up,
     plain,
 )
 from rollscope_backend.readers.formats.homemade.rows import Rows
+from rollscope_backend.readers.io.field_paths import ABSENT, flattened, look_up
 from rollscope_backend.readers.toolkit import fields
 
 SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(

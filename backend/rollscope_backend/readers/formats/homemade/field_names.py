@@ -1,13 +1,10 @@
-"""What people call the fields of a rollout, and how a field is found by its path."""
+"""What people call the fields of a rollout."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from rollscope.errors import InvalidRequestError
-
-ABSENT: Any = object()
 
 # The likeliest name comes first.
 _USUAL = {
@@ -33,7 +30,6 @@ _USUAL = {
 TARGETS = tuple(_USUAL)
 """What `--map` can name."""
 _ALIASES = {"step": "train_step", "completion": "response", "advantage": "logged_advantage"}
-_DEEPEST = 3
 _NO_MEASURE = re.compile(
     r"(^|[._ -])(id|idx|index|uid|uuid|seed|rank|timestamp|created_at)$|^(unnamed: 0|rollscope)?$",
     re.IGNORECASE,
@@ -63,36 +59,3 @@ def checked_map(given: Mapping[str, str] | None) -> dict[str, str]:
 def is_measure(path: str) -> bool:
     """An id is a number too, but its mean says nothing."""
     return not _NO_MEASURE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path))
-
-
-def flattened(
-    row: Mapping[str, Any], prefix: str = "", depth: int = 1
-) -> Iterator[tuple[str, Any]]:
-    """Every field by its dotted path, objects as well as what they hold."""
-    for name, value in row.items():
-        yield f"{prefix}{name}", value
-        if isinstance(value, dict) and depth < _DEEPEST:
-            yield from flattened(value, f"{prefix}{name}.", depth + 1)
-
-
-def look_up(holder: Any, path: str) -> Any:
-    """`info.score` or `choices.0.text`, in any letter case. A name may itself hold dots."""
-    if isinstance(holder, list):
-        index, _, rest = path.partition(".")
-        if not re.fullmatch(r"-?[0-9]{1,9}", index) or not -len(holder) <= int(index) < len(holder):
-            return ABSENT
-        return look_up(holder[int(index)], rest) if rest else holder[int(index)]
-    if not isinstance(holder, dict):
-        return ABSENT
-    if path in holder:
-        return holder[path]
-    wanted = path.lower()
-    for key, value in holder.items():
-        name = str(key).lower()
-        if name == wanted:
-            return value
-        if wanted.startswith(f"{name}."):
-            found = look_up(value, path[len(name) + 1 :])
-            if found is not ABSENT:
-                return found
-    return ABSENT

@@ -7,7 +7,8 @@ from rollscope.errors import RollscopeError
 from rollscope.previews import SourceFields, shortened
 from rollscope.reading import File, ImportOptions
 from rollscope_backend.readers.formats.homemade.field_map import plan_of
-from rollscope_backend.readers.formats.homemade.field_names import TARGETS, flattened
+from rollscope_backend.readers.formats.homemade.field_names import TARGETS
+from rollscope_backend.readers.io.field_paths import flattened
 from rollscope_backend.readers.toolkit import fields
 
 _RECORDS_SHOWN = 3

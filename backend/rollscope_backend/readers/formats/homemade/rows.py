@@ -8,8 +8,8 @@ from typing import Any
 
 from rollscope.errors import RollscopeError
 from rollscope.reading import File, Problem, Record
-from rollscope_backend.readers.formats.homemade import cells
 from rollscope_backend.readers.formats.homemade.field_names import USUAL, plain
+from rollscope_backend.readers.io import cells
 from rollscope_backend.readers.io.csv_records import delimited_records, dialect_of, find_encoding
 from rollscope_backend.readers.io.file_access import settings_of
 from rollscope_backend.readers.io.file_slices import FileSlice

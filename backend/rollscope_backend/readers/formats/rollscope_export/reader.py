@@ -7,13 +7,17 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import asdict
 
-from rollscope.errors import BadInputError, LimitError
-from rollscope.exports import VERSION, ExportedEpisode
+from rollscope.columns import ColumnValue, Failure, RestoredValue
+from rollscope.episodes import Value
+from rollscope.errors import BadInputError, InvalidRequestError, LimitError
+from rollscope.exports import VERSION, ExportedEpisode, ExportedScan
 from rollscope.model import Episode, Estimator
 from rollscope.notes import Note
 from rollscope.reading import Entry, File, ImportOptions, Problem, Reader, Record, Restored
+from rollscope.scanning.values import checked_result, failure
 from rollscope_backend.readers.formats.rollscope_export.media import CarriedMedia, media_files
-from rollscope_backend.validation import checked_import
+from rollscope_backend.readers.scan_checks import checked_scan
+from rollscope_backend.validation import checked_column_name, checked_import
 
 MARKER = "rollscope_export"
 
@@ -70,6 +74,12 @@ def _restore(record: Record, media: CarriedMedia) -> Iterator[Entry | Problem]:
             notes.append(checked_import(Note(id="", episode=line.id, **asdict(note))))
         except BadInputError as error:
             yield Problem(f"{str(error).rstrip('.')}. The episode was kept.", record.line)
+    columns = []
+    for name, how in line.scans.items():
+        try:
+            columns.append(_column(name, how, line.columns.get(name)))
+        except InvalidRequestError as error:
+            yield Problem(f"column {name!r}: {error} The episode was kept.", record.line)
     yield Entry(
         episode,
         line.source_bytes or _encoded(line.source),
@@ -78,11 +88,20 @@ def _restore(record: Record, media: CarriedMedia) -> Iterator[Entry | Problem]:
         grouping=None if line.group is None else "as in the run that was exported",
         notes=[_CUT_GROUPS] * (not line.whole_group)
         + [_NO_MEDIA] * bool(faults and not line.with_media),
-        restored=Restored(line.group, notes, lacks_media=bool(faults), id=line.id),
+        restored=Restored(line.group, notes, bool(faults), line.id, tuple(columns)),
     )
     if faults and line.with_media:
         more = f" ({len(faults) - 1:,} more are unusable too)" if len(faults) > 1 else ""
         yield Problem(f"{faults[0].rstrip('.')}{more}. The episode was kept.", record.line)
+
+
+def _column(name: str, how: ExportedScan, value: Value) -> RestoredValue:
+    found = checked_result(ColumnValue(value, how.explanation, how.turn))
+    name, scan = checked_column_name(name), checked_scan(how.scan)
+    if isinstance(found, Failure) or how.error:
+        error = found if isinstance(found, Failure) else failure(how.error or "")
+        return RestoredValue(name, scan, error, None, None, how.is_scanned)
+    return RestoredValue(name, scan, found.value, found.explanation, found.turn, how.is_scanned)
 
 
 def _checked(fields: dict[str, object]) -> ExportedEpisode:

@@ -1,0 +1,1 @@
+"""Scans that the workers run: of source fields, and of patterns."""

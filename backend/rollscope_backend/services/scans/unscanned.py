@@ -1,0 +1,171 @@
+"""The episodes that a user's function has yet to scan, encoded for it in bulk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Raw, Struct
+from msgspec.structs import asdict
+
+from rollscope import wire
+from rollscope.columns import Unscanned, UnscannedBatch
+from rollscope.episodes import EpisodeDetail, Member
+from rollscope.model import Episode
+from rollscope_backend import ids
+from rollscope_backend.analysis.advantage_check import likely_cause
+from rollscope_backend.analysis.advantages import formula
+from rollscope_backend.analysis.moments import or_none
+from rollscope_backend.services.columns.values import column_of, values_at
+from rollscope_backend.services.episodes import summarise
+from rollscope_backend.services.notes import describe_note, tags_by_episode
+from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.scans.definitions import find_scan
+from rollscope_db.blocks import Section
+from rollscope_db.columns import Integers
+from rollscope_db.queries.blocks import scan_blocks
+from rollscope_db.queries.episodes import (
+    episodes_numbered,
+    tasks_keyed,
+)
+from rollscope_db.queries.notes import notes_of
+from rollscope_db.queries.runs import RunRow
+from rollscope_db.queries.scan_values import lacking_values
+from rollscope_db.queries.streams import stream_name
+
+_WINDOW = 65_536
+_BATCH_EPISODES = 1000
+_BATCH_BLOCKS = 32
+_BATCH_BYTES = 16_000_000
+_NO_ITEMS, _NO_KEYS = Raw(b"[]"), Raw(b"{}")
+
+
+class _Body(Struct):
+    """An `Episode`, with its large parts left encoded."""
+
+    messages: Raw = _NO_ITEMS
+    frames: Raw = _NO_ITEMS
+    series: Raw = _NO_ITEMS
+    traces: Raw = _NO_ITEMS
+    info: Raw = _NO_KEYS
+    inferred: Raw = _NO_KEYS
+    components: list[str] = []
+    task_text: str | None = None
+    reference: str | None = None
+
+
+_decode_body = msgspec.json.Decoder(_Body).decode
+
+
+def unscanned_episodes(
+    cache: RunCache, run: RunRow, name: str, start: int, *, or_failed: bool
+) -> UnscannedBatch:
+    """Return the next episodes that lack a value, from the number `start` on."""
+    data = cache.data(run, latest=True)
+    keys = data.columns.keys
+    first = int(keys["number"].searchsorted(start))
+    window = slice(first, first + _WINDOW)
+    with cache.store.reading() as connection:
+        row = find_scan(connection, run, name)
+        numbers, digests = keys["number"][window], keys["digest"][window]
+        lacks = lacking_values(connection, row, numbers, digests, or_failed=or_failed)
+    wanted = np.flatnonzero(lacks) + first
+    places = wanted[:_BATCH_EPISODES]
+    places = places[np.cumsum(np.diff(keys["block"][places], prepend=-1) != 0) <= _BATCH_BLOCKS]
+    episodes, size = [], 0
+    for place, one in _encoded(cache, run, data, places, name):
+        episodes.append(one)
+        if (size := size + len(one.detail) + len(one.source)) > _BATCH_BYTES:
+            places = places[places <= place]
+            break
+    stop = int(places[-1]) + 1 if len(places) < len(wanted) else window.stop
+    return UnscannedBatch(episodes, int(keys["number"][stop]) if stop < len(data.columns) else None)
+
+
+def _encoded(
+    cache: RunCache, run: RunRow, data: RunData, places: Integers, name: str
+) -> Iterator[tuple[int, Unscanned]]:
+    """Yield what `episode_detail` would, without decoding messages or querying for each episode."""
+    numbers = data.columns.keys["number"][places].tolist()
+    others = (column_of(cache, data, row) for row in cache.scans(run) if row.name != name)
+    columns, advantages = values_at(others, places), data.advantages(run.estimator)
+    with cache.store.reading() as connection:
+        rows = episodes_numbered(connection, run.id, numbers)
+        tasks = tasks_keyed(connection, run.id, (row.summary.task_key for row in rows.values()))
+        notes = notes_of(connection, run.id, numbers)
+        streams = {row.stream for row in rows.values()}
+        files = {stream: stream_name(connection, run.id, stream) for stream in streams}
+    tags, rule, groups = tags_by_episode(notes), formula(run.estimator), _Groups(run, data)
+    block_number, block = -1, None
+    for place, number, values in zip(places.tolist(), numbers, columns, strict=True):
+        if (row := rows.get(number)) and row.block != block_number:
+            block_number = row.block
+            if block := dict(scan_blocks(cache.store, run.id, [row.block])).get(row.block):
+                every = range(block.size)
+                bodies, sources = (
+                    block.pieces(s, every) for s in (Section.EPISODE, Section.SOURCE)
+                )
+        if row is None or block is None:
+            continue  # It was deleted or moved just now. The next pass finds it.
+        body = _body(bodies[row.slot])
+        summary = summarise(run, row, tasks, tags, advantages[place])
+        summary.task_text, summary.columns = body.task_text, values
+        siblings, disagreement = groups.of(place)
+        detail = EpisodeDetail(
+            **asdict(summary),
+            run_id=run.key,
+            messages=body.messages,
+            frame_streams=body.frames,
+            series=body.series,
+            traces=body.traces,
+            reference=body.reference,
+            components=body.components,
+            info=body.info,
+            inferred=body.inferred,
+            notes=[describe_note(run, note) for note in notes if note.episode == number],
+            siblings=siblings,
+            formula=rule,
+            disagreement=disagreement,
+            file=files[row.stream],
+            line=row.summary.line,
+        )
+        yield (
+            place,
+            Unscanned(summary.id, row.summary.digest, wire.encode(detail), sources[row.slot]),
+        )
+
+
+def _body(encoded: bytes) -> Any:
+    """A lone surrogate needs the slow decoder and encoder, which take no `Raw`."""
+    return wire.decode(encoded, Episode) if b"\\ud" in encoded else _decode_body(encoded)
+
+
+class _Groups:
+    """Each group's members, best first, and the cause if its advantages disagree."""
+
+    def __init__(self, run: RunRow, data: RunData) -> None:
+        self._run, self._data = run, data
+        self._known: dict[int, tuple[list[Member], str | None]] = {-1: ([], None)}
+
+    def of(self, place: int) -> tuple[list[Member], str | None]:
+        index = int(self._data.groups.of_episode[place])
+        if index not in self._known:
+            run, columns = self._run, self._data.columns
+            members = self._data.groups.members_of(index)
+            rewards, logged = (columns.numbers[n][members] for n in ("reward", "logged_advantage"))
+            cause = None
+            if not np.isnan(logged).all():
+                scores = list(map(or_none, rewards.tolist()))
+                cause = likely_cause(scores, logged.tolist(), run.estimator)
+            order = np.argsort(-rewards, kind="stable")
+            parts = (
+                columns.keys["number"][members[order]].tolist(),
+                rewards[order].tolist(),
+                self._data.advantages(run.estimator)[members[order]].tolist(),
+            )
+            siblings = [
+                Member(ids.episode_id(run.key, number), or_none(reward), or_none(advantage))
+                for number, reward, advantage in zip(*parts, strict=True)
+            ]
+            self._known[index] = (siblings, cause)
+        return self._known[index]

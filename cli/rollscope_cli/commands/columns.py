@@ -1,0 +1,195 @@
+"""`scan` and `columns`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rollscope.columns import Column
+from rollscope.errors import InvalidRequestError
+from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
+from rollscope_cli.connection import connect, use_ray
+from rollscope_cli.options import AsJson, MatchCase, Ray, RunName, Server, Within
+from rollscope_cli.tables import print_table
+from rollscope_cli.terminal import print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from rollscope.client import Client
+
+_FUNCTIONS = "With --python"
+_COUNTS = ("values", "nulls", "errors", "unscanned", "stale")
+
+
+def _flag(name: str, meaning: str, panel: str | None = None) -> Any:
+    return typer.Option(name, metavar="", help=meaning, rich_help_panel=panel)
+
+
+@command(Panel.ANALYSE)
+def scan(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The column to make or replace.")],
+    run: RunName,
+    source: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="A field of the source record, such as info.task.suite."),
+    ] = None,
+    regex: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="RE2. Gives a flag, or its first capture group."),
+    ] = None,
+    within: Within = "policy",
+    match_case: MatchCase = False,
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="FILE:FUNCTION", help="A function from an episode to its value."),
+    ] = None,
+    values: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="CSV, Parquet or JSONL with id and value.")
+    ] = None,
+    cancel: Annotated[bool, _flag("--cancel", "Stop the column's scan.")] = False,
+    ray: Ray = None,
+    watch: Annotated[
+        bool, _flag("--watch", "Keep scanning new episodes, until Ctrl-C.", _FUNCTIONS)
+    ] = False,
+    timeout: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS", help="The limit for one episode.", rich_help_panel=_FUNCTIONS
+        ),
+    ] = 30,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Default: one a core, up to 8.", rich_help_panel=_FUNCTIONS
+        ),
+    ] = None,
+    retry_errors: Annotated[
+        bool, _flag("--retry-errors", "Scan again where it failed.", _FUNCTIONS)
+    ] = False,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Make a column: a value for each episode, to filter, split, plot and rescore by.
+
+    No value is computed twice, so repeating a command resumes its scan. NAME alone resumes a scan
+    of a field or a pattern. The exit status is 1 if the scan failed on some episodes.
+    """
+    if sum(one is not None for one in (source, regex, python, values)) + cancel > 1:
+        raise InvalidRequestError("Give one of --source, --regex, --python, --values and --cancel.")
+    if python is None:
+        if watch:
+            say("--watch is only needed with --python: other scans keep up with every import.")
+        use_ray(ray, server)
+    with connect(server) as client, progress_bar(of_bytes=False) as progress:
+        if cancel:
+            column = client.cancel_scan(run, name)
+        elif values is not None:
+            column = _set_values(client, run, name, values)
+        elif python is not None:
+            try:
+                column = client.scan_function(
+                    run,
+                    name,
+                    python,
+                    ray=ray,
+                    processes=processes,
+                    timeout=timeout,
+                    retry_errors=retry_errors,
+                    watch=watch,
+                    progress=progress,
+                )
+            except KeyboardInterrupt:
+                if not watch:
+                    say("Stopped. The values so far are kept, and the same command resumes.")
+                    raise
+                column = client.column(run, name)
+        elif source is None and regex is None:
+            column = client.resume_scan(run, name, progress=progress)
+        else:
+            column = client.scan(
+                run,
+                name,
+                source=source,
+                regex=regex,
+                within=within,
+                match_case=match_case,
+                progress=progress,
+            )
+    if as_json:
+        print_json([column])
+    _report(column)
+    if not cancel and (column.errors or column.status in ("failed", "cancelled")):
+        raise typer.Exit(1 if column.status != "failed" and column.errors < column.episodes else 2)
+
+
+@command(Panel.ANALYSE)
+def columns(
+    run: RunName,
+    remove: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Delete this column, with its values.")
+    ] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """List a run's columns, with their definitions, coverage and errors."""
+    with connect(server) as client:
+        if remove is not None:
+            client.remove_column(run, remove)
+            say(f"Removed the column {remove}.")
+            return
+        found = client.columns(run)
+    if not found:
+        say("This run has no columns. Make one with `rollscope scan`.")
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (one.name, one.kind, one.status, *(getattr(one, n) for n in _COUNTS), _definition(one))
+        for one in found
+    ]
+    print_table(("name", "kind", "status", *_COUNTS, "definition"), rows, prose=True)
+    for one in found:
+        _say_errors(one)
+
+
+def _set_values(client: "Client", run: str, name: str, path: Path) -> Column:
+    from rollscope_backend.readers.value_files import read_values
+    from rollscope_backend.settings import load_settings
+
+    results = read_values(path, load_settings())
+    try:
+        return client.set_column(run, name, results, origin=path.name)
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"{path}: {error} Nothing was stored.") from None
+
+
+def _definition(column: Column) -> str:
+    scan = column.scan
+    scope = (
+        f" --within {scan.within}" * (scan.within != "policy") + " --match-case" * scan.match_case
+    )
+    return f"--{scan.kind} {scan.text}{scope}" + " (automatic)" * column.automatic
+
+
+def _report(column: Column) -> None:
+    counts = {
+        "with no value": column.nulls,
+        "failed": column.errors,
+        "not given" if column.scan.kind == "values" else "not scanned": column.unscanned,
+    }
+    rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    kind = {"choice": " (category)", None: ""}.get(column.kind, f" ({column.kind})")
+    say(f"Column {column.name}{kind}: {counted(column.values, 'value')}{rest}.")
+    if column.status == "cancelled":
+        say("Its scan is cancelled.")
+    elif column.scan.kind == "source" and column.nulls == column.episodes:
+        say(f"No record has {column.scan.text}. `rollscope show ID --source` prints one.")
+    _say_errors(column)
+
+
+def _say_errors(column: Column) -> None:
+    if column.failure:
+        say(f"The scan of {column.name} stopped: {column.failure}")
+    for error in column.common_errors:
+        place = f"{counted(error.episodes, 'episode')}, such as {error.example}"
+        say(f"{column.name} failed on {place}: {error.message}")

@@ -1,0 +1,1 @@
+"""Running a scan's function over episodes: in local processes, or on Ray."""
