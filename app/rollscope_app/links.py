@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
 from rollscope.behaviours import TrackQuery
+from rollscope.rescoring import write_weights
 
 Value = str | int | Sequence[str] | None
 
@@ -66,6 +67,23 @@ def matches(run_id: str, query: TrackQuery, *where: str) -> str:
 def _search(query: TrackQuery) -> dict[str, Value]:
     flags = {"regex": query.regex, "case": query.match_case}
     return {"search": query.text, "in": query.within} | {name: 1 for name in flags if flags[name]}
+
+
+def columns(run_id: str, *, add: str = "", episode: str = "") -> str:
+    """`add` chooses the form for a new column, and `episode` the record to pick a field from."""
+    return to("columns", {"run": run_id, "add": add, "episode": episode})
+
+
+def split_by(run_id: str, field: str) -> str:
+    return to("run", {"run": run_id, "by": field})
+
+
+def plot(run_id: str, field: str) -> str:
+    return to("run", {"run": run_id, "plot": field})
+
+
+def rescore(run_id: str, weights: Mapping[str, float] | None = None) -> str:
+    return to("rescore", {"run": run_id, "weights": write_weights(weights or {})})
 
 
 def notes(run_id: str) -> str:

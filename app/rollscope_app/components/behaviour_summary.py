@@ -37,6 +37,14 @@ def curve_cell(found: Behaviour) -> Node:
     return el("span.spark", bars), el("div.detail", change, title=title)
 
 
+def verdict(effect: Effect) -> str:
+    if effect.groups < _FEW_GROUPS or effect.low is None or effect.high is None:
+        return "Too few groups to tell."
+    if effect.low > 0 or effect.high < 0:
+        return "Rewarded." if effect.value > 0 else "Penalised."
+    return "No clear effect."
+
+
 def conclusion(found: Behaviour) -> Element:
     effect = found.effect
     learned = ""
@@ -50,15 +58,9 @@ def conclusion(found: Behaviour) -> Element:
             "No group has episodes both with and without it, so its effect on reward is unknown.",
             learned,
         )
-    if effect.groups < _FEW_GROUPS or effect.low is None or effect.high is None:
-        answer = "Too few groups to tell."
-    elif effect.low > 0 or effect.high < 0:
-        answer = "Rewarded." if effect.value > 0 else "Penalised."
-    else:
-        answer = "No clear effect."
     comparison = f"{format_number(abs(effect.value))} {'less' if effect.value < 0 else 'more'}"
     return notice(
-        el("strong", answer),
+        el("strong", verdict(effect)),
         f" In {counted(effect.groups, 'group')} where only some episodes match, those earn ",
         f"{comparison} reward than the rest.{learned} This is an association, not a cause.",
     )

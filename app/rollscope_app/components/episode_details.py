@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from rollscope.episodes import EpisodeDetail
+from rollscope.episodes import ColumnDetail, EpisodeDetail, Value
 from rollscope.formatting import in_words
 from rollscope_app import current_user, links
 from rollscope_app.components import badges
@@ -33,16 +33,20 @@ def details(episode: EpisodeDetail, *, has_history: bool) -> Element:
     )
     place = episode.file + ("" if episode.line is None else f", line {episode.line:,}")
     is_member = current_user.is_a("viewer")
+    pick = link(links.columns(episode.run_id, episode=episode.id), "Make a column of a field")
+    source = [el("p", place), view("source", id=episode.id)]
+    source += [el("p", pick)] * current_user.is_a("editor")
     return el(
         "aside.details",
         _section("Reference answer", episode.reference and _reference(episode.reference)),
+        _section("Columns", _columns(episode)),
         _section("Reward components", _numbers(episode, episode.components)),
         _section("Metrics", _numbers(episode, metrics)),
         _section("Info", facts(about) if about else None),
         _section("Advantage", None if episode.advantage is None else el("p", episode.formula)),
         _section("Task", history if is_member and has_history else None),
         _section("Inferred", rules),
-        _section("Source", [el("p", place), view("source", id=episode.id)] if is_member else None),
+        _section("Source", source if is_member else None),
     )
 
 
@@ -54,6 +58,32 @@ def rule(text: str) -> Node:
 
 def _section(title: str, content: Node) -> Element | None:
     return el("section", el("h2", title), content) if content else None
+
+
+def _columns(episode: EpisodeDetail) -> Element | None:
+    """Leave out an automatic column that repeats what Info shows."""
+
+    def cell(name: str, value: Value) -> Node:
+        detail = episode.column_details.get(name, ColumnDetail())
+        if detail.error or detail.is_stale:
+            why = detail.error or "The episode or the scan has changed since it was scanned."
+            return el("span.badge.warning", "failed" if detail.error else "stale"), el(
+                "div.label", why
+            )
+        shown: Node = value if isinstance(value, str) else badges.logged(value)
+        if isinstance(value, bool):
+            shown = "yes" if value else "no"
+        turn = None
+        if detail.turn is not None:
+            turn = " ", link(links.episode(episode.id, detail.turn), f"turn {detail.turn}")
+        return shown, turn, el("div.label", detail.explanation) if detail.explanation else None
+
+    pairs = [
+        (name, cell(name, value))
+        for name, value in episode.columns.items()
+        if value is None or episode.info.get(name) != str(value)
+    ]
+    return facts(pairs) if pairs else None
 
 
 def _reference(text: str) -> Element:

@@ -95,5 +95,6 @@ def _tabs_of(run: Run) -> dict[str, str]:
         tabs["Tasks"] = links.tasks(run.id)
     if run.has_policy_text:
         tabs["Behaviours"] = links.behaviours(run.id)
+    tabs["Columns"] = links.columns(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if current_user.is_a("editor") else {})

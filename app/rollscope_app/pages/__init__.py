@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rollscope.client import Client
 from rollscope_app.pages import (
     behaviours,
+    columns,
     compare_runs,
     episode,
     episodes,
@@ -13,6 +14,7 @@ from rollscope_app.pages import (
     imports,
     notes,
     overview,
+    rescore,
     runs,
     settings,
     side_by_side,
@@ -34,6 +36,8 @@ PAGES: dict[str, Page] = {
     "task": task.page,
     "comparison": compare_runs.page,
     "behaviours": behaviours.page,
+    "columns": columns.page,
+    "rescore": rescore.page,
     "notes": notes.page,
     "import": imports.page,
     "settings": settings.page,

@@ -8,11 +8,13 @@ import { counted, moment } from "../words.js";
 
 export default function ({ target }, signal) {
   const days = select({}, [1, 7, 30, 90].map((number) => [number, counted(number, "day")]));
+  const columns = h("input", { type: "checkbox" });
   const [made, list, status] = [h("div"), h("div"), h("div")];
   const panel = h(
     "div.menu-panel.broad",
     {},
     h("p.muted", {}, "Anyone with the link can read this, and nothing else: no notes, and no other episode."),
+    h("label.row", {}, columns, "Also show its values in the run's columns"),
     h("div.row", {}, field("Expires after", days), button(".button.primary", "Create link", () => attempt(status, make))),
     made,
     list,
@@ -21,7 +23,7 @@ export default function ({ target }, signal) {
   const root = menu("Share", panel, signal);
 
   async function make() {
-    const { link } = await post("shares", { target, days: Number(days.value) });
+    const { link } = await post("shares", { target, days: Number(days.value), with_columns: columns.checked });
     const turn = parameter("turn") == null ? "" : `&turn=${parameter("turn")}`;
     replace(made, copyable("Share link", new URL(link, document.baseURI).href + turn));
     await refresh();
@@ -38,7 +40,7 @@ export default function ({ target }, signal) {
       h(
         "div.row",
         {},
-        h("span.label.grow", {}, `By ${share.author}, until `, moment(share.expires_at)),
+        h("span.label.grow", {}, `By ${share.author}, until `, moment(share.expires_at), share.with_columns ? ", with columns" : ""),
         button(".plain", "Revoke", () => attempt(status, () => revoke(share))),
       );
     replace(list, (await get("shares", { target })).map(row));

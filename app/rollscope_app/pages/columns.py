@@ -1,0 +1,40 @@
+"""A run's columns: what each holds, how far its scan is, and how to add one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from rollscope.client import Client
+from rollscope.columns import Column
+from rollscope.runs import Run
+from rollscope_app import current_user, links, query_params
+from rollscope_app.components.column_forms import new_column
+from rollscope_app.components.column_table import column_table
+from rollscope_app.components.layout import heading
+from rollscope_app.components.live_progress import show_until_done
+from rollscope_app.components.top_bar import top_bar
+from rollscope_app.markup import link, show
+
+_POLL_SECONDS = 1.0
+
+
+def page(api: Client) -> None:
+    run = api.run(query_params.required("run"))
+    top_bar("Columns", run)
+    about = "A column gives each episode a value, to filter, split, plot and rescore by."
+    rescore = link(links.rescore(run.id), "Try another reward", kind="button")
+    show("heading", heading("Columns", rescore, detail=about))
+    ask, draw = partial(api.columns, run.id), partial(_draw, run)
+    if _are_settled(found := ask()):
+        draw(found)
+    else:
+        show_until_done(found, ask, _are_settled, draw, _POLL_SECONDS)
+    if current_user.is_a("editor"):
+        new_column(api, run, {column.name for column in found})
+
+
+def _are_settled(columns: Sequence[Column]) -> bool:
+    return all(column.status not in ("queued", "running") for column in columns)
+
+
+def _draw(run: Run, columns: Sequence[Column]) -> None:
+    show("columns", column_table(run, columns))
