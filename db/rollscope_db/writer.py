@@ -34,6 +34,8 @@ def is_change(item: Prepared, before: Stored | None, version: Version) -> bool:
     if before is None:
         return True
     differs = (before.digest, before.group_key) != (item.summary.digest, item.summary.group_key)
+    if item.summary.partial and not before.partial and version.details.damaged:
+        return False  # A bad record has cut short an episode that is stored whole.
     return differs and item.may_revise and version.details.may_revise
 
 

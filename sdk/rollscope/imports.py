@@ -151,6 +151,8 @@ class Undone(Struct):
     """Episodes that have their earlier values again, or are no longer superseded."""
     notes: int = 0
     """Notes that were deleted with their episodes."""
+    outlived_by: str | None = None
+    """A later import that read the files with this one's options, whose values therefore stay."""
 
     @property
     def is_destructive(self) -> bool:
@@ -168,6 +170,11 @@ class Undone(Struct):
             sentences.append(f"{restored} {self.restored:,} that it had changed or superseded.")
         if self.kept:
             sentences.append(f"{kept} {self.kept:,} that another import supplied too.")
+        if self.outlived_by:
+            sentences.append(
+                f"Its values stay, because import {self.outlived_by} used the same options. Undo "
+                "that too, or import again with the right ones."
+            )
         if self.run_deleted:
             sentences.append(
                 "That left the run empty, so it was deleted."

@@ -83,7 +83,6 @@ class Restored(Struct, frozen=True):
     notes: list[Note]
     lacks_media: bool
     """It was exported without its images, so it must not replace a copy that has them."""
-    id: str = ""
     columns: tuple[RestoredValue, ...] = ()
 
 
@@ -110,6 +109,8 @@ class Entry(Struct):
     """The keys to look for in other files, the likeliest first, if these are not its own `keys`."""
     file: str = ""
     """For `Reader.merge`, the importer sets this to the name of the file that first gave it."""
+    exported_as: str = ""
+    """Its id, if the row is from a Rollscope export. The run that holds it then adds nothing."""
 
 
 class File(Protocol):

@@ -25,8 +25,8 @@ def test_restart_of_postgresql_under_an_importer(new_machine, fragile_server, co
         assert importer.wait() == 2
     finally:
         fragile_server.start()
-    (line,) = importer.output.splitlines()
-    assert "cannot be used" in line
+    assert "cannot be used" in importer.output
+    assert "Traceback" not in importer.output
     assert 2 * PER_STEP <= machine.add(corpus).report.existing < EPISODES
     assert contents(machine.local) == clean
 

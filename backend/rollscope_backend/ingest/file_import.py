@@ -188,7 +188,9 @@ class FileImport:
             return
         with self._store.writing(flush=False) as connection:
             lock_run(connection, version.run_id)
-            found = namesakes.find_namesakes(connection, file, version, step)
+            steps = dict.fromkeys(one.summary.train_step for one in items)
+            known = [one for one in steps if one is not None]
+            found = namesakes.find_namesakes(connection, file, version, known)
             before = None
             if step is not None and version.follows:
                 # The steps that it repeats are superseded, and a rotated log may end mid-group.
@@ -226,7 +228,9 @@ class FileImport:
     def _settle(self, connection: Connection, draft: Draft) -> set[str]:
         version = draft.version
         if self._job.mode.replace:
-            namesakes.link_replaced(connection, self.file, version, self._context.tree)
+            namesakes.link_replaced(
+                connection, self.file, version, draft.match.here, self._context.tree
+            )
         _, unused = new_version.finish_draft(connection, draft, self._trend)
         self._reporter.report.superseded += version.superseded
         return unused

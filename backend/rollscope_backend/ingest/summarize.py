@@ -92,7 +92,9 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
         output_key=key_of(policy) if messages.is_text_only else None,
         context_key=key_of(b"\0".join((prompts, tools, *map(str.encode, blobs)))),
     )
-    item = Prepared(summary, task, episode.components, blobs, is_one_record=not entry.identity)
+    # An identity may be the whole record after a prefix, such as its step.
+    is_one_record = not entry.identity or entry.identity[1:].endswith(entry.source or b"\0")
+    item = Prepared(summary, task, episode.components, blobs, is_one_record=is_one_record)
     if entry.keys:
         item.keys = tuple(map(key_of, entry.keys))
     if entry.seeks is not None:
@@ -107,8 +109,9 @@ def prepare(entry: Entry, options: ImportOptions) -> tuple[Prepared, Body]:
                 item.group_label = "inferred"
             elif len(label) >= 36 and _UUID.search(label):
                 item.group_label = "unique"
+    item.exported_as = entry.exported_as
     if restored:
-        item.notes, item.exported_as = tuple(restored.notes), restored.id
+        item.notes = tuple(restored.notes)
         item.may_revise, item.columns = not restored.lacks_media, restored.columns
     return item, (policy, prompts, tools, encoded, entry.source, arrays)
 

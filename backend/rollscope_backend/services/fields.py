@@ -95,6 +95,13 @@ def group_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
 def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
     """List the episode fields that have a value in this run. `group` holds the group fields."""
     data, known = cache.data(run), EPISODE_FIELDS | _column_fields(cache, run)
+    # These would only crowd the menus. A filter can still name them.
+    automatic = (row for row in cache.scans(run) if row.origin == "automatic")
+    constant = {
+        COLUMN + row.name
+        for row in automatic
+        if len(row.choices) < 2 and column_of(cache, data, row).present == len(data.columns)
+    }
 
     def describe(unit: str, table: Mapping[str, Field], fields: Fields) -> Iterator[Field]:
         # To know whether `audit` has values would take a whole audit.
@@ -104,6 +111,8 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
             key = (unit, name, run.estimator)
             is_changing = name in _SET_BY_PEOPLE or name.startswith(COLUMN)
             choices = find() if is_changing else data.cached(_CHOICES).get(key, find)
+            if name in constant:
+                continue
             if name.startswith(COLUMN) and len(choices or ()) > _MAX_CHOICES:
                 yield replace(field_named(name, table), kind="text")
             elif choices is not None and (name != "superseded" or superseded_counts(cache, run)):

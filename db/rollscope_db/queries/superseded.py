@@ -25,6 +25,7 @@ class Stored(NamedTuple):
     train_step: int | None
     group_key: int | None
     line: int | None
+    partial: bool
 
 
 def stored_in(connection: Connection, run_id: int, streams: Iterable[int]) -> Iterator[Stored]:

@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 import shutil
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rollscope_backend.ingest import batches, scratch_folder
+from rollscope_backend.ingest.dedup import fingerprints
 from rollscope_db.queries import jobs
 from rollscope_db.writer import StreamWriter
 from tests.support.readers import SAMPLES
@@ -130,3 +132,12 @@ def test_simultaneous_imports_of_one_file_store_it_once(site, monkeypatch):
     assert [(job.status, job.report.episodes) for job in done] == [("done", 40)] * 3
     assert sum(job.report.new for job in done) == 40
     assert sorted(site.values("reward")) == [*range(30), *[99] * 10]
+
+
+def test_a_gzip_of_tiny_lines_is_refused_without_reading_each(open_site, monkeypatch):
+    monkeypatch.setattr(fingerprints, "_MANY_LINES", 20_000)
+    site = open_site(max_expansion_mb=5)
+    path = site.folder / "junk.jsonl.gz"
+    path.write_bytes(gzip.compress(json.dumps(rollout()).encode() + b"\nx" * 3_000_000))
+    (problem,) = site.add_path(path).report.problems
+    assert "ROLLSCOPE_MAX_EXPANSION_MB" in problem.cause

@@ -60,6 +60,7 @@ def test_undo_restores_the_rewards_of_before_a_wrong_map(site):
     assert site.undo(wrong.id, dry_run=True)["restored"] == 3
     assert site.values("reward") == [0, 10, 20]
     assert site.undo(wrong.id) == {
+        "outlived_by": None,
         "removed": 0,
         "kept": 3,
         "run_deleted": False,

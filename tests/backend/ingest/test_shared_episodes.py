@@ -24,7 +24,9 @@ CONTENT = (
 def details(site, run="run"):
     listed = site.get(f"runs/{run}/episodes", limit=5000)["episodes"]
     # A file takes the longer name that an import of its parent folder gives it.
-    return [site.get(f"episodes/{one['id']}") | {"file": None} for one in listed]
+    # Columns follow in a job of their own.
+    aside = dict.fromkeys(["file", "columns", "column_details"])
+    return [site.get(f"episodes/{one['id']}") | aside for one in listed]
 
 
 def content(site, run="run"):

@@ -345,3 +345,185 @@ def test_some_labels_span_files_of_one_name(site, label, name):
     for folder in ("a", "b"):
         site.add(group(label, [0, 1], response=folder), f"{folder}/{name}")
     assert sizes(site) == [4]
+
+
+def short_answers(wrong):
+    """Twenty answers, of which the first fourteen are the same in every file."""
+    return [
+        {"prompt": f"q{n}", "completion": "B" if n < 14 else wrong, "reward": 1} for n in range(20)
+    ]
+
+
+def test_an_excerpt_that_ends_in_an_edit_supersedes_only_that_record(site):
+    rows = steps(range(1, 21), size=4)
+    site.add(rows, "log.jsonl")
+    excerpt = [*rows[:9], rows[9] | {"score": 0.5}]
+    assert site.add(excerpt, "sample.jsonl").report.superseded == 1
+    assert (len(site.episodes()), site.superseded()) == (160, [rows[9]["output"]])
+
+
+def test_a_short_upload_that_ends_in_a_new_step_supersedes_the_old_tail(site):
+    site.upload({"log.jsonl": steps(range(1, 21), size=4)})
+    rows = steps([1, 2, 3], size=4) + step(4, "again", size=4)
+    site.upload({"log.jsonl": rows})
+    assert sorted(site.values("ending")) == endings(rows)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("seed0/results.jsonl", "seed1/results.jsonl"),
+        ("modelA.jsonl", "modelB.jsonl"),
+        ("ckpt-100/out.jsonl", "ckpt-200/out.jsonl"),
+        ("3_gpu0.jsonl", "3_gpu1.jsonl"),
+        ("step_1/temp0.0.jsonl", "step_2/temp0.0.jsonl"),
+        ("train/template.jsonl", "eval/template.jsonl"),
+        ("step_1/out_new.jsonl", "step_2/out_new.jsonl"),
+    ],
+)
+def test_files_of_different_seeds_or_steps_both_stay_though_most_answers_agree(site, names):
+    for name, wrong in zip(names, "CD", strict=True):
+        site.write(short_answers(wrong), name)
+    assert counts(site.add_path(site.folder / "in")) == (40, 0, 0)
+    assert counts(site.add_path(site.folder / "in")) == (0, 0, 40)
+    assert site.superseded() == []
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_backup_never_supersedes_the_log_that_it_was_made_of(site, together):
+    rows = steps([1, 2, 3, 4]) + steps([5, 6, 7], "again")
+    site.write(rows, "log.jsonl")
+    if not together:
+        site.add_path(site.folder / "in")
+    site.write(steps(range(1, 7)), "log_old.jsonl")
+    site.add_path(site.folder / "in")
+    assert sorted(site.values("ending")) == endings(rows)
+    rows += step(8, "again")
+    site.add(rows, "log.jsonl")
+    assert sorted(site.values("ending")) == endings(rows)
+
+
+def test_a_renamed_folder_whose_name_held_a_rank_adds_nothing(site):
+    site.write(step(1), "lora_rank16/rollouts/1.jsonl")
+    site.add_path(site.folder / "in" / "lora_rank16")
+    moved = (site.folder / "in" / "lora_rank16").rename(site.folder / "in" / "best")
+    assert counts(site.add_path(moved)) == (0, 0, 16)
+
+
+def test_a_concatenation_of_ranks_adds_nothing(site):
+    site.write(step(3, "a"), "ranks/3_rank0.jsonl")
+    site.write(step(3, "b"), "ranks/3_rank1.jsonl")
+    site.add_path(site.folder / "in" / "ranks")
+    assert counts(site.add(step(3, "a") + step(3, "b"), "3.jsonl")) == (0, 0, 32)
+    assert (len(site.episodes()), site.superseded()) == (32, [])
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_table_exported_from_a_run_adds_nothing_to_it(site, kind):
+    site.add(steps([1, 2]))
+    before, path = site.episodes(), site.folder / f"export.{kind}"
+    path.write_bytes(site.http.get(f"runs/run/export?format={kind}").content)
+    assert counts(site.add_path(path)) == (0, 0, 32)
+    assert site.episodes() == before
+    assert counts(site.add_path(path, "other")) == (32, 0, 0)
+
+
+def test_undo_names_the_later_import_that_inherited_its_wrong_map(site):
+    rows = [{"prompt": "q", "response": f"a{n}", "good": n % 2, "bad": 50} for n in range(6)]
+    site.add(rows[:4], map={"reward": "good"})
+    wrong = site.add(rows[:4], map={"reward": "bad"})
+    later = site.add(rows)
+    assert site.undo(wrong.id)["outlived_by"] == later.id
+    assert site.undo(later.id)["outlived_by"] is None
+    assert site.values("reward") == [0, 1, 0, 1]
+
+
+def test_a_log_that_is_restored_after_a_false_start_goes_on(site):
+    site.add(steps([1, 2, 3]), "log.jsonl")
+    site.add(step(1, "false start"), "log.jsonl")
+    for last in (5, 6):
+        site.add(rows := steps(range(1, last + 1)), "log.jsonl")
+        assert sorted(site.values("ending")) == endings(rows)
+
+
+def test_replace_on_one_corrected_seed_leaves_the_other_seed(site):
+    site.add(step(3, "a"), "a/3.jsonl")
+    site.add(rows := step(3, "b"), "b/3.jsonl")
+    rows[0]["score"] = 0.5
+    site.add(rows, "b/3.jsonl", replace=True)
+    assert (len(site.episodes()), site.superseded()) == (32, ["b 3.0.0"])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"qwen2.5-7b.jsonl": step(3, "a"), "qwen2.5-3b.jsonl": step(3, "b")},
+        {"lr0.001.jsonl": step(3, "a"), "lr0.003.jsonl": step(3, "b")},
+        {"a/log.jsonl": steps([1, 2], "a"), "b/log.jsonl": steps([0, 1, 2], "b")},
+        {
+            "a/3_rank0.jsonl": step(3, "a"),
+            "b/3_rank0.jsonl": step(3, "b")[::2],
+            "b/3_rank1.jsonl": step(3, "b")[1::2],
+        },
+    ],
+    ids=["models", "rates", "first steps", "ranks"],
+)
+def test_inferred_groups_span_only_the_shards_of_one_job(site, files):
+    for name, rows in files.items():
+        site.add(rows, name)
+    assert sizes(site) == [8] * (sum(map(len, files.values())) // 8)
+
+
+def test_a_restart_is_found_after_the_log_has_begun_twice(site):
+    site.add(steps([1, 2]) + steps(range(1, 7), "second") + steps([5, 6, 7], "third"), "log.jsonl")
+    assert sorted(site.superseded()) == endings(steps([5, 6], "second"))
+
+
+def test_batches_with_no_steps_that_repeat_one_record_all_stay(site):
+    for number in (1, 2, 3):
+        rows = [{"input": "q", "output": f"{number}.{n}", "score": 0} for n in range(8)]
+        site.add([rows[0] | {"output": "I give up"}, *rows[1:]], "latest.jsonl")
+    assert (len(site.episodes()), site.superseded()) == (24, [])
+
+
+def test_an_excerpt_leaves_groups_by_position_alone(site):
+    rows = [{"prompt": f"q{n // 4}", "response": f"a{n}", "reward": n % 2} for n in range(16)]
+    site.add(rows, group_size=4)
+    assert counts(site.add(rows[2:8], "excerpt.jsonl")) == (0, 0, 6)
+    assert sizes(site) == [4] * 4
+
+
+def test_a_torn_line_that_swallows_the_next_costs_neither_beside_an_edit(site):
+    site.add(rows := steps([1, 2]))
+    rows[5]["score"] = 0.5
+    torn = lines(rows)
+    torn[9:11] = [torn[9][:20] + torn[10]]
+    (path := site.folder / "in" / "a.jsonl").write_text(text(torn))
+    site.add_path(path)
+    assert (len(site.episodes()), site.superseded()) == (32, [rows[5]["output"]])
+
+
+@pytest.mark.parametrize("is_whole_first", [True, False])
+def test_a_bad_line_within_an_episode_leaves_no_trace_once_repaired(site, is_whole_first):
+    whole = [
+        {
+            "obs": [episode, turn],
+            "next_obs": [episode, turn + 1],
+            "actions": [0.5],
+            "rewards": 1,
+            "dones": int(turn == 4),
+            "truncations": 0,
+        }
+        for episode in range(3)
+        for turn in range(5)
+    ]
+    if is_whole_first:
+        site.add(whole)
+    damaged = lines(whole)
+    damaged[2] = "{bad"
+    (path := site.write(whole)).write_text(text(damaged))
+    site.add_path(path)
+    if is_whole_first:
+        assert site.values("reward") == [5, 5, 5]
+    site.add(whole)
+    assert site.values("reward") == [5, 5, 5]

@@ -3,6 +3,7 @@
 import posixpath
 from array import array
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from rollscope_backend.readers.toolkit import paths
 from rollscope_db.columns import Integers
 
 _CHUNK = 1 << 20
+_MANY_LINES = 500_000
 
 
 @dataclass(frozen=True)
@@ -105,14 +107,20 @@ def _marked(
 def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:
     """Each record's hash, and whether the last one may be only half written."""
     keys = array("q")
-    last = b""
+    last, too_large = b"", None
     try:
         for piece in file.pieces():
             last = piece.raw if isinstance(piece, Line) else b""
             keys.append(key_of(last))
+            if len(keys) == _MANY_LINES and file.position < _MANY_LINES:
+                too_large = _past_expansion(file)
+                if too_large:
+                    break
     except (BadInputError, LimitError):
         keys.append(key_of(b""))  # The reader will meet the same fault, and report it.
         return keys, True
+    if too_large:
+        raise too_large
     if not last.startswith(b"{"):
         return keys, not last or not ends_in_newline(file)
     try:
@@ -120,6 +128,17 @@ def _record_keys(file: TreeFile) -> tuple[Sequence[int], bool]:
     except (ValueError, RecursionError):
         return keys, True
     return keys, False
+
+
+def _past_expansion(file: TreeFile) -> LimitError | None:
+    """With under a byte on disk for each line, going line by line would reach the limit slowly."""
+    try:
+        with suppress(BadInputError), file.open() as stream:
+            while stream.read(_CHUNK):
+                pass
+    except LimitError as error:
+        return error
+    return None
 
 
 def _content_key(file: File) -> int:

@@ -116,11 +116,13 @@ class Spool:
     def __init__(self, batches: Iterable[Batch], folder: Path) -> None:
         self._file = tempfile.SpooledTemporaryFile(64 * MB, dir=str(folder))  # noqa: SIM115
         self._count = 0
+        self.has_steps = False
         rows, occurrences = [np.empty((0, 3), np.int64)], Occurrences()
         for batch in batches:
             occurrences.number(items := items_in(batch.blocks))
             facts = [(o.summary.identity, o.summary.digest, o.is_one_record) for o in items]
             rows.append(np.array(facts, np.int64).reshape(-1, 3))
+            self.has_steps |= any(one.summary.train_step is not None for one in items)
             with writing_to(folder):
                 pickle.dump(batch, self._file, pickle.HIGHEST_PROTOCOL)
             self._count += 1

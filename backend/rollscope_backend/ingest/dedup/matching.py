@@ -180,13 +180,21 @@ class Matcher:
         if name_key_of(file.fingerprint.scope, stream.name) == stream.name_key:
             return True
         # The step, split and rank come from the path, of which one name may show less.
-        return candidate.head.details.known_as == file.known_by.title and any(
-            one.name_key == file.name_key  # An earlier release may have given it another scope.
-            or file_names.is_tail_of(one.name, name)
-            or file_names.is_tail_of(name, one.name)
-            or (file_names.is_temporary(name) and paths.step_of(name) is None)
-            or (one is candidate.head and self._was_renamed(one))
-            for one in candidate.versions.values()
+        head = candidate.head
+        if head.details.known_as != file.known_by.title:
+            return False
+        is_in_transit = self._was_renamed(head) or (
+            file_names.is_temporary(name) and paths.step_of(name) is None
+        )
+        return (
+            (is_in_transit and file_names.may_be_one_file(head.name, name))
+            or _differs_in_rank_only(candidate, file)
+            or any(
+                one.name_key == file.name_key  # An earlier release may have given another scope.
+                or file_names.is_tail_of(one.name, name)
+                or file_names.is_tail_of(name, one.name)
+                for one in candidate.versions.values()
+            )
         )
 
     def _was_renamed(self, version: Version) -> bool:
@@ -219,7 +227,10 @@ class Matcher:
         fingerprint, head = file.fingerprint, candidate.head
         same = [one for one in candidate.versions.values() if one.digest == fingerprint.digest]
         is_head = head.details.content_key == fingerprint.content_key
-        if same and (same[-1].number >= head.number or not is_head):
+        is_repair = bool(same and head.details.damaged and not same[-1].details.damaged)
+        if same and not is_head and (is_repair or self._job.mode.replace):
+            match.may_revise = True  # It is read again, to put back the values that it gave.
+        elif same and (same[-1].number >= head.number or not is_head):
             match.known, match.may_revise = same[-1], same[-1].digest == head.digest
         else:
             stored = candidate.records(head)
@@ -238,17 +249,24 @@ class Matcher:
     ) -> None:
         if file.fingerprint.is_opaque and not len(spool.parts):
             return  # Its identities are positions, which another file has too.
-        shared = {one: one.shared_with(spool) for one in candidates}
+        shared = {
+            one: 0 if _is_variant(one, file) else one.shared_with(spool) for one in candidates
+        }
         contained = [one for one, n in shared.items() if 2 * n > one.head.size > 1]
         if match.candidate is None:
             most = [one for one, n in shared.items() if 2 * n > len(spool.identities)]
             here = [one for one in candidates[:1] if match.here and shared[one]]
+            if here and not spool.has_steps and not _is_edit_of(here[0], file, shared[here[0]]):
+                here = []  # The next batch of a `latest.jsonl`, which repeats a record by chance.
             if (
                 choices := sorted(most, key=lambda one: (one not in here, -shared[one]))
                 + here
                 + contained
             ):
                 self._choose(choices[0], file, match)
+                is_excerpt = len(spool.identities) == shared[choices[0]] < choices[0].head.size
+                # Its groups by position would be off.
+                match.may_revise &= not is_excerpt or choices[0] in here
         for other in contained:
             if other is not match.candidate:
                 rows = other.episodes
@@ -264,6 +282,30 @@ class Matcher:
         match.aliases = {key: one.number for key, one in candidate.borrowed.items()}
         if file_names.says_less(file.name, candidate.head.name):
             match.may_revise = False
+
+
+def _differs_in_rank_only(candidate: Candidate, file: Incoming) -> bool:
+    """As when a folder such as `lora_rank16` is renamed, or a step's ranks are concatenated."""
+    names = candidate.stream.name, file.name
+    facts = {(paths.step_of(one), paths.split_of(one)) for one in names}
+    if len(facts) > 1 or len(set(map(paths.rank_of, names))) == 1:
+        return False
+    theirs, ours = map(file_names.shard_of, names)
+    is_larger = len(file.fingerprint.records) > candidate.head.details.records
+    return not ours and (is_larger or not theirs)
+
+
+def _is_edit_of(candidate: Candidate, file: Incoming, shared: int) -> bool:
+    records = file.fingerprint.records
+    begins_alike = shared_prefix(candidate.records(candidate.head), records) > 1
+    return begins_alike or 4 * shared > min(len(records), candidate.head.size)
+
+
+def _is_variant(candidate: Candidate, file: Incoming) -> bool:
+    return all(
+        file_names.are_variants(one.details.path or one.name, file.path or file.name)
+        for one in candidate.versions.values()
+    )
 
 
 def replaced_parts(connection: Connection, job: Job, run_id: int, file: Incoming) -> set[int]:

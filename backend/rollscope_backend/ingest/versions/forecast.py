@@ -66,7 +66,9 @@ class Forecaster:
             with self._store.reading() as connection:
                 draft = new_version.draft_of(connection, run, job, self._matcher, file, spool)
                 if draft and job.mode.replace:
-                    namesakes.link_replaced(connection, file, draft.version, self._tree)
+                    namesakes.link_replaced(
+                        connection, file, draft.version, draft.match.here, self._tree
+                    )
             if draft:
                 break
             batches = spool = Spool(batches, self._tree.settings.data)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rollscope.imports import ImportReport
 from rollscope.text import counted
-from rollscope_backend.ingest.dedup import namesakes
+from rollscope_backend.ingest.dedup import file_names, namesakes
 from rollscope_backend.ingest.dedup.incoming import Incoming
 from rollscope_backend.ingest.versions.new_version import Draft
 from rollscope_backend.readers.io.file_tree import Tree
@@ -20,9 +20,9 @@ _COPIES = "Copies, whose episodes count once: {}."
 _SAMPLES = "Identical one-episode files, which count as separate samples: {}."
 _OLDER = "Older copies, which change nothing unless imported with --replace: {}."
 _AMBIGUOUS = (
-    "Kept beside an earlier file of the same name, with which they share no record: {}. Their "
-    "groups stay apart. If they are meant to replace it, choose Replace, or import them with "
-    "--replace."
+    "Kept beside an earlier file of the same name, with which they share few or no records: {}. "
+    "Their groups stay apart. If they are meant to replace it, choose Replace, or import them "
+    "with --replace."
 )
 _APART = (
     "Kept beside another file of the same name and step: {}. Their groups stay apart, but "
@@ -42,7 +42,8 @@ class VersionNotes:
         version, head = draft.version, match.candidate and match.candidate.head
         is_repeat = draft.is_stored and match.known is not None
         if version.superseded and not is_repeat:
-            self._files[_SUPERSEDED].append(f"{version.superseded:,} by {file.name}")
+            by = "in the backup" if file_names.is_backup(file.name) else "by"
+            self._files[_SUPERSEDED].append(f"{version.superseded:,} {by} {file.name}")
         elif match.twin and version.size == 1 and not match.candidate:
             self._files[_SAMPLES].append(f"{file.name} (like {match.twin})")
         elif head and version.size and not (version.added or version.revised or is_repeat):

@@ -19,6 +19,7 @@ Step = tuple[str, int | None]
 class Facts(NamedTuple):
     step: Step
     digest: int
+    is_partial: bool = False
 
 
 FactsOf = Mapping[int, Facts]
@@ -63,9 +64,9 @@ def _first_attempts(blocks: list[tuple[int, list[int]]]) -> Iterator[int]:
             redone = [episodes for _, episodes in standing[len(kept) :]]
             # Going back to the very start could as well be a second seed, or the next task.
             usual = median(len(episodes) for _, episodes in kept) if kept else 0
-            if usual < 2 or min(len(block), len(redone[0])) < _MOST * usual:
+            if kept and (usual < 2 or min(len(block), len(redone[0])) < _MOST * usual):
                 return
-            yield from (episode for episodes in redone for episode in episodes)
+            yield from (episode for episodes in redone for episode in episodes if kept)
             standing = kept
         standing.append((step, block))
 
@@ -113,8 +114,11 @@ class Comparison:
     def damaged(self) -> set[int]:
         """Return the missing episodes that a bad record stands in place of."""
         found = {old for item, old in self._pairs() if item is None}
+        for before, items, after in self._gaps:
+            if after is not None and set(items) == {None}:  # A torn line may swallow the next.
+                found.update(self._earlier[before + 1 : after][: 2 * len(items)])
         # Of several identical records, the last counts as missing, whichever one was damaged.
-        if spare := self._items.count(None) - len(found & self.missing):
+        if (spare := self._items.count(None) - len(found & self.missing)) > 0:
             twins = {self._facts[one].digest for one in self.present}
             alike = (one for one in sorted(self.missing) if self._facts[one].digest in twins)
             found.update(list(alike)[:spare])
@@ -187,9 +191,18 @@ class Comparison:
             ]
         if not continued:
             return set()
+        if not in_place and self._is_excerpt(continued):
+            ours = self._steps(continued)
+            return {one for one in tail[: len(continued)] if self._facts[one].step in ours}
         first = min((step for _, step in self._steps(continued) if step is not None), default=None)
         steps = ((one, self._facts[one].step[1]) for one in tail)
         return {one for one, step in steps if step is None or first is None or step >= first}
+
+    def _is_excerpt(self, continued: list[int]) -> bool:
+        """Tell whether it is a short copy that ends in an edit, and not in a step written anew."""
+        before = self._steps(self._earlier)
+        is_anew = any(2 * n > before[step] for step, n in self._steps(continued).items())
+        return len(self.present) < _MOST * len(self._earlier) and not is_anew
 
     def _steps(self, episodes: Iterable[int]) -> Counter[Step]:
         return Counter(self._facts[episode].step for episode in episodes)

@@ -69,7 +69,10 @@ class RememberedOptions:
     def _for_file(self, tree: Tree, name: str, found: Detection) -> ImportOptions:
         usual = found.usual_reader or found.reader if isinstance(found, DetectedFile) else None
         own = self._by_file.get(tree.origins.get(name, name)) or self._by_file.get(name)
-        if own and (usual is None or usual.title == own.details.known_as or own.details.path):
+        # Release 0.1.0 recorded only the reader that a map chose, not the one that it displaced.
+        is_mapped = bool(own and own.kind == "adds" and (own.options or {}).get("map"))
+        is_alike = usual is None or (own is not None and usual.title == own.details.known_as)
+        if own and (is_alike or is_mapped or own.details.path):
             remembered = own.options or {}
         else:
             latest = self._by_format.get(usual.title) if usual else None

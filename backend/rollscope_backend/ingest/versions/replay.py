@@ -1,8 +1,9 @@
 """Applying a source's versions in order, to find which of its episodes are superseded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
+from rollscope_backend.ingest.dedup import file_names
 from rollscope_backend.ingest.versions.redone import (
     Comparison,
     FactsOf,
@@ -26,7 +27,7 @@ class Replay:
         self._applied: dict[int, list[tuple[Version, set[int]]]] = defaultdict(list)
         self._damaged: set[int] = set()
         self._streams_at: dict[Step, set[int]] = defaultdict(set)
-        for version in _in_order(versions.values()):
+        for version in _in_order(versions):
             self._apply(version)
 
     def last_steps(self) -> dict[str, int] | None:
@@ -62,11 +63,16 @@ class Replay:
         whole, applied = set(episodes), self._applied[stream]
         before = applied[-1][0] if applied else None
         is_reread = bool(before and before.details.content_key == version.details.content_key)
+        fragments = self._fragments(version, before, episodes)
+        self.superseded |= fragments
+        self._order[stream] = [one for one in self._order[stream] if one not in fragments]
+        whole -= fragments
         if version.kind == "revises" and not is_reread and any(whole <= one for _, one in applied):
             self.last = None  # An older copy, or one that only lacks some records.
             return
         abandoned = set() if version.kind == "adds" else abandoned_in_file(episodes, self._facts)
-        items = [item for item in self._items(version) if item not in abandoned]
+        left_out = abandoned | fragments
+        items = [item for item in self._items(version) if item not in left_out]
         comparison = Comparison(self._order[stream], items, self._facts)
         redone = set[int]()
         if version.kind == "replaces" or (version.kind == "revises" and comparison.missing):
@@ -82,6 +88,27 @@ class Replay:
         self._supersede_other_streams(version, comparison.present)
         applied.append((version, whole))
         self.last = version
+
+    def _fragments(self, version: Version, before: Version | None, episodes: list[int]) -> set[int]:
+        """Find the pieces into which a bad record has cut an episode that is stored whole."""
+        order, damaged = self._order[version.stream], version.details.damaged
+        if before is None or version.kind != "revises" or not (damaged or before.details.damaged):
+            return set()
+        known, present = set(order), set(episodes)
+        if len(damaged) < len(before.details.damaged):  # It was repaired.
+            last = max((n for n, one in enumerate(order) if one in present), default=-1)
+            is_as_long = version.details.records >= before.details.records
+            pieces = [
+                one for one in order[: None if is_as_long else last + 1] if one not in present
+            ]
+        else:
+            last = max((n for n, one in enumerate(episodes) if one in known), default=-1)
+            has_grown = version.details.records > before.details.records
+            pieces = [
+                one for one in episodes[: last + 1 if has_grown else None] if one not in known
+            ]
+            pieces = pieces if len(pieces) <= len(damaged) else []
+        return {one for one in pieces if self._facts[one].is_partial}
 
     def _supersede_other_streams(self, version: Version, present: set[int]) -> None:
         steps = Counter(self._facts[episode].step for episode in present)
@@ -119,20 +146,35 @@ class Replay:
         return [item for item in items if item is None or item in self._facts]
 
 
-def _in_order(versions: Iterable[Version]) -> list[Version]:
+def _in_order(versions: Mapping[int, Version]) -> list[Version]:
     """Order by stream, so that the last lines of a rotated log come before its successor.
 
-    A stream that the user chose to replace the others moves to the end. A version is left out if
-    the next one only appends to it.
+    A stream moves to the end if the user chose it to replace the others, or if its path goes on
+    with it after holding another. A backup comes before the file that it was made of. A version is
+    left out if the next one only appends to it.
     """
-    finished = sorted((one for one in versions if one.kind), key=lambda one: one.number)
-    place = {one.stream: one.number for one in finished if one.kind == "replaces"}
-    finished.sort(key=lambda one: place.get(one.stream, one.stream))
+    finished = sorted((one for one in versions.values() if one.kind), key=lambda one: one.number)
+    place: dict[int, int] = {}
+    stream_at: dict[int, int] = {}
+    highest: dict[int, int] = {}
+    for one in finished:
+        top = max((stop for _, stop in one.ranges), default=0)
+        has_news = top > highest.get(one.stream, 0)
+        has_returned = has_news and stream_at.get(one.origin_key, one.stream) != one.stream
+        if one.kind == "replaces" or has_returned:
+            place[one.stream] = one.number
+        if has_news:
+            highest[one.stream], stream_at[one.origin_key] = top, one.stream
+    finished.sort(key=lambda one: (place.get(one.stream, one.stream), not _is_backup(one)))
     return [
         one
         for one, later in zip(finished, [*finished[1:], None], strict=False)
         if not (later and later.extends(one) and one.kind != "replaces" and _same_rules(one, later))
     ]
+
+
+def _is_backup(version: Version) -> bool:
+    return version.kind == "revises" and file_names.is_backup(version.name)
 
 
 def _same_rules(one: Version, later: Version) -> bool:

@@ -45,7 +45,7 @@ class Source:
         steps: dict[Step, Step] = {}  # So that equal steps share one object.
         for one in stored_in(connection, run_id, numbers):
             step = one.split, one.train_step
-            self.facts[one.number] = Facts(steps.setdefault(step, step), one.digest)
+            self.facts[one.number] = Facts(steps.setdefault(step, step), one.digest, one.partial)
             if one.is_superseded:
                 self.superseded.add(one.number)
 

@@ -47,6 +47,7 @@ def withdraw(connection: Connection, run: RunRow, gone: Collection[int]) -> tupl
     kept = int((theirs & supplied).sum())
     notes = count_notes(connection, run.id, removed)
     undone = Undone(len(removed), kept, run_deleted=not standing, notes=notes)
+    undone.outlived_by = _heir_of_options(withdrawn, standing)
     if not standing:
         return undone, delete_empty_run(connection, run)
 
@@ -85,6 +86,17 @@ def _refuse_while_read(connection: Connection, others: list[Version]) -> None:
             raise ConflictError(
                 f"Import {import_id} is reading a version of these files. Try again later."
             )
+
+
+def _heir_of_options(withdrawn: list[Version], standing: Versions) -> str | None:
+    """Find a later import that read a file with the options which the undone one changed."""
+    for gone in (one for one in withdrawn if one.revised):
+        same_file = [one for one in standing.values() if one.stream == gone.stream]
+        before = [one for one in same_file if one.number < gone.number]
+        last = same_file[-1] if before and same_file[-1].number > gone.number else None
+        if last and last.options == gone.options != before[-1].options:
+            return last.import_id
+    return None
 
 
 def _mask(run: RunRow, numbers: list[Integers]) -> Mask:

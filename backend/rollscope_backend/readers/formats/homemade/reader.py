@@ -55,6 +55,8 @@ class HomemadeReader(FieldMapReader):
             for number, episode in enumerate(episodes):
                 identity = b"%d %s" % (number, record.raw) if number else None
                 entry = Entry(episode, record.raw, record.line, identity)
+                if "run" in record.fields and isinstance(known := record.fields.get("id"), str):
+                    entry.exported_as = known
                 _fill_from_path(entry, row, file.name)
                 if groups and episode.group is None:
                     groups.assign(entry, f"{episode.split} {episode.train_step}")

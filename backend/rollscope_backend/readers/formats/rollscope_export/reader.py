@@ -88,7 +88,8 @@ def _restore(record: Record, media: CarriedMedia) -> Iterator[Entry | Problem]:
         grouping=None if line.group is None else "as in the run that was exported",
         notes=[_CUT_GROUPS] * (not line.whole_group)
         + [_NO_MEDIA] * bool(faults and not line.with_media),
-        restored=Restored(line.group, notes, bool(faults), line.id, tuple(columns)),
+        restored=Restored(line.group, notes, bool(faults), tuple(columns)),
+        exported_as=line.id,
     )
     if faults and line.with_media:
         more = f" ({len(faults) - 1:,} more are unusable too)" if len(faults) > 1 else ""
