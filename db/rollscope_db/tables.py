@@ -44,6 +44,7 @@ runs = Table(
     Column("formats", JSON, nullable=False),
     Column("components", JSON, nullable=False),
     Column("estimator", JSON(none_as_null=True)),
+    Column("metrics_version", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("key"),
     UniqueConstraint("name"),
     sqlite_autoincrement=True,
@@ -232,6 +233,29 @@ version_hashes = Table(
     Index(None, "run_id", "stream"),
 )
 
+metric_logs = Table(
+    "metric_logs",
+    metadata,
+    Column("run_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("import_id", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("batch", BigInteger),
+    Column("name", Text, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("start_key", BigInteger, nullable=False),
+    Column("written_at", Double, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("base", BigInteger),
+    Column("shared", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("added", BigInteger, nullable=False),
+    Column("points", LargeBinary, nullable=False),
+    Index(None, "run_id", "start_key"),
+    Index(None, "import_id"),
+)
+
 imports = Table(
     "imports",
     metadata,
@@ -364,6 +388,7 @@ RUN_TABLES = (
     streams,
     versions,
     version_hashes,
+    metric_logs,
     imports,
     notes,
     shares,

@@ -39,6 +39,8 @@ class RunRow:
     """The title of each format in the run, with its producer's formula, in import order."""
     components: list[str]
     chosen_estimator: Estimator | None
+    metrics_version: int = 0
+    """Raised whenever the trainer's metrics change. It also numbers their logs."""
 
     @property
     def producer_estimator(self) -> Estimator:
