@@ -10,7 +10,8 @@ _SKIPPED_SHOWN = 10
 
 
 def exit_status(report: ImportReport) -> int:
-    return 2 if report.error or not report.episodes else 1 if report.problem_count else 0
+    is_empty = not (report.episodes or report.metrics)
+    return 2 if report.error or is_empty else 1 if report.problem_count else 0
 
 
 def problem_lines(report: ImportReport) -> list[str]:
@@ -31,6 +32,7 @@ def detail_lines(report: ImportReport) -> list[str]:
         lines.append(f"{found.title} ({found.name}): {sizes}")
         if found.episodes:
             lines += [f"  Groups: {rule}" for rule in found.grouping or ["none in the source"]]
+    lines += map(str, report.metrics)
     lines += report.notes
     return lines
 
@@ -40,6 +42,11 @@ def report_lines(done: Import, before: Run | None) -> list[str]:
     lines = detail_lines(report)
     if report.episodes:
         lines += _outcome_lines(done, before)
+    elif report.metrics:
+        empty = "" if before and before.episodes else " It has no episodes yet."
+        lines.append(f'The metrics are in the run "{done.run}".{empty}')
+    if report.new or report.updated or report.superseded or report.new_metric_points:
+        lines.append(f"To undo: rollscope undo {done.id}")
     return [*lines, report.error] if report.error else lines
 
 
@@ -53,5 +60,3 @@ def _outcome_lines(done: Import, before: Run | None) -> Iterator[str]:
     if report.new and before and (others := before.episodes - met) > 0:
         # Two experiments under one name would share every mean and curve.
         yield f"The run also holds {counted(others, 'episode')} from earlier imports."
-    if report.new or report.updated or report.superseded:
-        yield f"To undo: rollscope undo {done.id}"

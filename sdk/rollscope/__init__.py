@@ -77,6 +77,7 @@ from rollscope.rows import Rows
 from rollscope.runs import Run, RunChange
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery, TaskSummary
 from rollscope.team import Caller, NewShare, NewToken, Share, Token
+from rollscope.trainer_metrics import MetricPoint, MetricSeries, TrainerMetric, TrainerMetrics
 
 if TYPE_CHECKING:
     from rollscope.client import Client
@@ -168,6 +169,8 @@ __all__ = [  # noqa: RUF022 (by subject)
     "GroupPage",
     "GroupSummary",
     "Import",
+    "MetricPoint",
+    "MetricSeries",
     "Note",
     "NotePage",
     "Overview",
@@ -184,6 +187,8 @@ __all__ = [  # noqa: RUF022 (by subject)
     "Tokenizer",
     "TraceValues",
     "Tracker",
+    "TrainerMetric",
+    "TrainerMetrics",
     "Undone",
     "Forecast",
     "Round",

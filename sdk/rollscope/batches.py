@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from rollscope.model import Split
 from rollscope.reading import Problem
+from rollscope.trainer_metrics import NotFinite
 
 MANIFEST = "batch.json"
 JOINED = "joined.txt"
@@ -30,6 +31,14 @@ class Item(Struct, kw_only=True, omit_defaults=True):
     fps: float | None = None
 
 
+class LoggedMetrics(Struct):
+    """One call of `Logger.log_metrics`."""
+
+    train_step: int
+    time: float
+    values: dict[str, float | NotFinite]
+
+
 class Batch(Struct, kw_only=True):
     """The manifest of one zip."""
 
@@ -42,6 +51,7 @@ class Batch(Struct, kw_only=True):
     items: list[Item]
     joined: dict[str, int] = {}
     """The name and the size of each file in `JOINED`, in order."""
+    metrics: list[LoggedMetrics] = []
 
 
 class Receipt(Struct):

@@ -73,6 +73,21 @@ class FormatReport(Format):
     """How groups were formed. Empty where the source has none."""
 
 
+class MetricsReport(Format):
+    """The trainer's own metrics that an import read in one format."""
+
+    files: int = 0
+    points: int = 0
+    new: int = 0
+    """The points that were not stored yet."""
+
+    def __str__(self) -> str:
+        """Give the counts in one sentence."""
+        files = f" in {counted(self.files, 'file')}" if self.files else ""
+        points = f"{counted(self.points, 'point')} of trainer metrics"
+        return f"{self.title}: {points}{files}, {self.new:,} new."
+
+
 class SkippedFile(Struct):
     """A file that an import did not read, and why."""
 
@@ -107,11 +122,17 @@ class ImportReport(Struct, kw_only=True):
     """The options that were not given, but taken from the run's earlier imports."""
     resend: list[str] = []
     """Files that were sent in part, and must be sent whole."""
+    metrics: list[MetricsReport] = []
 
     @property
     def episodes(self) -> int:
         """Count the episodes read: new, updated and already stored."""
         return self.new + self.updated + self.existing
+
+    @property
+    def new_metric_points(self) -> int:
+        """Count the points of trainer metrics that were not stored yet."""
+        return sum(one.new for one in self.metrics)
 
 
 class Import(Struct, kw_only=True):
@@ -153,6 +174,8 @@ class Undone(Struct):
     """Notes that were deleted with their episodes."""
     outlived_by: str | None = None
     """A later import that read the files with this one's options, whose values therefore stay."""
+    metric_points: int = 0
+    """Points of trainer metrics that no other import supplied."""
 
     @property
     def is_destructive(self) -> bool:
@@ -166,6 +189,9 @@ class Undone(Struct):
         )
         notes = f", with {counted(self.notes, 'note')}" if self.notes else ""
         sentences = [f"{removed} {counted(self.removed, 'episode')}{notes}."]
+        if self.metric_points:
+            points = f"{removed} {counted(self.metric_points, 'point')} of trainer metrics."
+            sentences = [*sentences, points] if self.removed else [points]
         if self.restored:
             sentences.append(f"{restored} {self.restored:,} that it had changed or superseded.")
         if self.kept:
@@ -196,6 +222,8 @@ class Round(Struct, kw_only=True):
     new: int
     updated: int
     superseded: int
+    metric_points: int = 0
+    """New points of trainer metrics."""
 
 
 class Forecast(Struct, kw_only=True):

@@ -69,3 +69,5 @@ class Arrivals(Struct):
     """How many episodes the run has ever received, including those since removed."""
     version: int
     """Rises whenever an episode is revised or removed."""
+    metrics_version: int = 0
+    """Rises whenever points of the trainer's metrics are added or removed."""

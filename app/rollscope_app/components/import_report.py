@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rollscope.imports import FormatReport, Import, Round, SkippedFile
+from rollscope.imports import FormatReport, Import, MetricsReport, Round, SkippedFile
 from rollscope.reading import Problem
 from rollscope.text import counted
 from rollscope_app import links
@@ -16,6 +16,12 @@ _UNFINISHED = {
     "interrupted": "This import stopped early. Import the files again to add the rest.",
     "undone": "This import was undone.",
 }
+_METRICS: list[Column[MetricsReport]] = [
+    Column("Trainer metrics", lambda one: one.title, "wide"),
+    Column("Files", lambda one: f"{one.files:,}"),
+    Column("Points", lambda one: f"{one.points:,}"),
+    Column("New", lambda one: f"{one.new:,}"),
+]
 
 
 def progress(job: Import) -> Element:
@@ -62,6 +68,7 @@ def report(job: Import) -> Node:
             tile("Files skipped", f"{found.skipped_count:,}"),
         ),
         table(formats, found.formats) if found.formats else None,
+        table(_METRICS, found.metrics) if found.metrics else None,
         (notice(_in_page_words(note)) for note in found.notes),
         _listing("Problems", table(problems, found.problems), found.problems, found.problem_count),
         _listing("Skipped", table(skipped, found.skipped), found.skipped, found.skipped_count),
@@ -91,6 +98,8 @@ def rounds(job: Import, found: Sequence[Round]) -> Node:
         Column("When", lambda one: el("span.muted", ago(one.created_at)), "word"),
         Column("", undo, "word"),
     ]
+    if any(one.metric_points for one in found):
+        columns.insert(-2, Column("Metric points", lambda one: f"{one.metric_points:,}"))
     shown = found[page_offset() :][:PAGE_SIZE]
     return el("h2", "Rounds"), table(columns, shown), pager("import", len(found))
 

@@ -37,6 +37,9 @@ def find_files(
             files += (
                 Incoming(tree, one, options, job.id) for one in report.add_detections([found])
             )
+    # Where a run's episodes may be in files that gave none, its metrics must not hide that.
+    has_others = files or report.report.skipped_count or report.report.problem_count
+    report.needs_episodes = bool(has_others) and not (run and run.next_episode)
     if remembered.used:
         report.report.remembered = ImportOptions(**remembered.used)
         report.note(

@@ -66,7 +66,7 @@ class JobReporter(ReportBuilder):
             cause = error if isinstance(error, RollscopeError | OSError) else repr(error)
             status = "failed"
             self.report.error = f"The import stopped early. {cause}"
-        elif not self.report.episodes:
+        elif self.is_empty:
             status = "failed"
             self.found_nothing()
         self.status = status

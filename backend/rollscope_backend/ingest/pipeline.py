@@ -14,6 +14,7 @@ from rollscope_backend.ingest.dedup.matching import Matcher
 from rollscope_backend.ingest.file_import import FileImport, ImportContext
 from rollscope_backend.ingest.file_list import existing_run, find_files
 from rollscope_backend.ingest.job_status import JobReporter
+from rollscope_backend.ingest.metrics.files import import_metric_files
 from rollscope_backend.ingest.parallel.read_ahead import ReadAhead, processes_for
 from rollscope_backend.ingest.scratch_folder import scratch_folder
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
@@ -77,6 +78,8 @@ def _import_tree(store: Store, job: Job, tree: Tree, reporter: JobReporter) -> N
     finally:
         # First, since the list of notes is limited.
         report.notes[:0], report.replaceable = notes, notes.replaceable
+    report.bytes_total += sum(tree.file(one.file).size for one in reporter.metric_files)
+    import_metric_files(store, job, tree, reporter)
     tokenizers.finish()
     with store.reading() as connection:
         run_id = run_of_job(connection, job)

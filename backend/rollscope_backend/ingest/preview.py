@@ -16,6 +16,7 @@ from rollscope.reading import Entry, ImportOptions, Problem
 from rollscope.text import text_of_message
 from rollscope_backend.ingest.dedup.incoming import Incoming
 from rollscope_backend.ingest.file_list import existing_run, find_files
+from rollscope_backend.ingest.metrics.files import preview_metric_files
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.rows import Entries, rows_from
 from rollscope_backend.ingest.tokenizers.candidates import ImportTokenizers
@@ -69,7 +70,8 @@ def preview(
         while files and result.complete:
             file = files.popleft()
             _read(result, tree, file.found, file.options, deadline)
-    if result.complete and not result.report.episodes:
+        result.complete = result.complete and preview_metric_files(tree, builder, deadline)
+    if result.complete and builder.is_empty:
         builder.found_nothing()
     return result
 

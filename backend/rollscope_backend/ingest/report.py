@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from rollscope.imports import FormatReport, ImportReport, SkippedFile
+from rollscope.imports import FormatReport, ImportReport, MetricsReport, SkippedFile
 from rollscope.reading import Problem, Reader
-from rollscope_backend.readers.detect import DetectedFile, Detection, PlugInNote
+from rollscope_backend.readers.detect import DetectedFile, Detection, MetricFile, PlugInNote
 from rollscope_db.version import Version
 
 MAX_PROBLEMS = 10_000
@@ -15,6 +15,13 @@ MAX_NOTES = 20
 class ReportBuilder:
     def __init__(self, report: ImportReport | None = None) -> None:
         self.report = report or ImportReport()
+        self.metric_files: list[MetricFile] = []
+        self.needs_episodes = False
+        """Trainer metrics alone would not make the import a success."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.report.episodes and (self.needs_episodes or not self.report.metrics)
 
     def problem(self, problem: Problem) -> None:
         self.report.problem_count += 1
@@ -32,7 +39,7 @@ class ReportBuilder:
                 self.report.notes.append(note)
 
     def add_detections(self, detections: Iterable[Detection]) -> list[DetectedFile]:
-        """Report the files that will not be read, and return the others."""
+        """Return the files of episodes, keep those of metrics, and report the others."""
         readable = []
         for one in detections:
             if isinstance(one, Problem):
@@ -41,6 +48,8 @@ class ReportBuilder:
                 self.skip(one)
             elif isinstance(one, PlugInNote):
                 self.note(one.text)
+            elif isinstance(one, MetricFile):
+                self.metric_files.append(one)
             else:
                 readable.append(one)
         return readable
@@ -54,6 +63,14 @@ class ReportBuilder:
                 return known
         self.report.formats.append(FormatReport(reader.name, reader.title))
         return self.report.formats[-1]
+
+    def count_metrics(self, name: str, title: str, files: int, points: int, new: int) -> None:
+        found = next((one for one in self.report.metrics if one.name == name), None)
+        if found is None:
+            self.report.metrics.append(found := MetricsReport(name, title))
+        found.files += files
+        found.points += points
+        found.new += new
 
     def count(self, reader: Reader, version: Version, sign: int = 1) -> None:
         """Add a file's counts to the report, or with a sign of -1 take them out again."""

@@ -1,7 +1,7 @@
 """An import in several rounds, as when a job is followed: one row in the history, one undo."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
-from itertools import groupby
 
 from rollscope.errors import ConflictError, UnavailableError
 from rollscope.imports import (
@@ -13,12 +13,14 @@ from rollscope.imports import (
     SkippedFile,
 )
 from rollscope.reading import Problem
-from rollscope_backend.ingest.report import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED
+from rollscope_backend.ingest.report import MAX_NOTES, MAX_PROBLEMS, MAX_SKIPPED, ReportBuilder
 from rollscope_backend.ingest.versions.notes import drop_outdated
-from rollscope_backend.readers.registry import readers
-from rollscope_db.queries import jobs, versions
+from rollscope_backend.readers.registry import metric_readers, readers
+from rollscope_db.queries import jobs, metric_logs, versions
 from rollscope_db.queries.jobs import Job
+from rollscope_db.queries.metric_logs import MetricLog
 from rollscope_db.store import Connection, Store
+from rollscope_db.version import Version
 
 _FILES_SHOWN = 3
 
@@ -77,25 +79,47 @@ def recount(connection: Connection, import_id: str, report: ImportReport) -> Non
         bool(one.details.replaceable) and one.kind != "replaces" for one, *_ in totals
     )
     report.formats = list(formats.values())
+    _recount_metrics(metric_logs.logs_of_import(connection, import_id), report)
     drop_outdated(report)
+
+
+def _recount_metrics(logs: list[MetricLog], report: ImportReport) -> None:
+    report.metrics = []
+    by_file: defaultdict[tuple[str, str], list[MetricLog]] = defaultdict(list)
+    for log in logs:
+        by_file[log.format, log.name].append(log)
+    for (name, _), readings in by_file.items():
+        new = sum(one.added for one in readings)
+        title = reader.title if (reader := metric_readers().get(name)) else name
+        ReportBuilder(report).count_metrics(name, title, 1, max(readings[-1].size, new), new)
 
 
 def list_rounds(store: Store, import_id: str) -> list[Round]:
     """Return the rounds that have not been undone, newest first."""
     with store.reading() as connection:
-        found = versions.versions_of_import(connection, jobs.get_job(connection, import_id).id)
+        job = jobs.get_job(connection, import_id)
+        found: list[Version | MetricLog] = [
+            *versions.versions_of_import(connection, job.id).values(),
+            *metric_logs.logs_of_import(connection, job.id),
+        ]
+    by_round = defaultdict(list)
+    for one in found:
+        by_round[one.round].append(one)
     rounds = []
-    for number, together in groupby(found.values(), lambda one: one.round):
-        files = list(together)
+    for number, together in sorted(by_round.items()):
+        files = [one for one in together if isinstance(one, Version)]
+        logs = [one for one in together if isinstance(one, MetricLog)]
+        names = [one.name for one in files] + list(dict.fromkeys(one.name for one in logs))
         rounds.append(
             Round(
                 number=number + 1,
-                created_at=datetime.fromtimestamp(files[0].created_at, UTC),
-                files=[one.name for one in files[:_FILES_SHOWN]],
-                file_count=len(files),
+                created_at=datetime.fromtimestamp(together[0].created_at, UTC),
+                files=names[:_FILES_SHOWN],
+                file_count=len(names),
                 new=sum(one.added for one in files),
                 updated=sum(one.revised for one in files),
                 superseded=sum(one.superseded for one in files),
+                metric_points=sum(one.added for one in logs),
             )
         )
     return rounds[::-1]

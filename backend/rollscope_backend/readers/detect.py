@@ -11,6 +11,7 @@ from rollscope.reader_kinds import FieldMapReader, MapFit
 from rollscope.reading import ImportOptions, Problem, Reader
 from rollscope_backend.readers import registry
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
+from rollscope_backend.readers.metrics import MetricReader
 from rollscope_backend.readers.problems import describe_failure, problem_from
 from rollscope_backend.readers.unknown_files import explain_unknown, is_serialised
 
@@ -26,11 +27,19 @@ class DetectedFile:
 
 
 @dataclass(frozen=True)
+class MetricFile:
+    """A file of the trainer's own metrics, which holds no episodes."""
+
+    file: str
+    reader: MetricReader
+
+
+@dataclass(frozen=True)
 class PlugInNote:
     text: str
 
 
-Detection = DetectedFile | SkippedFile | Problem | PlugInNote
+Detection = DetectedFile | MetricFile | SkippedFile | Problem | PlugInNote
 
 
 def detect_formats(tree: Tree, options: ImportOptions) -> list[Detection]:
@@ -62,9 +71,25 @@ class FormatDetector:
             return self._mapped(file)
         return self._recognise(file, self._candidates)
 
-    def detect_all(self, tree: Tree) -> list[DetectedFile | SkippedFile | Problem]:
-        results = {name: self._recognise(tree.file(name), self._candidates) for name in tree.paths}
-        results |= {name: self._mapped(tree.file(name)) for name in self._best_fitting(tree)}
+    def detect_metrics(self, file: TreeFile) -> MetricFile | None:
+        """Find the reader of a file that `detect` left. Whatever may be episodes is not taken."""
+        with suppress(Exception):  # Explaining the file reports it.
+            for reader in registry.metric_readers().values():
+                if reader.recognises(file) and (
+                    reader.is_unmistakable or not self._may_hold_episodes(file)
+                ):
+                    return MetricFile(file.name, reader)
+        return None
+
+    def detect_all(self, tree: Tree) -> list[Detection]:
+        results: dict[str, Detection | None] = {}
+        for file in map(tree.file, tree.paths):
+            results[file.name] = self._recognise(file, self._candidates) or self.detect_metrics(
+                file
+            )
+        others = [name for name, one in results.items() if not isinstance(one, MetricFile)]
+        mapped = self._best_fitting(tree, others)
+        results |= {name: self._mapped(tree.file(name)) for name in mapped}
         found = [one for one in results.values() if isinstance(one, DetectedFile)]
         if self._forced and not found:
             unknown = [name for name, result in results.items() if result is None]
@@ -94,6 +119,13 @@ class FormatDetector:
             return SkippedFile(file.name, reason)
         return Problem(reason.cause, reason.line, file.name)
 
+    def _may_hold_episodes(self, file: TreeFile) -> bool:
+        return (
+            self._map_fit(file) == "fits"
+            or bool(self._forced and self._other_format(file))
+            or isinstance(self.explain(file), Problem)
+        )
+
     def _explanation(
         self, reader: Reader, file: TreeFile, reason: str, is_last_resort: bool
     ) -> str | Problem:
@@ -109,6 +141,9 @@ class FormatDetector:
     ) -> DetectedFile | Problem | None:
         try:
             _ = file.head  # So that an unreadable file is not blamed on a plug-in.
+            for_metrics = registry.metric_readers().values()
+            if any(one.is_unmistakable and one.recognises(file) for one in for_metrics):
+                readers = filter(registry.is_plug_in, readers)
             reader = next((one for one in readers if self._recognises(one, file)), None)
             if reader is None:
                 return None
@@ -143,9 +178,9 @@ class FormatDetector:
             return self._mapper.map_fit(file, self._options) if self._mapper else None
         return None
 
-    def _best_fitting(self, tree: Tree) -> list[str]:
+    def _best_fitting(self, tree: Tree, names: list[str]) -> list[str]:
         """The files that the map fits. If there are none, those that can show what it lacks."""
-        fits = {name: self._map_fit(tree.file(name)) for name in tree.paths if self._mapper}
+        fits = {name: self._map_fit(tree.file(name)) for name in names if self._mapper}
         best = next((fit for fit in get_args(MapFit) if fit in fits.values()), None)
         return [name for name, fit in fits.items() if fit and fit == best]
 

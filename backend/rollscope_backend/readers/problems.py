@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import ClassVar, Protocol
 
 from rollscope.disk import cause_and_path
 from rollscope.errors import LimitError, RollscopeError
-from rollscope.reading import Problem, Reader
+from rollscope.reading import Problem
 from rollscope_db.errors import is_outage
+
+
+class _Named(Protocol):
+    name: ClassVar[str]
 
 
 class DiskFullProblem(Problem, frozen=True):
@@ -39,7 +44,7 @@ def problem_from(error: RollscopeError | OSError, file: str | None = None) -> Pr
     return Problem(error.strerror or str(error), file=file)
 
 
-def reader_problem(reader: Reader, error: Exception, consequence: str) -> Problem:
+def reader_problem(reader: _Named, error: Exception, consequence: str) -> Problem:
     """Report an error in the file as it is, and any other as a crash of the reader."""
     if isinstance(error, RollscopeError | OSError):
         return problem_from(error)

@@ -8,6 +8,7 @@ from importlib import metadata
 from rollscope.errors import InvalidRequestError
 from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import Reader
+from rollscope_backend.readers.metrics import MetricReader
 from rollscope_backend.readers.problems import describe_failure
 
 ENTRY_POINT_GROUP = "rollscope.readers"
@@ -41,6 +42,11 @@ _BUILT_IN = (
 )
 # These read only what a logger sends, so they are never asked about a file.
 _FOR_LOGGERS = {"episodes": "logger:EpisodeReader", "arrays": "logger:StepReader"}
+_FOR_METRICS = (
+    "metrics.tensorboard:EventFileReader",
+    "metrics.trainer_state:TrainerStateReader",
+    "metrics.jsonl:JsonlReader",
+)
 
 
 @dataclass
@@ -83,6 +89,13 @@ def map_reader(format_name: str | None) -> FieldMapReader:
 def logger_reader(kind: str) -> Reader | None:
     """Return the reader for a kind of item in a logger's batch, if that kind has its own."""
     return _built_in(_FOR_LOGGERS[kind]) if kind in _FOR_LOGGERS else None
+
+
+@cache
+def metric_readers() -> dict[str, MetricReader]:
+    """Return the readers of a trainer's own metrics, by name."""
+    found = (pkgutil.resolve_name(f"{__package__}.formats.{path}")() for path in _FOR_METRICS)
+    return {reader.name: reader for reader in found}
 
 
 @cache

@@ -12,7 +12,7 @@ from rollscope_backend.services.media.render_cache import clear_deleted_runs
 from rollscope_backend.settings import Settings
 from rollscope_db.blobs import gc
 from rollscope_db.column_cache import fill_segments
-from rollscope_db.queries import jobs, versions
+from rollscope_db.queries import jobs, metric_logs, versions
 from rollscope_db.queries.jobs import Job
 from rollscope_db.queries.runs import lock_run
 from rollscope_db.store import Connection, Store
@@ -72,12 +72,16 @@ def _undo(
     run = None if job.run_id is None else lock_run(connection, job.run_id)
     own = versions.versions_of_import(connection, job.id).values()
     gone = {one.number for one in own if round_number in (None, one.round + 1)}
-    if round_number is not None and not gone:
+    logs = metric_logs.logs_of_import(connection, job.id)
+    gone_logs = [one.number for one in logs if round_number in (None, one.round + 1)]
+    if round_number is not None and not (gone or gone_logs):
         raise NotFoundError(
             f"Import {job.id} has no round {round_number}. It may have been undone already."
         )
     if run:
-        undone, unused = withdraw(connection, run, gone)
+        points = metric_logs.delete_logs(connection, run.id, gone_logs)
+        undone, unused = withdraw(connection, lock_run(connection, run.id), gone)
+        undone.metric_points = points
     if round_number is None or undone.run_deleted:
         jobs.set_status(connection, job.id, "undone")
     else:

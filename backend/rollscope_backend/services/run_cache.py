@@ -11,6 +11,7 @@ from rollscope_backend.analysis.advantages import advantages
 from rollscope_backend.analysis.groups import Groups, find_groups
 from rollscope_backend.analysis.run_totals import Totals, totals
 from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.analysis.trainer_metrics.curves import Curve
 from rollscope_backend.cache import LruCache
 from rollscope_backend.services.search import SearchProgress
 from rollscope_db.column_cache import load_columns
@@ -23,6 +24,8 @@ from rollscope_db.store import Store
 T = TypeVar("T")
 
 _CACHED_RUNS = 8
+_CACHED_METRICS = 32
+"""As many runs as can be compared."""
 _CACHED_SEARCHES = 128
 _LAG_PER_EPISODE = 1e-5
 """Seconds. About ten times what it takes to recompute a run's statistics."""
@@ -86,6 +89,7 @@ class RunCache:
         self._totals = LruCache[Totals](4096)
         self._runs = LruCache[_CachedRun](_CACHED_RUNS)
         self._searches = LruCache[SearchProgress](_CACHED_SEARCHES)
+        self._metrics = LruCache[LruCache[dict[str, Curve]]](_CACHED_METRICS)
 
     def run(self, key_or_name: str) -> RunRow:
         with self.store.reading() as connection:
@@ -132,6 +136,10 @@ class RunCache:
         data = self.data(run)
         state = (run.key, data.version, data.next_episode)
         return self._totals.get(state, lambda: totals(data.columns)), data.next_episode
+
+    def metrics_of(self, run: RunRow) -> LruCache[dict[str, Curve]]:
+        """Return the run's cache for one state of its trainer metrics."""
+        return self._metrics.get(run.key, lambda: LruCache(1))
 
     def matches(self, run: RunRow, data: RunData, search: Search) -> Mask:
         return self.scan(run, data, search, None)[0]

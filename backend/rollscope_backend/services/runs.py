@@ -39,7 +39,11 @@ def list_arrivals(cache: RunCache, run: str | None) -> list[Arrivals]:
     """Read only the runs' own rows, so that polling stays cheap."""
     with cache.store.reading() as connection:
         found = [runs.find_run(connection, printable(run))] if run else runs.list_runs(connection)
-    return [Arrivals(row.key, row.next_episode, row.version) for row in found if row]
+    return [
+        Arrivals(row.key, row.next_episode, row.version, row.metrics_version)
+        for row in found
+        if row
+    ]
 
 
 def describe_run(cache: RunCache, run: RunRow) -> Run:

@@ -60,11 +60,16 @@ def rounds(import_id: ImportId, as_json: AsJson = False, server: Server = None) 
     rows = [
         (
             *(one.number, moment(one.created_at), one.new, one.updated, one.superseded),
+            one.metric_points or None,
             ", ".join([*one.files, *["…"] * (one.file_count > len(one.files))]),
         )
         for one in found
     ]
-    print_table(("round", "when", "new", "updated", "superseded", "files"), rows, prose=True)
+    print_table(
+        ("round", "when", "new", "updated", "superseded", "metric_points", "files"),
+        rows,
+        prose=True,
+    )
 
 
 @command(Panel.ADD)

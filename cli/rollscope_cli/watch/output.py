@@ -3,6 +3,7 @@
 import time
 
 from rollscope.imports import Import, ImportReport
+from rollscope.text import counted
 from rollscope_cli.import_report import problem_lines
 from rollscope_cli.terminal import print_json, say
 
@@ -33,9 +34,12 @@ class WatchOutput:
                 self.message_once(f"{found.title} ({found.name}). Groups: {rule}")
         changes = {"updated": latest.updated, "superseded": latest.superseded}
         undo = f"To undo: rollscope undo {total.id}"
-        if report.episodes and (latest.new or any(changes.values()) or undo not in self._said):
+        has_news = latest.new or any(changes.values()) or latest.new_metric_points
+        if (report.episodes or report.metrics) and (has_news or undo not in self._said):
             counts = [f"{latest.new:,} new", *(f"{n:,} {name}" for name, n in changes.items() if n)]
             counts.append(f"{max(report.episodes - report.superseded, 0):,} in all")
+            if points := latest.new_metric_points:
+                counts.append(counted(points, "new metric point"))
             say(f'{time.strftime("%H:%M:%S")} Run "{total.run}": {", ".join(counts)}.')
             self.message_once(undo)
             if self._as_json:

@@ -9,10 +9,11 @@ from rollscope.client.episodes import EpisodeCalls
 from rollscope.client.imports import ImportCalls
 from rollscope.client.runs import RunCalls
 from rollscope.client.team import TeamCalls
+from rollscope.client.trainer_metrics import TrainerMetricCalls
 from rollscope.transport import Transport, connection_from_environment
 
 
-class Client(RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls):
+class Client(RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls, TrainerMetricCalls):
     """A connection to a Rollscope server, for reading, analysing and importing runs.
 
         client = rollscope.Client()

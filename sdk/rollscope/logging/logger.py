@@ -9,14 +9,15 @@ import threading
 import time
 import zipfile
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from rollscope import wire
-from rollscope.batches import JOINED, MANIFEST, Batch, Item
+from rollscope.batches import JOINED, MANIFEST, Batch, Item, LoggedMetrics
 from rollscope.errors import RollscopeError
 from rollscope.logging.delivery import log, send_batch, send_waiting
+from rollscope.logging.metric_values import metrics_snapshot
 from rollscope.logging.snapshots import Snapshot, snapshot
 from rollscope.logging.spool import Spool, default_folder
 from rollscope.model import Split
@@ -25,6 +26,7 @@ from rollscope.transport import Transport, connection_from_environment
 _BATCH_SECONDS = 1.0
 _SMALL_BYTES = 100_000
 _BATCH_BYTES = 6_000_000
+_METRIC_BYTES = 60
 _LONGEST_PAUSE = 15.0
 _MAX_QUEUED = 100_000
 _WARN_SECONDS = 60.0
@@ -33,7 +35,7 @@ _LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 class Logger:
-    """A background logger that sends episodes from a training loop to a run.
+    """A background logger that sends episodes and metrics from a training loop to a run.
 
     The run is created if it does not exist, and any number of loggers can share it. Only the
     constructor raises. Later errors become warnings of the `rollscope` logger in Python's
@@ -58,7 +60,7 @@ class Logger:
         """
         self.run = run
         self.dropped = 0
-        """How many calls of `add` were lost, to invalid arguments or a full spool."""
+        """How many calls were lost, to invalid arguments or a full spool."""
         self._connection = connection_from_environment(server, token)
         self._transport = Transport(*self._connection)
         folder = Path(spool) if spool else default_folder()
@@ -90,12 +92,7 @@ class Logger:
         It never raises. A call that is lost logs a warning and counts in `dropped`.
         """
         try:
-            # A forked child has no threads, and must not share sockets.
-            if self._pid != os.getpid():
-                self._transport = Transport(*self._connection)
-                self._start()
-            if self._closing.is_set() or len(self._queue) >= _MAX_QUEUED:
-                raise OverflowError("the logger is closed, or its queue is full")
+            self._check_open()
             if split not in (None, "train", "eval"):
                 raise ValueError(f"split must be train or eval, not {split!r}")
             fields = {
@@ -108,6 +105,25 @@ class Logger:
             self._queue.append(snapshot(rollouts, frames, split=split, **fields))
         except Exception as error:
             self._drop(1, error)
+
+    def log_metrics(self, train_step: int, metrics: Mapping[str, Any]) -> None:
+        """Copy the trainer's own numbers for one step, such as entropy, and return without waiting.
+
+        A value is a number, or a tensor or array of one element. NaN and infinities are kept, and
+        nested dicts give names with slashes. Any other value is left out with a warning.
+
+        It never raises. A call that is lost logs a warning and counts in `dropped`.
+        """
+        try:
+            self._check_open()
+            logged, refused = metrics_snapshot(train_step, metrics)
+            if logged.values:
+                self._queue.append(logged)
+            if refused:
+                names = ValueError(", ".join(refused[:10]))
+                self._warn("Rollscope left out metrics that are not single numbers: %s", names)
+        except Exception as error:
+            self._drop(1, error, "metrics")
 
     def flush(self, timeout: float = 30) -> bool:
         """Wait until the server has everything that was added, and return True.
@@ -141,9 +157,17 @@ class Logger:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _check_open(self) -> None:
+        # A forked child has no threads, and must not share sockets.
+        if self._pid != os.getpid():
+            self._transport = Transport(*self._connection)
+            self._start()
+        if self._closing.is_set() or len(self._queue) >= _MAX_QUEUED:
+            raise OverflowError("the logger is closed, or its queue is full")
+
     def _start(self) -> None:
         self._pid, self._id, self._number = os.getpid(), secrets.token_hex(8), 0
-        self._queue: deque[Snapshot] = deque()
+        self._queue: deque[Snapshot | LoggedMetrics] = deque()
         self._packing, self._progress = threading.Lock(), threading.Condition()
         self._closing, self._has_work = threading.Event(), threading.Event()
         self._round_began, self._round_succeeded, self._is_stopped = 0.0, False, False
@@ -157,23 +181,31 @@ class Logger:
     def _pack(self) -> None:
         with self._packing:
             items, files, size = list[Item](), dict[str, bytes](), 0
+            metrics: list[LoggedMetrics] = []
             for left in reversed(range(len(self._queue))):
                 try:
-                    item, own = self._queue.popleft().files(f"add-{len(items)}".translate(_LETTERS))
-                    items.append(item)
-                    files |= own
-                    size += sum(map(len, own.values()))
+                    if isinstance(call := self._queue.popleft(), LoggedMetrics):
+                        metrics.append(call)
+                        size += _METRIC_BYTES * len(call.values)
+                    else:
+                        item, own = call.files(f"add-{len(items)}".translate(_LETTERS))
+                        items.append(item)
+                        files |= own
+                        size += sum(map(len, own.values()))
                 except Exception as error:
                     self._drop(1, error)
-                if items and (size > _BATCH_BYTES or not left):
-                    self._spool_batch(items, files)
-                    items, files, size = [], {}, 0
+                if (items or metrics) and (size > _BATCH_BYTES or not left):
+                    self._spool_batch(items, files, metrics)
+                    items, files, metrics, size = [], {}, [], 0
 
-    def _spool_batch(self, items: list[Item], files: dict[str, bytes]) -> None:
+    def _spool_batch(
+        self, items: list[Item], files: dict[str, bytes], metrics: list[LoggedMetrics]
+    ) -> None:
         number, self._number = self._number, self._number + 1
         try:
             source = f"logged by process {self._pid} on {socket.gethostname()}"
             batch = Batch(logger=self._id, number=number, run=self.run, source=source, items=items)
+            batch.metrics = metrics
             content = _zipped(batch, files)
             try:
                 self._spool.put(self._id, number, content)
@@ -187,7 +219,7 @@ class Logger:
                 except RollscopeError:
                     raise error from None
         except Exception as error:
-            self._drop(len(items), error)
+            self._drop(len(items) + len(metrics), error, "episodes" if items else "metrics")
         self._has_work.set()
 
     def _send_loop(self) -> None:
@@ -225,9 +257,9 @@ class Logger:
             return False
         return True
 
-    def _drop(self, count: int, error: Exception) -> None:
+    def _drop(self, count: int, error: Exception, what: str = "episodes") -> None:
         self.dropped += count
-        self._warn("Rollscope dropped episodes: %s", error)
+        self._warn(f"Rollscope dropped {what}: %s", error)
 
     def _warn(self, message: str, error: Exception) -> None:
         """Log each kind of warning at most once a minute, and not at every training step."""

@@ -66,6 +66,7 @@ function findings({ report, episodes, complete }) {
     const groups = one.grouping.join("; ") || "none in the source";
     return `${one.title}: ${complete ? "" : "at least "}${counted(one.episodes, "episode")}. Groups: ${groups}.`;
   });
+  const logs = report.metrics.map((one) => `${one.title}: ${counted(one.points, "point")} of trainer metrics.`);
   const unlisted = report.problem_count - PROBLEMS_SHOWN;
   const skipped = episodes.length ? [] : report.skipped.slice(0, PROBLEMS_SHOWN);
   const metrics = (one) => Object.entries(one.metrics ?? {}).map(([name, value]) => `${name} ${value}`).join(", ");
@@ -79,7 +80,7 @@ function findings({ report, episodes, complete }) {
     ["Metrics", "clipped", (one) => metrics(one) || MISSING],
   ];
   return [
-    h("p.muted", {}, [...formats, ...notes, "Nothing is stored yet."].map((one) => inPageWords(one)).join(" ")),
+    h("p.muted", {}, [...formats, ...logs, ...notes, "Nothing is stored yet."].map((one) => inPageWords(one)).join(" ")),
     report.notes.filter(isAboutRemembered).map((note) => h("div.notice", {}, inPageWords(note), " To ignore that, see Options.")),
     report.problems.slice(0, PROBLEMS_SHOWN).map((one) => h("div.notice.bad", {}, `${place(one)}: ${inPageWords(one.cause)}`)),
     unlisted > 0 && h("p.muted", {}, `And ${counted(unlisted, "more problem")}.`),

@@ -18,6 +18,7 @@ from rollscope.reading import ImportOptions, Problem, Reader
 from rollscope.wire import printable
 from rollscope_backend.ids import key_of
 from rollscope_backend.ingest.logger.batch_files import ARCHIVE, entries_of, manifest_of, reader_of
+from rollscope_backend.ingest.metrics.logged import store_logged_metrics
 from rollscope_backend.ingest.report import ReportBuilder
 from rollscope_backend.ingest.rows import rows_from
 from rollscope_backend.ingest.summarize import key_local_groups
@@ -68,6 +69,7 @@ def receive_batch(store: Store, settings: Settings, archive: Path, scratch: Path
         if (batch.number + 1) % _BATCHES_PER_COMPACTION == 0:
             compact_stream(store, stream.run_id, stream.number)
         fill_segments(store, stream.run_id)
+    store_logged_metrics(store, settings, job, batch, reporter)
     _add_to_report(store, job, reporter, list(readers.values()))
     report = reporter.report
     return Receipt(report.new, report.existing, report.problems[:_PROBLEMS_KEPT])
@@ -151,6 +153,8 @@ def _add_to_report(store: Store, job: Job, batch: ReportBuilder, readers: list[R
             whole, part = total.format_of(reader), batch.format_of(reader)
             whole.episodes += part.episodes
             whole.grouping = list(dict.fromkeys([*whole.grouping, *part.grouping]))
+        for one in batch.report.metrics:
+            total.count_metrics(one.name, one.title, one.files, one.points, one.new)
         total.note(*batch.report.notes)
         fresh = [problem for problem in batch.report.problems if problem not in report.problems]
         report.problem_count += len(fresh)

@@ -7,7 +7,7 @@ from typing import Any
 from rollscope.imports import SkippedFile
 from rollscope.reader_kinds import FieldMapReader
 from rollscope.reading import ImportOptions, Problem
-from rollscope_backend.readers.detect import DetectedFile, Detection, FormatDetector
+from rollscope_backend.readers.detect import DetectedFile, Detection, FormatDetector, MetricFile
 from rollscope_backend.readers.io.file_tree import Tree, TreeFile
 from rollscope_backend.readers.registry import readers
 from rollscope_db.queries import versions
@@ -76,7 +76,7 @@ class RememberedOptions:
             remembered = own.options or {}
         else:
             latest = self._by_format.get(usual.title) if usual else None
-            is_unread = isinstance(found, SkippedFile | Problem)
+            is_unread = isinstance(found, SkippedFile | Problem | MetricFile)
             general = self._latest_map if is_unread else (latest and latest.options) or {}
             remembered = {key: value for key, value in general.items() if key not in _OF_ONE_FILE}
         missing = {
@@ -85,7 +85,9 @@ class RememberedOptions:
             if key != "tokenizer" and getattr(self._given, key, "") is None
         }
         # A map and a format each choose the reader, so giving one sets the other aside.
-        if self._given.format and not isinstance(usual, FieldMapReader):
+        # A file that looks like metrics without its map keeps the map, as it may hold episodes.
+        reader = readers().get(self._given.format or "") if isinstance(found, MetricFile) else usual
+        if self._given.format and not isinstance(reader, FieldMapReader):
             missing.pop("map", None)
         if self._given.map:
             missing.pop("format", None)

@@ -12,7 +12,7 @@ from rollscope.imports import Undone
 from rollscope_backend.ingest.versions.sources import settle, sources_of
 from rollscope_db.columns import Integers, Mask
 from rollscope_db.delete import delete_empty_run, delete_episodes, drop_unused_tasks
-from rollscope_db.queries import revisions, streams, versions
+from rollscope_db.queries import metric_logs, revisions, streams, versions
 from rollscope_db.queries.blocks import drop_unused_blocks
 from rollscope_db.queries.episode_keys import delete_keys
 from rollscope_db.queries.jobs import get_job
@@ -28,7 +28,7 @@ Versions = Mapping[int, Version]
 def withdraw(connection: Connection, run: RunRow, gone: Collection[int]) -> tuple[Undone, set[str]]:
     """Delete versions, and what only they gave. Return the blobs that may now be unused.
 
-    The run goes with its last version.
+    The run goes with its last version, unless it has trainer metrics.
     """
     every = versions.versions_of_run(connection, run.id)
     standing = {number: one for number, one in every.items() if number not in gone}
@@ -46,9 +46,10 @@ def withdraw(connection: Connection, run: RunRow, gone: Collection[int]) -> tupl
     removed = {number for number in rows if not supplied[number]}
     kept = int((theirs & supplied).sum())
     notes = count_notes(connection, run.id, removed)
-    undone = Undone(len(removed), kept, run_deleted=not standing, notes=notes)
+    is_empty = not standing and not metric_logs.has_logs(connection, run.id)
+    undone = Undone(len(removed), kept, run_deleted=is_empty, notes=notes)
     undone.outlived_by = _heir_of_options(withdrawn, standing)
-    if not standing:
+    if is_empty:
         return undone, delete_empty_run(connection, run)
 
     versions.delete_versions(connection, run.id, gone)
@@ -75,7 +76,9 @@ def forget_version(store: Store, version: Version) -> None:
         versions.delete_versions(connection, run.id, [version.number])
         if versions.latest_version(connection, run.id, stream=version.stream) is None:
             streams.delete_streams(connection, run.id, [version.stream])
-        if not versions.has_versions(connection, run.id):
+        if not (
+            versions.has_versions(connection, run.id) or metric_logs.has_logs(connection, run.id)
+        ):
             delete_empty_run(connection, run)
 
 

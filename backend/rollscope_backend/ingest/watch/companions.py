@@ -47,6 +47,7 @@ class Companions:
     def __init__(self, settings: Settings, options: ImportOptions) -> None:
         self.readable: dict[str, Reader | None] = {}
         """The files that have a reader, and the archives, which have none."""
+        self.metric_files: set[str] = set()
         self._settings, self._detector = settings, FormatDetector(options)
         self._needs: dict[str, set[str]] = {}
         self._needed_by: defaultdict[str, set[str]] = defaultdict(set)
@@ -60,6 +61,7 @@ class Companions:
         for name in affected:
             tree.asked = set()
             self.readable.pop(name, None)
+            self.metric_files.discard(name)
             self._detect(tree.file(name))
             for other in self._needs.pop(name, ()):
                 self._needed_by[other].discard(name)
@@ -97,3 +99,5 @@ class Companions:
                 self.readable[file.name] = None
             elif isinstance(found := self._detector.detect(file), DetectedFile):
                 self.readable[file.name] = found.reader
+            elif found is None and self._detector.detect_metrics(file):
+                self.metric_files.add(file.name)

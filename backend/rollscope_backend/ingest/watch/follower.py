@@ -132,12 +132,18 @@ class Follower:
         now, paths, files = time.monotonic(), self._poller.listing.paths, self._poller.files
         for names in (self._changed, self._unread, self._to_recheck):
             names -= {name for name in names if name not in files}
-        # Only text can be read in part. Any other file must first be unchanged for one poll.
+        # Only text and metrics can be read in part. Any other file must be unchanged for one poll.
+        metrics = self._companions.metric_files
         ready = {
             name
             for name in self._changed
             if self._not_before.get(name, 0) <= now
-            and (name not in fresh or not self._is_busy(name) or is_plain_text(paths[name]))
+            and (
+                name not in fresh
+                or not self._is_busy(name)
+                or name in metrics
+                or is_plain_text(paths[name])
+            )
         }
         for name, sent in list(self._sent.items()):
             if name not in files:
@@ -151,7 +157,7 @@ class Follower:
             self._changed -= ready
             self._unread |= self._companions.update(ready, paths)
         known = self._companions.readable
-        unknown = {name for name in self._unread if name not in known}
+        unknown = {name for name in self._unread if name not in known and name not in metrics}
         self._unread -= unknown
         self._to_recheck |= {name for name in unknown if not self._companions.owners(name)}
         due = {name for name in self._unread if self._not_before.get(name, 0) <= now}

@@ -1,0 +1,1 @@
+"""Importing the trainer's own metrics."""

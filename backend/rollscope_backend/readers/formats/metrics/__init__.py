@@ -1,0 +1,1 @@
+"""The files in which trainers log their own metrics."""
