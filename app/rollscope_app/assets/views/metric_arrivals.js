@@ -1,0 +1,38 @@
+// Redraws a page when the trainer's metrics change, or offers to where that would be slow.
+
+import { get } from "../api.js";
+import { button, h, replace } from "../dom.js";
+import { refresh } from "../navigation.js";
+
+const POLL_MS = 3000;
+const IN_USE = ".block details[open], [role=listbox]";
+
+/**
+ * @param {{ seen: Record<string, number>, live: boolean }} data `seen` gives each run's version.
+ * @param {AbortSignal} signal
+ */
+export default function ({ seen, live }, signal) {
+  const node = h("span.arrivals", { role: "status" });
+  const ids = Object.keys(seen);
+  let asking = false;
+
+  async function look() {
+    if (document.hidden || asking) return;
+    asking = true;
+    /** @type {{ id: string, metrics_version: number }[]} */
+    const runs = await get("arrivals", { run: ids.length === 1 ? ids[0] : null }).catch(() => []);
+    asking = false;
+    const hasChanged = runs.some((run) => run.id in seen && run.metrics_version !== seen[run.id]);
+    if (!hasChanged || signal.aborted) return;
+    if (live && !document.querySelector(IN_USE)) refresh();
+    else if (!node.firstChild) {
+      const words = [h("span", {}, "New trainer metrics"), h("b", {}, "Show")];
+      replace(node, button(".button", words, refresh));
+    }
+  }
+
+  const timer = setInterval(look, POLL_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  document.addEventListener("visibilitychange", look, { signal });
+  return node;
+}
