@@ -16,7 +16,7 @@ from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.charts.step_series import PERCENT
 from rollscope_app.charts.tasks import overlaid
-from rollscope_app.components import badges
+from rollscope_app.components import badges, trainer_metrics
 from rollscope_app.components.chart_cards import Card, card_grid
 from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.layout import copy_link, heading, notice, switch
@@ -54,6 +54,7 @@ def page(api: Client) -> None:
         _runs(found.runs),
     )
     card_grid(_curves(found.runs))
+    trainer_metrics.section(api, [api.run(run.id) for run in found.runs], baseline.split)
     show(
         "differences",
         _measures(found),

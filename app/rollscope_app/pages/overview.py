@@ -9,7 +9,7 @@ from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
 from rollscope_app.charts import curves, distributions, restarts
 from rollscope_app.charts.descriptors import descriptor_map
-from rollscope_app.components import action_stats, superseded
+from rollscope_app.components import action_stats, superseded, trainer_metrics
 from rollscope_app.components.audit import audit_panel
 from rollscope_app.components.chart_cards import Card, card_grid, chart_card
 from rollscope_app.components.layout import empty, heading, switch, tile
@@ -37,6 +37,7 @@ def page(api: Client) -> None:
             left_out,
             empty("No episodes here yet.", more if current_user.is_a("editor") else None),
         )
+        trainer_metrics.section(api, [run], overview.split)
         return
     memory = memory_counts(api, run, overview.split)
     show("overview", title, _tiles(run, overview), left_out, memory)
@@ -52,6 +53,7 @@ def page(api: Client) -> None:
     for card in cards if has_curves else []:
         restarts.mark(card.figure, overview.restarts)
     card_grid(cards)
+    trainer_metrics.section(api, [run], overview.split, overview.restarts)
     show("tasks", _footnotes(run, overview), task_tables(run.id, overview))
     with audit_place:
         show("audit", audit_panel(run, api.audit(run.id, overview.split)))
