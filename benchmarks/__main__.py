@@ -24,6 +24,7 @@ DEFAULT_PARTS = {
     "api": "pages of episodes and groups, curves, one episode",
     "restart": "the first overview after a restart",
     "track": "track and search over a whole run",
+    "scans": "scans by a field, a pattern and a function, and on Ray",
     "discover": "Discover's time and memory",
     "link": "an episode's link in a cold browser",
     "readers": "20 readers during an import",
@@ -89,7 +90,7 @@ def _options() -> argparse.Namespace:
         "--inspect-python",
         default=sys.executable,
         metavar="PYTHON",
-        help="a Python that has inspect-ai, whose log writer is then measured as a peer",
+        help="a Python that has inspect-ai and inspect-scout, which are then measured as peers",
     )
     options = parser.parse_intermixed_args()
     known = DEFAULT_PARTS | OTHER_PARTS

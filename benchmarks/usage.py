@@ -20,6 +20,8 @@ class Usage:
     cpu: float = 0
     megabytes: float = 0
     """The peak of the summed resident sizes, so shared pages count once for each process."""
+    largest_megabytes: float = 0
+    """The peak of any one process."""
 
 
 def process_tree(pid: int) -> list[psutil.Process]:
@@ -62,7 +64,8 @@ def watching(pid: int) -> Iterator[Usage]:
         for process in processes:
             own_cpu[process] = _own_cpu(process) or own_cpu.get(process, 0)
             sizes.append(_megabytes(process))
-        peaks = (peak for _, peak in sizes)
+        peaks = [max(size) for size in sizes]
+        usage.largest_megabytes = max([usage.largest_megabytes, *peaks])
         usage.megabytes = max(usage.megabytes, sum(now for now, _ in sizes), *peaks)
 
     def keep_sampling() -> None:

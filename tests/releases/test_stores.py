@@ -97,3 +97,19 @@ def test_a_store_at_the_first_revision_is_migrated_whole(tmp_path, database_url)
         with old.site.store.reading() as connection:
             revision = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     assert revision == REVISIONS[-1]
+
+
+def test_a_run_of_the_first_release_is_split_by_a_text_field_of_its_records(tmp_path):
+    site = OldStore("0.1.0", tmp_path, None).site
+    with closing(site.client):
+        found = {
+            (run.name, column.name): column
+            for run in site.client.runs()
+            for column in site.client.columns(run.id)
+            if column.kind == "choice"
+        }
+        assert found
+        for (run, name), column in found.items():
+            for one in site.client.list_episodes(run, f"columns.{name}!=null"):
+                held = site.client.source(one.id).decode() + str(site.client.episode(one.id).info)
+                assert (column.status, one.columns[name] in held) == ("done", True)

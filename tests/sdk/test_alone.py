@@ -19,6 +19,10 @@ def test_sdk_needs_two_of_the_full_distributions_dependencies():
         tomllib.loads((folder / "pyproject.toml").read_text())["project"]
         for folder in (ROOT / "sdk", ROOT)
     )
-    shared = [one for one in full["dependencies"] if one.startswith(("httpx>", "msgspec>"))]
+    shared = [
+        one
+        for one in full["dependencies"]
+        if one.startswith(("cloudpickle>", "httpx>", "msgspec>"))
+    ]
     assert sdk["dependencies"] == shared
     assert not any(one.startswith("rollscope") for one in full["dependencies"])

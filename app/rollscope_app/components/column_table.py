@@ -35,7 +35,7 @@ def column_table(run: Run, columns: Sequence[Column]) -> Node:
     ]
     if current_user.is_a("editor"):
         layout.append(tables.Column("", lambda one: _controls(run, one), "word"))
-    return tables.table(layout, sorted(columns[::-1], key=lambda one: one.automatic))
+    return tables.table(layout, sorted(columns, key=lambda one: one.automatic))
 
 
 def _name(run: Run, column: Column) -> Node:

@@ -13,7 +13,9 @@ from rollscope.client.trainer_metrics import TrainerMetricCalls
 from rollscope.transport import Transport, connection_from_environment
 
 
-class Client(RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls, TrainerMetricCalls):
+class Client(
+    RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls, TrainerMetricCalls
+):
     """A connection to a Rollscope server, for reading, analysing and importing runs.
 
         client = rollscope.Client()

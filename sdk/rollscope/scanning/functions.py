@@ -54,7 +54,7 @@ def pack_function(function: Function | str) -> PackedFunction:
     except Exception as error:
         raise InvalidRequestError(f"{label} cannot be sent to other processes: {error}") from None
     sources = _sources_in(path.parent)
-    texts = sorted(text for _, text in sources.values())
+    texts = sorted({text for _, text in sources.values()})
     digest = hashlib.sha256(b"\0".join([name.encode() or pickled, *texts])).hexdigest()[:16]
     return PackedFunction(pickled, sources, label, digest)
 

@@ -2,8 +2,6 @@
 
 import pytest
 
-from rollscope_backend.services.run_cache import RunCache
-from rollscope_backend.services.trainer_metrics import metrics_jsonl
 from tests.support.event_files import curves, write_events
 from tests.support.site import numbered
 
@@ -55,11 +53,12 @@ def test_new_points_are_announced_without_reloading_the_episodes(site):
 
 
 @pytest.mark.parametrize("database_url", [None])
-def test_jsonl_of_a_runs_metrics_is_read_back_under_the_same_names(site):
+def test_an_archives_metrics_are_read_back_under_the_same_names(site):
     write_events(site.folder / "in/a", 1, [("kl", 1, 1), ("step", 2, float("inf"))])
     write_events(site.folder / "in/b", 2, [("kl", 1, float("nan"))])
+    site.write(numbered(2))
     site.add_path(site.folder / "in")
-    path = site.folder / "metrics.jsonl"
-    path.write_bytes(b"".join(metrics_jsonl(site.store, RunCache(site.store).run("run"))))
+    path = site.folder / "run.zip"
+    path.write_bytes(site.http.get("runs/run/export?format=archive").content)
     site.add_path(path, "copy")
     assert curves(site.client, "copy") == {"a/kl": {1: 1}, "b/kl": {1: "nan"}, "step": {2: "inf"}}

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from rollscope.columns import Column, Results, SourceListing
 from rollscope.errors import InvalidRequestError
 from rollscope.rescoring import Rescoring
-from rollscope_backend.api.auth.permissions import TheIdentity, requires_role
+from rollscope_backend.api.auth.permissions import TheIdentity
 from rollscope_backend.api.dependencies import Offset, TheRun, TheRunCache, TheSettings, Where
 from rollscope_backend.api.request_bodies import TheScan, limited_body, raw_body
 from rollscope_backend.api.responses import Reply, returns
@@ -83,7 +83,6 @@ def set_values(
 
 
 @router.get(f"{_COLUMN}/unscanned", response_class=Response)
-@requires_role("editor")
 def get_unscanned(
     cache: TheRunCache, run: TheRun, name: str, start: Offset = 0, failed: bool = False
 ) -> Response:

@@ -27,6 +27,7 @@ _MAX_COLUMNS = 16
 _ALWAYS_FEW = 8
 _MAX_CHARS = 100
 _LEAST_SAMPLE, _MOST_SAMPLE = 32, 200
+_EARLIER = 3
 _SAMPLE_BYTES = 20_000_000
 
 
@@ -68,6 +69,8 @@ def _sample(store: Store, run: RunRow, start: int) -> Iterator[tuple[Block, int]
     # One at random from each stretch, so that it keeps to no place within a group.
     edges = np.unique(np.linspace(span.start, span.stop, _MOST_SAMPLE + 1).astype(np.int64))
     numbers = np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist()
+    # Some earlier ones too, for a field that is the same within each file.
+    numbers += np.linspace(0, span.start, _EARLIER, dtype=np.int64).clip(0, span.start - 1).tolist()
     slots = defaultdict(list)
     with store.reading() as connection:
         for row in episodes_numbered(connection, run.id, numbers).values():
@@ -110,4 +113,6 @@ def _are_few(values: list[Any]) -> bool:
             return False
     distinct = set(values)
     most = min(max(len(values) // 4, _ALWAYS_FEW), MAX_CHOICES, len(values) - 1)
-    return len(distinct) <= most and distinct != {""}
+    # A constant text, such as the model, tells runs apart. A constant number is mostly a version.
+    is_telling = len(distinct) > 1 or (isinstance(values[0], str) and values[0] != "")
+    return len(distinct) <= most and is_telling

@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
@@ -14,6 +15,7 @@ from rollscope_backend.arrays import with_arrays
 from rollscope_backend.services.export.loader import ExportItem
 from rollscope_backend.services.export.stream_buffer import StreamBuffer
 from rollscope_backend.services.media.zip_writer import member
+from rollscope_backend.services.trainer_metrics import metrics_jsonl
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.queries.tokenizers import find_tokenizer, tokenizer_json
 from rollscope_db.store import Store
@@ -37,6 +39,11 @@ def archive(store: Store, run: RunRow, episodes: Iterable[ExportItem]) -> Iterat
                 media |= {s.clip.video.blob: s.clip.video.media_type for s in line.frames if s.clip}
                 out.write(wire.encode(line) + b"\n")
                 yield from buffer.drain()
+        if first := next(metrics := metrics_jsonl(store, run), None):
+            with member(zipped, "metrics.jsonl") as out:
+                for step in chain([first], metrics):
+                    out.write(step)
+                    yield from buffer.drain()
         if tokenizer := _tokenizer(store, run):
             with member(zipped, "tokenizer.json") as out:
                 out.write(tokenizer)
