@@ -75,6 +75,7 @@ from rollscope.renders import RenderQuery
 from rollscope.rescoring import Rescoring
 from rollscope.rows import Rows
 from rollscope.runs import Run, RunChange
+from rollscope.slices import Slice, Summary, SummaryQuery
 from rollscope.tasks import Comparison, ComparisonQuery, TaskDetail, TaskMap, TaskQuery, TaskSummary
 from rollscope.team import Caller, NewShare, NewToken, Share, Token
 from rollscope.trainer_metrics import MetricPoint, MetricSeries, TrainerMetric, TrainerMetrics
@@ -146,6 +147,7 @@ __all__ = [  # noqa: RUF022 (by subject)
     "NoteQuery",
     "RenderQuery",
     "RunChange",
+    "SummaryQuery",
     "TaskQuery",
     "TrackQuery",
     # What they return
@@ -180,6 +182,8 @@ __all__ = [  # noqa: RUF022 (by subject)
     "RunMemory",
     "SeriesValues",
     "Share",
+    "Slice",
+    "Summary",
     "TaskDetail",
     "TaskMap",
     "TaskSummary",

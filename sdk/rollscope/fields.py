@@ -20,6 +20,8 @@ SIGNAL_LABELS: dict[str, str] = {
 COLUMN = "columns."
 PREFIXES = ("metrics.", COLUMN)
 """A name may leave these out, where it is free. The first that has it wins."""
+GROUP_STATISTICS = ("mean", "spread", "size", "uneven")
+"""The group fields that an episode has too, as `group.mean` and so on."""
 
 _METRIC = "metrics."
 _ACTIONS = "metrics.actions."
@@ -45,7 +47,7 @@ def _table(*fields: Field) -> dict[str, Field]:
 
 _SPLIT = _field("split", "choice", "Split", "Training or evaluation.", "always")
 _STEP = _field("train_step", "number", "Training step", "The step that sampled it.", "always")
-_TASK = _field("task", "text", "Task", "The name of the problem that the policy was given.")
+_TASK = _field("task", "text", "Task", "The problem that the policy was given, by name or text.")
 _AUDIT = _field("audit", "choice", "Audit finding", "Reward audit rules that flag it.", "never")
 _RESCORED = _field("rescored", "choice", "Rescored", "What another reward would change.", "never")
 
@@ -85,6 +87,14 @@ EPISODE_FIELDS = _table(
     _TASK,
     _field("group", "text", "Group",
            "The id of its group: the episodes that were normalised together."),
+    _field("group.mean", "number", "Group mean reward",
+           "The mean reward of its whole group.", "never", is_statistic=True),
+    _field("group.spread", "number", "Group std",
+           "The standard deviation of its whole group's rewards.", "never", is_statistic=True),
+    _field("group.size", "number", "Group size",
+           "The number of episodes in its group.", "never"),
+    _field("group.uneven", "flag", "Uneven group",
+           "Its group's size is not the most common one in its split.", "never"),
     _field("tag", "choice", "Tag",
            "The tags of its notes.", "never"),
     _field("noted_by", "choice", "Note author",

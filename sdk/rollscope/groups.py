@@ -19,7 +19,10 @@ class GroupQuery:
     """Filters, sort order and page for a list of groups."""
 
     where: tuple[str, ...] = ()
-    """Conditions that must all hold: `signal=all_wrong`, `uneven=true`, `train_step>=10`."""
+    """Conditions that must all hold: `signal=all_wrong`, `uneven=true`, `train_step>=10`.
+
+    Those on episode fields, such as `outcome=truncated`, must all hold for one of its episodes.
+    """
     sort: str | None = None
     """A field; `-spread` puts the highest first."""
     offset: int = 0
@@ -52,6 +55,8 @@ class GroupPage(Struct):
 
     total: int
     groups: list[GroupSummary]
+    warnings: list[str] = []
+    """What to know about the filter, as in `Summary.warnings`."""
 
 
 class GroupDetail(GroupSummary, kw_only=True):

@@ -82,7 +82,7 @@ class Overview(Struct, kw_only=True):
 
     split: Split
     splits: dict[Split, int]
-    """The number of episodes in each split."""
+    """The number of episodes in each split that meet the conditions."""
     total: Statistics
     steps: list[StepStatistics]
     eval_steps: list[StepStatistics]
@@ -106,6 +106,8 @@ class Overview(Struct, kw_only=True):
     """Episodes that later versions of their files have redone. No other figure counts them."""
     restarts: list[int] = []
     """The training steps from which the job wrote its episodes anew."""
+    warnings: list[str] = []
+    """What to know about the filter, as in `Summary.warnings`."""
 
 
 class DescriptorPoint(Struct):

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from rollscope.episodes import EpisodeSummary
 from rollscope.model import Split
+from rollscope.slices import Summary
 
 TaskKind = Literal[
     "learned", "regressed", "unstable", "never_solved", "always_solved", "seen_once", "unscored"
@@ -30,6 +31,10 @@ class TaskQuery:
     """
     offset: int = 0
     limit: int = 50
+    where: tuple[str, ...] = ()
+    """Count only the episodes that meet these conditions."""
+    search: str = ""
+    """List only the tasks with this in their name or at the start of their text, in any case."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,12 @@ class ComparisonQuery:
     """Compare tasks by mean reward, or by the rate of the `success` field."""
     limit: int = 10
     """How many improved and how many regressed tasks to list."""
+    where: tuple[str, ...] = ()
+    """Count only the episodes that meet these conditions. Every run must have their fields."""
+    split_by: str | None = None
+    """A field by which to split each run, into its `summary`."""
+    slices: int = 8
+    """How many of the largest slices to keep."""
 
 
 class Tally(Struct, kw_only=True):
@@ -117,7 +128,7 @@ class TaskMap(Struct, kw_only=True):
     without_task: int
     """Episodes that name no task, and are left out."""
     kinds: dict[TaskKind, int]
-    """The number of tasks of each kind."""
+    """The number of tasks of each kind, among those that the search finds."""
     solved_rule: str
     """How solved was decided, as a sentence."""
     solved_inferred: bool
@@ -127,6 +138,8 @@ class TaskMap(Struct, kw_only=True):
     total: int
     """How many tasks are of the kind asked for, on all pages."""
     rows: list[TaskSummary]
+    warnings: list[str] = []
+    """What to know about the filter, as in `Summary.warnings`."""
 
 
 class TaskDetail(TaskSummary, kw_only=True):
@@ -143,6 +156,8 @@ class TaskDetail(TaskSummary, kw_only=True):
     """Up to 16 episodes each from its first and last step, best first and evenly spaced by rank.
     With only one step, `first_rollouts` is empty.
     """
+    warnings: list[str] = []
+    """What to know about the filter, as in `Summary.warnings`."""
 
 
 class CurvePoint(Struct):
@@ -153,6 +168,9 @@ class CurvePoint(Struct):
     mean_reward: float | None
     success_rate: float | None
     length: float | None
+    scored: int = 0
+    judged: int = 0
+    """How many episodes `mean_reward` and `success_rate` are the means of."""
 
 
 class ComparedRun(Struct, kw_only=True):
@@ -167,6 +185,10 @@ class ComparedRun(Struct, kw_only=True):
     success_rate: float | None
     length_field: str
     steps: list[CurvePoint]
+    summary: Summary | None = None
+    """With `split_by`. All runs have the same slices in the same order, so some may be empty."""
+    warnings: list[str] = []
+    """What to know about the filter, as in `Summary.warnings`."""
 
 
 class Standing(Struct):

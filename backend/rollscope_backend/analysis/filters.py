@@ -66,7 +66,7 @@ def matching(fields: Fields, conditions: Sequence[str], size: int) -> Mask:
     """`a!=b` is the opposite of `a=b`. A missing value passes only that, and `a=null`."""
     mask = np.ones(size, bool)
     for condition in conditions:
-        name, comparison, text = _parse(fields, condition)
+        name, comparison, text = parse_condition(fields, condition)
         if comparison == "!=":
             mask &= ~_compare(name, fields[name](), "=", text)
         else:
@@ -104,7 +104,7 @@ def _top_candidates(values: Floats, rows: Integers, count: int, *, ascending: bo
     return rows[near] if len(near) >= count else rows
 
 
-def _parse(fields: Fields, condition: str) -> tuple[str, str, str]:
+def parse_condition(fields: Fields, condition: str) -> tuple[str, str, str]:
     """The field, the comparison, and all that follows it."""
     # A metric's name may hold operators and spaces, so the longest known name wins.
     names = _spellings(fields)
@@ -128,7 +128,7 @@ def field_named(fields: Fields, name: str) -> str:
 
 def fields_in(fields: Fields, conditions: Sequence[str], sort: str | None = None) -> list[str]:
     """Return the whole names of the fields that a query filters or sorts by."""
-    names = [_parse(fields, condition)[0] for condition in conditions]
+    names = [parse_condition(fields, condition)[0] for condition in conditions]
     return [*names, field_named(fields, sort.removeprefix("-"))] if sort else names
 
 

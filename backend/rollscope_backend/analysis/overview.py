@@ -1,6 +1,6 @@
 """A run's statistics: in total, per training step and per task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,18 +23,20 @@ def overview(
     columns: Columns,
     groups: Groups,
     components: list[str],
-    split: Split | None,
+    split: Split,
+    selected: Mask,
+    conditions: Sequence[str],
     tasks_keyed: Callable[[list[int]], Mapping[int | None, Task]],
 ) -> Overview:
-    masks = {name: columns.labels["split"].equals(name) for name in SPLITS}
+    """Describe the `selected` episodes, which `conditions` list, and the groups that hold one."""
+    masks = {name: columns.labels["split"].equals(name) & selected for name in SPLITS}
     splits = {name: int(mask.sum()) for name, mask in masks.items() if mask.any()}
-    split = split or next(iter(splits), "train")
     in_split = masks[split]
     steps = columns.numbers["train_step"]
-    sets = _Aggregator(columns, groups, components, in_split)
+    sets = _Aggregator(columns, groups, components, split, selected)
     task_keys, task_count, task_of = _frequent_tasks(columns.keys["task_key"], in_split)
     tasks = tasks_keyed(task_keys)
-    where = [f"split={split}"] if len(splits) > 1 else []
+    where = [*conditions, f"split={split}"] if len(splits) > 1 else [*conditions]
     finished = ["partial=false"] if (in_split & sets.partial).any() else []
     return Overview(
         split=split,
@@ -45,7 +47,7 @@ def overview(
         without_step=int(np.isnan(steps[in_split]).sum()),
         unscored=int(np.isnan(columns.numbers["reward"][in_split]).sum()),
         partial=int(sets.partial[in_split].sum()),
-        uneven_groups=int(groups.uneven[in_split[groups.first]].sum()),
+        uneven_groups=int(groups.uneven[sets.has_member & in_split[sets.member]].sum()),
         length_field=sets.length_field,
         reward_bins=histogram("reward", sets.reward[in_split], where + finished),
         length_bins=histogram(sets.length_field, sets.length[in_split], where),
@@ -79,11 +81,13 @@ class _Aggregator:
     """Describes any division of the run's episodes into sets."""
 
     def __init__(
-        self, columns: Columns, groups: Groups, components: list[str], in_split: Mask
+        self, columns: Columns, groups: Groups, components: list[str], split: Split, selected: Mask
     ) -> None:
         self._columns = columns
         self._groups = groups
-        self._in_split = in_split
+        in_split = columns.labels["split"].equals(split)
+        self._in_split = in_split & selected
+        self.has_member, self.member = _first_selected(groups, selected)
         self._components = [name for name in components if name in columns.metrics]
         self.partial = columns.numbers["partial"] == 1
         self.reward = np.where(self.partial, np.nan, columns.numbers["reward"])
@@ -112,7 +116,8 @@ class _Aggregator:
         finished = np.where(self.partial, -1, sets)
         parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
         outcomes = _count_labels(columns.labels["outcome"], sets, size)
-        signals = _count_labels(self._groups.signal, sets[self._groups.first], size)
+        group_sets = np.where(self.has_member, sets[self.member], -1)
+        signals = _count_labels(self._groups.signal, group_sets, size)
         causes = action_stats.stop_reasons(columns, self._in_split, sets, size)
         actions = action_stats.actions(columns, sets, size)
         bargaining = action_stats.bargaining(columns, sets, size)
@@ -149,6 +154,16 @@ def default_length(columns: Columns, in_split: Mask) -> tuple[str, Floats]:
         if 2 * np.isnan(values[in_split]).sum() < in_split.sum():
             return name, values
     return "turns", columns.numbers["turns"]
+
+
+def _first_selected(groups: Groups, selected: Mask) -> tuple[Mask, Integers]:
+    """Which groups have a selected episode, and the first of those."""
+    if selected.all():
+        return np.ones(len(groups), bool), groups.first
+    rows = np.flatnonzero(selected & (groups.of_episode >= 0))
+    first = np.full(len(groups), len(selected))
+    np.minimum.at(first, groups.of_episode[rows], rows)
+    return first < len(selected), np.minimum(first, len(selected) - 1)
 
 
 def _count_labels(labels: Labels, sets: Integers, size: int) -> list[dict[str, int]]:

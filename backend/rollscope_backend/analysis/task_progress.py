@@ -54,8 +54,8 @@ class TaskSteps:
         return np.arange(*np.searchsorted(self.task, [task, task + 1]))
 
 
-def find_task_steps(columns: Columns, split: Split) -> TaskSteps:
-    in_split = columns.labels["split"].equals(split)
+def find_task_steps(columns: Columns, split: Split, selected: Mask | bool = True) -> TaskSteps:
+    in_split = columns.labels["split"].equals(split) & selected
     rows = np.flatnonzero(in_split & (columns.keys["task_key"] != NO_KEY))
     keys, task = np.unique(columns.keys["task_key"][rows], return_inverse=True)
     known = np.nan_to_num(columns.numbers["train_step"][rows], nan=-np.inf)
@@ -86,10 +86,18 @@ _BY_SUCCESS = "An episode counts as solved if its success field is true."
 class TaskProgress:
     """Arrays have one item for each task, unless they are private."""
 
-    def __init__(self, task_steps: TaskSteps, solved_above: float | None) -> None:
+    def __init__(
+        self, task_steps: TaskSteps, solved_above: float | None, whole: TaskSteps | None = None
+    ) -> None:
+        """`whole` is the split that `task_steps` is a part of. It decides what counts as solved."""
         self.task_steps = task_steps
         size, task_of = len(task_steps.keys), task_steps.task[task_steps.task_step]
-        solved, self.inferred, self.rule = _solved(task_steps, solved_above)
+        solved, self.inferred, self.rule = _solved(whole or task_steps, solved_above)
+        if whole is not None:
+            by_row = np.empty(whole.rows.max(initial=0) + 1)
+            by_row[whole.rows] = solved
+            solved = by_row[task_steps.rows]
+            self.inferred = self.inferred[np.searchsorted(whole.keys, task_steps.keys)]
         self._episodes = np.bincount(task_steps.task_step, minlength=len(task_steps.task))
         self._rewards = moments(task_steps.reward, task_steps.task_step, len(task_steps.task))
         self._judged = task_steps.count(solved)

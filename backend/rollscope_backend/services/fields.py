@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from rollscope.audit import AuditUnit
 from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError, NotFoundError
-from rollscope.fields import COLUMN, EPISODE_FIELDS, GROUP_FIELDS, column_field, field_named
+from rollscope.fields import (
+    COLUMN,
+    EPISODE_FIELDS,
+    GROUP_FIELDS,
+    GROUP_STATISTICS,
+    column_field,
+    field_named,
+)
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantage_check import disagreement_flags
 from rollscope_backend.analysis.filters import Fields, Keys, Tags, Values
@@ -20,6 +27,7 @@ from rollscope_backend.services.columns.values import column_of
 from rollscope_backend.services.other_rewards import RescoredRows
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_backend.services.superseded import superseded_counts
+from rollscope_backend.services.task_names import resolve_task
 from rollscope_db.columns import Floats, Integers, Labels
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.notes import NoteRow, notes_of
@@ -54,6 +62,11 @@ def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
     def group_order() -> Floats:
         return np.where(data.groups.of_episode < 0, np.nan, data.groups.of_episode)
 
+    def of_group(name: str) -> Values:
+        values = group_fields(cache, run, data)[name]()
+        assert isinstance(values, np.ndarray)
+        return np.append(values, np.nan)[data.groups.of_episode]
+
     return {
         **{name: partial(stored.__getitem__, name) for name in stored},
         "advantage": lambda: data.advantages(run.estimator),
@@ -64,6 +77,7 @@ def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
         "signal": signal,
         "task": lambda: _tasks(cache, run, data, slice(None)),
         "group": lambda: Keys(columns.keys["group_key"], _group_key, group_order),
+        **{f"group.{name}": partial(of_group, name) for name in GROUP_STATISTICS},
         **_note_fields(cache, run, columns.keys["number"]),
         "tracker": lambda: Tags(len(columns), _TrackedRows(cache, run, data)),
         "audit": lambda: Tags(len(columns), AuditedRows(run, data, "episode")),
@@ -223,7 +237,8 @@ def _tasks(cache: RunCache, run: RunRow, data: RunData, rows: Integers | slice) 
         distinct, inverse = np.unique(keys, return_inverse=True)
         return np.array([place.get(key, np.nan) for key in distinct.tolist()])[inverse]
 
-    return Keys(keys[rows], ids.task_key, lambda: data.cached(_TASK_ORDER).get(None, order)[rows])
+    key_of = partial(resolve_task, cache, run, data)
+    return Keys(keys[rows], key_of, lambda: data.cached(_TASK_ORDER).get(None, order)[rows])
 
 
 def _group_key(group_id: str) -> int:

@@ -7,7 +7,7 @@ from rollscope.errors import NotFoundError
 from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantages import formula
-from rollscope_backend.analysis.filters import matching, page_of
+from rollscope_backend.analysis.filters import page_of
 from rollscope_backend.analysis.groups import SIGNALS
 from rollscope_backend.analysis.moments import int_or_none, or_none
 from rollscope_backend.services.columns.episode_values import values_of
@@ -19,6 +19,7 @@ from rollscope_backend.services.episodes import (
     summarise,
 )
 from rollscope_backend.services.fields import group_fields
+from rollscope_backend.services.filtering import filter_warnings, matching_groups
 from rollscope_backend.services.notes import tags_by_episode
 from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_db.columns import Integers
@@ -32,9 +33,10 @@ def list_groups(cache: RunCache, run: RunRow, query: GroupQuery) -> GroupPage:
     check_page(query.offset, query.limit)
     data = cache.data(run)
     fields = group_fields(cache, run, data)
-    found = np.flatnonzero(matching(fields, query.where, len(data.groups)))
+    warnings = filter_warnings(cache, run, data, query.where)
+    found = np.flatnonzero(matching_groups(cache, run, data, query.where))
     page = page_of(fields, found, query.sort, query.offset, query.limit)
-    return GroupPage(len(found), _summaries(cache, run, data, page))
+    return GroupPage(len(found), _summaries(cache, run, data, page), warnings)
 
 
 def group_detail(cache: RunCache, group_id: str) -> GroupDetail:

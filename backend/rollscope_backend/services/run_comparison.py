@@ -4,6 +4,7 @@ import numpy as np
 
 from rollscope.errors import InvalidRequestError
 from rollscope.model import Split
+from rollscope.slices import SummaryQuery
 from rollscope.tasks import (
     MAX_COMPARED_RUNS,
     ComparedRun,
@@ -14,11 +15,13 @@ from rollscope.tasks import (
     Measure,
     TaskChange,
 )
-from rollscope_backend.analysis.splits import SPLITS, splits_of
+from rollscope_backend.analysis.splits import SPLITS
 from rollscope_backend.analysis.task_progress import FinalScores, ScoreChanges
 from rollscope_backend.services.episodes import check_page
-from rollscope_backend.services.run_cache import Derived, RunCache, RunData
-from rollscope_backend.services.runs import run_overview
+from rollscope_backend.services.filtering import Filtered, filter_warnings, filtered
+from rollscope_backend.services.run_cache import Derived, RunCache
+from rollscope_backend.services.runs import overview_of
+from rollscope_backend.services.slices import summarise_alike
 from rollscope_backend.services.tasks import task_steps_of, tasks_by_key
 from rollscope_db.queries.runs import RunRow
 
@@ -31,21 +34,41 @@ def compare_runs(cache: RunCache, query: ComparisonQuery) -> Comparison:
     runs = list({run.key: run for run in map(cache.run, dict.fromkeys(query.runs))}.values())
     if not 2 <= len(runs) <= MAX_COMPARED_RUNS:
         raise InvalidRequestError(f"Name 2 to {MAX_COMPARED_RUNS} different runs to compare.")
-    run_data = [cache.data(run) for run in runs]
-    common = [
-        split for split in SPLITS if all(split in splits_of(data.columns) for data in run_data)
+    selections, warnings = zip(*(_select(cache, run, query) for run in runs), strict=True)
+    # A run in which nothing matches has no say in which split the others show.
+    present = [splits for one in selections if (splits := one.splits()) or not query.where]
+    common = [split for split in SPLITS if present and all(split in one for one in present)]
+    split = query.split or next(iter(common), None)
+    curves = [
+        _curves(cache, one, split, said) for one, said in zip(selections, warnings, strict=True)
     ]
-    curves = [_curves(cache, run, query.split or next(iter(common), None)) for run in runs]
-    baseline, *others = (
-        (run, _final_scores(data, shown.split, query.by))
-        for run, data, shown in zip(runs, run_data, curves, strict=True)
-    )
+    shown = [(one, curve.split) for one, curve in zip(selections, curves, strict=True)]
+    if query.split_by:
+        within = [filtered(cache, s.run, (*s.where, f"split={own}"), s.data) for s, own in shown]
+        summaries = summarise_alike(
+            cache, within, SummaryQuery(by=query.split_by, limit=query.slices)
+        )
+        for curve, summary in zip(curves, summaries, strict=True):
+            curve.summary = summary
+    baseline, *others = ((one.run, _final_scores(one, own, query.by)) for one, own in shown)
     differences = [_difference(cache, baseline, other, query.limit) for other in others]
     return Comparison(by=query.by, splits=common, runs=curves, differences=differences)
 
 
-def _curves(cache: RunCache, run: RunRow, split: Split | None) -> ComparedRun:
-    overview = run_overview(cache, run, split)
+def _select(cache: RunCache, run: RunRow, query: ComparisonQuery) -> tuple[Filtered, list[str]]:
+    data = cache.data(run)
+    try:
+        names = [query.split_by] if query.split_by else []
+        warnings = filter_warnings(cache, run, data, query.where, names)
+        return filtered(cache, run, query.where, data), warnings
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"Run {run.name!r}: {error}") from None
+
+
+def _curves(
+    cache: RunCache, selected: Filtered, split: Split | None, warnings: list[str]
+) -> ComparedRun:
+    run, overview = selected.run, overview_of(cache, selected, split)
     return ComparedRun(
         id=run.key,
         name=run.name,
@@ -56,9 +79,18 @@ def _curves(cache: RunCache, run: RunRow, split: Split | None) -> ComparedRun:
         success_rate=overview.total.success_rate,
         length_field=overview.length_field,
         steps=[
-            CurvePoint(one.train_step, one.episodes, one.reward_mean, one.success_rate, one.length)
+            CurvePoint(
+                one.train_step,
+                one.episodes,
+                one.reward_mean,
+                one.success_rate,
+                one.length,
+                one.scored,
+                one.judged,
+            )
             for one in overview.steps
         ],
+        warnings=warnings,
     )
 
 
@@ -99,7 +131,7 @@ def _difference(cache: RunCache, baseline: _Side, other: _Side, limit: int) -> D
     )
 
 
-def _final_scores(data: RunData, split: Split, by: Measure) -> FinalScores:
-    return data.cached(_FINAL_SCORES).get(
-        (split, by), lambda: FinalScores(task_steps_of(data, split), by)
+def _final_scores(selected: Filtered, split: Split, by: Measure) -> FinalScores:
+    return selected.data.cached(_FINAL_SCORES).get(
+        (split, by, selected.key), lambda: FinalScores(task_steps_of(selected, split), by)
     )

@@ -1,8 +1,11 @@
 """Describing, changing and deleting runs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+
+from msgspec import structs
 
 from rollscope.errors import ConflictError, InvalidRequestError
 from rollscope.model import Estimator, Split
@@ -11,6 +14,7 @@ from rollscope.runs import Arrivals, Run, RunChange
 from rollscope.wire import printable
 from rollscope_backend.analysis.advantages import formula
 from rollscope_backend.analysis.overview import overview
+from rollscope_backend.services.filtering import Filtered, filter_warnings, filtered
 from rollscope_backend.services.media.render_cache import clear_deleted_runs
 from rollscope_backend.services.run_cache import Derived, RunCache
 from rollscope_backend.services.superseded import restarts, superseded_counts
@@ -24,7 +28,7 @@ from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.runs import RunRow
 from rollscope_db.store import Store
 
-_OVERVIEWS = Derived[Overview](keep=3)
+_OVERVIEWS = Derived[Overview](keep=8)
 MAX_DESCRIPTION = 2000
 
 
@@ -64,21 +68,35 @@ def describe_run(cache: RunCache, run: RunRow) -> Run:
     )
 
 
-def run_overview(cache: RunCache, run: RunRow, split: Split | None) -> Overview:
+def run_overview(
+    cache: RunCache, run: RunRow, split: Split | None, where: Sequence[str] = ()
+) -> Overview:
+    warnings = filter_warnings(cache, run, cache.data(run), where)
+    found = overview_of(cache, filtered(cache, run, where), split)
+    return structs.replace(found, warnings=warnings)
+
+
+def overview_of(cache: RunCache, selected: Filtered, split: Split | None) -> Overview:
+    run, data, shown = selected.run, selected.data, split or selected.main_split()
+
     def tasks(keys: list[int]) -> dict[int | None, Task]:
         with cache.store.reading() as connection:
             return tasks_keyed(connection, run.id, keys)
 
     def compute() -> Overview:
-        found = overview(data.columns, data.groups, run.components, split, tasks)
+        found = overview(
+            data.columns, data.groups, run.components, shown, selected.mask, selected.where, tasks
+        )
         counts = superseded_counts(cache, run)
-        found.superseded = sum(n for (name, _), n in counts.items() if name == found.split)
-        live = {one.train_step: one.episodes for one in found.steps}
-        found.restarts = restarts(counts, found.split, live)
+        found.superseded = sum(n for (name, _), n in counts.items() if name == shown)
+        if not selected.where:
+            live = {one.train_step: one.episodes for one in found.steps}
+            found.restarts = restarts(counts, shown, live)
+        elif found.superseded:  # A restart is a fact about the job, whatever the filter.
+            found.restarts = overview_of(cache, filtered(cache, run, (), data), shown).restarts
         return found
 
-    data = cache.data(run)
-    return data.cached(_OVERVIEWS).get(split, compute)
+    return data.cached(_OVERVIEWS).get((shown, selected.key), compute)
 
 
 def change_run(cache: RunCache, run: RunRow, change: RunChange) -> Run:

@@ -1,6 +1,8 @@
 """A run's task map, page by page, and one task's history."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from msgspec.structs import asdict
@@ -12,28 +14,36 @@ from rollscope.tasks import TaskDetail, TaskMap, TaskQuery, TaskSummary
 from rollscope_backend import ids
 from rollscope_backend.analysis.filters import Fields, page_of
 from rollscope_backend.analysis.moments import or_none
-from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
+from rollscope_backend.analysis.splits import SPLITS
 from rollscope_backend.analysis.task_progress import KINDS, TaskProgress, TaskSteps, find_task_steps
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.episodes import check_page, summaries_of
-from rollscope_backend.services.run_cache import Derived, RunCache, RunData
+from rollscope_backend.services.filtering import Filtered, filter_warnings, filtered
+from rollscope_backend.services.run_cache import Derived, RunCache
+from rollscope_backend.services.task_names import resolve_task, tasks_containing
 from rollscope_db.columns import Integers
 from rollscope_db.prepared_rows import Task
 from rollscope_db.queries.episodes import tasks_keyed
 from rollscope_db.queries.runs import RunRow
 
-_TASK_STEPS = Derived[TaskSteps](keep=2)
-_PROGRESS = Derived[TaskProgress](keep=2)
+_TASK_STEPS = Derived[TaskSteps](keep=3)
+_PROGRESS = Derived[TaskProgress](keep=3)
 _EPISODES_SHOWN = 16
 
 
 def task_map(cache: RunCache, run: RunRow, query: TaskQuery) -> TaskMap:
     check_page(query.offset, query.limit)
     data = cache.data(run)
-    splits = splits_of(data.columns)
-    split = query.split or main_split(data.columns)
-    progress = _progress(data, split, query.solved_above)
+    warnings = filter_warnings(cache, run, data, query.where)
+    selected = filtered(cache, run, query.where, data)
+    split = query.split or selected.main_split()
+    progress = _progress(selected, split, query.solved_above)
     rows = progress.order
+    if query.search.strip():
+        found = tasks_containing(cache, run, data, query.search.strip())
+        keys = np.array([ids.task_key(task.name) for task in found], np.int64)
+        rows = rows[np.isin(progress.task_steps.keys[rows], keys)]
+    counts = np.bincount(progress.kind[rows], minlength=len(KINDS)).tolist()
     if query.kind:
         rows = rows[progress.kind[rows] == KINDS.index(query.kind)]
     fields: Fields = {
@@ -47,10 +57,9 @@ def task_map(cache: RunCache, run: RunRow, query: TaskQuery) -> TaskMap:
         raise InvalidRequestError(f"Tasks sort by {', '.join(fields)}, not by {query.sort!r}.")
     page = page_of(fields, rows, query.sort, query.offset, query.limit)
     names = tasks_by_key(cache, run, progress.task_steps.keys[page])
-    counts = np.bincount(progress.kind, minlength=len(KINDS)).tolist()
     return TaskMap(
         split=split,
-        splits=splits,
+        splits=list(selected.splits()),
         tasks=len(progress.order),
         recurring=int((progress.step_count > 1).sum()),
         without_task=progress.task_steps.without_task,
@@ -61,21 +70,30 @@ def task_map(cache: RunCache, run: RunRow, query: TaskQuery) -> TaskMap:
         pass_at_k=progress.pass_at_k,
         total=len(rows),
         rows=[_summary(progress, i, name) for i, name in zip(page, names, strict=True) if name],
+        warnings=warnings,
     )
 
 
 def task_detail(
-    cache: RunCache, run: RunRow, task: str, split: Split | None, solved_above: float | None
+    cache: RunCache,
+    run: RunRow,
+    task: str,
+    split: Split | None,
+    solved_above: float | None,
+    where: Sequence[str] = (),
 ) -> TaskDetail:
-    data, key = cache.data(run), ids.task_key(task)
-    own = data.columns.keys["task_key"] == key
+    data = cache.data(run)
+    warnings = filter_warnings(cache, run, data, where)
+    key, selected = resolve_task(cache, run, data, task), filtered(cache, run, where, data)
+    own = (data.columns.keys["task_key"] == key) & selected.mask
     splits = [one for one in SPLITS if (own & data.columns.labels["split"].equals(one)).any()]
     split = split or next(iter(splits), None)
     (name,) = tasks_by_key(cache, run, np.array([key]))
     if name is None or split is None or split not in splits:
-        where = f" in its {split} split" if splits else ""
-        raise NotFoundError(f"Run {run.name!r} has no task {task!r}{where}.")
-    progress = _progress(data, split, solved_above)
+        place = f" in its {split} split" if splits else ""
+        place += " among the episodes that match the filter" if name and where else ""
+        raise NotFoundError(f"Run {run.name!r} has no task {task!r}{place}.")
+    progress = _progress(selected, split, solved_above)
     task_steps = progress.task_steps
     index = int(np.searchsorted(task_steps.keys, key))
 
@@ -96,6 +114,7 @@ def task_detail(
         history=progress.history(index),
         first_rollouts=episodes_at(first),
         last_rollouts=episodes_at(last),
+        warnings=warnings,
     )
 
 
@@ -106,13 +125,16 @@ def tasks_by_key(cache: RunCache, run: RunRow, keys: Integers) -> list[Task | No
     return [tasks.get(key) for key in keys.tolist()]
 
 
-def _progress(data: RunData, split: Split, solved_above: float | None) -> TaskProgress:
+def _progress(selected: Filtered, split: Split, solved_above: float | None) -> TaskProgress:
     if solved_above is not None and not math.isfinite(solved_above):
         raise InvalidRequestError("The reward above which a task is solved must be finite.")
-    key = (split, solved_above)
-    return data.cached(_PROGRESS).get(
-        key, lambda: TaskProgress(task_steps_of(data, split), solved_above)
-    )
+
+    def compute() -> TaskProgress:
+        everything = replace(selected, where=(), mask=np.ones_like(selected.mask))
+        whole = task_steps_of(everything, split) if selected.where else None
+        return TaskProgress(task_steps_of(selected, split), solved_above, whole)
+
+    return selected.data.cached(_PROGRESS).get((split, solved_above, selected.key), compute)
 
 
 def _summary(progress: TaskProgress, index: int, task: Task) -> TaskSummary:
@@ -135,5 +157,7 @@ def _summary(progress: TaskProgress, index: int, task: Task) -> TaskSummary:
     )
 
 
-def task_steps_of(data: RunData, split: Split) -> TaskSteps:
-    return data.cached(_TASK_STEPS).get(split, lambda: find_task_steps(data.columns, split))
+def task_steps_of(selected: Filtered, split: Split) -> TaskSteps:
+    return selected.data.cached(_TASK_STEPS).get(
+        (split, selected.key), lambda: find_task_steps(selected.data.columns, split, selected.mask)
+    )

@@ -3,12 +3,15 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
 import typer
 
+from rollscope.client import Client
 from rollscope.episodes import EpisodeQuery, EpisodeSummary, Field
+from rollscope.errors import NotFoundError
 from rollscope.fields import (
     EPISODE_FIELDS,
     GROUP_FIELDS,
@@ -17,8 +20,10 @@ from rollscope.fields import (
     field_value,
     list_columns,
 )
+from rollscope.formatting import round_statistic
 from rollscope.groups import GroupQuery, GroupSummary
 from rollscope.paging import paged
+from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
@@ -111,6 +116,8 @@ def episodes(
             # A 0.1.0 server sends only names and kinds.
             fields = [one if one.label else field_named(one.name) for one in client.fields(run)]
             _print_list(found, fields, query, "match" if search else "task_text")
+            if query.where or search:
+                _say_mean(client, run, query)
 
 
 @command(Panel.READ)
@@ -132,6 +139,8 @@ def groups(
 
     Filter and sort by: {fields}.
 
+    Conditions on episode fields must all hold for one of a group's episodes.
+
     The values of signal are: {signals}.
     """
     query = GroupQuery(where=tuple(where or ()), sort=sort)
@@ -139,6 +148,8 @@ def groups(
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[GroupSummary]]:
             page = client.groups(run, replace(query, offset=offset, limit=size))
+            for warning in () if offset else page.warnings:
+                say(warning)
             return page.total, page.groups
 
         found = _for_table(fetch, limit, "group", as_json=as_json)
@@ -191,6 +202,18 @@ def _for_table(
     found = list(rows)
     _say_count(len(found), totals[-1], noun)
     return found
+
+
+def _say_mean(client: Client, run: str, query: EpisodeQuery) -> None:
+    filters = {
+        name: getattr(query, name) for name in ("where", "search", "regex", "match_case", "within")
+    }
+    with suppress(NotFoundError):  # A 0.1.0 server has no summaries.
+        found = client.summary(run, SummaryQuery(**filters, curves=False))
+        for warning in found.warnings:
+            say(warning)
+        if (mean := found.total.mean_reward) is not None:
+            say(f"Mean reward: {round_statistic(mean)}, of {found.total.scored:,} scored.")
 
 
 def _say_count(shown: int, total: int, noun: str) -> None:

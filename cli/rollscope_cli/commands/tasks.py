@@ -23,7 +23,8 @@ from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect
 from rollscope_cli.estimates import INTERVAL_LABEL, estimate
-from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server
+from rollscope_cli.options import AsJson, Limit, OfSplit, RunName, Server, Where
+from rollscope_cli.slice_table import print_slices
 from rollscope_cli.tables import print_table, row_limit
 from rollscope_cli.terminal import escape_control_chars, print_json, say
 
@@ -56,6 +57,10 @@ def tasks(
             "-change is descending.",
         ),
     ] = None,
+    where: Where = None,
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="List only tasks with this in their name or text.")
+    ] = "",
     limit: Limit = None,
     as_json: AsJson = False,
     server: Server = None,
@@ -68,9 +73,10 @@ def tasks(
     if sort in ("steps", "-steps"):  # The API's name for this column is `visits`.
         sort = sort.replace("steps", "visits")
     query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort, limit=0)
+    query = replace(query, where=tuple(where or ()), search=search)
     with connect(server) as client:
         if task is not None:
-            _print_history(client.task(run, task, split, solved_above), as_json)
+            _print_history(client.task(run, task, split, solved_above, where=query.where), as_json)
             return
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[TaskSummary]]:
@@ -84,7 +90,7 @@ def tasks(
             print_json(rows)
         else:
             _print_tasks(list(rows), [one.k for one in found.pass_at_k])
-    say("\n".join(_summary(found, most)))
+    say("\n".join([*found.warnings, *_summary(found, most)]))
 
 
 @command(Panel.ANALYSE)
@@ -106,12 +112,22 @@ def compare(
             min=0, max=MAX_PAGE, metavar="N", help="How many improved and regressed tasks to list."
         ),
     ] = 10,
+    where: Where = None,
+    split_by: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="Also give each run's mean reward by this field."),
+    ] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
     """Compare runs with the first, and list the tasks that improved or regressed most."""
+    query = ComparisonQuery(tuple(runs), split=split, by=by, limit=limit)
+    query = replace(query, where=tuple(where or ()), split_by=split_by, slices=MAX_PAGE)
     with connect(server) as client:
-        found = client.compare_runs(ComparisonQuery(tuple(runs), split=split, by=by, limit=limit))
+        found = client.compare_runs(query)
+    for run in found.runs:
+        for warning in run.warnings:
+            say(f"{run.name}: {warning}")
     if as_json:
         print_json([found])
         return
@@ -120,6 +136,10 @@ def compare(
     ]
     header = ("run", "split", "episodes", "tasks", "mean_reward", "success_rate")
     print_table(header, rows, prose=False)
+    for run in found.runs:
+        if run.summary:
+            print(escape_control_chars(f"\n{run.name} by {split_by}"))
+            print_slices(run.summary)
     for difference in found.differences:
         print(escape_control_chars(f"\n{_difference_summary(difference, found.runs[0].name, by)}"))
         changes = [
@@ -154,6 +174,8 @@ def _print_tasks(found: Sequence[TaskSummary], ks: Sequence[int]) -> None:
 
 
 def _print_history(found: TaskDetail, as_json: bool) -> None:
+    for warning in found.warnings:
+        say(warning)
     if as_json:
         print_json([found])
         return
@@ -170,7 +192,10 @@ def _summary(found: TaskMap, most: int) -> list[str]:
     if not found.tasks:
         return [f"No {found.split} episode of this run has a task."]
     kinds = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in found.kinds.items() if n)
-    lines = [f"{counted(found.tasks, f'{found.split} task')}: {kinds}.", found.solved_rule]
+    lines = [
+        f"{counted(sum(found.kinds.values()), f'{found.split} task')}: {kinds or 'none matches'}.",
+        found.solved_rule,
+    ]
     if not found.recurring:
         lines.append("No task recurs at a second training step, so learning cannot be measured.")
     passes = [f"pass@{p.k} {p.latest:.1%}" for p in found.pass_at_k if p.latest is not None]

@@ -5,11 +5,13 @@ from dataclasses import asdict, replace
 from rollscope.audit import Audit, AuditFinding
 from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
 from rollscope.client.calls import Calls, path_of
+from rollscope.client.conditions import Where, conditions
 from rollscope.memory import GroupMemory, RunMemory
 from rollscope.model import Split
 from rollscope.overview import DescriptorMap, Overview
 from rollscope.paging import paged
 from rollscope.rows import Rows
+from rollscope.slices import Slice, Summary, SummaryQuery
 from rollscope.tasks import (
     Comparison,
     ComparisonQuery,
@@ -22,9 +24,30 @@ from rollscope.tasks import (
 
 
 class AnalysisCalls(Calls):
-    def overview(self, run: str, split: Split | None = None) -> Overview:
-        """Return one split's statistics: in total, per training step and per frequent task."""
-        return self._call(Overview, "GET", f"{self._run_path(run)}/overview", split=split)
+    def overview(self, run: str, split: Split | None = None, *, where: Where = ()) -> Overview:
+        """Return one split's statistics: in total, per training step and per frequent task.
+
+        `where` counts only the episodes that meet some conditions, and the groups that hold one.
+        """
+        path = f"{self._run_path(run)}/overview"
+        return self._call(Overview, "GET", path, split=split, where=conditions([where], {}))
+
+    def list_slices(
+        self, run: str, *filters: Where, by: str | None = None, where: Where = (), **equal: object
+    ) -> Rows[Slice]:
+        """Return the count, mean reward, 95% interval and curve for each value of the field `by`.
+
+            client.list_slices(run, "train_step>100", by="outcome", split="train")
+
+        Conditions are as in `list_episodes`. Without `by`, one row covers all that they select.
+        """
+        query = SummaryQuery(by=by, where=conditions((*filters, where), equal))
+        return Rows(Slice, self.summary(run, query).slices)
+
+    def summary(self, run: str, query: SummaryQuery | None = None) -> Summary:
+        """Return the slices of `list_slices` with their total, and curves of any other fields."""
+        params = asdict(query or SummaryQuery())
+        return self._call(Summary, "GET", f"{self._run_path(run)}/summary", **params)
 
     def descriptors(
         self, run: str, split: Split = "train", x: int = 0, y: int = 1
@@ -57,15 +80,19 @@ class AnalysisCalls(Calls):
         solved_above: float | None = None,
         sort: str | None = None,
         limit: int | None = None,
+        where: Where = (),
+        search: str = "",
     ) -> Rows[TaskSummary]:
         """Return every task of one split, classified as learned, regressed, unstable and so on.
 
         `kind` keeps one class. An episode is solved if its `success` field is true. For a task
         without that field, a reward threshold is inferred; `solved_above` sets the threshold and
         overrides `success`. `sort` is `episodes`, `visits` (the number of training steps),
-        `mean_reward`, `solved_rate` or `change`, with a leading `-` for descending order.
+        `mean_reward`, `solved_rate` or `change`, with a leading `-` for descending order. `where`
+        counts only some episodes, and `search` keeps the tasks whose name or text contains it.
         """
         query = TaskQuery(split=split, solved_above=solved_above, kind=kind, sort=sort)
+        query = replace(query, where=conditions([where], {}), search=search)
 
         def fetch(offset: int, size: int) -> tuple[int, list[TaskSummary]]:
             page = self.tasks(run, replace(query, offset=offset, limit=size))
@@ -82,24 +109,30 @@ class AnalysisCalls(Calls):
         return self._call(TaskMap, "GET", f"{self._run_path(run)}/tasks", **params)
 
     def task(
-        self, run: str, task: str, split: Split | None = None, solved_above: float | None = None
+        self,
+        run: str,
+        task: str,
+        split: Split | None = None,
+        solved_above: float | None = None,
+        *,
+        where: Where = (),
     ) -> TaskDetail:
         """Return one task's results at each training step, with early and late example episodes.
 
         `task` is the name in an episode's `task`. `split` defaults to `train` if the task occurs
-        there. `solved_above` is as in `list_tasks`.
+        there. `solved_above` and `where` are as in `list_tasks`.
         """
         path = f"{self._run_path(run)}/task"
         params = {"task": task, "split": split, "solved_above": solved_above}
-        return self._call(TaskDetail, "GET", path, **params)
+        return self._call(TaskDetail, "GET", path, **params, where=conditions([where], {}))
 
     def compare_runs(self, query: ComparisonQuery) -> Comparison:
         """Compare runs with the first one: their curves, and the change on their shared tasks.
 
         Raises InvalidRequestError unless the query names two to eight different runs.
         """
-        params = {"run": query.runs, "split": query.split, "by": query.by, "limit": query.limit}
-        return self._call(Comparison, "GET", "comparison", **params)
+        params = asdict(query)
+        return self._call(Comparison, "GET", "comparison", run=params.pop("runs"), **params)
 
     def list_audit_findings(self, run: str, *, split: Split | None = None) -> Rows[AuditFinding]:
         """Return the findings of `audit` as rows, warnings first.

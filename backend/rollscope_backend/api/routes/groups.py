@@ -18,7 +18,10 @@ router = APIRouter(tags=["groups"])
 
 @router.get("/runs/{run}/groups", responses=returns(GroupPage))
 def list_groups(cache: TheRunCache, run: TheRun, query: TheGroupQuery) -> Reply:
-    """Fields: train_step, split, task, size, mean, spread, signal and uneven."""
+    """Fields: train_step, split, task, size, mean, spread, signal and uneven.
+
+    Conditions on episode fields must all hold for one of a group's episodes.
+    """
     return Reply(groups.list_groups(cache, run, query))
 
 

@@ -10,7 +10,7 @@ from rollscope.tasks import (
     ComparisonQuery,
     Measure,
 )
-from rollscope_backend.api.dependencies import Limit, TheRunCache
+from rollscope_backend.api.dependencies import Limit, TheRunCache, Where
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import run_comparison
 
@@ -24,6 +24,17 @@ def compare_runs(
     split: Split | None = None,
     by: Measure = "reward",
     limit: Limit = 10,
+    where: Where = None,
+    split_by: Annotated[str | None, Query(description="A field to split each run by.")] = None,
+    slices: Limit = 8,
 ) -> Reply:
-    query = ComparisonQuery(tuple(run), split=split, by=by, limit=limit)
+    query = ComparisonQuery(
+        tuple(run),
+        split=split,
+        by=by,
+        limit=limit,
+        where=tuple(where or ()),
+        split_by=split_by or None,
+        slices=slices,
+    )
     return Reply(run_comparison.compare_runs(cache, query))

@@ -11,6 +11,7 @@ from rollscope_backend.api.dependencies import (
     TheRun,
     TheRunCache,
     TheSettings,
+    Where,
 )
 from rollscope_backend.api.request_bodies import TheRunChange
 from rollscope_backend.api.responses import Reply, returns
@@ -43,8 +44,10 @@ def delete_run(cache: TheRunCache, settings: TheSettings, run: TheRun) -> None:
 
 
 @router.get("/runs/{run}/overview", responses=returns(Overview))
-def get_overview(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(runs.run_overview(cache, run, split))
+def get_overview(
+    cache: TheRunCache, run: TheRun, split: Split | None = None, where: Where = None
+) -> Reply:
+    return Reply(runs.run_overview(cache, run, split, where or ()))
 
 
 @router.get("/arrivals", responses=returns(list[Arrivals]))

@@ -11,7 +11,7 @@ from rollscope.tasks import (
     TaskMap,
     TaskQuery,
 )
-from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheRun, TheRunCache
+from rollscope_backend.api.dependencies import Limit, Offset, Sort, TheRun, TheRunCache, Where
 from rollscope_backend.api.responses import Reply, returns
 from rollscope_backend.services import tasks
 
@@ -32,9 +32,18 @@ def task_map(
     sort: Sort = None,
     offset: Offset = 0,
     limit: Limit = 50,
+    where: Where = None,
+    search: Annotated[str, Query(description="Part of a task's name or text.")] = "",
 ) -> Reply:
     query = TaskQuery(
-        split=split, solved_above=solved_above, kind=kind, sort=sort, offset=offset, limit=limit
+        split=split,
+        solved_above=solved_above,
+        kind=kind,
+        sort=sort,
+        offset=offset,
+        limit=limit,
+        where=tuple(where or ()),
+        search=search,
     )
     return Reply(tasks.task_map(cache, run, query))
 
@@ -46,5 +55,6 @@ def task_detail(
     task: str = "",
     split: Split | None = None,
     solved_above: SolvedAbove = None,
+    where: Where = None,
 ) -> Reply:
-    return Reply(tasks.task_detail(cache, run, task, split, solved_above))
+    return Reply(tasks.task_detail(cache, run, task, split, solved_above, where or ()))

@@ -12,6 +12,7 @@ from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services.columns.values import LoadedColumn, column_of
 from rollscope_backend.services.fields import episode_fields, group_fields
+from rollscope_backend.services.filtering import matching_groups
 from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_backend.services.superseded import data_for
 from rollscope_db.columns import Integers, Mask
@@ -92,7 +93,7 @@ def _in_groups(
     cache: RunCache, run: RunRow, data: RunData, query: ExportQuery, rows: Integers
 ) -> Integers:
     fields, count = group_fields(cache, run, data), len(data.groups)
-    found = np.flatnonzero(matching(fields, query.group_where, count))
+    found = np.flatnonzero(matching_groups(cache, run, data, query.group_where))
     places = _places(data, page_of(fields, found, query.group_sort, 0, count))
     rows = rows[places[rows] >= 0]
     return rows[np.argsort(places[rows], kind="stable")] if query.group_sort else rows

@@ -1,0 +1,192 @@
+"""The statistics of every slice of a run at once: means, intervals, effects and curves."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from rollscope.behaviours import Effect
+from rollscope.slices import PlotPoint, Slice, SliceStep
+from rollscope_backend.analysis.divisions import Division
+from rollscope_backend.analysis.groups import Groups
+from rollscope_backend.analysis.moments import means, moments, or_none
+from rollscope_backend.analysis.statistics import t_quantile
+from rollscope_db.columns import NO_KEY, Columns, Floats, Integers, Mask
+
+T = TypeVar("T")
+
+_Interval = tuple[float | None, float | None, int, str]
+"""Its ends, the number of independent units, and their name."""
+_UNITS = ("group", "task", "episode")
+
+
+class Slicer:
+    """Holds what does not depend on the filter or the field, so that it is computed once."""
+
+    def __init__(self, columns: Columns, groups: Groups) -> None:
+        self._groups = groups
+        self._success = columns.numbers["success"]
+        self._partial = columns.numbers["partial"] == 1
+        self._reward = self.finished(columns.numbers["reward"])
+        self._unit, self._unit_ends = _units(groups, columns.keys["task_key"])
+        # Centred, so that a group of equal rewards gives a difference of exactly 0.
+        group_mean = np.append(groups.rewards.mean, np.nan)[groups.of_episode]
+        self._centred = columns.numbers["reward"] - group_mean
+        self._steps, self._step = np.unique(columns.numbers["train_step"], return_inverse=True)
+
+    def finished(self, values: Floats) -> Floats:
+        """Leave out partial episodes, as every reward statistic of the overview does."""
+        return np.where(self._partial, np.nan, values)
+
+    def describe(
+        self, division: Division, selected: Mask | None, plots: Mapping[str, Floats] | None
+    ) -> list[Slice]:
+        """Describe each slice, except for its value, label and conditions.
+
+        Effects compare with the rest of `selected`. Without `plots` there are no curves at all.
+        """
+        rows, codes, size = division.rows, division.codes, len(division.keys)
+        reward = self._reward[rows]
+        rewards = moments(reward, codes, size)
+        cells = _Cells(codes, size, self._unit[rows], self._unit_ends[-1])
+        intervals = self._intervals(cells, reward - rewards.mean[codes], rewards.mean)
+        errors = rewards.std(1) / np.sqrt(np.maximum(rewards.count, 1))
+        for i in (i for i, one in enumerate(intervals) if one[2:] == (1, "task")):
+            # A single task is no sample of tasks: the mean is that task's, over its episodes.
+            n = int(rewards.count[i])
+            intervals[i] = (*_ends(rewards.mean[i], errors[i], n), n, "episode")
+        effects = [None] * size if selected is None else self._effects(cells, rows, selected)
+        judged, success = means(self._success[rows], codes, size)
+        episodes = np.bincount(codes, minlength=size)
+        steps, plotted = (
+            ([[]] * size, {}) if plots is None else self._curves(division, reward, plots)
+        )
+        return [
+            Slice(
+                value=None,
+                episodes=int(episodes[i]),
+                mean_reward=or_none(rewards.mean[i]),
+                low=low,
+                high=high,
+                scored=int(rewards.count[i]),
+                units=units,
+                unit=unit,
+                judged=int(judged[i]),
+                success_rate=or_none(success[i]),
+                effect=effects[i],
+                label=None,
+                where=[],
+                steps=steps[i],
+                plots={name: curves[i] for name, curves in plotted.items()},
+            )
+            for i, (low, high, units, unit) in enumerate(intervals)
+        ]
+
+    def _intervals(self, cells: "_Cells", residuals: Floats, mean: Floats) -> list[_Interval]:
+        """The variance is G / (G - 1) * sum((a unit's summed residuals)^2) / n^2, for G units."""
+        count, total = cells.sums(residuals)
+        size, scored = len(mean), count > 0
+        slices = cells.slice[scored]
+        kinds = np.searchsorted(self._unit_ends, cells.part[scored], "right")
+        by_kind = np.bincount(slices * 3 + kinds, minlength=size * 3).reshape(size, 3)
+        units, n = by_kind.sum(axis=1), np.bincount(cells.slice, count, size)
+        squares = np.bincount(cells.slice, total**2, size)
+        errors = np.sqrt(squares * units / np.maximum(units - 1, 1)) / np.maximum(n, 1)
+        return [
+            (*_ends(middle, error, sum(own)), sum(own), _unit_name(own))
+            for middle, error, own in zip(mean, errors, by_kind.tolist(), strict=True)
+        ]
+
+    def _effects(self, cells: "_Cells", rows: Integers, selected: Mask) -> list[Effect | None]:
+        """Return what `within_group_effect` would for each slice, in one pass for them all."""
+        count, total = cells.sums(self._centred[rows])
+        known = selected & ~np.isnan(self._centred)
+        group_of, size = self._groups.of_episode[known], self._unit_ends[-1]
+        rest = np.bincount(group_of, minlength=size)[cells.part] - count
+        rest_total = np.bincount(group_of, self._centred[known], size)[cells.part] - total
+        both = (count > 0) & (rest > 0)
+        differences = total[both] / count[both] - rest_total[both] / rest[both]
+        found = moments(differences, cells.slice[both], cells.slices)
+        errors = found.std(1) / np.sqrt(np.maximum(found.count, 1))
+        return [
+            Effect(mean, *_ends(mean, error, n), n) if n else None
+            for mean, error, n in zip(
+                found.mean.tolist(), errors, found.count.tolist(), strict=True
+            )
+        ]
+
+    def _curves(
+        self, division: Division, reward: Floats, plots: Mapping[str, Floats]
+    ) -> tuple[list[list[SliceStep]], dict[str, list[list[PlotPoint]]]]:
+        rows = division.rows
+        cells = _Cells(division.codes, len(division.keys), self._step[rows], len(self._steps))
+        step = self._steps[cells.part]
+        has_step = ~np.isnan(step)
+
+        def columns(values: Floats, keep_empty: bool) -> tuple[Mask, list[int], list[int], Floats]:
+            count, total = cells.sums(values)
+            kept = has_step & ((count > 0) | keep_empty)
+            mean = np.where(count > 0, total / np.maximum(count, 1), np.nan)
+            return kept, step[kept].astype(np.int64).tolist(), count[kept].tolist(), mean[kept]
+
+        def plot(values: Floats) -> list[list[PlotPoint]]:
+            kept, steps, counts, mean = columns(values[rows], False)
+            return cells.by_slice(kept, list(map(PlotPoint, steps, counts, mean.tolist())))
+
+        kept, steps, scored, mean = columns(reward, True)
+        episodes = cells.size[kept].tolist()
+        points = list(map(SliceStep, steps, episodes, scored, map(or_none, mean.tolist())))
+        return cells.by_slice(kept, points), {name: plot(one) for name, one in plots.items()}
+
+
+class _Cells:
+    """The pairs of a slice and a part, such as a step, that hold episodes, ordered by slice."""
+
+    def __init__(self, codes: Integers, slices: int, part_of: Integers, parts: int) -> None:
+        self.slices = slices
+        pairs = codes * parts + part_of if slices > 1 else part_of
+        self._held: Integers | slice
+        if slices * parts <= 2 * len(pairs):  # A table of all pairs is much faster than a sort.
+            sizes = np.bincount(pairs)
+            self._held = held = np.flatnonzero(sizes)
+            self._cell, self._length, self.size = pairs, len(sizes), sizes[held]
+        else:
+            held, self._cell, self.size = np.unique(pairs, return_inverse=True, return_counts=True)
+            self._held, self._length = slice(None), len(held)
+        self.slice, self.part = np.divmod(held, max(parts, 1))
+
+    def sums(self, values: Floats) -> tuple[Integers, Floats]:
+        """Return each cell's count and sum of the values that are not missing."""
+        cell, count, missing = self._cell, self.size, np.isnan(values)
+        if missing.any():
+            cell, values = cell[~missing], values[~missing]
+            count = np.bincount(cell, minlength=self._length)[self._held]
+        return count, np.bincount(cell, values, self._length)[self._held].astype(np.float64)
+
+    def by_slice(self, kept: Mask, items: list[T]) -> list[list[T]]:
+        starts = np.searchsorted(self.slice[kept], np.arange(self.slices + 1)).tolist()
+        return [items[start:end] for start, end in pairwise(starts)]
+
+
+def _units(groups: Groups, task_keys: Integers) -> tuple[Integers, list[int]]:
+    """Number each episode's group, or else its task, or else itself. Say where each kind ends."""
+    unit = groups.of_episode.copy()
+    by_task = (unit < 0) & (task_keys != NO_KEY)
+    tasks, task = np.unique(task_keys[by_task], return_inverse=True)
+    unit[by_task] = len(groups) + task
+    alone, start = np.flatnonzero(unit < 0), len(groups) + len(tasks)
+    unit[alone] = start + np.arange(len(alone))
+    return unit, [len(groups), start, start + len(alone)]
+
+
+def _unit_name(counts: list[int]) -> str:
+    names = [name for name, count in zip(_UNITS, counts, strict=True) if count]
+    return "cluster" if names[1:] else names[0] if names else "episode"
+
+
+def _ends(mean: float, error: float, units: int) -> tuple[float | None, float | None]:
+    if units < 2:
+        return None, None
+    margin = t_quantile(units - 1) * error
+    return float(mean - margin), float(mean + margin)

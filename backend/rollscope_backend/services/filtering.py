@@ -1,0 +1,94 @@
+"""Applying a filter to a run, for the statistics that take one."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from rollscope.model import Split
+from rollscope_backend.analysis.filters import (
+    Keys,
+    Tags,
+    Values,
+    field_named,
+    matching,
+    parse_condition,
+)
+from rollscope_backend.analysis.splits import SPLITS, main_split
+from rollscope_backend.services.columns import unfilled
+from rollscope_backend.services.fields import episode_fields, group_fields
+from rollscope_backend.services.run_cache import RunCache, RunData
+from rollscope_backend.services.task_names import explain_task
+from rollscope_db.columns import Labels, Mask
+from rollscope_db.queries.runs import RunRow
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """The episodes of one state of a run that meet some conditions."""
+
+    run: RunRow
+    data: RunData
+    where: tuple[str, ...]
+    mask: Mask
+
+    @property
+    def key(self) -> Hashable:
+        """A cache key. Notes and columns change what conditions select, but not `data`."""
+        return self.where, fingerprint(np.packbits(self.mask))
+
+    def splits(self) -> dict[Split, int]:
+        labels = self.data.columns.labels["split"]
+        counts = {one: int(np.count_nonzero(labels.equals(one) & self.mask)) for one in SPLITS}
+        return {split: count for split, count in counts.items() if count}
+
+    def main_split(self) -> Split:
+        return next(iter(self.splits()), None) or main_split(self.data.columns)
+
+
+def filtered(
+    cache: RunCache, run: RunRow, where: Sequence[str], data: RunData | None = None
+) -> Filtered:
+    data = data or cache.data(run)
+    mask = matching(episode_fields(cache, run, data), where, len(data.columns))
+    return Filtered(run, data, tuple(where), mask)
+
+
+def matching_groups(cache: RunCache, run: RunRow, data: RunData, where: Sequence[str]) -> Mask:
+    """A group must meet the conditions on group fields, and one of its episodes all the others."""
+    own, of_episodes = group_fields(cache, run, data), episode_fields(cache, run, data)
+
+    def is_own(condition: str) -> bool:
+        name, comparison, text = parse_condition({**own, **of_episodes}, condition)
+        # The episode that a finding flags must be the one that meets the other conditions.
+        is_flagged = name in ("audit", "rescored") and comparison == "=" and "null" not in text
+        return name in own and not is_flagged
+
+    mask = matching(own, list(filter(is_own, where)), len(data.groups))
+    if others := [condition for condition in where if not is_own(condition)]:
+        members = data.groups.of_episode[matching(of_episodes, others, len(data.columns))]
+        mask &= np.bincount(members + 1, minlength=len(mask) + 1)[1:] > 0
+    return mask
+
+
+def filter_warnings(
+    cache: RunCache, run: RunRow, data: RunData, where: Sequence[str], names: Iterable[str] = ()
+) -> list[str]:
+    """Say what a reader should know about these conditions, and about other fields in use."""
+    fields = {**group_fields(cache, run, data), **episode_fields(cache, run, data)}
+    parsed = [parse_condition(fields, condition) for condition in where]
+    tasks = (explain_task(cache, run, data, text) for name, _, text in parsed if name == "task")
+    used = [*(name for name, _, _ in parsed), *(field_named(fields, name) for name in names)]
+    return [*filter(None, tasks), *unfilled(cache, run, data, used)]
+
+
+def fingerprint(values: Values | np.ndarray) -> Hashable:
+    """Hash a field's values, which costs about a millisecond for each million."""
+    if isinstance(values, Labels):
+        return fingerprint(values.codes), values.names
+    if isinstance(values, Keys):
+        return fingerprint(values.values)
+    if isinstance(values, Tags):
+        return tuple((name, fingerprint(rows)) for name, rows in values.rows.items())
+    return xxhash.xxh3_128_intdigest(np.ascontiguousarray(values).data)
