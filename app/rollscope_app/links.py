@@ -1,6 +1,9 @@
 """The URL of every view. They are relative, so that they work under a sub-path."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from rollscope.behaviours import TrackQuery
@@ -14,6 +17,42 @@ NO_SIGNAL = ("signal!=mixed", "signal!=single")
 """Selects the groups whose rewards are all equal."""
 
 
+@dataclass(frozen=True)
+class Carried:
+    """A page's filter and Split by, which its links to a run's lists and statistics keep."""
+
+    where: tuple[str, ...] = ()
+    by: str = ""
+
+
+_CARRIED = ContextVar[Carried | None]("carried", default=None)
+
+
+@contextmanager
+def carrying(view: Carried | None) -> Iterator[None]:
+    """Set what the links made within keep. No chart or tile can then forget the filter."""
+    token = _CARRIED.set(view)
+    try:
+        yield
+    finally:
+        _CARRIED.reset(token)
+
+
+def carried() -> Carried | None:
+    """Return None on a page that takes no filter."""
+    return _CARRIED.get()
+
+
+def _kept(*where: str) -> dict[str, Value]:
+    view = carried() or Carried()
+    return {"where": list(dict.fromkeys((*view.where, *where))), "by": view.by}
+
+
+def at(href: str, step: int) -> str:
+    """Narrow the link to a list to one training step."""
+    return f"{href}&{urlencode({'where': f'train_step={step}'})}"
+
+
 def to(page: str, parameters: Mapping[str, Value]) -> str:
     given = {name: value for name, value in parameters.items() if value not in (None, "")}
     query = urlencode(given, doseq=True, errors="backslashreplace")
@@ -21,19 +60,20 @@ def to(page: str, parameters: Mapping[str, Value]) -> str:
 
 
 def overview(run_id: str, split: str | None = None) -> str:
-    return to("run", {"run": run_id, "split": split})
+    return to("run", {"run": run_id, "split": split, **_kept()})
 
 
 def episodes(run_id: str, *where: str, sort: str | None = None) -> str:
-    return to("episodes", {"run": run_id, "where": where, "sort": sort})
+    return to("episodes", {"run": run_id, **_kept(*where), "sort": sort})
 
 
 def superseded(run_id: str, *where: str) -> str:
-    return episodes(run_id, "superseded=true", *where)
+    with carrying(None):
+        return episodes(run_id, "superseded=true", *where)
 
 
 def groups(run_id: str, *where: str, sort: str | None = None) -> str:
-    return to("groups", {"run": run_id, "where": where, "sort": sort})
+    return to("groups", {"run": run_id, **_kept(*where), "sort": sort})
 
 
 def in_steps(run_id: str, split: str, first: int | None, last: int | None, *where: str) -> str:
@@ -45,19 +85,20 @@ def in_steps(run_id: str, split: str, first: int | None, last: int | None, *wher
 
 
 def tasks(run_id: str, split: str | None = None) -> str:
-    return to("tasks", {"run": run_id, "split": split})
+    return to("tasks", {"run": run_id, "split": split, **_kept()})
 
 
 def task(run_id: str, name: str, split: str, solved_above: str = "") -> str:
-    return to("task", {"run": run_id, "task": name, "split": split, "solved_above": solved_above})
+    own = {"run": run_id, "task": name, "split": split, "solved_above": solved_above}
+    return to("task", {**own, **_kept()})
 
 
 def comparison(*run_ids: str) -> str:
     return to("comparison", {"run": run_ids})
 
 
-def behaviours(run_id: str, query: TrackQuery | None = None) -> str:
-    return to("behaviours", {"run": run_id, **(_search(query) if query else {})})
+def behaviours(run_id: str, query: TrackQuery | None = None, split: str | None = None) -> str:
+    return to("behaviours", {"run": run_id, **(_search(query) if query else {}), "split": split})
 
 
 def matches(run_id: str, query: TrackQuery, *where: str) -> str:

@@ -9,6 +9,8 @@ from streamlit.web.bootstrap import load_config_options
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
 from rollscope_app import current_user, links, query_params
+from rollscope_app.components.chart_cards import begin_charts
+from rollscope_app.components.filter_bar import carried_by
 from rollscope_app.components.layout import empty
 from rollscope_app.components.top_bar import begin_page, sign_in, top_bar
 from rollscope_app.markup import link, show
@@ -26,7 +28,9 @@ def create_front(api_url: str) -> st.App:
     def main() -> None:
         st.set_page_config("Rollscope", FOLDER / "logo.svg", layout="wide")
         pages = [
-            st.Page(partial(_draw, page, api), title=path, url_path=path, default=path == "runs")
+            st.Page(
+                partial(_draw, path, page, api), title=path, url_path=path, default=path == "runs"
+            )
             for path, page in PAGES.items()
         ]
         st.navigation(pages, position="hidden").run()
@@ -35,10 +39,12 @@ def create_front(api_url: str) -> st.App:
     return st.App(main)
 
 
-def _draw(page: Page, api: Client) -> None:
+def _draw(path: str, page: Page, api: Client) -> None:
     begin_page()
+    begin_charts()
     try:
-        page(current_user.authenticated_client(api))
+        with links.carrying(carried_by(path)):
+            page(current_user.authenticated_client(api))
     except RollscopeError as error:
         _show_error(str(error))
     except Exception:

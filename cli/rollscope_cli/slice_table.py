@@ -15,7 +15,7 @@ _ALL_DIGITS = 15
 def print_slices(found: Summary) -> None:
     def row(one: Slice) -> Sequence[Cell]:
         value = "(missing)" if one.value is None else cell(one.value, _ALL_DIGITS)
-        effect = one.effect and estimate(one.effect.value, one.effect.low, one.effect.high)
+        effect = estimate(e.value, e.low, e.high) if (e := one.effect) else None
         means = (one.mean_reward, one.low, one.high, one.success_rate)
         return (value if found.by else "all", one.episodes, *means, effect, one.label)
 

@@ -52,6 +52,10 @@ class Statistics(Struct, kw_only=True):
     actions: dict[str, int]
     """The policy's actions on a screen, by kind."""
     bargaining: Bargaining | None
+    measured: int = 0
+    """How many have the `length_field`."""
+    component_counts: dict[str, int] = {}
+    """How many episodes each of `components` is the mean of."""
 
 
 class StepStatistics(Statistics, kw_only=True):

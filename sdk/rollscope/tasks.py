@@ -70,6 +70,8 @@ class Tally(Struct, kw_only=True):
     judged: int
     """How many are known to be solved or not."""
     solved: int
+    scored: int = 0
+    """How many `mean_reward` is the mean of."""
 
 
 class TaskSummary(Struct, kw_only=True):
@@ -170,7 +172,8 @@ class CurvePoint(Struct):
     length: float | None
     scored: int = 0
     judged: int = 0
-    """How many episodes `mean_reward` and `success_rate` are the means of."""
+    measured: int = 0
+    """How many episodes `mean_reward`, `success_rate` and `length` are the means of."""
 
 
 class ComparedRun(Struct, kw_only=True):

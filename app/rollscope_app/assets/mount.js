@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import "./navigation.js";
+import "./charts.js";
 import "./copying.js";
 import "./keys.js";
 import "./trail.js";

@@ -12,13 +12,13 @@ export function pageLink(page, parameters) {
   return `${page}?${new URLSearchParams(pairs)}`;
 }
 
-export function go(href) {
+export function go(href, keepsPlace = false) {
   write();
   const target = new URL(href, document.baseURI);
   if (target.href === location.href) return;
   history.pushState({}, "", target);
   dispatchEvent(new PopStateEvent("popstate", { state: {} }));
-  document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
+  if (!keepsPlace) document.querySelector("[data-testid=stMain]")?.scrollTo(0, 0);
   checkCredential();
 }
 
@@ -67,7 +67,7 @@ document.addEventListener("click", (event) => {
     return;
   }
   event.preventDefault();
-  go(link.href);
+  go(link.href, Boolean(link.closest("[data-keep-place]")));
 });
 
 document.addEventListener("click", ({ target }) => {

@@ -11,7 +11,7 @@ from rollscope_app import links
 from rollscope_app.charts import style
 from rollscope_app.charts.step_series import (
     PERCENT,
-    Point,
+    RAW_ONLY,
     Share,
     line,
     over_steps,
@@ -20,7 +20,8 @@ from rollscope_app.charts.step_series import (
 )
 from rollscope_app.formatting import field_label
 
-Measure = Callable[[StepStatistics], float | None]
+Measure = Callable[[StepStatistics], tuple[float | None, int]]
+"""Returns a step's mean, and the number of episodes behind it."""
 
 
 def reward(run_id: str, overview: Overview) -> go.Figure:
@@ -38,26 +39,35 @@ def reward(run_id: str, overview: Overview) -> go.Figure:
         fill="toself",
         fillcolor="rgba(53, 133, 221, 0.14)",
         hoverinfo="skip",
+        meta=RAW_ONLY,
     )
-    return over_steps([band, *_by_split(run_id, overview, lambda s: s.reward_mean)], hovermode="x")
+    return over_steps(
+        [band, *_by_split(run_id, overview, lambda s: (s.reward_mean, s.scored))], hovermode="x"
+    )
 
 
 def success(run_id: str, overview: Overview) -> go.Figure:
-    return over_steps(_by_split(run_id, overview, lambda s: s.success_rate), PERCENT, hovermode="x")
+    return over_steps(
+        _by_split(run_id, overview, lambda s: (s.success_rate, s.judged)), PERCENT, hovermode="x"
+    )
 
 
 def length(run_id: str, overview: Overview) -> go.Figure:
-    lines = _by_split(run_id, overview, lambda s: s.length, sort=f"-{overview.length_field}")
+    lines = _by_split(
+        run_id, overview, lambda s: (s.length, s.measured), sort=f"-{overview.length_field}"
+    )
     return over_steps(lines, {"rangemode": "tozero"}, hovermode="x")
 
 
 def components(run_id: str, overview: Overview) -> go.Figure:
     def component(place: int, name: str) -> go.Scatter:
         field = f"metrics.{name}"
-        points = _points(
-            run_id, overview.split, overview.steps, lambda s: s.components.get(name), f"-{field}"
-        )
-        return line(style.label(field_label(field)), points, place)
+
+        def measure(step: StepStatistics) -> tuple[float | None, int]:
+            return step.components.get(name), step.component_counts.get(name, 0)
+
+        href = links.episodes(run_id, f"split={overview.split}", sort=f"-{field}")
+        return _line(style.label(field_label(field)), overview.steps, measure, place, href)
 
     lines = [component(place, name) for place, name in enumerate(overview.total.components)]
     return over_steps(lines, showlegend=True)
@@ -97,10 +107,8 @@ def shares(
     sort: str | None = None,
 ) -> list[Share]:
     """`count` gives a step's part and whole, and `where` selects the part."""
-    return [
-        (step.train_step, *count(step), _href(run_id, overview.split, step, where, sort=sort))
-        for step in overview.steps
-    ]
+    href = links.episodes(run_id, f"split={overview.split}", where, sort=sort)
+    return [(s.train_step, *count(s), links.at(href, s.train_step)) for s in overview.steps]
 
 
 def _by_split(
@@ -108,18 +116,20 @@ def _by_split(
 ) -> list[go.Scatter]:
     splits = [(overview.split, overview.steps), ("eval", overview.eval_steps)]
     return [
-        line(split.capitalize(), _points(run_id, split, steps, measure, sort), place)
+        _line(
+            split.capitalize(),
+            steps,
+            measure,
+            place,
+            links.episodes(run_id, f"split={split}", sort=sort),
+        )
         for place, (split, steps) in enumerate(splits)
-        if any(measure(step) is not None for step in steps)
+        if any(measure(step)[0] is not None for step in steps)
     ]
 
 
-def _points(
-    run_id: str, split: str, steps: Sequence[StepStatistics], measure: Measure, sort: str | None
-) -> list[Point]:
-    return [(one.train_step, measure(one), _href(run_id, split, one, sort=sort)) for one in steps]
-
-
-def _href(run_id: str, split: str, step: StepStatistics, *where: str, sort: str | None) -> str:
-    at = (f"train_step={step.train_step}", f"split={split}")
-    return links.episodes(run_id, *at, *where, sort=sort)
+def _line(
+    name: str, steps: Sequence[StepStatistics], measure: Measure, place: int, href: str
+) -> go.Scatter:
+    points = [(one.train_step, measure(one)[0], None) for one in steps]
+    return line(name, points, place, [measure(one)[1] for one in steps], href)

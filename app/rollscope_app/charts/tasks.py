@@ -31,27 +31,27 @@ def history(run_id: str, task: TaskDetail, *, solved: bool) -> go.Figure:
         for one in task.history
         if one.first_step is not None
     ]
-    curve = line("Solved" if solved else "Mean reward", points, 0)
+    stepped = [one for one in task.history if one.first_step is not None]
+    weights = [one.judged if solved else one.scored for one in stepped]
+    curve = line("Solved" if solved else "Mean reward", points, 0, weights)
     return over_steps([curve], {**PERCENT, "range": [-0.05, 1.05]} if solved else {}, height=200)
 
 
 def overlaid(
     runs: Sequence[ComparedRun],
-    measure: Callable[[ComparedRun, CurvePoint], float | None],
+    measure: Callable[[ComparedRun, CurvePoint], tuple[float | None, int]],
     y: dict[str, Any],
 ) -> go.Figure | None:
-    """A run keeps its colour and dash on every chart. None if no run has the measure."""
+    """A run keeps its colour and dash on every chart. None if no run has the measure.
+
+    `measure` gives a mean and the number of episodes behind it.
+    """
     lines = []
     for place, run in enumerate(runs):
-        points = [
-            (
-                one.train_step,
-                value,
-                links.in_steps(run.id, run.split, one.train_step, one.train_step),
-            )
-            for one in run.steps
-            if (value := measure(run, one)) is not None
-        ]
-        if points:
-            lines.append(line(style.label(run.name), points, place))
+        known = [(one.train_step, *measure(run, one)) for one in run.steps]
+        known = [one for one in known if one[1] is not None]
+        if known:
+            points = [(step, value, None) for step, value, _ in known]
+            href = links.episodes(run.id, f"split={run.split}")
+            lines.append(line(style.label(run.name), points, place, [n for *_, n in known], href))
     return over_steps(lines, y, showlegend=True) if lines else None

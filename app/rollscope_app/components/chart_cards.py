@@ -1,14 +1,23 @@
-"""Charts in cards, where a click on a point opens its episodes or groups."""
+"""Charts in cards. `assets/charts.js` handles clicks, drags and the legend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from typing import get_args
 
 import plotly.graph_objects as go
 import streamlit as st
 
-from rollscope_app import query_params
+from rollscope_app import links, query_params
+from rollscope_app.charts import readable
+from rollscope_app.charts.smoothing import Amount
+from rollscope_app.charts.step_series import RAW_ONLY, is_over_steps
+from rollscope_app.components.layout import switch
 from rollscope_app.markup import Node, el, show
+
+_DRAWN = "charts_drawn"
+_DIGITS = 9
+
+_Lines = frozenset[tuple[tuple[float, float], ...]]
 
 
 @dataclass(frozen=True)
@@ -17,9 +26,40 @@ class Card:
     detail: str
     figure: go.Figure
     controls: Node = None
+    drag: str | None = None
+    """The link that a drag narrows to some steps. By default this page, if it takes a filter."""
+
+
+@dataclass
+class _Drawn:
+    """What the page has drawn so far."""
+
+    keys: set[str] = field(default_factory=set)
+    lines: dict[_Lines, str] = field(default_factory=dict)
+    has_control: bool = False
+
+
+def begin_charts() -> None:
+    st.session_state[_DRAWN] = _Drawn()
 
 
 def card_grid(cards: Sequence[Card]) -> None:
+    """Draw the cards, except for those whose lines the page already shows."""
+    drawn: _Drawn = st.session_state[_DRAWN]
+    kept, repeats = [], []
+    for card in cards:
+        lines = _lines_of(card.figure)
+        if same := next((t for seen, t in drawn.lines.items() if lines and lines <= seen), None):
+            repeats.append(f"{card.title} (same as {same})")
+        else:
+            drawn.lines[lines] = card.title
+            kept.append(card)
+    in_rows(kept)
+    if repeats:
+        show(_new_key(drawn, "repeats"), el("p.muted", f"Not drawn: {', '.join(repeats)}."))
+
+
+def in_rows(cards: Sequence[Card]) -> None:
     """Two to a row. With an odd number, the last row has three."""
     while cards:
         count = 2 if len(cards) > 3 else len(cards)
@@ -30,20 +70,59 @@ def card_grid(cards: Sequence[Card]) -> None:
 
 
 def chart_card(card: Card) -> None:
-    key = card.title.lower().replace(" ", "_")
-    title = el("div.card-title", el("h2", card.title), el("span.muted", card.detail), card.controls)
+    drawn: _Drawn = st.session_state[_DRAWN]
+    key, figure = _new_key(drawn, card.title.lower().replace(" ", "_")), card.figure
+    done = control = drag = None
+    if is_over_steps(figure):
+        drawn.lines.setdefault(_lines_of(figure), card.title)
+        if readable.is_long(figure) and not drawn.has_control:
+            drawn.has_control, control = True, _smoothing_switch()
+        done = readable.make_readable(figure, _smoothing())
+        drag = card.drag or (query_params.changed("") if links.carried() else None)
+    hidden = query_params.texts("hide")
+    for trace in figure.data:
+        if f"{key}:{trace.name}" in hidden:
+            trace.visible = "legendonly"
+    figure.update_layout(
+        meta={"key": key, "drag": drag}, dragmode="select" if drag else False, selectdirection="h"
+    )
+    detail = el("span.muted", ", ".join(filter(None, (card.detail, done))))
     with st.container(border=True, gap=None):
+        title = el("div.card-title", el("h2", card.title), detail, card.controls, control)
         show(f"title_{key}", title)
-        st.plotly_chart(
-            card.figure,
-            key=f"chart_{key}",
-            on_select=partial(_open, f"chart_{key}"),
-            selection_mode="points",
-            config={"displayModeBar": False},
+        st.plotly_chart(figure, key=f"chart_{key}", config={"displayModeBar": False})
+
+
+def _smoothing() -> Amount:
+    amounts: tuple[Amount, ...] = get_args(Amount)
+    return next((one for one in amounts if one == query_params.text("smooth")), "auto")
+
+
+def _smoothing_switch() -> Node:
+    def href(amount: str) -> str:
+        changed = None if amount == "auto" else amount
+        return query_params.changed("", smooth=changed, page=query_params.text("page"))
+
+    choices = [(one.capitalize(), href(one), one == _smoothing()) for one in get_args(Amount)]
+    words = el("span.muted", "Smoothing", title="It applies to every chart on this page.")
+    return el("div.smoothing", words, switch("Smoothing", choices), data_keep_place=True)
+
+
+def _new_key(drawn: _Drawn, key: str) -> str:
+    """A user's field may have the title of another card."""
+    while key in drawn.keys:
+        key += "_"
+    drawn.keys.add(key)
+    return key
+
+
+def _lines_of(figure: go.Figure) -> _Lines:
+    return frozenset(
+        tuple(
+            (step, float(f"{value:.{_DIGITS}g}"))
+            for step, value in zip(trace.x, trace.y, strict=True)
+            if value is not None
         )
-
-
-def _open(key: str) -> None:
-    for point in st.session_state[key]["selection"]["points"][:1]:
-        if href := point.get("customdata"):
-            query_params.go(href if isinstance(href, str) else href[0])
+        for trace in (figure.data if is_over_steps(figure) else ())
+        if trace.type == "scatter" and trace.meta != RAW_ONLY
+    )

@@ -71,4 +71,8 @@ def _of_training(run: Run, overview: Overview) -> Iterator[_Question]:
         question = (
             "When did a hack start, and is it rewarded?" if has_steps else "Is a hack rewarded?"
         )
-        yield question, "Behaviours", links.behaviours(run.id)
+        yield (
+            question,
+            "Behaviours",
+            links.behaviours(run.id, split=overview.split if len(overview.splits) > 1 else None),
+        )

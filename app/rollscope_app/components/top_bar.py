@@ -4,14 +4,14 @@ import streamlit as st
 
 from rollscope.runs import Run
 from rollscope.wire import printable
-from rollscope_app import current_user, links
+from rollscope_app import current_user, links, query_params
 from rollscope_app.components.layout import member_link
 from rollscope_app.markup import Element, Node, el, link, show, view
 from rollscope_app.static_files import ASSETS
 
 _LIVE_EPISODES = 100_000
 _DRAWN = "top_bar_drawn"
-_LIST_PAGES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Behaviours")
+_LIST_PAGES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Task", "Behaviours")
 
 
 def begin_page() -> None:
@@ -25,7 +25,9 @@ def top_bar(
     *,
     if_missing: bool = False,
     runs: list[Run] | None = None,
+    has_curves: bool = False,
 ) -> None:
+    """A page that `has_curves` follows its `run`, or its `runs`, as episodes arrive."""
     if if_missing and st.session_state.get(_DRAWN):
         return
     st.session_state[_DRAWN] = True
@@ -51,19 +53,19 @@ def top_bar(
         ),
     )
     # A block of its own, since a block appears only when its views have loaded.
-    if arrivals := _arrivals(title, run, runs):
+    if arrivals := _arrivals(title, run, runs, has_curves):
         show("arrivals", arrivals)
 
 
-def _arrivals(title: str, run: Run | None, runs: list[Run] | None) -> Node:
+def _arrivals(title: str, run: Run | None, runs: list[Run] | None, has_curves: bool) -> Node:
     """Announce new episodes, on the pages that they make stale."""
     shown = [run] if run and title in _LIST_PAGES else runs
     if shown is None or not current_user.is_a("viewer"):
         return None
     seen = {one.id: (one.arrived, one.version) for one in shown}
-    # The overview has no reading position to lose, so it refreshes itself unless that is slow.
-    is_live = title == "Overview" and run is not None and run.episodes <= _LIVE_EPISODES
-    return view("arrivals", run=run and run.id, seen=seen, live=is_live)
+    # A list has a reading position to lose, and a large run is slow to redraw.
+    is_live = has_curves and all(one.episodes <= _LIVE_EPISODES for one in shown)
+    return view("arrivals", run=run and run.id, seen=seen, live=is_live, only=has_curves)
 
 
 def sign_in(kind: str) -> Element:
@@ -88,13 +90,15 @@ def _tabs_of_server() -> dict[str, str]:
 
 
 def _tabs_of(run: Run) -> dict[str, str]:
-    tabs = {"Overview": links.overview(run.id), "Episodes": links.episodes(run.id)}
+    split = "eval" if query_params.text("split") == "eval" else None
+    where = ["split=eval"] if split else []
+    tabs = {"Overview": links.overview(run.id, split), "Episodes": links.episodes(run.id, *where)}
     if run.groups:
-        tabs["Groups"] = links.groups(run.id)
+        tabs["Groups"] = links.groups(run.id, *where)
     if run.has_tasks:
-        tabs["Tasks"] = links.tasks(run.id)
+        tabs["Tasks"] = links.tasks(run.id, split)
     if run.has_policy_text:
-        tabs["Behaviours"] = links.behaviours(run.id)
+        tabs["Behaviours"] = links.behaviours(run.id, split=split)
     tabs["Columns"] = links.columns(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if current_user.is_a("editor") else {})

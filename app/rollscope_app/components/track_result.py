@@ -7,6 +7,7 @@ import streamlit as st
 from rollscope.behaviours import Behaviour, NewTracker, TrackQuery
 from rollscope.client import Client
 from rollscope.errors import RollscopeError
+from rollscope.model import Split
 from rollscope.runs import Run
 from rollscope.text import counted
 from rollscope.wire import printable
@@ -22,8 +23,8 @@ from rollscope_app.formatting import percent
 from rollscope_app.markup import Element, Node, el, link, show
 
 
-def tracking(api: Client, run: Run, query: TrackQuery) -> None:
-    ask = partial(api.track, run.id, query, seconds=search_box.SCAN_SECONDS)
+def tracking(api: Client, run: Run, query: TrackQuery, split: Split | None) -> None:
+    ask = partial(api.track, run.id, query, split, seconds=search_box.SCAN_SECONDS)
     found = ask()
     if not _is_complete(found):
         show_until_done(found, ask, _is_complete, partial(_scanning, run), search_box.PAUSE_SECONDS)
@@ -46,6 +47,7 @@ def tracking(api: Client, run: Run, query: TrackQuery) -> None:
                 "Rate",
                 f"Share of {found.split} episodes that match",
                 behaviours.rate(found, matches),
+                drag=matches(),
             )
         )
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -9,11 +9,13 @@ from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind, Tra
 from rollscope.client import Client
 from rollscope.errors import InvalidRequestError
 from rollscope.runs import Run
+from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
 from rollscope_app.components import search_box
 from rollscope_app.components.behaviour_summary import curve_cell, effect_cell
 from rollscope_app.components.layout import empty, notice, switch, with_count
+from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import Column, table
 from rollscope_app.components.top_bar import top_bar
 from rollscope_app.components.track_result import tracking
@@ -32,31 +34,38 @@ _PHRASE_WORDS = 3
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Behaviours", run)
-    query = search_box.query_in_url("policy")
+    query, split = search_box.query_in_url("policy"), split_in_url()
+    top_bar("Behaviours", run, has_curves=bool(query.text))
+    splits = list(api.summary(run.id, SummaryQuery(curves=False)).splits)
     with st.container(horizontal=True, vertical_alignment="center"):
+        if len(splits) > 1:
+            with st.container(width=125):
+                show("split", split_switch("behaviours", splits, split or "train"))
         search_box.controls(
             "Track", "Track a phrase: when did it start, and is it rewarded?", "policy"
         )
     if query.text:
         try:
-            tracking(api, run, query)
+            tracking(api, run, query, split)
         except InvalidRequestError as error:
             show("invalid_query", notice(str(error), kind="bad"))
         return
     show("trackers", _trackers(api, run, api.trackers(run.id)))
     with st.spinner("Looking for phrases that rise, fall or affect reward…", show_time=True):
-        discovery = api.discover(run.id)
+        discovery = api.discover(run.id, split)
     show("discovery", _discovery(run, discovery))
 
 
 def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
-    found = {one.id: api.track(run.id, one.query, seconds=_TRACKER_SECONDS) for one in trackers}
+    split = split_in_url()
+    found = {
+        one.id: api.track(run.id, one.query, split, seconds=_TRACKER_SECONDS) for one in trackers
+    }
 
     whole = {key: one for key, one in found.items() if one.scanned == one.episodes}
 
     def name(tracker: Tracker) -> Node:
-        lead = link(links.behaviours(run.id, tracker.query), tracker.name, kind="lead")
+        lead = link(links.behaviours(run.id, tracker.query, split), tracker.name, kind="lead")
         pending = "Not counted yet. Open it to finish."
         return lead, el("div.detail", tracker.query.text if tracker.id in whole else pending)
 
@@ -99,7 +108,7 @@ def _discovery(run: Run, discovery: Discovery) -> Node:
     folded = f"{counted(len(fragments), 'phrase')} of one or two words, steady over training"
 
     def track(finding: Finding) -> str:
-        return links.behaviours(run.id, TrackQuery(finding.phrase))
+        return links.behaviours(run.id, TrackQuery(finding.phrase), split_in_url())
 
     columns: list[Column[Finding]] = [
         Column("Phrase", lambda one: _phrase(one, track(one)), "prose"),

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import streamlit as st
+
 from rollscope.client import Client
 from rollscope.tasks import (
     ComparedRun,
@@ -16,9 +18,11 @@ from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.charts.step_series import PERCENT
 from rollscope_app.charts.tasks import overlaid
-from rollscope_app.components import badges, trainer_metrics
+from rollscope_app.components import badges, slices, trainer_metrics
 from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.compared_slices import compared_slices
 from rollscope_app.components.episode_table import task_title
+from rollscope_app.components.filter_bar import FilterBar, warnings
 from rollscope_app.components.layout import copy_link, heading, notice, switch
 from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import Column, lead, table
@@ -33,33 +37,57 @@ _MEASURES: tuple[Measure, ...] = ("reward", "success")
 
 
 def page(api: Client) -> None:
-    top_bar("Compare runs", tab="Runs")
+    runs = [api.run(name) for name in dict.fromkeys(query_params.texts("run"))]
+    top_bar("Compare runs", tab="Runs", runs=runs, has_curves=True)
     query_params.required("run")
-    by: Measure = "success" if query_params.text("by") == "success" else "reward"
-    limit = _MANY if query_params.text("more") else _FEW
-    query = ComparisonQuery(query_params.texts("run"), split=split_in_url(), by=by, limit=limit)
-    found = api.compare_runs(query)
-    baseline, *others = found.runs
+    bar = FilterBar(api, _AT, *runs)
+    title_place = st.container()
+    bar.row()
+    # Released links choose the measure with `by`, which now also names the field to split by.
+    chosen = query_params.text("measure") or query_params.text("by")
+    query = ComparisonQuery(
+        query_params.texts("run"),
+        split=split_in_url(),
+        by="success" if chosen == "success" else "reward",
+        limit=_MANY if query_params.text("more") else _FEW,
+        where=bar.where,
+        split_by=bar.by,
+        slices=slices.limit_in_url(),
+    )
+    with bar.explaining_errors():
+        found = api.compare_runs(query)
+        with title_place:
+            show("title", _heading(found))
+        _body(api, found)
+
+
+def _heading(found: Comparison) -> Element:
     choose = links.to(links.RUNS, {"pick": [run.id for run in found.runs]})
+    return heading(
+        "Compare runs",
+        split_switch(_AT, found.splits, found.runs[0].split),
+        link(choose, "Change runs", kind="button"),
+        copy_link(query_params.changed(_AT)),
+    )
+
+
+def _body(api: Client, found: Comparison) -> None:
+    baseline, *others = found.runs
     mixed = "These runs have no split in common, so train episodes are compared with eval episodes."
     show(
         "comparison",
-        heading(
-            "Compare runs",
-            split_switch(_AT, found.splits, baseline.split),
-            link(choose, "Change runs", kind="button"),
-            copy_link(query_params.changed(_AT)),
-        ),
+        warnings([f"{run.name}: {one}" for run in found.runs for one in run.warnings]),
         notice(mixed) if len({run.split for run in found.runs if run.episodes}) > 1 else None,
         _runs(found.runs),
     )
+    compared_slices(found.runs)
     card_grid(_curves(found.runs))
     trainer_metrics.section(api, [api.run(run.id) for run in found.runs], baseline.split)
     show(
         "differences",
         _measures(found),
         (
-            _difference(baseline, run, difference, by)
+            _difference(baseline, run, difference, found.by)
             for run, difference in zip(others, found.differences, strict=True)
         ),
     )
@@ -68,6 +96,7 @@ def page(api: Client) -> None:
 def _runs(runs: Sequence[ComparedRun]) -> Element:
     def name(run: ComparedRun) -> Node:
         why = None if run.steps else "It has no training steps, so no curves."
+        why = why if run.episodes else "No episode matches."
         return lead(links.overview(run.id, run.split), run.name, why)
 
     def role(run: ComparedRun) -> Node:
@@ -92,8 +121,12 @@ def _runs(runs: Sequence[ComparedRun]) -> Element:
 
 def _curves(runs: Sequence[ComparedRun]) -> list[Card]:
     charts = [
-        ("Reward", "Mean", overlaid(runs, lambda _, one: one.mean_reward, {})),
-        ("Success", "Success rate", overlaid(runs, lambda _, one: one.success_rate, PERCENT)),
+        ("Reward", "Mean", overlaid(runs, lambda _, one: (one.mean_reward, one.scored), {})),
+        (
+            "Success",
+            "Success rate",
+            overlaid(runs, lambda _, one: (one.success_rate, one.judged), PERCENT),
+        ),
     ]
     cards = [Card(title, detail, chart) for title, detail, chart in charts if chart is not None]
     units = dict.fromkeys(run.length_field for run in runs)
@@ -103,15 +136,19 @@ def _curves(runs: Sequence[ComparedRun]) -> list[Card]:
 def _length(runs: Sequence[ComparedRun], unit: str) -> Card | None:
     """Tokens and characters do not share an axis."""
     y = {"rangemode": "tozero"}
-    chart = overlaid(runs, lambda run, one: one.length if run.length_field == unit else None, y)
+    chart = overlaid(
+        runs, lambda run, one: (one.length if run.length_field == unit else None, one.measured), y
+    )
     return None if chart is None else Card(f"Length in {field_label(unit).lower()}", "Mean", chart)
 
 
 def _measures(found: Comparison) -> Node:
     if not any(one.shared for one in found.differences):
         return None
+    split_by = (links.carried() or links.Carried()).by
     choices = [
-        (by.capitalize(), query_params.changed(_AT, by=by), by == found.by) for by in _MEASURES
+        (by.capitalize(), query_params.changed(_AT, measure=by, by=split_by), by == found.by)
+        for by in _MEASURES
     ]
     rule = (
         "A task's value is its mean over the last third of the steps that sampled it in each run. "

@@ -9,14 +9,15 @@ import streamlit as st
 from rollscope import wire
 from rollscope.client import Client
 from rollscope.episodes import EpisodePage, EpisodeQuery, Field
-from rollscope.errors import InvalidRequestError
 from rollscope.fields import list_columns
 from rollscope.runs import Run
+from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import links, query_params
-from rollscope_app.components import badges, export_button, filters, search_box, superseded
+from rollscope_app.components import badges, export_button, filters, search_box, slices, superseded
 from rollscope_app.components.episode_table import episode_columns, episode_lead
-from rollscope_app.components.layout import empty, notice
+from rollscope_app.components.filter_bar import FilterBar
+from rollscope_app.components.layout import empty
 from rollscope_app.components.live_progress import show_until_done
 from rollscope_app.components.tables import PAGE_SIZE, Column, page_offset, pager, table
 from rollscope_app.components.top_bar import top_bar
@@ -24,39 +25,45 @@ from rollscope_app.markup import Node, el, link, show
 
 _NOT_COLUMNS = ("task", "group")
 """The first column already shows the task, and a group's id tells a reader nothing."""
+_SELECTION = ("where", "search", "regex", "match_case", "within")
 _CHUNKS = ("metrics.fact_captured_at_chunk", "metrics.fact_lost_at_chunk")
 
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Episodes", run)
-    fields = api.fields(run.id)
-    query = _query()
-    findings = filters.findings_of(api, run)
-    _controls(run, fields, findings)
+    bar = FilterBar(api, "episodes", run)
+    top_bar("Episodes", run, has_curves=bool(bar.by))
+    _controls(run, bar)
+    with bar.explaining_errors():
+        _body(api, run, bar)
+
+
+def _body(api: Client, run: Run, bar: FilterBar) -> None:
+    fields, query = bar.fields, _query()
     ask = partial(api.episodes, run.id, replace(query, seconds=search_box.SCAN_SECONDS))
-    try:
-        found = ask()
-    except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("episodes", query.where, fields, {}, findings))
-        show("episodes", chips, notice(str(error), kind="bad"))
-        return
+    found = ask()
     if found.unsearched:
         draw = partial(_searching, run, query, fields)
         show_until_done(found, ask, lambda one: not one.unsearched, draw, search_box.PAUSE_SECONDS)
         return
     if _lists_superseded(query):
         fields = [field for field in fields if field.name != "advantage"]
-    tasks = {one.task: one.task_text for one in found.episodes if one.task and one.task_text}
+    selection = {name: getattr(query, name) for name in _SELECTION}
+    summary = slices.list_summary(api, run, SummaryQuery(by=bar.by, **selection))
     show(
-        "episodes",
+        "summary",
         el(
             "div.summary",
             _count(found, run, query),
-            filters.chips("episodes", query.where, fields, tasks, findings),
+            bar.chips(),
+            slices.mean_in_words(summary),
             _track(run, query),
             export_button.of_episodes(run, query) if found.total else None,
         ),
+    )
+    slices.list_slices("episodes", summary)
+    show(
+        "episodes",
         superseded.list_notice() if found.total and _lists_superseded(query) else None,
         el("div", _list(found, run, fields), data_list=wire.encode(query).decode()),
         pager("episodes", found.total),
@@ -83,15 +90,13 @@ def _query() -> EpisodeQuery:
     )
 
 
-def _controls(run: Run, fields: Sequence[Field], findings: filters.Findings) -> None:
-    has_prompts = run.has_tasks and all(field.name != "frames" for field in fields)
-    # These two always have a value, even where it is the same for all.
-    fields = [one for one in fields if one.name not in ("split", "outcome") or one.choices[1:]]
+def _controls(run: Run, bar: FilterBar) -> None:
+    has_prompts = run.has_tasks and all(field.name != "frames" for field in bar.fields)
     with st.container(horizontal=True, vertical_alignment="center"):
+        bar.controls()
         if run.has_policy_text or has_prompts or query_params.text("search"):
             search_box.controls("Search", "Search the text", "all")
-        filters.filter_button(fields, findings)
-        filters.sort_box(fields)
+        filters.sort_box(bar.offered)
 
 
 def _lists_superseded(query: EpisodeQuery) -> bool:
@@ -118,7 +123,9 @@ def _track(run: Run, query: EpisodeQuery) -> Node:
 def _list(found: EpisodePage, run: Run, fields: Sequence[Field]) -> Node:
     if not found.episodes:
         words = "This page is past the end." if found.total else "No episode matches."
-        return empty(words, link(links.episodes(run.id), "Show all episodes", kind="button"))
+        return empty(
+            words, link(links.to("episodes", {"run": run.id}), "Show all episodes", kind="button")
+        )
     scale = badges.Scale.over(run.min_reward, run.max_reward)
     columns = [
         Column("Episode", episode_lead, "wide"),

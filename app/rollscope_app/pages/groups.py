@@ -3,16 +3,17 @@
 import streamlit as st
 
 from rollscope.client import Client
-from rollscope.episodes import Field
-from rollscope.errors import InvalidRequestError
+from rollscope.episodes import EpisodeQuery, Field
 from rollscope.fields import SIGNAL_LABELS, list_columns
 from rollscope.groups import GroupPage, GroupQuery, GroupSummary
 from rollscope.runs import Run
+from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import links, query_params
-from rollscope_app.components import badges, export_button, filters
+from rollscope_app.components import badges, export_button, filters, slices
 from rollscope_app.components.episode_table import task_title
-from rollscope_app.components.layout import empty, notice, switch, with_count
+from rollscope_app.components.filter_bar import FilterBar
+from rollscope_app.components.layout import empty, switch, with_count
 from rollscope_app.components.tables import (
     PAGE_SIZE,
     Column,
@@ -27,6 +28,9 @@ from rollscope_app.markup import Element, Node, el, link, show
 
 _SHOWN_ELSEWHERE = ("task", "split", "uneven")
 """The task is the first column, and the other two are badges beside the signal."""
+_RULE = (
+    "A group is listed if one of its episodes meets every condition. Its row counts all of them."
+)
 _KINDS: dict[str, tuple[str, ...]] = {
     SIGNAL_LABELS["mixed"]: ("signal=mixed",),
     "No signal": links.NO_SIGNAL,
@@ -37,38 +41,48 @@ _KINDS: dict[str, tuple[str, ...]] = {
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Groups", run)
+    bar = FilterBar(api, "groups", run)
+    top_bar("Groups", run, has_curves=bool(bar.by))
     if not run.groups:
         words = "This run has no groups. To form them, import it with a group size."
         show("groups", empty(words, link(links.episodes(run.id), "See episodes", kind="button")))
         return
+    fields = [field for one in bar.fields for field in one.group_fields]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        bar.controls()
+        kinds_place = st.container(width="stretch")
+        filters.sort_box(fields)
     where = query_params.texts("where")
     kind = next((one for one in _KINDS.values() if set(one) <= set(where)), ())
     others = tuple(condition for condition in where if condition not in kind)
-    fields = [field for one in api.fields(run.id) for field in one.group_fields]
-    findings = filters.findings_of(api, run)
     query = GroupQuery(
         where=where, sort=query_params.text("sort") or None, offset=page_offset(), limit=PAGE_SIZE
     )
-    try:
+    with bar.explaining_errors():
         found = api.groups(run.id, query)
-    except InvalidRequestError as error:
-        chips = el("div.summary", filters.chips("groups", where, fields, {}, findings))
-        show("groups", chips, notice(str(error), kind="bad"))
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        show("kinds", _kinds(api, run, kind, others))
-        filters.filter_button(fields, findings)
-        filters.sort_box(fields)
-    tasks = {one.task: one.task_text for one in found.groups if one.task and one.task_text}
-    count = el("strong", f"{found.total:,} of " if where else None, counted(run.groups, "group"))
-    export = export_button.of_groups(run, query) if found.total else None
-    show(
-        "groups",
-        el("div.summary", count, filters.chips("groups", others, fields, tasks, findings), export),
-        _list(found, run, fields),
-        pager("groups", found.total),
-    )
+        with kinds_place:
+            show("kinds", _kinds(api, run, kind, others))
+        ungrouped = api.episodes(run.id, EpisodeQuery(where=("group=null",), limit=0)).total
+        scope = (*bar.where, "group!=null") if ungrouped and (where or bar.by) else bar.where
+        summary = slices.list_summary(api, run, SummaryQuery(by=bar.by, where=scope))
+        count = el(
+            "strong", f"{found.total:,} of " if where else None, counted(run.groups, "group")
+        )
+        mean = slices.mean_in_words(summary, of="matching episode")
+        export = export_button.of_groups(run, query) if found.total else None
+        show("summary", el("div.summary", count, bar.chips(others), mean, export))
+        slices.list_slices("groups", summary)
+        show(
+            "groups",
+            el("p.muted", _RULE) if _has_episode_condition(fields) else None,
+            _list(found, run, fields),
+            pager("groups", found.total),
+        )
+
+
+def _has_episode_condition(fields: list[Field]) -> bool:
+    own = {"group", *(f"{prefix}{field.name}" for field in fields for prefix in ("", "group."))}
+    return not own.issuperset(filters.fields_filtered())
 
 
 def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, ...]) -> Element:
@@ -86,7 +100,9 @@ def _kinds(api: Client, run: Run, current: tuple[str, ...], others: tuple[str, .
 def _list(found: GroupPage, run: Run, fields: list[Field]) -> Node:
     if not found.groups:
         words = "This page is past the end." if found.total else "No group matches."
-        return empty(words, link(links.groups(run.id), "Show all groups", kind="button"))
+        return empty(
+            words, link(links.to("groups", {"run": run.id}), "Show all groups", kind="button")
+        )
     scale = badges.Scale.over(run.min_reward, run.max_reward)
     columns: list[Column[GroupSummary]] = [Column("Task", _task, "wide")]
     for field in list_columns(fields, filters.fields_used()):

@@ -1,5 +1,7 @@
 """How a run is going: its headline numbers, and curves or distributions."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from rollscope.client import Client
@@ -12,8 +14,10 @@ from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.components import action_stats, superseded, trainer_metrics
 from rollscope_app.components.audit import audit_panel
 from rollscope_app.components.chart_cards import Card, card_grid, chart_card
+from rollscope_app.components.filter_bar import FilterBar, ignores_filter, warnings
 from rollscope_app.components.layout import empty, heading, switch, tile
 from rollscope_app.components.memory import memory_counts
+from rollscope_app.components.overview_slices import asked_for
 from rollscope_app.components.question_links import questions_panel
 from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.task_tables import task_tables
@@ -24,23 +28,37 @@ from rollscope_app.markup import Element, Node, el, link, show
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Overview", run)
-    overview = api.overview(run.id, "eval" if split_in_url() == "eval" else None)
-    splits = split_switch("run", list(overview.splits), overview.split)
-    title = heading(run.name, splits, detail=run.description)
+    top_bar("Overview", run, has_curves=True)
+    bar = FilterBar(api, "run", run)
+    title_place = st.container()
+    if run.episodes:
+        bar.row(plot=True)
+    with bar.explaining_errors():
+        overview = api.overview(
+            run.id, "eval" if split_in_url() == "eval" else None, where=bar.where
+        )
+        splits = split_switch("run", list(overview.splits), overview.split)
+        with title_place:
+            show("title", heading(run.name, splits, detail=run.description))
+        _body(api, run, overview, bar)
+
+
+def _body(api: Client, run: Run, overview: Overview, bar: FilterBar) -> None:
+    said = warnings(overview.warnings)
     left_out = superseded.overview_line(run.id, overview)
     if not overview.total.episodes:
         more = link(links.importing(run_id=run.id), "Import episodes", kind="button")
-        show(
-            "overview",
-            title,
-            left_out,
-            empty("No episodes here yet.", more if current_user.is_a("editor") else None),
-        )
+        nothing = empty("No episodes here yet.", more if current_user.is_a("editor") else None)
+        if bar.where:
+            nothing = empty(f"No {overview.split} episode matches the filter.")
+        show("overview", said, left_out, nothing)
         trainer_metrics.section(api, [run], overview.split)
         return
-    memory = memory_counts(api, run, overview.split)
-    show("overview", title, _tiles(run, overview), left_out, memory)
+    with links.carrying(None):
+        memory = memory_counts(api, run, overview.split)
+    memory = (memory, ignores_filter("The answer in memory")) if memory else None
+    show("overview", said, _tiles(run, overview), left_out, memory)
+    split_cards = asked_for(api, run, overview, bar)
     # The audit is slow, so it is drawn last, into a column that is reserved here.
     questions_place, audit_place = st.columns(2, border=True)
     with questions_place:
@@ -50,18 +68,22 @@ def page(api: Client) -> None:
     has_curves = len(overview.steps) > 1
     cards = _curves(run, overview) if has_curves else _distributions(run, overview)
     cards += action_stats.cards(run.id, overview)
+    if split_cards is not None:
+        whole = [one for one in cards if one.title not in ("Reward", "Success", "Length")]
+        cards = split_cards + [replace(one, detail=f"{one.detail}, not split") for one in whole]
     for card in cards if has_curves else []:
         restarts.mark(card.figure, overview.restarts)
     card_grid(cards)
     trainer_metrics.section(api, [run], overview.split, overview.restarts)
     show("tasks", _footnotes(run, overview), task_tables(run.id, overview))
-    with audit_place:
-        show("audit", audit_panel(run, api.audit(run.id, overview.split)))
+    with audit_place, links.carrying(None):
+        audit = audit_panel(run, api.audit(run.id, overview.split))
+        show("audit", audit, ignores_filter("The audit"))
 
 
 def _tiles(run: Run, overview: Overview) -> Element:
     total, split = overview.total, f"split={overview.split}"
-    where = [split] if total.episodes < run.episodes else []
+    where = [split] if len(overview.splits) > 1 else []
     groups, cut = sum(total.groups.values()), total.outcomes.get("truncated", 0)
     tasks = counted(overview.task_count, "task") if overview.task_count else None
     tiles = [tile("Episodes", f"{total.episodes:,}", tasks, links.episodes(run.id, *where))]
@@ -100,6 +122,8 @@ def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
     detail = f"Final descriptors of {counted(found.episodes, 'episode')}"
     if len(found.points) < found.episodes:
         detail += ": the best in each cell"
+    if query_params.texts("where"):
+        detail += ", whatever the filter"
     axes = (el("span.grow"), axis_switch("x", x), axis_switch("y", y)) if size > 2 else None
     chart_card(Card("Descriptor map", detail, descriptor_map(found, x, y), axes))
 
@@ -107,7 +131,7 @@ def _descriptor_map(api: Client, run: Run, overview: Overview) -> None:
 def _curves(run: Run, overview: Overview) -> list[Card]:
     total, unit = overview.total, field_label(overview.length_field).lower()
     cards = [
-        (total.scored, "Reward", "Mean ± std", curves.reward),
+        (total.scored, "Reward", "Mean", curves.reward),
         (run.groups, "No learning signal", "Groups whose rewards are all equal", curves.no_signal),
         (total.judged, "Success", "Success rate", curves.success),
         (total.length is not None, "Length", f"Mean {unit}", curves.length),
@@ -119,11 +143,12 @@ def _curves(run: Run, overview: Overview) -> list[Card]:
 
 def _distributions(run: Run, overview: Overview) -> list[Card]:
     total = overview.total
+    is_reward = list(total.components.values()) == [total.reward_mean]
     cards = [
         (overview.reward_bins, "Reward", "", distributions.reward),
         (any(total.groups.values()), "Learning signal", "", distributions.signals),
         (_outcomes_differ(overview), "Outcomes", "How episodes ended", distributions.outcomes),
-        (total.components, "Reward components", "", distributions.components),
+        (total.components and not is_reward, "Reward components", "", distributions.components),
         (overview.length_bins, "Length", "", distributions.length),
     ]
     return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
@@ -149,5 +174,6 @@ def _footnotes(run: Run, overview: Overview) -> Element:
     is_inferred = any(overview.total.groups.values()) and not overview.total.judged
     rule = " No success field; all-wrong and all-correct groups are inferred from the rewards."
     hint = "Click a point or a bar to open its episodes or groups."
+    hint += " Drag across a curve to select steps." if len(overview.steps) > 1 else ""
     causes = action_stats.stop_reasons(run.id, overview)
     return el("p.muted", hint, causes, sentences, rule if is_inferred else None)

@@ -13,6 +13,7 @@ from rollscope_app.charts import tasks as charts
 from rollscope_app.components import badges, success_threshold, superseded, task_badges
 from rollscope_app.components.chart_cards import Card, card_grid
 from rollscope_app.components.episode_table import episode_columns, task_title
+from rollscope_app.components.filter_bar import FilterBar, warnings
 from rollscope_app.components.layout import copy_link, facts, heading
 from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import Column, lead, table
@@ -23,10 +24,12 @@ from rollscope_app.markup import Element, Node, el, link, show
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Task", run, tab="Tasks")
-    task = api.task(
-        run.id, query_params.text("task"), split_in_url(), success_threshold.threshold_in_url()
-    )
+    top_bar("Task", run, tab="Tasks", has_curves=True)
+    bar = FilterBar(api, "task", run)
+    if bar.where:
+        show("chips", el("div.summary", bar.chips()))
+    threshold = success_threshold.threshold_in_url()
+    task = api.task(run.id, query_params.text("task"), split_in_url(), threshold, where=bar.where)
     where = (f"split={task.split}", f"task={task.task}")
     latest = (
         " pass@k is from the latest step that sampled this task."
@@ -45,6 +48,7 @@ def page(api: Client) -> None:
             groups if run.groups else None,
             copy_link(query_params.changed("task")),
         ),
+        warnings(task.warnings),
         _statistics(run, task, links.episodes(run.id, *where, sort="train_step")),
         el(
             "p.muted",

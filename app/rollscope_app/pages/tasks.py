@@ -6,13 +6,15 @@ import streamlit as st
 
 from rollscope.client import Client
 from rollscope.runs import Run
+from rollscope.slices import SummaryQuery
 from rollscope.tasks import Tally, TaskKind, TaskMap, TaskQuery, TaskSummary
 from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
-from rollscope_app.components import badges, success_threshold, task_badges
+from rollscope_app.components import badges, slices, success_threshold, task_badges
 from rollscope_app.components.chart_cards import Card, chart_card
 from rollscope_app.components.episode_table import task_title
+from rollscope_app.components.filter_bar import FilterBar, warnings
 from rollscope_app.components.layout import empty, notice, switch, tile, with_count
 from rollscope_app.components.split_selector import split_in_url, split_switch
 from rollscope_app.components.tables import PAGE_SIZE, Column, lead, page_offset, pager, table
@@ -23,7 +25,23 @@ from rollscope_app.markup import Element, Node, el, link, show
 
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
-    top_bar("Tasks", run)
+    top_bar("Tasks", run, has_curves=True)
+    bar = FilterBar(api, "tasks", run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        bar.controls()
+        st.text_input(
+            "Search tasks",
+            placeholder="Search tasks by name or text",
+            icon=":material/search:",
+            label_visibility="collapsed",
+            **query_params.bound("search", query_params.text("search")),
+        )
+        success_threshold.threshold_box()
+    with bar.explaining_errors():
+        _body(api, run, bar)
+
+
+def _body(api: Client, run: Run, bar: FilterBar) -> None:
     kind = next((name for name in task_badges.KINDS if name == query_params.text("kind")), None)
     split, sort = split_in_url(), query_params.text("sort") or None
     query = TaskQuery(
@@ -33,17 +51,27 @@ def page(api: Client) -> None:
         sort=sort,
         offset=page_offset(),
         limit=PAGE_SIZE,
+        where=bar.where,
+        search=query_params.text("search"),
     )
     found = api.tasks(run.id, query)
     splits = split_switch("tasks", found.splits, found.split)
     if not found.tasks:
         episodes = link(links.episodes(run.id), "See episodes", kind="button")
-        show("tasks", splits, empty(f"No {found.split} episode in this run has a task.", episodes))
+        place = "that matches the filter" if bar.where else "in this run"
+        nothing = empty(f"No {found.split} episode {place} has a task.", episodes)
+        show("tasks", el("div.summary", splits, bar.chips()), warnings(found.warnings), nothing)
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        show("rule", el("div.row", splits, el("span.muted", found.solved_rule)))
-        success_threshold.threshold_box()
-    _pass_at_k(run, found)
+    scope = [f"split={found.split}"] if len(found.splits) > 1 else []
+    scope += ["task!=null"] if found.without_task else []
+    asked = SummaryQuery(by=bar.by, where=(*bar.where, *scope) if bar.where or bar.by else ())
+    summary = slices.list_summary(api, run, asked)
+    mean = slices.mean_in_words(summary)
+    show("rule", el("div.summary", splits, bar.chips(), mean, el("span.muted", found.solved_rule)))
+    slices.list_slices("tasks", summary)
+    # The search narrows only the list, which should then be in sight.
+    if not query.search:
+        _pass_at_k(run, found)
     once = "No task appears at more than one training step, so there are no trends to show."
     show(
         "tasks",
@@ -83,7 +111,7 @@ def _kinds(found: TaskMap, current: TaskKind | None) -> Element:
         for kind, count in found.kinds.items()
         if count or kind == current
     ]
-    return switch("Kind of task", [choice("All", found.tasks, None), *choices])
+    return switch("Kind of task", [choice("All", sum(found.kinds.values()), None), *choices])
 
 
 def _footnotes(run: Run, found: TaskMap, kind: TaskKind | None) -> Node:
@@ -108,9 +136,10 @@ def _legend(run: Run, found: TaskMap) -> Node:
 
 def _map(run: Run, found: TaskMap) -> Node:
     if not found.rows:
-        why = "This page is past the end." if found.total else "No task is of this kind."
+        why = "This page is past the end." if found.total else "No task matches."
         return empty(
-            why, link(query_params.changed("tasks", kind=None), "All tasks", kind="button")
+            why,
+            link(query_params.changed("tasks", kind=None, search=None), "All tasks", kind="button"),
         )
 
     def name(row: TaskSummary) -> Node:

@@ -112,9 +112,9 @@ class _Aggregator:
         reward = moments(self.reward, sets, size)
         std = reward.std()
         judged, success = means(columns.numbers["success"], sets, size)
-        _, length = means(self.length, sets, size)
+        measured, length = means(self.length, sets, size)
         finished = np.where(self.partial, -1, sets)
-        parts = {name: means(columns.metric(name), finished, size)[1] for name in self._components}
+        parts = {name: means(columns.metric(name), finished, size) for name in self._components}
         outcomes = _count_labels(columns.labels["outcome"], sets, size)
         group_sets = np.where(self.has_member, sets[self.member], -1)
         signals = _count_labels(self._groups.signal, group_sets, size)
@@ -133,7 +133,9 @@ class _Aggregator:
                 "success_rate": or_none(success[i]),
                 "length": or_none(length[i]),
                 "outcomes": outcomes[i],
-                "components": {name: or_none(mean[i]) for name, mean in parts.items()},
+                "components": {name: or_none(mean[i]) for name, (_, mean) in parts.items()},
+                "component_counts": {name: int(n[i]) for name, (n, _) in parts.items()},
+                "measured": int(measured[i]),
                 "groups": signals[i],
                 "stop_reasons": causes[i],
                 "actions": actions[i],

@@ -153,6 +153,7 @@ class TaskProgress:
             last_step=int_or_none(self.task_steps.step[end - 1]),
             episodes=sum(self._episodes[start:end].tolist()),
             mean_reward=known[0][1] if is_flat else pooled,
+            scored=sum(scored),
             judged=sum(self._judged[start:end].tolist()),
             solved=sum(self._solved[start:end].tolist()),
         )

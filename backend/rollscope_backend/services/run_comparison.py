@@ -87,6 +87,7 @@ def _curves(
                 one.length,
                 one.scored,
                 one.judged,
+                one.measured,
             )
             for one in overview.steps
         ],

@@ -148,7 +148,7 @@ class _Side:
         steps = data.columns.numbers["train_step"][first].tolist()
         with self._cache.store.reading() as connection:
             tasks = tasks_keyed(connection, run.id, task_keys)
-        titles = ((task := tasks.get(key)) and (task.text or task.name) for key in task_keys)
+        titles = (task.text or task.name if task else None for task in map(tasks.get, task_keys))
         return {
             key: (ids.group_id(run.key, key), _group_label(step, title))
             for key, step, title in zip(data.groups.keys[own].tolist(), steps, titles, strict=True)

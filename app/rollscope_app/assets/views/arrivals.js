@@ -1,14 +1,14 @@
-// Says that episodes have arrived since the page was drawn. Only an overview follows by itself.
+// Says that episodes have arrived since the page was drawn. A page with curves follows by itself.
 
 import { get } from "../api.js";
 import { button, h, replace } from "../dom.js";
-import { refresh } from "../navigation.js";
+import { parameter, refresh } from "../navigation.js";
 import { counted } from "../words.js";
 
 const POLL_MS = 3000;
 
-/** `seen` gives [arrived, version] by run id. Without `run`, the page is about every run. */
-export default function ({ run, seen, live }, signal) {
+/** `seen` gives [arrived, version] by run id. Without `run`, the page is about every run, or `only` those. */
+export default function ({ run, seen, live, only }, signal) {
   const node = h("span.arrivals", { role: "status" });
   let said = null;
   let asking = false;
@@ -19,10 +19,10 @@ export default function ({ run, seen, live }, signal) {
     const runs = await get("arrivals", { run }).catch(() => null);
     asking = false;
     if (!runs || signal.aborted) return;
-    const words = news(runs, seen);
+    const words = news(only ? runs.filter(({ id }) => id in seen) : runs, seen);
     // An empty list has no place to lose.
     if (words && Object.values(seen).every(([arrived]) => !arrived)) return refresh();
-    if (words && live && !document.querySelector(".block details[open]")) return refresh();
+    if (words && live && !isInUse()) return refresh();
     if (words === said) return;
     said = words;
     if (!words) replace(node);
@@ -34,6 +34,12 @@ export default function ({ run, seen, live }, signal) {
   signal.addEventListener("abort", () => clearInterval(timer));
   document.addEventListener("visibilitychange", look, { signal });
   return node;
+}
+
+function isInUse() {
+  const typed = document.querySelector(".stTextInput input:focus");
+  if (typed && typed.value !== (parameter("search") ?? "")) return true;
+  return document.querySelector(".block details[open], [data-testid=stPopoverBody], [role=listbox], .dragcover");
 }
 
 function news(runs, seen) {
