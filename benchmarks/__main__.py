@@ -22,6 +22,7 @@ DEFAULT_PARTS = {
     "cores": "import on two cores against one",
     "memory": "import's peak memory; it also renews the million-episode store",
     "api": "pages of episodes and groups, curves, one episode",
+    "slices": "a split by a field, against SQL",
     "restart": "the first overview after a restart",
     "track": "track and search over a whole run",
     "scans": "scans by a field, a pattern and a function, and on Ray",

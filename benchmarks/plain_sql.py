@@ -52,5 +52,31 @@ class PlainSql:
         )
         return [(*left, *right) for left, right in zip(episodes, groups, strict=True)]
 
+    def slices(self, key: str, where: str) -> tuple[list[Any], list[Any]]:
+        """For each value of `key`: itself, episodes, mean reward, the mean's cluster-robust
+        variance, and its within-group effect. Then each value's episodes and mean at each step."""
+        self._connection.execute("DROP TABLE IF EXISTS temp.cells")
+        # One scan of the episodes serves both answers.
+        self._connection.execute(
+            f"CREATE TEMP TABLE cells AS SELECT {key} AS value, train_step, group_key, "
+            f"count(*) AS n, total(reward) AS total FROM {_EPISODES} AND {where} "
+            "GROUP BY train_step, group_key, value"
+        )
+        slices = self._rows("""
+            WITH means AS (SELECT value, sum(total) / sum(n) AS mean FROM cells GROUP BY value),
+                 rests AS (SELECT *, sum(n) OVER own - n AS rest_n,
+                                  sum(total) OVER own - total AS rest_total
+                           FROM cells WINDOW own AS (PARTITION BY group_key))
+            SELECT rests.value, sum(n), mean,
+                   sum((total - n * mean) * (total - n * mean)) * count(*) / (count(*) - 1)
+                       / (sum(n) * sum(n)),
+                   avg(total / n - rest_total / rest_n)
+            FROM rests JOIN means ON rests.value IS means.value GROUP BY rests.value""")
+        steps = self._rows(
+            "SELECT value, train_step, sum(n), sum(total) / sum(n) FROM cells "
+            "GROUP BY value, train_step"
+        )
+        return slices, steps
+
     def _rows(self, query: str) -> list[Any]:
         return self._connection.execute(query).fetchall()

@@ -40,6 +40,10 @@ def smooth(
         fitted = _best_fit(x, y, w, [one for one in _AUTO_WIDTHS if one >= spacing] or [spacing])
     else:
         return None
+    # Before a behaviour first appears, or after it has died out, there is nothing to estimate.
+    for own, raw in ((fitted, y), (fitted[::-1], y[::-1])):
+        if (flat := int(np.argmax(raw != raw[0]))) >= MIN_STEPS:
+            own[:flat] = raw[0]
     # A line can overshoot at the ends, and a rate must not leave 0 to 100%.
     smoothed: list[float] = (level + scale * np.clip(fitted, 0, 1)).tolist()
     return smoothed

@@ -87,7 +87,7 @@ def chart_card(card: Card) -> None:
         meta={"key": key, "drag": drag}, dragmode="select" if drag else False, selectdirection="h"
     )
     detail = el("span.muted", ", ".join(filter(None, (card.detail, done))))
-    with st.container(border=True, gap=None):
+    with st.container(border=True, gap=None, height="stretch"):
         title = el("div.card-title", el("h2", card.title), detail, card.controls, control)
         show(f"title_{key}", title)
         st.plotly_chart(figure, key=f"chart_{key}", config={"displayModeBar": False})
@@ -104,7 +104,7 @@ def _smoothing_switch() -> Node:
         return query_params.changed("", smooth=changed, page=query_params.text("page"))
 
     choices = [(one.capitalize(), href(one), one == _smoothing()) for one in get_args(Amount)]
-    words = el("span.muted", "Smoothing", title="It applies to every chart on this page.")
+    words = el("span.muted", "Smooth", title="It applies to every chart on this page.")
     return el("div.smoothing", words, switch("Smoothing", choices), data_keep_place=True)
 
 

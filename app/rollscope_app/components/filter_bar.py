@@ -119,7 +119,7 @@ class FilterBar:
         return {one.rule: one.title for audit in audits for one in audit.findings}
 
     def _names(self, field: str, where: Sequence[str] | None = None) -> dict[str, str]:
-        """Return the titles of the most frequent tasks or groups, by their names."""
+        """Return the titles of the most frequent values, such as tasks, by their names."""
         scope = [one for one in self.where if not one.startswith(field)] if where is None else where
         query = SummaryQuery(by=field, where=tuple(scope), curves=False, limit=_NAMES_OFFERED)
         names: dict[str, str] = {}
@@ -131,4 +131,6 @@ class FilterBar:
         return names
 
     def _title(self, field: str, value: str) -> str:
+        if field not in ("task", "group"):
+            return value
         return self._names(field, [f"{field}={value}"]).get(value, value)

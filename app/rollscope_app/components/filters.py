@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from rollscope.episodes import Field
-from rollscope.fields import EPISODE_FIELDS, field_named
+from rollscope.fields import COLUMN, EPISODE_FIELDS, field_named
 from rollscope.formatting import in_words
 from rollscope.wire import printable
 from rollscope_app import query_params
@@ -58,7 +58,7 @@ def filter_button(fields: Sequence[Field], findings: Findings, titles: Names) ->
 def field_box(label: str, fields: Sequence[Field], binding: dict[str, Any]) -> None:
     """Draw a menu that picks one field or none. `binding` is from `query_params.bound`."""
     # A user's own fields come first, since they were made to be asked about.
-    labels = _labels(sorted(fields, key=lambda field: not field.name.startswith("columns.")))
+    labels = _labels(sorted(fields, key=lambda field: not field.name.startswith(COLUMN)))
     if current := st.session_state[binding["key"]]:
         labels.setdefault(current, printable(current))
     st.selectbox(

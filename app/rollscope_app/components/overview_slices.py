@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rollscope.client import Client
 from rollscope.episodes import Field
 from rollscope.errors import InvalidRequestError
+from rollscope.fields import PREFIXES
 from rollscope.overview import Overview
 from rollscope.runs import Run
 from rollscope.slices import Summary, SummaryQuery
@@ -61,7 +62,7 @@ def asked_for(api: Client, run: Run, overview: Overview, bar: FilterBar) -> list
 
 def _field_named(fields: Sequence[Field], name: str) -> Field | None:
     by_name = {field.name: field for field in fields}
-    return by_name.get(name) or by_name.get(f"metrics.{name}") or by_name.get(f"columns.{name}")
+    return next(filter(None, (by_name.get(prefix + name) for prefix in ("", *PREFIXES))), None)
 
 
 def _series(run: Run, found: Summary) -> list[charts.Series]:

@@ -57,10 +57,10 @@ def list_summary(api: Client, run: Run, query: SummaryQuery) -> Summary | None:
         return None
 
 
-def list_slices(at: str, found: Summary | None) -> None:
-    """Draw the slices above a list. A click on one narrows the list to it."""
-    if found and found.warnings:
-        show("warnings", filter_bar.warnings(found.warnings))
+def list_slices(at: str, found: Summary | None, warnings: Sequence[str] = ()) -> None:
+    """Draw the warnings and slices above a list. A click on a slice narrows the list to it."""
+    if warnings := [*warnings, *(found.warnings if found else ())]:
+        show("warnings", filter_bar.warnings(warnings))
     if found:
         slices_panel(found, lambda where: query_params.changed(at, where=where, by=None))
 
@@ -85,9 +85,10 @@ def slices_panel(found: Summary, opens: Opens, marks: Sequence[int] = ()) -> Non
         return
     series = series_of(found, opens)
     steps = [one.train_step for one in found.total.steps]
-    drawn = [Series(found.total, "All", opens(found.total.where), None), *charted(series)]
+    total = Series(found.total, "All", opens(found.total.where), None)
+    drawn = [total, *charted(series)]
     figure = charts.curves(drawn, charts.reward_of) if steps[1:] else None
-    listed = el("div.slices", _table(found.by, series, steps), _footnote(found))
+    listed = el("div.slices", _table(found.by, [*series, total], steps), _footnote(found))
     if figure is None:
         show("slices", el("div.slices-alone", listed))
         return
@@ -146,7 +147,7 @@ def _table(by: Field, series: Sequence[Series], steps: Sequence[int]) -> Element
     third = len(steps) // 3 or len(steps) // 2
 
     def name(one: Series) -> Node:
-        colour = "transparent" if one.place is None else one.colour
+        colour = "transparent" if one.place is None and one is not series[-1] else one.colour
         swatch = el("span.swatch", style=f"background: {colour}") if third else None
         return link(one.href, swatch, one.name, kind="lead", title=one.name)
 

@@ -61,7 +61,7 @@ def _body(api: Client, run: Run, bar: FilterBar) -> None:
             export_button.of_episodes(run, query) if found.total else None,
         ),
     )
-    slices.list_slices("episodes", summary)
+    slices.list_slices("episodes", summary, found.unfilled)
     show(
         "episodes",
         superseded.list_notice() if found.total and _lists_superseded(query) else None,

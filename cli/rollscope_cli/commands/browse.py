@@ -103,12 +103,14 @@ def episodes(
         within=within,
         sort=sort,
     )
+    said: list[str] = []
     with connect(server) as client:
 
         def fetch(offset: int, size: int) -> tuple[int, Sequence[EpisodeSummary]]:
             page = client.episodes(run, replace(query, offset=offset, limit=size))
             for warning in () if offset else page.unfilled:
                 say(warning)
+                said.append(warning)
             return page.total, page.episodes
 
         found = _for_table(fetch, limit, "episode", as_json=as_json)
@@ -117,7 +119,7 @@ def episodes(
             fields = [one if one.label else field_named(one.name) for one in client.fields(run)]
             _print_list(found, fields, query, "match" if search else "task_text")
             if query.where or search:
-                _say_mean(client, run, query)
+                _say_mean(client, run, query, said)
 
 
 @command(Panel.READ)
@@ -204,14 +206,15 @@ def _for_table(
     return found
 
 
-def _say_mean(client: Client, run: str, query: EpisodeQuery) -> None:
+def _say_mean(client: Client, run: str, query: EpisodeQuery, said: list[str]) -> None:
     filters = {
         name: getattr(query, name) for name in ("where", "search", "regex", "match_case", "within")
     }
     with suppress(NotFoundError):  # A 0.1.0 server has no summaries.
         found = client.summary(run, SummaryQuery(**filters, curves=False))
         for warning in found.warnings:
-            say(warning)
+            if warning not in said:
+                say(warning)
         if (mean := found.total.mean_reward) is not None:
             say(f"Mean reward: {round_statistic(mean)}, of {found.total.scored:,} scored.")
 
