@@ -49,7 +49,7 @@ def test_a_table_shows_the_metric_that_it_is_sorted_by(on_sums):
 
 def test_a_search_shows_its_matches(on_sums):
     done = on_sums("episodes", "--search", "GIVE")
-    assert done.err == "1 episode\n"
+    assert done.err == "1 episode\nMean reward: 0, of 1 scored.\n"
     assert "I give up" in done.out
     assert on_sums("episodes", "--search", "GIVE", "--match-case").err == "0 episodes\n"
     assert on_sums("episodes", "--search", "^4[01]$", "--regex").err == "2 episodes\n"

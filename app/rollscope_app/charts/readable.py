@@ -9,6 +9,7 @@ from rollscope_app.charts import smoothing
 from rollscope_app.charts.step_series import RAW_ONLY, counted_shares, details_of
 from rollscope_app.formatting import format_number, percent
 
+_POINTS = 500
 _TICKED_BARS = 16
 
 
@@ -59,33 +60,32 @@ def _smooth(
     if fitted is None:
         return None
     write = percent if is_percent else format_number
-    counts = trace.hovertext if is_percent else None
-    smoothed: list[float | None] = [None] * len(values)
-    texts = [""] * len(values)
-    for i, value in zip(known, fitted, strict=True):
-        smoothed[i] = value
-        texts[i] = (
-            f"{write(values[i])} ({f'{counts[i]}; ' if counts else ''}smoothed {write(value)})"
-        )
+    counts, hrefs = trace.hovertext if is_percent else None, trace.customdata
+    # A smooth line needs no more points than the chart has pixels, and each costs the browser.
+    places = sorted({*range(0, len(known), -(-len(known) // _POINTS)), len(known) - 1})
+    kept = [(known[place], fitted[place]) for place in places]
     trace.update(
-        y=smoothed,
-        hovertext=texts,
+        x=[steps[i] for i, _ in kept],
+        y=[value for _, value in kept],
+        customdata=hrefs and [hrefs[i] for i, _ in kept],
+        hovertext=[
+            f"{write(values[i])} ({f'{counts[i]}; ' if counts else ''}smoothed {write(value)})"
+            for i, value in kept
+        ],
         hovertemplate="Step %{x}: %{hovertext}",
-        connectgaps=True,
         legendgroup=trace.name,
         marker={"size": 1},
         line={"width": 2.5},
     )
     return go.Scatter(
-        x=steps,
-        y=values,
+        x=x,
+        y=y,
         name=trace.name,
         legendgroup=trace.name,
         showlegend=False,
         mode="lines",
-        connectgaps=True,
         line={"width": 1, "color": trace.line.color},
-        opacity=opacity,
+        opacity=opacity * max(min(_POINTS / len(x), 1), 0.3),
         hoverinfo="skip",
     )
 

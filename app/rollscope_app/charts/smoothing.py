@@ -42,7 +42,7 @@ def smooth(
         return None
     # Before a behaviour first appears, or after it has died out, there is nothing to estimate.
     for own, raw in ((fitted, y), (fitted[::-1], y[::-1])):
-        if (flat := int(np.argmax(raw != raw[0]))) >= MIN_STEPS:
+        if (flat := int(np.argmax(raw != raw[0]))) >= max(MIN_STEPS, len(y) / 10):
             own[:flat] = raw[0]
     # A line can overshoot at the ends, and a rate must not leave 0 to 100%.
     smoothed: list[float] = (level + scale * np.clip(fitted, 0, 1)).tolist()

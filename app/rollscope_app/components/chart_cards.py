@@ -1,5 +1,6 @@
 """Charts in cards. `assets/charts.js` handles clicks, drags and the legend."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
@@ -71,7 +72,7 @@ def in_rows(cards: Sequence[Card]) -> None:
 
 def chart_card(card: Card) -> None:
     drawn: _Drawn = st.session_state[_DRAWN]
-    key, figure = _new_key(drawn, card.title.lower().replace(" ", "_")), card.figure
+    key, figure = _new_key(drawn, card.title), card.figure
     done = control = drag = None
     if is_over_steps(figure):
         drawn.lines.setdefault(_lines_of(figure), card.title)
@@ -108,10 +109,10 @@ def _smoothing_switch() -> Node:
     return el("div.smoothing", words, switch("Smoothing", choices), data_keep_place=True)
 
 
-def _new_key(drawn: _Drawn, key: str) -> str:
-    """A user's field may have the title of another card."""
-    while key in drawn.keys:
-        key += "_"
+def _new_key(drawn: _Drawn, title: str) -> str:
+    """A user's field may have the title of another card, or a `__`, which Streamlit refuses."""
+    words = "_".join(re.findall(r"[^\W_]+", title.lower())) or "chart"
+    key = f"{words}_{len(drawn.keys)}" if words in drawn.keys else words
     drawn.keys.add(key)
     return key
 

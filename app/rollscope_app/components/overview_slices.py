@@ -24,12 +24,12 @@ from rollscope_app.markup import show
 
 def asked_for(api: Client, run: Run, overview: Overview, bar: FilterBar) -> list[Card] | None:
     """Draw the slices and the plots. If the page is split, return its Success and Length cards."""
-    scope = [f"split={overview.split}"] if len(overview.splits) > 1 and bar.by != "split" else []
-    where = tuple(dict.fromkeys((*bar.where, *scope)))
+    scope = [f"split={overview.split}"] if len(overview.splits) > 1 else []
     has_curves, split = len(overview.steps) > 1, None
     said = list(overview.warnings)
 
     def summary(by: str | None, plot: Sequence[str], limit: int) -> Summary:
+        where = tuple(dict.fromkeys((*bar.where, *(() if by == "split" else scope))))
         found = api.summary(run.id, SummaryQuery(by=by, where=where, plot=tuple(plot), limit=limit))
         if new := [one for one in found.warnings if one not in said]:
             said.extend(new)
@@ -44,7 +44,9 @@ def asked_for(api: Client, run: Run, overview: Overview, bar: FilterBar) -> list
         for place, name in enumerate(dict.fromkeys(query_params.texts("plot"))):
             field = _field_named(bar.fields, name)
             if has_curves and field and field.kind in ("number", "flag"):
-                card = _means(run, summary(bar.by, [field.name], slices.CHARTED), field)
+                # Split by itself, a field would give flat lines.
+                by = None if field is _field_named(bar.fields, bar.by or "") else bar.by
+                card = _means(run, summary(by, [field.name], slices.CHARTED), field)
             else:
                 card = _shares(run, summary(name, (), slices.CHARTED), has_curves, bool(bar.by))
             if card is None:
@@ -56,7 +58,7 @@ def asked_for(api: Client, run: Run, overview: Overview, bar: FilterBar) -> list
             restarts.mark(card.figure, overview.restarts if has_curves else [])
             chart_card(card)
     except InvalidRequestError as error:
-        show("refused", notice(str(error), kind="bad"))
+        show("refused_split", notice(str(error), kind="bad"))
     return _usual_cards(run, overview, split) if split and has_curves else None
 
 
@@ -74,7 +76,7 @@ def _means(run: Run, found: Summary, field: Field) -> Card | None:
     figure = charts.curves(
         _series(run, found), charts.plot_of(field.name), PERCENT if is_flag else None
     )
-    detail = "Share of the episodes that have a value" if is_flag else "Mean"
+    detail = "Share of yes" if is_flag else "Mean"
     return None if figure is None else Card(field.label, detail, figure)
 
 

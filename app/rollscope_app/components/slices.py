@@ -192,6 +192,7 @@ def _mean_in(one: Slice, first: int, last: int) -> float | None:
 def _footnote(found: Summary) -> Element:
     is_number = found.by is not None and found.by.kind == "number"
     is_binned = is_number and any(isinstance(one.value, str) for one in found.slices)
+    is_mixed = len(found.splits) > 1 and not (found.by and found.by.name == "split")
     unscored = found.total.episodes - found.total.scored
     return el(
         "p.muted",
@@ -200,7 +201,7 @@ def _footnote(found: Summary) -> Element:
         f"The {CHARTED} largest have curves. "
         if found.slices[CHARTED:] and found.total.steps
         else None,
-        "Train and eval episodes are counted together. " if len(found.splits) > 1 else None,
+        "Train and eval episodes are counted together. " if is_mixed else None,
         "An episode can be in several slices. " if found.overlapping else None,
         f"Means leave out {counted(unscored, 'unscored or partial episode')}."
         if unscored

@@ -159,6 +159,8 @@ def _measures(found: Comparison) -> Node:
 
 def _difference(baseline: ComparedRun, run: ComparedRun, found: Difference, by: Measure) -> Node:
     title = el("h2", f"{run.name} vs {baseline.name}")
+    if not found.shared and query_params.texts("where"):
+        return title, notice("No task has matching episodes in both runs.")
     if not found.shared:
         return title, notice("These runs share no task. Tasks match by name, or else by prompt.")
     shared = (

@@ -13,6 +13,8 @@ from rollscope_db.columns import NO_KEY, Floats, Integers, Labels, Mask
 
 _FEW_VALUES = 12
 _MAX_BINS = 7
+_SAMPLED_ABOVE = 50_000
+_SAMPLE_STRIDE = 13
 
 
 class Range(NamedTuple):
@@ -106,12 +108,14 @@ def _by_tags(tags: Tags, mask: Mask) -> Division:
 
 def _number_slices(values: Floats) -> tuple[Floats, list[SliceKey]]:
     """Return where each slice but the first begins, and the slices."""
-    values = np.sort(values)
-    values = values[: np.searchsorted(values, np.nan)]
-    distinct = np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
+    values = values[~np.isnan(values)]
+    # A sample places the bins as well, at a fraction of the cost of sorting.
+    sample = values[::_SAMPLE_STRIDE] if len(values) > _SAMPLED_ABOVE else values
+    if len(distinct := np.unique(sample)) <= _FEW_VALUES:
+        sample, distinct = values, np.unique(values)
     if len(distinct) <= _FEW_VALUES:
         return distinct[1:], distinct.tolist()
-    low, high = _bulk(values)
+    low, high = _bulk(np.sort(sample))
     if low == high:  # Most episodes have one value, so the others set the scale.
         low, high = _bulk(distinct)
     edges = _round_edges(low, high, is_whole=bool((distinct == np.floor(distinct)).all()))

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _Interval = tuple[float | None, float | None, int, str]
 """Its ends, the number of independent units, and their name."""
+_ROUNDING = 1e-12
 _UNITS = ("group", "task", "episode")
 
 
@@ -108,6 +109,8 @@ class Slicer:
         both = (count > 0) & (rest > 0)
         differences = total[both] / count[both] - rest_total[both] / rest[both]
         found = moments(differences, cells.slice[both], cells.slices)
+        # Differences that cancel leave a rounding error, which would be shown as an effect.
+        found.mean[np.abs(found.mean) < _ROUNDING * (found.high - found.low)] = 0
         errors = found.std(1) / np.sqrt(np.maximum(found.count, 1))
         return [
             Effect(mean, *_ends(mean, error, n), n) if n else None

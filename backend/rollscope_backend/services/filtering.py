@@ -73,10 +73,19 @@ def matching_groups(cache: RunCache, run: RunRow, data: RunData, where: Sequence
 
 
 def filter_warnings(
-    cache: RunCache, run: RunRow, data: RunData, where: Sequence[str], names: Iterable[str] = ()
+    cache: RunCache,
+    run: RunRow,
+    data: RunData,
+    where: Sequence[str],
+    names: Iterable[str] = (),
+    *,
+    of_groups: bool = False,
 ) -> list[str]:
     """Say what a reader should know about these conditions, and about other fields in use."""
-    fields = {**group_fields(cache, run, data), **episode_fields(cache, run, data)}
+    fields = {
+        **(group_fields(cache, run, data) if of_groups else {}),
+        **episode_fields(cache, run, data),
+    }
     parsed = [parse_condition(fields, condition) for condition in where]
     tasks = (explain_task(cache, run, data, text) for name, _, text in parsed if name == "task")
     used = [*(name for name, _, _ in parsed), *(field_named(fields, name) for name in names)]

@@ -33,7 +33,7 @@ def list_groups(cache: RunCache, run: RunRow, query: GroupQuery) -> GroupPage:
     check_page(query.offset, query.limit)
     data = cache.data(run)
     fields = group_fields(cache, run, data)
-    warnings = filter_warnings(cache, run, data, query.where)
+    warnings = filter_warnings(cache, run, data, query.where, of_groups=True)
     found = np.flatnonzero(matching_groups(cache, run, data, query.where))
     page = page_of(fields, found, query.sort, query.offset, query.limit)
     return GroupPage(len(found), _summaries(cache, run, data, page), warnings)
