@@ -31,7 +31,7 @@ def test_bars_and_rates_lead_to_their_episodes(page, imported, tmp_path):
     run = imported(write_jsonl(tmp_path / "a.jsonl", rows))
     page.goto(f"run?run={run.id}")
     click_point(page, "stop_reasons", ".bars .point", 0)
-    expect(page).to_have_url(re.compile("train_step%3D1.*stop_reason%3Dloop"))
+    expect(page).to_have_url(re.compile("stop_reason%3Dloop.*train_step%3D1"))
     expect(page.locator("a.lead")).to_have_count(1)
     expect(page.locator("td .badge")).to_have_text("loop")
     page.go_back()

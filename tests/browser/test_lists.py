@@ -38,7 +38,7 @@ def test_point_on_a_curve_opens_its_episodes_and_back_returns(page, run):
     expect(page.locator(".tile", has_text="All-wrong")).to_contain_text("2 of 30")
     click_point(page, "reward", ".point", 1)
     expect(page.locator(".summary strong")).to_have_text("6 of 60 episodes")
-    expect(page.locator(".chip").first).to_contain_text("Training step is 2")
+    expect(page.locator(".chip").last).to_contain_text("Training step is 2")
     page.go_back()
     click_point(page, "no_learning_signal", ".point path", 0)
     expect(page.locator(".summary strong")).to_have_text("2 of 30 groups")

@@ -25,7 +25,7 @@ def test_markup_is_literal_on_every_page(page, imported, api, tmp_path):
             ],
             "reference": TEXT,
             "reward": reward,
-            "components": {METRIC: reward},
+            "components": {METRIC: reward / 2},
         }
         for step in (1, 2)
         for reward in (0, 1)

@@ -45,7 +45,7 @@ def top_bar(
         el(
             "nav.bar",
             member_link(links.RUNS, logo, "Rollscope", kind="brand"),
-            link(links.overview(run.id), run.name, kind="run-name") if run else None,
+            link(links.to("run", {"run": run.id}), run.name, kind="run-name") if run else None,
             (tab_link(name, href) for name, href in tabs.items()),
             el("span.grow"),
             tab_link("Import", links.importing()) if current_user.is_a("editor") else None,
