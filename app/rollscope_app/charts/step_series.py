@@ -27,7 +27,7 @@ def line(
     weights: Sequence[int] | None = None,
     href: str | None = None,
 ) -> go.Scatter:
-    """`weights` count what each value is the mean of.
+    """`weights` count what each value is the mean of. If all are 0, it is never smoothed.
 
     A point with no link of its own opens `href`, narrowed to its step.
     """

@@ -1,5 +1,6 @@
 """The filter and the Split by that a run's pages share. The URL holds them as `where` and `by`."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ COMPARED_MEASURES = ("reward", "success")
 
 _PAGES = ("run", "episodes", "groups", "tasks", "task", "comparison")
 _GROUP_STATISTIC = re.compile(rf"\s*(?=({'|'.join(GROUP_STATISTICS)})\s*[<>=!])")
+_STEP_BOUND = re.compile(r"train_step([<>])=(-?\d{1,15})")
 _NAMES_OFFERED = 1000
 _UNHELPFUL = ("superseded", "number")
 
@@ -43,6 +45,13 @@ def carried_by(page: str) -> links.Carried | None:
 def ignores_filter(what: str) -> Element | None:
     """Say, if there is a filter, that a part of the page does not follow it."""
     return el("p.muted", f"{what} ignores the filter.") if query_params.texts("where") else None
+
+
+def steps_in_filter() -> tuple[float, float]:
+    """Return the range of steps that a drag has selected, whose ends may be infinite."""
+    bounds = list(filter(None, map(_STEP_BOUND.fullmatch, query_params.texts("where"))))
+    first = max((int(one[2]) for one in bounds if one[1] == ">"), default=-math.inf)
+    return first, min((int(one[2]) for one in bounds if one[1] == "<"), default=math.inf)
 
 
 def warnings(sentences: Sequence[str]) -> list[Element]:

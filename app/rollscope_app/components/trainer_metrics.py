@@ -1,6 +1,5 @@
 """The trainer's own metrics as cards, for one run or for several overlaid."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +15,7 @@ from rollscope_app import links, query_params
 from rollscope_app.charts import restarts, style
 from rollscope_app.charts.step_series import line, over_steps
 from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.filter_bar import steps_in_filter
 from rollscope_app.markup import el, show, view
 
 _TITLES: dict[MetricKind, str] = {
@@ -31,7 +31,6 @@ _LINES_PER_RUN = 4
 _POINTS_PER_CARD = 4000
 _LIVE_EPISODES = 100_000
 _PICKER = "bound_metric"
-_INVISIBLE = "\u200b"
 
 Logged = Sequence[tuple[Run, Sequence[TrainerMetric]]]
 
@@ -70,7 +69,7 @@ def cards(api: Client, logged: Logged, split: Split, picked: Sequence[str]) -> l
     found: list[Card] = []
     for name in picked:
         lines = _lines(logged, _named(name))
-        card = _card(api, _own_title(name, found), lines, is_overlay=len(logged) > 1)
+        card = _card(api, name, lines, is_overlay=len(logged) > 1)
         found.append(card)
     for kind, title in _TITLES.items():
         if lines := _lines(logged, _of_kind(kind, split)):
@@ -82,7 +81,9 @@ def cards(api: Client, logged: Logged, split: Split, picked: Sequence[str]) -> l
 
 def _heading(names: Sequence[str], picked: list[str], superseded: int) -> None:
     words = f"Left out: {counted(superseded, 'point')} written anew or abandoned at a restart."
-    detail = el("span.muted", words) if superseded else None
+    detail = [el("span.muted", words)] if superseded else []
+    if query_params.texts("where"):
+        detail.append(el("span.muted", "They ignore the filter, except for a range of steps."))
     left, right = st.columns(2, vertical_alignment="center")
     with left:
         show("trainer_metrics", el("div.card-title", el("h2", "Trainer metrics"), detail))
@@ -126,16 +127,20 @@ def _lines(logged: Logged, choose: _Choice) -> list[_Line]:
 def _card(api: Client, title: str, lines: Sequence[_Line], *, is_overlay: bool) -> Card:
     limit = min(_POINTS_PER_CARD // len(lines), _POINTS_PER_CARD // 4)
     series = [api.metric_series(one.run.id, one.metric.name, limit) for one in lines]
-    traces = []
+    traces, (first, last) = [], steps_in_filter()
     for one, points in zip(lines, series, strict=True):
         has_siblings = sum(other.run is one.run for other in lines) > 1
         words = [one.run.name] * is_overlay + [one.metric.name] * (has_siblings or not is_overlay)
         hrefs = [_episodes_at(one, step) for step in points.steps]
         drawn = list(zip(points.steps, points.values, hrefs, strict=True))
-        traces.append(line(style.label(": ".join(words)), drawn, one.place))
+        drawn = [point for point in drawn if first <= point[0] <= last]
+        # The mean of a series' highs and lows is not its mean.
+        weights = [0] * len(drawn) if one.metric.points > limit else None
+        traces.append(line(style.label(": ".join(words)), drawn, one.place, weights))
     figure = over_steps(traces, {"exponentformat": "e"}, showlegend=is_overlay or len(lines) > 1)
     # The axis spans the episodes' steps too, as on the charts above.
     ends = [n for one in lines for n in (one.run.first_step, one.run.last_step) if n is not None]
+    ends = [int(min(max(step, first), last)) for step in ends]
     figure.update_xaxes(autorangeoptions={"include": ends})
     if ends and max(ends) - min(ends) >= 8:
         figure.update_xaxes(dtick=None)
@@ -154,7 +159,8 @@ def _episodes_at(one: _Line, step: int) -> str:
 
 def _mark_not_finite(figure: go.Figure, series: Sequence[MetricSeries]) -> None:
     """A gap alone is easy to miss, and a NaN gradient is what the reader looks for."""
-    found = sorted({pair for one in series for pair in one.not_finite.items()})
+    first, last = steps_in_filter()
+    found = sorted({p for one in series for p in one.not_finite.items() if first <= p[0] <= last})
     signs = [
         {
             "text": "×",
@@ -181,9 +187,3 @@ def _remarks(lines: Sequence[_Line], limit: int, *, is_overlay: bool) -> list[st
     if any(one.metric.points > limit for one in lines):
         remarks.append("Thinned to its highs and lows.")
     return remarks
-
-
-def _own_title(name: str, others: Sequence[Card]) -> str:
-    """A card's key is made of its title. It must be unique, and Streamlit refuses `__` in it."""
-    title = re.sub(r"(^|[_ ])(?=[_ ])", rf"\1{_INVISIBLE}", name)
-    return title + _INVISIBLE * (len(others) + 1)

@@ -2,7 +2,8 @@
 
 import { get } from "../api.js";
 import { button, h, replace } from "../dom.js";
-import { parameter, refresh } from "../navigation.js";
+import { isInUse } from "../in_use.js";
+import { refresh } from "../navigation.js";
 import { counted } from "../words.js";
 
 const POLL_MS = 3000;
@@ -34,12 +35,6 @@ export default function ({ run, seen, live, only }, signal) {
   signal.addEventListener("abort", () => clearInterval(timer));
   document.addEventListener("visibilitychange", look, { signal });
   return node;
-}
-
-function isInUse() {
-  const typed = document.querySelector(".stTextInput input:focus");
-  if (typed && typed.value !== (parameter("search") ?? "")) return true;
-  return document.querySelector(".block details[open], [data-testid=stPopoverBody], [role=listbox], .dragcover");
 }
 
 function news(runs, seen) {

@@ -2,10 +2,10 @@
 
 import { get } from "../api.js";
 import { button, h, replace } from "../dom.js";
+import { isInUse } from "../in_use.js";
 import { refresh } from "../navigation.js";
 
 const POLL_MS = 3000;
-const IN_USE = ".block details[open], [role=listbox]";
 
 /**
  * @param {{ seen: Record<string, number>, live: boolean }} data `seen` gives each run's version.
@@ -24,7 +24,7 @@ export default function ({ seen, live }, signal) {
     asking = false;
     const hasChanged = runs.some((run) => run.id in seen && run.metrics_version !== seen[run.id]);
     if (!hasChanged || signal.aborted) return;
-    if (live && !document.querySelector(IN_USE)) refresh();
+    if (live && !isInUse()) refresh();
     else if (!node.firstChild) {
       const words = [h("span", {}, "New trainer metrics"), h("b", {}, "Show")];
       replace(node, button(".button", words, refresh));
