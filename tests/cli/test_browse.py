@@ -52,7 +52,10 @@ def test_a_search_shows_its_matches(on_sums):
     assert done.err == "1 episode\nMean reward: 0, of 1 scored.\n"
     assert "I give up" in done.out
     assert on_sums("episodes", "--search", "GIVE", "--match-case").err == "0 episodes\n"
-    assert on_sums("episodes", "--search", "^4[01]$", "--regex").err == "2 episodes\n"
+    assert (
+        on_sums("episodes", "--search", "^4[01]$", "--regex").err
+        == "2 episodes\nMean reward: 0, of 2 scored.\n"
+    )
     assert on_sums("episodes", "--search", "6 x 7", "--within", "policy").err == "0 episodes\n"
 
 

@@ -87,7 +87,8 @@ def chart_card(card: Card) -> None:
     figure.update_layout(
         meta={"key": key, "drag": drag}, dragmode="select" if drag else False, selectdirection="h"
     )
-    detail = el("span.muted", ", ".join(filter(None, (card.detail, done))))
+    words = (card.detail.removesuffix("."), done) if done else (card.detail,)
+    detail = el("span.muted", ", ".join(filter(None, words)))
     with st.container(border=True, gap=None, height="stretch"):
         title = el("div.card-title", el("h2", card.title), detail, card.controls, control)
         show(f"title_{key}", title)
