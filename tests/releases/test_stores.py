@@ -7,6 +7,7 @@ import re
 import shutil
 import sqlite3
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -102,14 +103,9 @@ def test_a_store_at_the_first_revision_is_migrated_whole(tmp_path, database_url)
 def test_a_run_of_the_first_release_is_split_by_a_text_field_of_its_records(tmp_path):
     site = OldStore("0.1.0", tmp_path, None).site
     with closing(site.client):
-        found = {
-            (run.name, column.name): column
-            for run in site.client.runs()
-            for column in site.client.columns(run.id)
-            if column.kind == "choice"
-        }
-        assert found
-        for (run, name), column in found.items():
-            for one in site.client.list_episodes(run, f"columns.{name}!=null"):
-                held = site.client.source(one.id).decode() + str(site.client.episode(one.id).info)
-                assert (column.status, one.columns[name] in held) == ("done", True)
+        episodes = site.client.list_episodes("memory")
+        records = [json.loads(site.client.source(one.id)) for one in episodes]
+        wanted = Counter(record["reward"]["pred"] for record in records)
+        slices = site.client.list_slices("memory", by="pred")
+    assert {one.value: one.episodes for one in slices} == wanted
+    assert len(wanted) > 1
