@@ -1,5 +1,6 @@
 """A Ray cluster on loopback, whose nodes are processes of this machine. The tests use it too."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,7 +17,17 @@ from benchmarks.program import free_port
 from benchmarks.table import BenchError, MissingError
 from benchmarks.usage import process_tree
 
-_READY = b"Ray runtime started"
+# As in `ray.cluster_utils`. `ray start` adds no node to a cluster that is held to loopback.
+_NODE = """
+import json, signal, sys
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+options = json.loads(sys.argv[1])
+node = Node(RayParams(node_ip_address="127.0.0.1", **options), head="gcs_address" not in options)
+print("The node is up.")
+signal.pause()
+"""
+_READY = b"The node is up."
 _START_SECONDS = 180
 
 
@@ -40,20 +51,21 @@ class Cluster:
 
     def add_node(self, cpus: int = 1) -> int:
         """Return its process id. The first node is the head."""
-        role = [f"--address={self.address}"]
-        if not self._nodes:
-            port, folder = self.address.partition(":")[2], self._home / "ray"
-            role = ["--head", f"--port={port}", f"--temp-dir={folder}", "--include-dashboard=false"]
-        command = [
-            str(Path(sys.executable).with_name("ray")),
-            *("start", "--block", "--disable-usage-stats", "--node-ip-address=127.0.0.1", *role),
-            *(f"--num-cpus={cpus}", "--num-gpus=0", "--object-store-memory=300000000"),
-            *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
-        ]
+        port, is_head = int(self.address.partition(":")[2]), not self._nodes
+        options: dict[str, object] = {"gcs_address": self.address, "include_log_monitor": False}
+        if is_head:
+            options = {"gcs_server_port": port, "temp_dir": str(self._home / "ray")}
+            options |= {"include_dashboard": False, "no_monitor": True}
+        options |= {"num_cpus": cpus, "num_gpus": 0, "object_store_memory": 300_000_000}
+        options |= {"min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": 0}
+        command = [sys.executable, "-P", "-c", _NODE, json.dumps(options)]
         log = self._home / f"node-{len(self._nodes)}.log"
         with log.open("wb") as output:
             environment = os.environ | self.environment | {"PYTHONUNBUFFERED": "1"}
-            node = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+            # Ray's reaper kills its whole process group when the node ends.
+            node = subprocess.Popen(
+                command, env=environment, stdout=output, stderr=output, process_group=0
+            )
         self._nodes.append(node)
         deadline = time.monotonic() + _START_SECONDS
         while _READY not in log.read_bytes():

@@ -129,7 +129,7 @@ def test_python_examples_log_read_and_export(server, folder, monkeypatch):
         return [row for row in rollouts() if row["train_step"] == step]
 
     names = {"steps": 12, "collect": collect, "app": FastAPI()}
-    for page in ("docs/logging.md", "docs/python.md"):
+    for page in ("docs/logging.md", "docs/columns.md", "docs/python.md"):
         for block in blocks(page, "python"):
             exec(compile(block, page, "exec"), names)
     # The loop counts its steps from 0.

@@ -193,6 +193,7 @@ def test_a_pattern_rescores_a_run_and_survives_a_backup(local, sums, tmp_path, m
     local("import", sums, "--run", "sums")
     local("scan", "even", "--run", "sums", "--regex", "4[02]$")
     assert local("backup", tmp_path / "copy").status == 0
+    (tmp_path / "copy" / "backup.sqlite").rename(tmp_path / "copy" / "rollscope.db")
     monkeypatch.setenv("ROLLSCOPE_DATA", str(tmp_path / "copy"))
     (found,) = local("rescore", "--run", "sums", "--column", "even", "--json").rows
     assert (found["rewards_changed"], found["advantages_flipped"]) == (1, 1)
