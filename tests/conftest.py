@@ -19,13 +19,31 @@ gc.set_threshold(50_000)
 SLOW_SUITES = [
     "tests/faults",
     "tests/installed",
+    "tests/cli/test_compose.py",
+    "tests/backend/test_blobs.py",
+    "tests/browser/test_action_stats.py",
+    "tests/browser/test_answers.py",
+    "tests/browser/test_arrivals.py",
+    "tests/browser/test_control.py",
+    "tests/browser/test_import_page.py",
+    "tests/browser/test_questions.py",
+    "tests/browser/test_slices.py",
+    "tests/browser/test_superseded.py",
+    "tests/browser/test_tasks.py",
+    "tests/browser/test_team.py",
+    "tests/browser/test_trainer_charts.py",
 ]
+# Here `make test` runs only the SQLite case of a test that has one for each database.
+SLOW_ON_POSTGRESQL = ["tests/backend/ingest", "tests/backend/services", "tests/sdk"]
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects by marker.
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if any(item.path.is_relative_to(config.rootpath / suite) for suite in SLOW_SUITES):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        is_postgresql = parameters.get("database_url") == "postgresql"
+        slow = SLOW_SUITES + SLOW_ON_POSTGRESQL * is_postgresql
+        if any(item.path.is_relative_to(config.rootpath / suite) for suite in slow):
             item.add_marker(pytest.mark.slow)
     # The backend's many short files come last, so that the workers finish together.
     backend = config.rootpath / "tests" / "backend"

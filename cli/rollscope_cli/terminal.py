@@ -3,7 +3,8 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
 
 import typer
 
@@ -14,6 +15,8 @@ from rollscope.imports import Progress
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # JSON allows these as they are, but a terminal obeys some, and `splitlines` splits at others.
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+_reserved: list[TextIO] = []
 
 
 def escape_control_chars(text: str) -> str:
@@ -32,12 +35,24 @@ def say(message: str) -> None:
 
 def print_json(rows: Iterable[object]) -> None:
     """Print one JSON object per line."""
+    out = _reserved[0] if _reserved else sys.stdout
     for row in rows:
         line = wire.encode(row)
         if not line.isascii() or b"\x7f" in line:
             line = _UNSAFE_IN_JSON.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
-        sys.stdout.buffer.write(line + b"\n")
-    sys.stdout.flush()
+        out.buffer.write(line + b"\n")
+    out.flush()
+
+
+@contextmanager
+def only_json_on_stdout() -> Iterator[None]:
+    """Send what others print to standard error: Ray about a lost node, or a user's module."""
+    _reserved.append(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _reserved.pop()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The trainer's metrics on the Overview and Compare runs pages."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import choose
@@ -10,7 +9,6 @@ from tests.support.site import rollout
 ODD = "__<b>odd</b>  *name*"
 
 
-@pytest.mark.slow
 def test_cards_take_a_picked_series_follow_new_points_and_overlay_runs(page, imported, tmp_path):
     def log(steps):
         rows = [{"step": n, "data": {"actor/entropy": 1 / n, ODD: n}} for n in steps]

@@ -12,7 +12,7 @@ from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect, use_ray
 from rollscope_cli.options import AsJson, MatchCase, Ray, RunName, Server, Within
 from rollscope_cli.tables import print_table
-from rollscope_cli.terminal import print_json, progress_bar, say
+from rollscope_cli.terminal import only_json_on_stdout, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from rollscope.client import Client
@@ -26,6 +26,7 @@ def _flag(name: str, meaning: str, panel: str | None = None) -> Any:
 
 
 @command(Panel.ANALYSE)
+@only_json_on_stdout()
 def scan(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The column to make or replace.")],
     run: RunName,

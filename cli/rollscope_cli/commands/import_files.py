@@ -23,7 +23,7 @@ from rollscope_cli.dry_run import show_preview
 from rollscope_cli.import_report import exit_status, report_lines
 from rollscope_cli.options import AsJson, Ray, Server
 from rollscope_cli.run_names import name_for
-from rollscope_cli.terminal import print_json, progress_bar, say
+from rollscope_cli.terminal import only_json_on_stdout, print_json, progress_bar, say
 
 _QDAX = "QDax array shapes (inferred by default)"
 
@@ -33,6 +33,7 @@ def _qdax_option(meaning: str, least: int = 1) -> Any:
 
 
 @command(Panel.ADD, name="import")
+@only_json_on_stdout()
 def import_paths(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")

@@ -42,6 +42,7 @@ def test_missing_values_sort_last_either_way_and_ties_keep_their_order(site):
         "total": 4,
         "episodes": [],
         "unsearched": 0,
+        "unfilled": [],
     }
 
 

@@ -44,4 +44,5 @@ def _read_on_node(tree: Tree, task: Task) -> Iterator[object]:
             f"The Ray node {socket.gethostname()} does not see {path} as this machine does. "
             "Keep the files, and for archives the data folder, on a shared file system."
         )
-    yield from map(message_of, task.read(tree))
+    for batch in task.read(tree):  # Ray calls `send`, which `yield from` would pass to the reader.
+        yield message_of(batch)
