@@ -69,6 +69,7 @@ class Block:
         count = self.size * sections
         self._lengths = struct.unpack(f"<{count}Q", self._reader.read(8 * count))
         self._sections: list[bytes] = []
+        self._starts: dict[Section, list[int]] = {}
 
     def section(self, section: Section) -> bytes:
         while len(self._sections) <= section:
@@ -78,7 +79,9 @@ class Block:
 
     def starts(self, section: Section) -> list[int]:
         """Where each episode's piece starts in the section, and where the last one ends."""
-        return list(accumulate(self._lengths_in(section), initial=0))
+        if section not in self._starts:
+            self._starts[section] = list(accumulate(self._lengths_in(section), initial=0))
+        return self._starts[section]
 
     def piece(self, section: Section, slot: int) -> bytes:
         starts = self.starts(section)

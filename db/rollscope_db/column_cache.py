@@ -5,6 +5,7 @@ drops it in the same transaction. Any may be missing. Its rows are then read in 
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ _ROWS_PER_READ = 100_000
 def load_columns(store: Store, run: RunRow, known: Columns | None = None) -> Columns:
     """All of the run. `known` is an earlier result for the same version, and is only extended."""
     start = int(known.keys["number"][-1]) + 1 if known else 0
-    return joined([known or _from_rows([]), *load_pieces(store, run, start)])
+    pieces = chain([known or _from_rows([])], load_pieces(store, run, start))
+    return joined(pieces, len(known or ()) + max(run.next_episode - start, 0))
 
 
 def load_pieces(store: Store, run: RunRow, reached: int) -> Iterator[Columns]:
@@ -57,7 +59,7 @@ def load_superseded_columns(store: Store, run: RunRow) -> Columns:
     query = select(*wanted).where(superseded.c.run_id == run.id).order_by(superseded.c.number)
     with store.reading() as connection:
         pieces = connection.execute(query).partitions(_ROWS_PER_READ)
-        return joined([_from_rows([]), *map(_from_rows, pieces)])
+        return joined(chain([_from_rows([])], map(_from_rows, pieces)), stop - start)
 
 
 def add_segment(connection: Connection, run_id: int, rows: Sequence[Sequence[Any]]) -> None:

@@ -1,7 +1,7 @@
 """A run's summaries as numpy columns, which filter and sort far faster than SQL does."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,18 +106,30 @@ def _sparse(texts: Sequence[str]) -> dict[str, Sparse]:
     return {name: Sparse(np.array(rows[name], np.int64), np.array(values[name])) for name in rows}
 
 
-def joined(pieces: Sequence[Columns]) -> Columns:
-    """Labels come out in alphabetical order, which sorting relies on."""
+def joined(pieces: Iterable[Columns], most: int) -> Columns:
+    """Copy up to `most` rows a piece at a time, so that the run is never in memory twice.
+
+    Labels come out in alphabetical order, which sorting relies on.
+    """
+    keys = {name: np.empty(most, np.int64) for name in KEYS}
+    numbers = {name: np.empty(most) for name in NUMBERS}
+    labels: list[dict[str, Labels]] = []
     metrics: dict[str, list[Sparse]] = defaultdict(list)
     start = 0
     for piece in pieces:
+        for name, values in keys.items():
+            values[start : start + len(piece)] = piece.keys[name]
+        for name, amounts in numbers.items():
+            amounts[start : start + len(piece)] = piece.numbers[name]
+        # Copies, since a view would keep its whole unpacked piece in memory.
+        labels.append({n: Labels(one.codes.copy(), one.names) for n, one in piece.labels.items()})
         for name, sparse in piece.metrics.items():
-            metrics[name].append(Sparse(sparse.rows + start, sparse.values))
+            metrics[name].append(Sparse(sparse.rows + start, sparse.values.copy()))
         start += len(piece)
     return Columns(
-        {name: np.concatenate([piece.keys[name] for piece in pieces]) for name in KEYS},
-        {name: np.concatenate([piece.numbers[name] for piece in pieces]) for name in NUMBERS},
-        {name: _joined_labels([piece.labels[name] for piece in pieces]) for name in LABELS},
+        {name: values[:start] for name, values in keys.items()},
+        {name: values[:start] for name, values in numbers.items()},
+        {name: _joined_labels([one[name] for one in labels]) for name in LABELS},
         {
             name: Sparse(
                 np.concatenate([part.rows for part in parts]),

@@ -52,7 +52,7 @@ def assert_equal_to_rows(site):
     packed = column_cache.load_columns(site.store, run)
     with site.store.reading() as connection:
         unpacked = column_cache.joined(
-            [column_cache._read(connection, run.id, 0, run.next_episode)]
+            [column_cache._read(connection, run.id, 0, run.next_episode)], run.next_episode
         )
     np.testing.assert_equal(plain(packed), plain(unpacked))
 

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -199,3 +201,68 @@ def test_a_pattern_rescores_a_run_and_survives_a_backup(local, sums, tmp_path, m
     assert (found["rewards_changed"], found["advantages_flipped"]) == (1, 1)
     assert local("columns", "--run", "sums", "--remove", "even").status == 0
     assert "no field 'even'" in local("rescore", "--run", "sums", "--column", "even").err
+
+
+def test_a_module_imported_inside_the_function_counts_as_its_code(local, sums, tmp_path):
+    local("import", sums, "--run", "sums")
+    (tmp_path / "checks.py").write_text(
+        "def value(episode):\n    import limits\n"
+        "    return limits.N + int(open(limits.__file__ + '.txt').read())\n"
+    )
+    scan = ("scan", "n", "--run", "sums", "--python", tmp_path / "checks.py:value")
+
+    def scanned(code, data, *flags):
+        (tmp_path / "limits.py").write_text(f"N = {code}\n")
+        (tmp_path / "limits.py.txt").write_text(str(data))
+        return local(*scan, "--processes", 1, *flags).err, values(local, "n")[0]
+
+    assert [scanned(1, 10)[1], scanned(2, 10)[1]] == [11, 12]
+    said, value = scanned(2, 20)
+    assert (value, "Kept 6 from an earlier scan" in said) == (12, True)
+    assert scanned(2, 20, "--rescan")[1] == 22
+
+
+def test_a_function_sees_its_modules_globals_as_the_caller_set_them(server, local, sums, tmp_path):
+    local("import", sums, "--run", "sums", "--server", server)
+    (tmp_path / "checks.py").write_text("N = 1\ndef value(episode):\n    return N\n")
+    sys.path.insert(0, str(tmp_path))
+    import checks
+
+    checks.N = 40
+    with Client(server) as client:
+        client.scan_function("sums", "n", checks.value, processes=1)
+        assert client.list_episodes("sums")[0].columns["n"] == 40
+        singles = {one.id: np.float32(0.1) for one in client.list_episodes("sums")}
+        for given in (singles, pd.Series(singles, dtype="float32")):
+            client.set_column("sums", "single", given)
+            assert len(client.list_episodes("sums", "single=0.1")) == 6
+
+
+def given(local, folder, name, cells):
+    ids = [one["id"] for one in local("episodes", "--run", "sums", "--json").rows]
+    lines = (f"{one},{cell}\n" for one, cell in zip(ids, cells, strict=False))
+    (folder / "given.csv").write_text("id,value\n" + "".join(lines))
+    return local("scan", name, "--run", "sums", "--values", folder / "given.csv")
+
+
+@pytest.mark.parametrize(
+    "cells", [["1_1", "11"], ["007", "7"], ["12345678901234567891", "12345678901234567892"]]
+)
+def test_cells_that_differ_stay_different(local, sums, tmp_path, cells):
+    local("import", sums, "--run", "sums")
+    given(local, tmp_path, "kind", cells)
+    assert values(local, "kind")[:2] == cells
+
+
+def test_mistakes_with_a_column_are_named(local, sums, tmp_path):
+    local("import", sums, "--run", "sums")
+    assert "line 4: 'ERROR' is not a number" in given(local, tmp_path, "w", [1, 2, "ERROR"]).err
+    listed = local("episodes", "--run", "sums", "--where", "w=error")
+    assert "No episode has 'error' in columns.w" in listed.err
+    assert "write columns.reward" in given(local, tmp_path, "reward", [5, 6]).err
+    rescore = ("rescore", "--run", "sums", "--json", "--column")
+    assert local(*rescore, "reward").rows[0]["rewards_changed"] == 2
+    local("scan", "typo", "--run", "sums", "--source", "nowhere")
+    assert "No episode has both" in local(*rescore, "typo").err
+    local("scan", "gave_up", "--run", "sums", "--regex", "give up")
+    assert len(local("episodes", "--run", "sums", "--where", "gave_up=yes", "--json").rows) == 1

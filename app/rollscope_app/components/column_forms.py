@@ -19,7 +19,7 @@ from rollscope_app.components.tables import Column, table
 from rollscope_app.markup import Node, el, link, show
 
 _AT = "columns"
-_WAYS = {"": "Source field", "pattern": "Pattern", "code": "Python", "values": "Values"}
+_WAYS = {"field": "Source field", "pattern": "Pattern", "code": "Python", "values": "Values"}
 _SCOPES: dict[SearchScope, str] = {
     "policy": "The policy's text",
     "prompts": "Prompts",
@@ -33,12 +33,12 @@ _FUNCTION = """def gave_up(episode):
 
 
 def new_column(api: Client, run: Run, taken: Collection[str]) -> None:
-    way = query_params.text("add") if query_params.text("add") in _WAYS else ""
+    way = query_params.text("add") if query_params.text("add") in _WAYS else "field"
     ways = [(words, links.columns(run.id, add=key), key == way) for key, words in _WAYS.items()]
     show("add", el("div.row", el("h2", "Add a column"), switch("Kind of column", ways)))
     if way == "pattern":
         _pattern_form(api, run, taken)
-    elif way:
+    elif way != "field":
         show("code", _function_help(run) if way == "code" else _values_help(run))
     elif path := query_params.text("pick"):
         _field_form(api, run, path, taken)

@@ -41,22 +41,21 @@ def column_table(run: Run, columns: Sequence[Column]) -> Node:
 def _name(run: Run, column: Column) -> Node:
     scan, automatic = column.scan, ", found automatically" if column.automatic else None
     scope = _SCOPES[scan.within] + ", matching case" * scan.match_case
+    badge = el("span.badge.warning", f"Failed on {column.errors:,}")
+    failed = el("div", link(links.episodes(run.id, f"scan_error={column.name}"), badge))
     errors = (
         el(
             "div.label",
-            link(
-                links.episodes(run.id, f"scan_error={column.name}"),
-                el("span.badge.warning", f"Failed on {error.episodes:,}"),
-            ),
-            f" {error.message} ",
-            link(links.episode(error.example), "Example"),
+            f"{one.episodes:,} × {one.message} ",
+            link(links.episode(one.example), "Example"),
         )
-        for error in column.common_errors
+        for one in column.common_errors
     )
     others = column.errors - sum(error.episodes for error in column.common_errors)
     return (
         link(links.split_by(run.id, COLUMN + column.name), el("strong", column.name)),
         el("div.label", _ORIGINS[scan.kind], " ", el("code", scan.text), scope, automatic),
+        failed if column.errors else None,
         errors,
         el("div.label", f"And on {others:,} more, for other reasons.") if others else None,
         el("div.label", column.failure) if column.failure else None,
@@ -94,7 +93,7 @@ def _uses(run: Run, column: Column) -> Element | None:
     name, is_numeric = COLUMN + column.name, column.kind != "choice"
     has_steps = run.last_step is not None
     return el(
-        "div.actions",
+        "div.actions.uses",
         link(links.split_by(run.id, name), "Split by"),
         link(links.plot(run.id, name), "Plot") if has_steps else None,
         link(links.rescore(run.id, {name: 1}), "Rescore") if is_numeric else None,

@@ -193,6 +193,9 @@ def _condition_label(
         return field.label
     if name == "audit" and test == "=" and (title := findings().get(value)):
         return f"Audit: {title}"
+    if name == "rescored" and test == "=":
+        change, _, weights = value.partition(":")
+        return f"{in_words(change)} under the reward {weights.replace(COLUMN, '')}"
     if name.startswith("metrics.fact_") and test + value == "=1" and "_at_" not in name:
         return field.label
     value = title_of(name, value) if field.kind == "text" else value_label(field, value)

@@ -137,8 +137,9 @@ def _footnote(run: Run, found: Rescoring) -> Node:
     )
     return el(
         "p.muted",
+        "Click a count to open its episodes or groups. ",
         "An advantage flips if its sign reverses. A group has a signal if its rewards differ."
-        if found.groups
+        if run.groups
         else "This run has no groups, so it has no advantages.",
         (" Left out, for lack of either reward: ", left_out, ".") if found.left_out else None,
     )
@@ -157,14 +158,14 @@ def _behaviours(run: Run, found: Rescoring) -> Node:
         return link(links.episodes(run.id, one.where), one.name, kind="lead")
 
     def answer(effect: Effect | None) -> Node:
-        return verdict(effect) if effect else el("span.muted", "No group has it in part.")
+        if effect is None:
+            return el("span.muted", "No group has it in part.")
+        return verdict(effect), " ", effect_cell(effect)
 
     layout: list[Column[RescoredBehaviour]] = [
         Column("Tracker or flag", name, "wide"),
-        Column("Stored reward", lambda one: effect_cell(one.before)),
-        Column("", lambda one: answer(one.before), "word"),
-        Column("This reward", lambda one: effect_cell(one.after)),
-        Column("", lambda one: answer(one.after), "word"),
+        Column("Stored reward", lambda one: answer(one.before)),
+        Column("This reward", lambda one: answer(one.after)),
     ]
     about = "How much more its episodes earn than the rest of their group, with a 95% interval."
     return title, el("p.muted", about), table(layout, found.behaviours)

@@ -3,14 +3,15 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
 from rollscope.errors import InvalidRequestError
-from rollscope.fields import PREFIXES
+from rollscope.fields import COLUMN, PREFIXES
 from rollscope_db.columns import NO_KEY, Floats, Integers, Labels, Mask
 
 _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
@@ -23,7 +24,8 @@ _COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
 _OPERATOR = re.compile(r"\s*(<=|>=|!=|=|<|>)")
 _SAMPLE_STRIDE = 61
 """A prime, so that the sample does not keep to one place within each group."""
-_FLAGS = {"true": 1.0, "false": 0.0}
+_MOST_COMPARED = 500
+_FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,16 @@ def fields_in(fields: Fields, conditions: Sequence[str], sort: str | None = None
     return [*names, field_named(fields, sort.removeprefix("-"))] if sort else names
 
 
+def absent_values(fields: Fields, conditions: Sequence[str]) -> Iterator[str]:
+    """Warn of each condition on a category that names a value which no episode has."""
+    for name, _, text in (parse_condition(fields, condition) for condition in conditions):
+        if name.startswith(COLUMN) and isinstance(values := fields[name](), Labels):
+            wanted = text.removeprefix("=").strip()
+            if wanted != "null" and {text, wanted}.isdisjoint(values.names):
+                near = get_close_matches(wanted, values.names[:_MOST_COMPARED], cutoff=0)
+                yield f"No episode has {wanted!r} in {name}. The nearest values: {', '.join(near)}."
+
+
 def _spellings(fields: Fields) -> dict[str, str]:
     return {
         name.removeprefix(prefix): name
@@ -175,7 +187,8 @@ def _number(name: str, text: str) -> float:
 
 def _equals_name(values: Labels | Keys | Tags, text: str) -> Mask:
     if isinstance(values, Tags):
-        return values.having(text if text in values.rows else text.lower())
+        spellings = (text, text.lower(), text.removeprefix(COLUMN))
+        return values.having(next(filter(values.rows.__contains__, spellings), text))
     if isinstance(values, Labels):
         return values.equals(text)
     return np.equal(values.values, values.key_of(text))

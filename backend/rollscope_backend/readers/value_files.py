@@ -1,5 +1,6 @@
 """A column's values from a CSV, Parquet or JSONL file with the fields `id` and `value`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,19 +19,21 @@ from rollscope_backend.settings import Settings
 _KEYS = ("id", "value", "explanation", "turn")
 _FLAGS = {"true": True, "false": False}
 _NO_NUMBER = ("", "nan")
+_ID = re.compile(r"0\d+|-?\d{16,}|.*_.*")
+"""`float` would take these, and make different ones equal."""
 
 _Rows = list[tuple[int, dict[str, Any]]]
 
 
-def read_values(path: Path, settings: Settings) -> Results:
-    """Raises BadInputError, with the place, at the first bad row."""
+def read_values(path: Path, settings: Settings) -> tuple[Results, str | None]:
+    """Return the values, and a remark on them. Raises BadInputError at the first bad row."""
     if not path.is_file():
         raise BadInputError(f"{path}: there is no such file.")
     tree = Tree(settings)
     tree.paths[path.name] = path
     results = Results()
     try:
-        for line, row in _rows(tree.file(path.name)):
+        for line, row in (rows := _rows(tree.file(path.name))):
             episode_id = str(row.pop("id")).strip()
             found = checked_result({"value": None} | row)
             if not is_episode_id(episode_id):
@@ -41,7 +44,22 @@ def read_values(path: Path, settings: Settings) -> Results:
     except BadInputError as error:
         cause = str(error).rstrip(".")
         raise BadInputError(f"{path}{' ' if cause.startswith('line ') else ': '}{cause}.") from None
-    return results
+    return results, _stray_text(rows)
+
+
+def _stray_text(rows: _Rows) -> str | None:
+    """Name the value that makes a category of what are mostly numbers."""
+    values = [(line, row["value"]) for line, row in rows if row.get("value") is not None]
+    texts = [(line, one) for line, one in values if isinstance(one, str) and not _is_number(one)]
+    if not 0 < 2 * len(texts) < len(values):
+        return None
+    return f"line {texts[0][0]}: {texts[0][1][:80]!r} is not a number, so the column is a category."
+
+
+def _is_number(text: str) -> bool:
+    return bool(
+        re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", text, re.IGNORECASE)
+    ) and not _ID.fullmatch(text)
 
 
 def _rows(file: File) -> _Rows:
@@ -94,5 +112,7 @@ def _flag_or_number(cell: str, mark: cells.Mark | None) -> bool | float | None:
         return _FLAGS[word]
     if word in _NO_NUMBER or (text := cells.value_of(cell, mark or ".")) is None:
         return None
+    if _ID.fullmatch(text):
+        raise ValueError(text)
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number

@@ -14,7 +14,7 @@ from rollscope.paging import MAX_PAGE
 from rollscope_backend import ids
 from rollscope_backend.analysis.advantage_check import likely_cause
 from rollscope_backend.analysis.advantages import advantages_in_group, disagree, formula
-from rollscope_backend.analysis.filters import fields_in, matching, page_of
+from rollscope_backend.analysis.filters import absent_values, fields_in, matching, page_of
 from rollscope_backend.analysis.moments import or_none
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.loaded_episode import LoadedEpisode
@@ -54,6 +54,7 @@ def list_episodes(cache: RunCache, run: RunRow, query: EpisodeQuery) -> EpisodeP
     found = np.flatnonzero(mask)
     page = page_of(fields, found, query.sort, query.offset, query.limit)
     warnings = unfilled(cache, run, data, fields_in(fields, query.where, query.sort))
+    warnings += absent_values(fields, query.where)
     return EpisodePage(
         len(found), summaries_of(cache, run, data, page, search), unsearched, warnings
     )

@@ -11,6 +11,7 @@ from rollscope_backend.analysis.filters import (
     Keys,
     Tags,
     Values,
+    absent_values,
     field_named,
     matching,
     parse_condition,
@@ -89,7 +90,7 @@ def filter_warnings(
     parsed = [parse_condition(fields, condition) for condition in where]
     tasks = (explain_task(cache, run, data, text) for name, _, text in parsed if name == "task")
     used = [*(name for name, _, _ in parsed), *(field_named(fields, name) for name in names)]
-    return [*filter(None, tasks), *unfilled(cache, run, data, used)]
+    return [*filter(None, tasks), *absent_values(fields, where), *unfilled(cache, run, data, used)]
 
 
 def fingerprint(values: Values | np.ndarray) -> Hashable:

@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 
+from rollscope.errors import InvalidRequestError
 from rollscope.fields import COLUMN
 from rollscope.rescoring import Change, RescoredBehaviour, Rescoring, write_weights
 from rollscope_backend.analysis.filters import Fields, Tags, fields_in, matching
@@ -23,6 +24,10 @@ def rescore(cache: RunCache, run: RunRow, text: str, where: Sequence[str]) -> Re
     fields, groups = episode_fields(cache, run, data), data.groups
     weights = weights_by_field(fields, text)
     found = rescored_by(run, data, fields, weights)
+    if len(data.columns) and np.isnan(found.after).all():
+        raise InvalidRequestError(
+            f"No episode has both a stored reward and a value in {', '.join(weights)}."
+        )
     chosen = matching(fields, where, len(data.columns))
     compared = chosen & ~np.isnan(found.after)
 

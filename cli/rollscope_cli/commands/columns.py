@@ -1,12 +1,14 @@
 """`scan` and `columns`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rollscope.columns import Column
-from rollscope.errors import InvalidRequestError
+from rollscope.errors import InvalidRequestError, NotFoundError
+from rollscope.fields import COLUMN, EPISODE_FIELDS
 from rollscope.text import counted
 from rollscope_cli.command_registry import Panel, command
 from rollscope_cli.connection import connect, use_ray
@@ -67,6 +69,9 @@ def scan(
     retry_errors: Annotated[
         bool, _flag("--retry-errors", "Scan again where it failed.", _FUNCTIONS)
     ] = False,
+    rescan: Annotated[
+        bool, _flag("--rescan", "Scan every episode again, as after a change of data.", _FUNCTIONS)
+    ] = False,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -82,6 +87,9 @@ def scan(
             say("--watch is only needed with --python: other scans keep up with every import.")
         use_ray(ray, server)
     with connect(server) as client, progress_bar(of_bytes=False) as progress:
+        before = None
+        with suppress(NotFoundError):
+            before = client.column(run, name)
         if cancel:
             column = client.cancel_scan(run, name)
         elif values is not None:
@@ -96,6 +104,7 @@ def scan(
                     processes=processes,
                     timeout=timeout,
                     retry_errors=retry_errors,
+                    rescan=rescan,
                     watch=watch,
                     progress=progress,
                 )
@@ -118,7 +127,7 @@ def scan(
             )
     if as_json:
         print_json([column])
-    _report(column)
+    _report(column, before)
     if not cancel and (column.errors or column.status in ("failed", "cancelled")):
         raise typer.Exit(1 if column.status != "failed" and column.errors < column.episodes else 2)
 
@@ -145,7 +154,7 @@ def columns(
         print_json(found)
         return
     rows = [
-        (one.name, one.kind, one.status, *(getattr(one, n) for n in _COUNTS), _definition(one))
+        (one.name, _kind(one), one.status, *(getattr(one, n) for n in _COUNTS), _definition(one))
         for one in found
     ]
     print_table(("name", "kind", "status", *_COUNTS, "definition"), rows, prose=True)
@@ -157,11 +166,17 @@ def _set_values(client: "Client", run: str, name: str, path: Path) -> Column:
     from rollscope_backend.readers.value_files import read_values
     from rollscope_backend.settings import load_settings
 
-    results = read_values(path, load_settings())
+    results, remark = read_values(path, load_settings())
+    if remark:
+        say(f"{path} {remark}")
     try:
         return client.set_column(run, name, results, origin=path.name)
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{path}: {error} Nothing was stored.") from None
+
+
+def _kind(column: Column) -> str | None:
+    return "category" if column.kind == "choice" else column.kind
 
 
 def _definition(column: Column) -> str:
@@ -172,15 +187,21 @@ def _definition(column: Column) -> str:
     return f"--{scan.kind} {scan.text}{scope}" + " (automatic)" * column.automatic
 
 
-def _report(column: Column) -> None:
+def _report(column: Column, before: Column | None) -> None:
     counts = {
         "with no value": column.nulls,
         "failed": column.errors,
         "not given" if column.scan.kind == "values" else "not scanned": column.unscanned,
     }
     rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-    kind = {"choice": " (category)", None: ""}.get(column.kind, f" ({column.kind})")
+    kind = f" ({_kind(column)})" if column.kind else ""
     say(f"Column {column.name}{kind}: {counted(column.values, 'value')}{rest}.")
+    if before and before.version != column.version:
+        say(f"It replaces {counted(before.values, 'value')} from {_definition(before)}.")
+    elif before and column.scan.kind == "python" and (kept := before.values + before.nulls):
+        say(f"Kept {kept:,} from an earlier scan by the same code. --rescan computes them again.")
+    if column.name in EPISODE_FIELDS:
+        say(f"{column.name} is also a built-in field. In filters, write {COLUMN}{column.name}.")
     if column.status == "cancelled":
         say("Its scan is cancelled.")
     elif column.scan.kind == "source" and column.nulls == column.episodes:

@@ -19,6 +19,7 @@ from rollscope.columns import (
 )
 from rollscope.episodes import SearchScope
 from rollscope.errors import InvalidRequestError, RollscopeError
+from rollscope.fields import COLUMN
 from rollscope.imports import Progress
 from rollscope.rescoring import Rescoring, write_weights
 from rollscope.rows import Rows
@@ -76,6 +77,7 @@ class ColumnCalls(Calls):
         processes: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         retry_errors: bool = False,
+        rescan: bool = False,
         watch: bool = False,
         progress: Progress | None = None,
     ) -> Column:
@@ -86,8 +88,10 @@ class ColumnCalls(Calls):
         `function` is a callable or `FILE:FUNCTION`. It takes a `ScannedEpisode`, and returns a
         number, a bool, a string, None or a `ColumnValue`. If it raises, crashes or takes over
         `timeout` seconds, that episode gets an error. Only episodes with no value from the same
-        code are scanned, so repeating the call resumes. `watch` goes on as episodes arrive, until
-        interrupted. Raises ConflictError if the scan is cancelled or started elsewhere.
+        code are scanned, so repeating the call resumes. `rescan` scans them all, as after a change
+        to a data file. `watch` goes on as episodes arrive, until interrupted.
+
+        Raises ConflictError if the scan is cancelled or started elsewhere.
         """
         from rollscope.scanning.executors import executor_for
         from rollscope.scanning.function_scan import FunctionScan, apply_to_episode
@@ -98,9 +102,8 @@ class ColumnCalls(Calls):
             raise InvalidRequestError("`timeout` and `processes` must be more than 0.")
         packed, path = pack_function(function), self._column_path(run, name)
         with closing(executor_for(Work(packed, apply_to_episode, timeout), ray, processes)) as pool:
-            column = self._call(
-                Column, "PUT", path, Scan("python", packed.name, digest=packed.digest)
-            )
+            scan = Scan("python", packed.name, digest=packed.digest)
+            column = self._call(Column, "PUT", path, scan, rescan=rescan)
             done, total = 0, column.unscanned + column.errors * retry_errors
 
             def fetch(start: int) -> UnscannedBatch:
@@ -173,7 +176,10 @@ class ColumnCalls(Calls):
         `reward` is a numeric column or metric, or weights for several, as in `{"format": 0.1,
         "accuracy": 1}`. Conditions choose the episodes to count; advantages use whole groups.
         """
-        weights = write_weights({reward: 1} if isinstance(reward, str) else reward)
+        if isinstance(reward, str):  # A column named `reward` is meant, not the stored reward.
+            is_column = any(one.name == reward for one in self.columns(run))
+            reward = {COLUMN * is_column + reward: 1}
+        weights = write_weights(reward)
         path, chosen = f"{self._run_path(run)}/rescore", conditions((*filters, where), {})
         return self._call(Rescoring, "GET", path, weights=weights, where=chosen)
 

@@ -1,5 +1,6 @@
 """A user's function, packed with its local modules so that any process or node can run it."""
 
+import ast
 import hashlib
 import importlib.abc
 import importlib.util
@@ -8,9 +9,11 @@ import pickle
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,8 +41,6 @@ class PackedFunction:
 
 def pack_function(function: Function | str) -> PackedFunction:
     """Take a callable, or `FILE:FUNCTION`."""
-    import cloudpickle
-
     if isinstance(function, str):
         path, name = _split(function)
         function, label = _load(path, name), f"{path.name}:{name}"
@@ -49,11 +50,14 @@ def pack_function(function: Function | str) -> PackedFunction:
         name, label = "", getattr(function, "__name__", type(function).__name__)
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise InvalidRequestError(f"{label} is not an ordinary function of one episode.")
-    try:
-        pickled = cloudpickle.dumps(function)
-    except Exception as error:
-        raise InvalidRequestError(f"{label} cannot be sent to other processes: {error}") from None
     sources = _sources_in(path.parent)
+    try:
+        pickled = _pickled(function, () if name else sources)
+    except Exception as error:
+        raise InvalidRequestError(
+            f"{label} cannot be sent to other processes: {error}. Give it as FILE:FUNCTION."
+        ) from None
+    sources |= _imported_later(path.parent, sources)
     texts = sorted({text for _, text in sources.values()})
     digest = hashlib.sha256(b"\0".join([name.encode() or pickled, *texts])).hexdigest()[:16]
     return PackedFunction(pickled, sources, label, digest)
@@ -64,6 +68,18 @@ def describe_exception(error: BaseException) -> str:
     frames = [one for one in traceback.extract_tb(error.__traceback__) if _is_own(one.filename)]
     place = f" ({Path(frames[-1].filename).name} line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}".removesuffix(": ") + place
+
+
+def _pickled(function: Function, by_value: Iterable[str]) -> bytes:
+    """Send these modules' globals as they are now, since the caller may have changed them."""
+    import cloudpickle
+
+    with ExitStack() as stack:
+        for name in set(by_value) - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        pickled: bytes = cloudpickle.dumps(function)
+    return pickled
 
 
 def _split(reference: str) -> tuple[Path, str]:
@@ -108,6 +124,30 @@ def _sources_in(folder: Path) -> Sources:
         if is_own and (path.suffix == ".py" or isinstance(module.__loader__, _SourceImporter)):
             sources[name] = (file, path.read_bytes())
     return sources
+
+
+def _imported_later(folder: Path, loaded: Sources) -> Sources:
+    """Find the folder's modules that these import only inside a function."""
+    found: Sources = {}
+    unread = [text for _, text in loaded.values()]
+    while unread:
+        for name in _imports_in(unread.pop()) - found.keys() - sys.modules.keys():
+            stem = folder.joinpath(*name.split("."))
+            for path in filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))):
+                found[name] = (str(path), path.read_bytes())
+                unread.append(found[name][1])
+    return found
+
+
+def _imports_in(text: bytes) -> set[str]:
+    names: list[str] = []
+    with suppress(SyntaxError, ValueError):  # The import itself will report it.
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                names += (one.name for one in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names += (f"{node.module}.{one.name}" for one in node.names)
+    return {start for name in names for start in accumulate(name.split("."), "{}.{}".format)}
 
 
 def _is_own(file: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rollscope.columns import Failure, Results
 from rollscope.errors import InvalidRequestError
-from rollscope.scanning.values import checked_result
+from rollscope.scanning.values import as_typed, checked_result
 
 _OPTIONAL = ("explanation", "turn")
 
@@ -30,6 +30,10 @@ def _pairs(values: Any) -> Iterable[tuple[Any, Any]]:
         values = values.reset_index()
     if "turn" in getattr(values, "columns", ()):
         values = values.assign(turn=values["turn"].convert_dtypes())  # NaN makes them floats.
+    if hasattr(values, "columns") and "value" in values.columns:
+        values = values.assign(value=_widened(values["value"]))
+    elif not hasattr(values, "columns"):
+        values = _widened(values)
     values = values.astype(object).where(values.notna(), None)
     if not hasattr(values, "columns"):
         return zip(values.index, values, strict=True)
@@ -38,3 +42,8 @@ def _pairs(values: Any) -> Iterable[tuple[Any, Any]]:
         raise InvalidRequestError(f"The DataFrame needs the columns id and value. It has {has}.")
     names = ["value", *(name for name in _OPTIONAL if name in values.columns)]
     return zip(values["id"], values[names].to_dict("records"), strict=True)
+
+
+def _widened(series: Any) -> Any:
+    is_single = str(series.dtype).lower() == "float32"
+    return series.map(lambda one: as_typed(float(one)), na_action="ignore") if is_single else series

@@ -18,6 +18,8 @@ from rollscope.scanning.functions import Function, PackedFunction, describe_exce
 from rollscope.scanning.values import failure
 
 _WATCH_SECONDS = 0.1
+_PIPE_BYTES = 1 << 20
+"""The most that Linux allows any user. With its default, the processes take turns far more."""
 _START = f"from {__name__} import main; main()"
 
 
@@ -96,6 +98,7 @@ class IsolatedProcess:
             stdout=subprocess.PIPE,
             env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} | dict(os.environ),
             process_group=0,
+            pipesize=_PIPE_BYTES,
         )
         assert process.stdin and process.stdout
         problem = "its process died"

@@ -1,6 +1,7 @@
 """What counts as a column's value, and the source record as a scan sees it."""
 
 import hashlib
+from array import array
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Integral
@@ -35,10 +36,17 @@ def checked_value(value: Any) -> Value | Failure:
             return None
         return float(value) if abs(value) < _LARGEST else Failure(f"{value} is no usable number")
     if getattr(value, "ndim", None) == 0 and type(item := value.item()) is not type(value):
-        return checked_value(item)  # A scalar of numpy or torch.
+        # A scalar of numpy or torch.
+        return checked_value(as_typed(item) if "float32" in str(value.dtype) else item)
     return Failure(
         f"the value is of the type {type(value).__name__}, not a number, a flag or a text"
     )
+
+
+def as_typed(single: float) -> float:
+    """Return the shortest decimal that is the same float32, so that a filter for 0.1 finds it."""
+    shortened = (float(f"{single:.{digits}g}") for digits in range(1, 10))
+    return next((one for one in shortened if array("f", [one])[0] == single), single)
 
 
 def checked_result(result: Any) -> ColumnValue | Failure:

@@ -51,10 +51,16 @@ def get_column(cache: TheRunCache, run: TheRun, name: str) -> Reply:
 
 @router.put(_COLUMN, responses=returns(Column))
 def define_column(
-    cache: TheRunCache, identity: TheIdentity, run: TheRun, name: str, scan: TheScan
+    cache: TheRunCache,
+    identity: TheIdentity,
+    run: TheRun,
+    name: str,
+    scan: TheScan,
+    rescan: bool = False,
 ) -> Reply:
-    """Start a scan. The same definition resumes it, and another one makes a new version."""
-    return Reply(definitions.define_column(cache, run, identity.caller.name, name, scan))
+    """Start a scan. The same definition resumes it, unless `rescan`. Another is a new version."""
+    author = identity.caller.name
+    return Reply(definitions.define_column(cache, run, author, name, scan, rescan=rescan))
 
 
 @router.delete(_COLUMN, status_code=204)

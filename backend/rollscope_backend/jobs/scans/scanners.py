@@ -1,6 +1,7 @@
 """From a block of episodes to values. These are pure functions, which any process can run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -29,7 +30,7 @@ def scan_block(task: Task) -> list[list[Value | Failure]]:
         return []
     block = Block(data)
     slots = sorted({slot for scan, some in wanted if scan.kind == "source" for slot in some})
-    paths = [scan.text for scan, _ in wanted if scan.kind == "source"]
+    paths = tuple(dict.fromkeys(scan.text for scan, _ in wanted if scan.kind == "source"))
     fields = dict(zip(slots, _source_fields(block, slots, paths), strict=True))
     return [
         [fields[slot][scan.text] for slot in some]
@@ -67,21 +68,37 @@ def info_of(encoded: bytes) -> dict[str, str]:
 
 
 def _source_fields(
-    block: Block, slots: Sequence[int], paths: Sequence[str]
+    block: Block, slots: Sequence[int], paths: tuple[str, ...]
 ) -> list[dict[str, Value | Failure]]:
     if not slots:
         return []
     rows = []
-    sources, episodes = (block.pieces(part, slots) for part in (Section.SOURCE, Section.EPISODE))
-    for source, episode in zip(sources, episodes, strict=True):
-        record, row, info = parse_source(source), {}, None
-        for path in paths:
-            if (found := field_at(record, path)) is ABSENT:
-                info = info_of(episode) if info is None else info
-                found = info.get(path)
-            row[path] = checked_value(found)
-        rows.append(row)
+    is_flat = all(path.isidentifier() for path in paths)
+    for slot, source in zip(slots, block.pieces(Section.SOURCE, slots), strict=True):
+        if (found := _top_level(source, paths) if is_flat else None) is None:
+            record = parse_source(source)
+            found = [field_at(record, path) for path in paths]
+            if any(one is ABSENT for one in found):
+                info = info_of(block.piece(Section.EPISODE, slot))
+                found = [
+                    info.get(p) if v is ABSENT else v for p, v in zip(paths, found, strict=True)
+                ]
+        rows.append(dict(zip(paths, map(checked_value, found), strict=True)))
     return rows
+
+
+def _top_level(source: bytes, keys: tuple[str, ...]) -> Sequence[Any] | None:
+    """Skip the rest of a record, which is faster. Return None unless it has all these keys."""
+    try:
+        return msgspec.structs.astuple(_decoder_of(keys)(source))
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(16)
+def _decoder_of(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
+    names = {f"field{place}": key for place, key in enumerate(keys)}
+    return msgspec.json.Decoder(msgspec.defstruct("Fields", list(names), rename=names)).decode
 
 
 def _matches(search: Search, block: Block, slots: Sequence[int]) -> list[Value | Failure]:

@@ -36,19 +36,23 @@ def get_column(cache: RunCache, run: RunRow, name: str) -> Column:
     return _describe(cache, run, cache.data(run, latest=True), row)
 
 
-def define_column(cache: RunCache, run: RunRow, author: str, name: str, scan: Scan) -> Column:
+def define_column(
+    cache: RunCache, run: RunRow, author: str, name: str, scan: Scan, *, rescan: bool = False
+) -> Column:
     """Start a scan, or resume it if the column has this definition already."""
     if scan.kind == "values":
         raise InvalidRequestError("A column of given values is made by sending them.")
     with cache.store.writing() as connection:
-        row = defined(connection, lock_run(connection, run.id), author, name, scan)
+        row = defined(connection, lock_run(connection, run.id), author, name, scan, rescan=rescan)
         if scan.kind == "python":
             row.status, row.attempt, row.seen_at = "running", row.attempt + 1, time.time()
         scans.save_scan(connection, row)
     return _describe(cache, run, cache.data(run, latest=True), row)
 
 
-def defined(connection: Connection, run: RunRow, author: str, name: str, scan: Scan) -> ScanRow:
+def defined(
+    connection: Connection, run: RunRow, author: str, name: str, scan: Scan, *, rescan: bool = False
+) -> ScanRow:
     """Return the row of a locked run's column with this definition, for the caller to save."""
     name, scan = checked_column_name(name.removeprefix(COLUMN)), checked_scan(scan)
     rows = scans.scans_of(connection, run.id)
@@ -57,7 +61,7 @@ def defined(connection: Connection, run: RunRow, author: str, name: str, scan: S
         if sum(one.origin == "user" for one in rows) >= MAX_COLUMNS:
             raise InvalidRequestError(f"A run has at most {MAX_COLUMNS} columns. Remove one first.")
         scans.add_scan(connection, row := ScanRow(run.id, name, scan, author=author))
-    elif row.scan != scan or scan.kind == "values":
+    elif row.scan != scan or scan.kind == "values" or rescan:
         row = replace(row, scan=scan, version=row.version + 1, reached=0, types={}, status="idle")
         row.attempt, row.writes, row.author = row.attempt + 1, row.writes + 1, author
     row.status, row.failure = "running" if row.is_held else "idle", None
