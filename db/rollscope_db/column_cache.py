@@ -59,7 +59,8 @@ def load_superseded_columns(store: Store, run: RunRow) -> Columns:
     query = select(*wanted).where(superseded.c.run_id == run.id).order_by(superseded.c.number)
     with store.reading() as connection:
         pieces = connection.execute(query).partitions(_ROWS_PER_READ)
-        return joined(chain([_from_rows([])], map(_from_rows, pieces)), stop - start)
+        loaded = [_from_rows([]), *map(_from_rows, pieces)]
+    return joined(loaded, sum(map(len, loaded)))
 
 
 def add_segment(connection: Connection, run_id: int, rows: Sequence[Sequence[Any]]) -> None:
