@@ -1,7 +1,5 @@
 """Why an episode ended, by the rules that hold for every format. `outcome` is never changed."""
 
-import re
-
 from rollscope.model import (
     POLICY_ROLE,
     Episode,
@@ -12,6 +10,7 @@ from rollscope.model import (
     ToolResult,
 )
 from rollscope.text import text_of_message, text_of_part
+from rollscope_backend.analysis.features.transcript import ERROR_TEXT
 from rollscope_backend.ingest.inference.loops import find_loop
 
 _ALIASES = {
@@ -28,10 +27,6 @@ _ALIASES = {
 _OVERRIDDEN_BY_LOOP = (None, "token_limit", "turn_limit")
 _SAME_SCREENS = 3
 _SAME_TURNS = 5
-_ERROR_TEXT = re.compile(
-    r"\s*(?:<tool_response>\s*)?"
-    r'(?:Traceback \(most|\w*(?:Error|ERROR):|error:|\{\s*"error":\s*"[^"])'
-)
 
 _Cause = tuple[str, str]
 """A stop reason, and the rule that gave it."""
@@ -103,7 +98,7 @@ def _cause(episode: Episode) -> _Cause | None:
     if isinstance(part, ToolResult) and episode.outcome != "truncated":
         if part.is_error:
             return "tool_error", "it ends on a tool result that is marked as an error"
-        if _ERROR_TEXT.match(part.text):
+        if ERROR_TEXT.match(part.text):
             return "tool_error", "it ends on a tool result that starts like an error message"
     if episode.outcome == "error":
         return None

@@ -1,0 +1,114 @@
+"""One stored episode as the features see it. Each view of it is made on first use."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rollscope import wire
+from rollscope.model import POLICY_ROLE, Action, Episode, Text, ToolCall, ToolResult
+from rollscope.scanning.values import parse_source
+from rollscope.text import text_of_message
+from rollscope_db.blocks import Block, Section
+
+ERROR_TEXT = re.compile(
+    r"\s*(?:<tool_response>\s*)?"
+    r'(?:Traceback \(most|\w*(?:Error|ERROR):|error:|\{\s*"error":\s*"[^"])'
+)
+# A character of Chinese, Japanese or Thai counts as a word, since they put no spaces between them.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_ASCII_WORDS = bytes(code if chr(code).isalnum() or code == 95 else 32 for code in range(256))
+_DIGITS_ONLY = bytes(code if 48 <= code <= 57 else 32 for code in range(256))
+_END_CHARS = 1000
+
+
+def words_in(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().lower().translate(_ASCII_WORDS).decode().split()
+    return _WORD.findall(text.lower())
+
+
+def numbers_in(text: bytes) -> list[bytes]:
+    """A number is a run of digits, so `3.5` holds two."""
+    return text.translate(_DIGITS_ONLY).split()
+
+
+@dataclass
+class Call:
+    """A tool call, or an action on a screen or in a negotiation."""
+
+    name: str
+    arguments: str
+    action: Action | None = None
+    error: str | None = None
+    """The result, if it was an error."""
+
+
+class Transcript:
+    def __init__(self, block: Block, slot: int) -> None:
+        self._block, self._slot = block, slot
+
+    def section(self, section: Section) -> bytes:
+        return self._block.piece(section, self._slot)
+
+    @cached_property
+    def text(self) -> bytes:
+        """All that the policy wrote."""
+        return self.section(Section.POLICY_TEXT)[:-1]
+
+    @cached_property
+    def episode(self) -> Episode:
+        return wire.decode(self.section(Section.EPISODE), Episode)
+
+    @cached_property
+    def source(self) -> Any:
+        return parse_source(self.section(Section.SOURCE))
+
+    @cached_property
+    def reply(self) -> str:
+        """The policy's last words, without its reasoning and its calls."""
+        for message in reversed(self.episode.messages):
+            if message.role == POLICY_ROLE:
+                texts = [part.text for part in message.parts if type(part) is Text]
+                if text := "".join(texts).strip():
+                    return text
+        return ""
+
+    @cached_property
+    def ending(self) -> list[str]:
+        """The words of the text's end. Comparing only these bounds the cost, whatever the length."""
+        return words_in(self.text[-_END_CHARS:].decode(errors="ignore"))
+
+    @cached_property
+    def task(self) -> str:
+        return self.episode.task_text or self.section(Section.PROMPT_TEXT).decode(errors="ignore")
+
+    @cached_property
+    def numbers(self) -> list[bytes]:
+        return numbers_in(self.text)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        calls: list[Call] = []
+        waiting: list[tuple[str | None, Call]] = []
+        for message in self.episode.messages:
+            if message.role == POLICY_ROLE:
+                waiting = []
+                for part in message.parts:
+                    if type(part) is ToolCall:
+                        calls.append(Call(part.name, part.arguments))
+                        waiting.append((part.call_id, calls[-1]))
+                    elif type(part) is Action:
+                        given = (part.target, part.key, part.direction, part.text)
+                        calls.append(Call(part.kind, " ".join(filter(None, given)), part))
+            elif waiting:
+                results = [part for part in message.parts if type(part) is ToolResult]
+                if not results and message.role == "tool":
+                    results = [ToolResult(text_of_message(message))]
+                for result in results[: len(waiting)]:
+                    ids = [call_id for call_id, _ in waiting]
+                    _, call = waiting.pop(ids.index(result.call_id) if result.call_id in ids else 0)
+                    if result.is_error or ERROR_TEXT.match(result.text):
+                        call.error = result.text
+        return calls
