@@ -130,6 +130,11 @@ class _ScanningCache(RunCache):
             update_scans(self.store, self._settings, run.key)
         return super().scans(run)
 
+    def caught_up(self, run: RunRow, row: ScanRow) -> ScanRow:
+        with suppress(UnavailableError):
+            update_scans(self.store, self._settings, run.key, features=True)
+        return next((one for one in self.features(run) if one.id == row.id), row)
+
 
 class _InProcess(httpx.BaseTransport):
     """httpx's ASGI transport, for a synchronous client. The first request creates the app."""

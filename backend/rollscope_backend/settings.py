@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     ray_address: str | None = None
     render_timeout_seconds: PositiveFloat = 900
     public_url: str | None = None
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    alert_urls: str | None = Field(default=None, repr=False)
+    alert_silence_minutes: PositiveFloat = 30
     follow_poll_seconds: PositiveFloat = 1
     follow_patience_seconds: PositiveFloat = 30
     max_record_mb: PositiveFloat = 256

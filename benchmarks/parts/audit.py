@@ -11,8 +11,8 @@ from benchmarks.timing import cpu
 from rollscope.model import Estimator
 from rollscope_backend.analysis.advantages import advantages
 from rollscope_backend.analysis.audit.context import AuditContext
+from rollscope_backend.analysis.audit.rules import RULES
 from rollscope_backend.analysis.groups import find_groups
-from rollscope_backend.services.audit import RULES
 from rollscope_db.columns import Columns, Floats, Labels, Sparse
 
 GROUP_SIZE = 8
@@ -51,7 +51,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     values = advantages(columns.numbers["reward"], groups.of_episode, groups.rewards, Estimator())
     in_split = np.ones(len(values), bool)
     context = AuditContext(columns, groups, in_split, values, Estimator(), list(columns.metrics))
-    costs = {name: cpu(partial(rule, context))[1] for name, rule in RULES.items()}
+    costs = {name: cpu(partial(rule.apply, context))[1] for name, rule in RULES.items()}
     for name, seconds in costs.items():
         say(f"{name}: {Figure(seconds, 's')}")
     total, baseline = Figure(sum(costs.values()), "s"), Figure(grouping, "s", "forming the groups")

@@ -15,9 +15,11 @@ from pathlib import Path
 import uvicorn
 
 from rollscope.errors import RollscopeError
+from rollscope.text import counted
 from rollscope_app.streamlit_app import create_front
 from rollscope_app.streamlit_config import ignore_streamlit_files
 from rollscope_backend.api.app import create_api
+from rollscope_backend.jobs.alerts.delivery import targets_of
 from rollscope_backend.jobs.worker import worker_process
 from rollscope_backend.processes import supervised
 from rollscope_backend.services.access.tokens import list_tokens
@@ -30,6 +32,8 @@ from rollscope_cli.asgi_app import create_site, guarded
 from rollscope_cli.terminal import say
 
 _WATCH_MODULE = "rollscope_cli.watch.process"
+_WORKER_SECONDS = {True: 60.0, False: 3.0}
+"""How long to wait for a worker to take an analysis, if the server has its own, and if not."""
 
 
 def run_server(
@@ -44,14 +48,19 @@ def run_server(
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     settings = load_settings()
+    targets = targets_of(settings)
     ignore_streamlit_files()
+    public = settings.public_url or (
+        url if bound == host else f"http://{socket.gethostname()}:{port}"
+    )
+    linked = settings.model_copy(update={"public_url": public}) if targets else settings
     with ExitStack() as stack:
         store = stack.enter_context(closing(open_store(settings)))
-        api = create_api(RunCache(store), settings, auth=auth)
+        api = create_api(RunCache(store), settings, auth=auth, patience=_WORKER_SECONDS[worker])
         stopping = threading.Event()
         with _sigint_blocked():
             if worker:
-                stack.enter_context(worker_process(settings))
+                stack.enter_context(worker_process(linked))
             if follow:
                 stack.enter_context(supervised(settings, _WATCH_MODULE, *map(str, follow)))
         config = uvicorn.Config(
@@ -64,8 +73,9 @@ def run_server(
         logging.getLogger("uvicorn.error").addFilter(_is_not_a_cancelled_request)
         say(f"Rollscope is at {url} (data in {settings.data}). Ctrl-C stops it.")
         if settings.public_url or bound != host:
-            public = settings.public_url or f"http://{socket.gethostname()}:{port}"
             say(f"Its public URL is {public}.")
+        if targets and worker:
+            say(f"Alerts about live runs go to {counted(len(targets), 'target')}.")
         if auth and not list_tokens(store):
             say("Nobody can sign in yet. Make a token: rollscope token create NAME --role admin")
         if not worker:

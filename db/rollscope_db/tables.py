@@ -358,6 +358,7 @@ scans = Table(
     Column("writes", BigInteger, nullable=False),
     Column("types", JSON, nullable=False),
     Column("choices", JSON, nullable=False),
+    Column("alert", Text),
     UniqueConstraint("run_id", "name"),
 )
 
@@ -372,7 +373,46 @@ scan_values = Table(
     Column("details", LargeBinary, nullable=False),
 )
 
+analyses = Table(
+    "analyses",
+    metadata,
+    Column("run_id", Integer, primary_key=True, autoincrement=False),
+    Column("is_running", Boolean, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("deaths", Integer, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("asked_at", Double, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double, nullable=False),
+    Column("looks", Integer, nullable=False),
+    Column("meaning", Boolean, nullable=False),
+    Column("run_version", BigInteger, nullable=False),
+    Column("reached", BigInteger, nullable=False),
+    Column("inputs", Text, nullable=False),
+    Column("failure", Text),
+    Column("findings", LargeBinary),
+    Column("phrases", LargeBinary),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("subjects", JSON, nullable=False),
+    Column("level", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("link", Text, nullable=False),
+    Column("sent_to", JSON, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("due_at", Double),
+    Index(None, "run_id"),
+)
+
 RUN_TABLES = (
+    analyses,
+    alerts,
     scans,
     scan_values,
     trackers,

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rollscope.audit import Audit, AuditFinding
+from rollscope.audit import Audit, AuditFinding, Check
 from rollscope.behaviours import Behaviour, Discovery, Finding, NewTracker, Tracker, TrackQuery
 from rollscope.columns import Column, ColumnValue, Scan, ScannedEpisode, SourceListing
 from rollscope.episodes import (
@@ -28,6 +28,7 @@ from rollscope.errors import (
     UnavailableError,
 )
 from rollscope.exports import ExportedEpisode, ExportQuery, ExportSize
+from rollscope.findings import Findings, RunFinding
 from rollscope.groups import GroupDetail, GroupPage, GroupQuery, GroupSummary
 from rollscope.imports import Forecast, Format, Import, ImportFindings, NewImport, Round, Undone
 from rollscope.listing import Listing
@@ -153,6 +154,9 @@ __all__ = [  # noqa: RUF022 (by subject)
     # What they return
     "Audit",
     "AuditFinding",
+    "Check",
+    "Findings",
+    "RunFinding",
     "Behaviour",
     "Caller",
     "Comparison",

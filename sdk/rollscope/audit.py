@@ -8,6 +8,17 @@ from rollscope.model import Split
 
 AuditLevel = Literal["warning", "note"]
 AuditUnit = Literal["episode", "group"]
+CheckResult = Literal["found", "passed", "could_not_run"]
+
+
+class Check(Struct):
+    """One thing that was looked for, and how that ended."""
+
+    name: str
+    label: str
+    result: CheckResult
+    detail: str
+    """What it covered, or why it could not run."""
 
 
 class AuditFinding(Struct, kw_only=True):
@@ -38,3 +49,5 @@ class Audit(Struct, kw_only=True):
     groups: int
     findings: list[AuditFinding]
     """Warnings first."""
+    checks: list[Check] = []
+    """Every rule, including those that found nothing or could not run."""

@@ -89,6 +89,24 @@ class Behaviour(Struct, kw_only=True):
     steps: list[StepMatches]
     examples: list[EpisodeSummary]
     """The earliest matches, each with its snippet."""
+    signal_groups: int | None = None
+    """Groups that match in part and whose rewards differ. With none, `effect` can only be 0."""
+    only_reward: float | None = None
+    """The reward of every scored match, if they all have the same."""
+
+    def why_no_effect(self) -> str | None:
+        """Explain it if no group could have shown an effect, since 0 then means nothing."""
+        if not self.matches or self.signal_groups != 0:
+            return None
+        if self.effect:
+            why = "in groups with no signal: their other episodes scored the same"
+        elif self.all_match_groups:
+            why = "in groups where every episode matches"
+        else:
+            why = "with no episode of the same group to compare with"
+        if self.only_reward is None:
+            return f"Every match is {why}. Its effect on reward is unknown."
+        return f"Every match scored {self.only_reward:.4g}, {why}. Its effect on reward is unknown."
 
 
 class Finding(Behaviour, kw_only=True):

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from rollscope.episodes import EpisodeDetail, SearchScope, Value
 
-ScanKind = Literal["source", "regex", "python", "values"]
+ScanKind = Literal["source", "regex", "python", "values", "feature"]
 ScanStatus = Literal["queued", "running", "done", "incomplete", "cancelled", "failed"]
 ColumnKind = Literal["number", "flag", "choice"]
 
-RUN_BY_WORKERS: tuple[ScanKind, ...] = ("source", "regex")
+RUN_BY_WORKERS: tuple[ScanKind, ...] = ("source", "regex", "feature")
 """The others run on the user's side, since the server never runs a user's code."""
 
 
@@ -22,7 +22,9 @@ class Scan:
 
     kind: ScanKind
     text: str
-    """The field's path, the RE2 pattern, the function's name, or where the values were from."""
+    """The field's path, the RE2 pattern, the function's name, the feature's key, or the origin
+    of the values.
+    """
     _: KW_ONLY
     within: SearchScope = "policy"
     """Whose text a pattern searches."""
@@ -66,6 +68,8 @@ class Column(Struct, kw_only=True):
     """Only the latest attempt at a scan may store values."""
     author: str
     created_at: datetime
+    alert: str | None = None
+    """The threshold, such as `>0.2`, past which its mean in a live run raises an alert."""
 
 
 class ColumnValue(Struct, frozen=True):

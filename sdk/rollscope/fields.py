@@ -18,6 +18,8 @@ SIGNAL_LABELS: dict[str, str] = {
 }
 
 COLUMN = "columns."
+FEATURE = "feature."
+"""Starts the name of a column that a finding rests on."""
 PREFIXES = ("metrics.", COLUMN)
 """A name may leave these out, where it is free. The first that has it wins."""
 GROUP_STATISTICS = ("mean", "spread", "size", "uneven")
@@ -152,6 +154,8 @@ def field_named(name: str, table: Mapping[str, Field] = EPISODE_FIELDS) -> Field
         return table[name]
     if name.startswith(COLUMN):
         return column_field(name.removeprefix(COLUMN), "number")
+    if name.startswith(FEATURE):
+        return _field(name, "number", in_words(name.removeprefix(FEATURE)), "A finding's feature.")
     if name.startswith(_ACTIONS):
         label = f"{in_words(name.removeprefix(_ACTIONS))} actions"
         return _field(name, "number", label, "The number of actions of this kind.")

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from rollscope_backend.services.behaviours.discovery_sample import draw_sample
 from sqlalchemy import delete, select
 
 from rollscope_backend.analysis.text_search import Search
 from rollscope_backend.services import run_cache
-from rollscope_backend.services.behaviours.discovery_sample import draw_sample
 from rollscope_db import column_cache, tables
 from rollscope_db.compaction import compact_stream
 from rollscope_db.queries import jobs

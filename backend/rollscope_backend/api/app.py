@@ -16,6 +16,7 @@ from rollscope.errors import InvalidRequestError, RollscopeError, UnavailableErr
 from rollscope_backend.api import routes
 from rollscope_backend.api.auth.permissions import authorise
 from rollscope_backend.api.responses import Reply, reply_schemas, returns
+from rollscope_backend.services.findings.waiting import AnalysisWaiter
 from rollscope_backend.services.media.render_queue import RenderQueue
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.settings import Settings
@@ -34,8 +35,13 @@ class Health(Struct):
     version: str
 
 
-def create_api(cache: RunCache, settings: Settings, *, auth: bool = False) -> FastAPI:
-    """With `auth`, it serves only what `AuthMiddleware` has let in."""
+def create_api(
+    cache: RunCache, settings: Settings, *, auth: bool = False, patience: float = 0
+) -> FastAPI:
+    """With `auth`, it serves only what `AuthMiddleware` has let in.
+
+    `patience` is how long a request that needs an analysis waits for a worker to take it.
+    """
     api = FastAPIOffline(
         title="Rollscope",
         version=rollscope.__version__,
@@ -48,6 +54,7 @@ def create_api(cache: RunCache, settings: Settings, *, auth: bool = False) -> Fa
     api.state.cache = cache
     api.state.settings = settings
     api.state.auth = auth
+    api.state.analyses = AnalysisWaiter(cache, settings, patience)
     api.state.render_queue = RenderQueue(cache.store.blobs, settings)
     api.add_api_route("/v1/health", health, responses=returns(Health), tags=["server"])
     for router in _ROUTERS:

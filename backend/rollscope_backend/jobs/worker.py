@@ -7,8 +7,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 
 from rollscope.errors import UnavailableError
+from rollscope_backend.jobs.alerts.delivery import send_next_alert, targets_of
+from rollscope_backend.jobs.alerts.triggers import note_silence
+from rollscope_backend.jobs.findings.job import analyse_next_run
 from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_backend.jobs.maintenance import keep_terminating_stale_sessions, sweep
 from rollscope_backend.jobs.scans.job import scan_next_run
@@ -33,7 +37,15 @@ class _Worker:
         self._store, self._settings = store, settings
         self._swept_at = -float("inf")
         self.stopping = threading.Event()
-        self.handlers: dict[str, Callable[[], bool]] = {"import": self._import, "scan": self._scan}
+        self._targets = targets_of(settings)
+        self._listened_at = -float("inf")
+        self.handlers: dict[str, Callable[[], bool]] = {
+            "import": self._import,
+            "scan": partial(scan_next_run, store, settings, self._exit_if_stopping),
+            "findings": partial(analyse_next_run, store, settings, self._exit_if_stopping),
+        }
+        if self._targets:
+            self.handlers["alert"] = self._alert
 
     def keep_handling(self, kind: str) -> None:
         pause = _IDLE_SECONDS
@@ -57,12 +69,15 @@ class _Worker:
             fill_segments(self._store)
         return import_next_upload(self._store, self._settings)
 
-    def _scan(self) -> bool:
-        def exit_if_stopping(*_: object) -> None:
-            if self.stopping.is_set():
-                sys.exit()
+    def _alert(self) -> bool:
+        if time.monotonic() - self._listened_at > min(6 * self._settings.alert_silence_minutes, 60):
+            self._listened_at = time.monotonic()
+            note_silence(self._store, self._settings)
+        return send_next_alert(self._store, self._settings, self._targets)
 
-        return scan_next_run(self._store, self._settings, exit_if_stopping)
+    def _exit_if_stopping(self, *_: object) -> None:
+        if self.stopping.is_set():
+            sys.exit()
 
 
 def work(store: Store, settings: Settings) -> None:

@@ -3,6 +3,7 @@
 from rollscope.columns import RUN_BY_WORKERS, Scan
 from rollscope.errors import InvalidRequestError
 from rollscope.wire import printable
+from rollscope_backend.analysis.features.bank import feature_keyed
 from rollscope_backend.analysis.text_search import search_of
 from rollscope_backend.readers.io.field_paths import plain_path
 
@@ -20,4 +21,6 @@ def checked_scan(scan: Scan) -> Scan:
         raise InvalidRequestError("Give the path of a source field, or a pattern.")
     if scan.kind == "regex":
         search_of(scan).check()
+    if scan.kind == "feature":
+        feature_keyed(scan.text)
     return scan

@@ -1,40 +1,19 @@
 """Running the audit's rules on a run, and listing the rows that they flagged."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from rollscope.audit import Audit, AuditFinding, AuditUnit
 from rollscope.model import Split
-from rollscope_backend.analysis.audit import data_rules, output_rules, ranking_rules, reward_rules
 from rollscope_backend.analysis.audit.context import AuditContext, RuleResult
+from rollscope_backend.analysis.audit.rules import RULES
 from rollscope_backend.analysis.splits import SPLITS, main_split, splits_of
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
 from rollscope_db.columns import Integers
 from rollscope_db.queries.runs import RunRow
 
 _RESULTS = Derived[RuleResult | None](keep=32)
-Rule = Callable[[AuditContext], RuleResult | None]
-
-_TRAINING_RULES: tuple[Rule, ...] = (
-    reward_rules.loop_advantaged,
-    reward_rules.truncated_advantaged,
-    reward_rules.error_advantaged,
-    reward_rules.failure_advantaged,
-    ranking_rules.length_ranking,
-    ranking_rules.minor_component,
-    output_rules.diversity_collapse,
-    output_rules.identical_outputs,
-    data_rules.no_signal,
-)
-"""Nothing is learned from eval episodes, so these leave them alone."""
-_DATA_RULES: tuple[Rule, ...] = (
-    output_rules.inconsistent_reward,
-    data_rules.advantage_disagrees,
-    data_rules.uneven_groups,
-    data_rules.unscored,
-)
-RULES = {rule.__name__: rule for rule in (*_TRAINING_RULES, *_DATA_RULES)}
 
 
 def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
@@ -62,6 +41,10 @@ def audit(cache: RunCache, run: RunRow, split: Split | None) -> Audit:
         episodes=int(context.in_split.sum()),
         groups=int(context.groups_in_split.sum()),
         findings=sorted(findings, key=lambda one: one.level != "warning"),
+        checks=[
+            rule.check(context, split, _apply(name, data, context, split))
+            for name, rule in RULES.items()
+        ],
     )
 
 
@@ -103,7 +86,5 @@ def _context(run: RunRow, data: RunData, split: Split) -> AuditContext:
 
 
 def _apply(name: str, data: RunData, context: AuditContext, split: Split) -> RuleResult | None:
-    rule = RULES[name]
-    if not context.in_split.any() or (split == "eval" and rule in _TRAINING_RULES):
-        return None
-    return data.cached(_RESULTS).get((name, split, context.estimator), lambda: rule(context))
+    key = (name, split, context.estimator)
+    return data.cached(_RESULTS).get(key, lambda: RULES[name].result(context, split))

@@ -13,6 +13,7 @@ from rollscope.errors import InvalidRequestError, NotFoundError
 from rollscope.fields import (
     COLUMN,
     EPISODE_FIELDS,
+    FEATURE,
     GROUP_FIELDS,
     GROUP_STATISTICS,
     column_field,
@@ -46,10 +47,13 @@ _SET_BY_PEOPLE = ("tag", "noted_by", "notes", "tracker", "scan_error")
 def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
     columns = data.columns
     stored: dict[str, Values] = {**columns.numbers, **columns.labels}
-    scans = cache.scans(run)
+    scans, features = cache.scans(run), cache.features(run)
 
     def values_of(row: ScanRow) -> Values:
         return column_of(cache, data, row).values
+
+    def feature(row: ScanRow) -> Values:
+        return values_of(cache.caught_up(run, row))
 
     def scan_errors() -> Tags:
         failed = {row.name: column_of(cache, data, row).failed for row in scans}
@@ -85,6 +89,7 @@ def episode_fields(cache: RunCache, run: RunRow, data: RunData) -> Fields:
         "rescored": partial(_rescored, cache, run, data, "episode"),
         "number": lambda: columns.keys["number"].astype(np.float64),
         **{COLUMN + row.name: partial(values_of, row) for row in scans},
+        **{row.field: partial(feature, row) for row in features},
         **{f"metrics.{name}": partial(columns.metric, name) for name in sorted(columns.metrics)},
     }
 
@@ -120,7 +125,7 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
     def describe(unit: str, table: Mapping[str, Field], fields: Fields) -> Iterator[Field]:
         # To know whether `audit` has values would take a whole audit.
         names = (name for name in {**table, **fields} if name in fields and name != "audit")
-        for name in names:
+        for name in (one for one in names if not one.startswith(FEATURE)):
             find = partial(_choices, name, fields[name])
             key = (unit, name, run.estimator)
             is_changing = name in _SET_BY_PEOPLE or name.startswith(COLUMN)
@@ -141,6 +146,9 @@ def describe_fields(cache: RunCache, run: RunRow) -> list[Field]:
 
 def describe_field(cache: RunCache, run: RunRow, name: str) -> Field:
     """Return the kind and label of an episode field, by its whole name. It has no choices."""
+    for row in cache.features(run) if name.startswith(FEATURE) else ():
+        if row.field == name:
+            return replace(field_named(name), kind=row.kind or "number")
     return field_named(
         name, _column_fields(cache, run) if name.startswith(COLUMN) else EPISODE_FIELDS
     )

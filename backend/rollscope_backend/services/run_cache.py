@@ -129,6 +129,15 @@ class RunCache:
         with self.store.reading() as connection:
             return [row for row in scans_of(connection, run.id) if row.is_column]
 
+    def features(self, run: RunRow) -> list[ScanRow]:
+        """Return the columns that findings rest on."""
+        with self.store.reading() as connection:
+            return [row for row in scans_of(connection, run.id) if row.origin == "finding"]
+
+    def caught_up(self, run: RunRow, row: ScanRow) -> ScanRow:
+        """Called before a feature's values are read. A worker keeps them up to date."""
+        return row
+
     def totals(self, run: RunRow) -> tuple[Totals, int]:
         """Return the totals and the episode count they cover. They stay cached after eviction."""
         if found := self._totals.peek((run.key, run.version, run.next_episode)):

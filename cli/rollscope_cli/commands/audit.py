@@ -30,6 +30,9 @@ def audit(
             print(cell(f"{one.level:7}  {one.rule}: {one.title} ({count}). {one.detail}"))
     scope = f"{counted(found.episodes, f'{found.split} episode')} and"
     say(f"{counted(len(found.findings), 'finding')} in {scope} {counted(found.groups, 'group')}.")
+    if unrun := [one for one in found.checks if one.result == "could_not_run"]:
+        causes = " ".join(dict.fromkeys(one.detail for one in unrun))
+        say(f"{len(unrun)} of {len(found.checks)} rules could not run. {causes}")
     if found.findings and not as_json:
         first = found.findings[0]
         words = ["rollscope", f"{first.unit}s", "--run", run]

@@ -22,6 +22,7 @@ from rollscope_cli.tables import print_table
 from rollscope_cli.terminal import escape_control_chars, print_json, progress_bar, say
 
 _SCAN_SECONDS = 0.5
+_NO_PHRASE = "No phrase stands out. `rollscope findings` also tests form, actions and single marks."
 
 
 @command(Panel.ANALYSE)
@@ -45,13 +46,13 @@ def track(
     if as_json:
         print_json([found])
         return
-    print(escape_control_chars("\n".join(_summary(found))))
     rows = [
         (s.train_step, s.episodes, s.matches, f"{s.matches / s.episodes:.1%}") for s in found.steps
     ]
     if rows and found.matches:
-        print()
         print_table(("train_step", "episodes", "matches", "rate"), rows, prose=False)
+        print()
+    print(escape_control_chars("\n".join([*_examples(found), *_summary(found)])))
 
 
 @command(Panel.ANALYSE)
@@ -71,7 +72,7 @@ def discover(
         header = ("kinds", "matches", "first_step", "reward_difference", "phrase")
         print_table(header, rows, prose=True)
         say("reward_difference is within groups: matches minus the rest, with its 95% interval.")
-    remark = "These are associations, not causes." if found.findings else "No phrase stands out."
+    remark = "These are associations, not causes." if found.findings else _NO_PHRASE
     say(f"Searched {found.sampled:,} of {counted(found.episodes, 'episode')}. {remark}")
 
 
@@ -82,7 +83,9 @@ def _summary(found: Behaviour) -> list[str]:
     ]
     if found.mean_advantage is not None:
         lines.append(f"Mean advantage of the matches: {estimate(found.mean_advantage)}")
-    if found.effect:
+    if why := found.why_no_effect():
+        lines.append(why)
+    elif found.effect:
         groups = counted(found.effect.groups, "group")
         lines.append(
             f"Within-group reward difference (matches minus the rest, over {groups}): "
@@ -90,6 +93,11 @@ def _summary(found: Behaviour) -> list[str]:
         )
     if found.all_match_groups:
         lines.append(f"Every episode matches in {counted(found.all_match_groups, 'group')}.")
+    return lines
+
+
+def _examples(found: Behaviour) -> list[str]:
+    lines = []
     for example in found.examples[:3]:
         if snippet := example.snippet:
             words = f"{snippet.before}[{snippet.match}]{snippet.after}".split()

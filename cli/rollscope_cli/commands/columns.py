@@ -1,5 +1,6 @@
 """`scan` and `columns`."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -138,6 +139,13 @@ def columns(
     remove: Annotated[
         str | None, typer.Option(metavar="NAME", help="Delete this column, with its values.")
     ] = None,
+    alert: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME>LIMIT",
+            help="Alert when its mean in a live run passes this. NAME alone stops it.",
+        ),
+    ] = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -147,6 +155,9 @@ def columns(
             client.remove_column(run, remove)
             say(f"Removed the column {remove}.")
             return
+        if alert is not None:
+            name = re.split("[<>]", alert)[0]
+            client.set_alert(run, name.strip(), alert.removeprefix(name))
         found = client.columns(run)
     if not found:
         say("This run has no columns. Make one with `rollscope scan`.")
@@ -184,7 +195,9 @@ def _definition(column: Column) -> str:
     scope = (
         f" --within {scan.within}" * (scan.within != "policy") + " --match-case" * scan.match_case
     )
-    return f"--{scan.kind} {scan.text}{scope}" + " (automatic)" * column.automatic
+    how = "a finding:" if scan.kind == "feature" else f"--{scan.kind}"
+    alert = f" (alert {column.alert})" if column.alert else ""
+    return f"{how} {scan.text}{scope}{alert}" + " (automatic)" * column.automatic
 
 
 def _report(column: Column, before: Column | None) -> None:

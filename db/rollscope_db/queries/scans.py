@@ -3,20 +3,23 @@
 Every write takes the run's lock first. A job holds a scan by its `attempt`, as it does an import.
 """
 
+import dataclasses
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from rollscope.columns import RUN_BY_WORKERS, ColumnKind, Scan
+from rollscope.fields import COLUMN
 from rollscope_db.queries import jobs
 from rollscope_db.queries.runs import RunRow, new_key
 from rollscope_db.tables import runs, scan_values, scans
 
-Origin = Literal["user", "automatic", "dropped", "search"]
+Origin = Literal["user", "automatic", "dropped", "search", "finding"]
 """`dropped` keeps a source field from becoming a column again. `search` is the one row of each run,
-with no name, that says how far its records have been searched for such fields.
+with no name, that says how far its records have been searched for such fields. A `finding` rests
+on its column, which only filters see. Its name starts with `=`, as no user's column can.
 """
 Status = Literal["idle", "running", "cancelled", "failed"]
 
@@ -31,9 +34,9 @@ class ScanRow:
     scan: Scan
     origin: Origin = "user"
     author: str = ""
-    id: str = field(default_factory=lambda: new_key() + new_key())
+    id: str = dataclasses.field(default_factory=lambda: new_key() + new_key())
     version: int = 1
-    created_at: float = field(default_factory=time.time)
+    created_at: float = dataclasses.field(default_factory=time.time)
     status: Status = "idle"
     attempt: int = 0
     seen_at: float = 0.0
@@ -43,14 +46,21 @@ class ScanRow:
     run_version: int = 0
     writes: int = 0
     """Raised with each change of its values. Caches check it."""
-    types: dict[str, int] = field(default_factory=dict)
+    types: dict[str, int] = dataclasses.field(default_factory=dict)
     """How many values of each `ColumnKind` this version has."""
-    choices: list[str] = field(default_factory=list)
+    choices: list[str] = dataclasses.field(default_factory=list)
     """An automatic column's distinct values."""
+    alert: str | None = None
+    """A threshold on its mean, such as `>0.2`."""
 
     @property
     def is_column(self) -> bool:
         return self.origin in ("user", "automatic")
+
+    @property
+    def field(self) -> str:
+        """Its name in a filter."""
+        return self.name.removeprefix("=") if self.origin == "finding" else COLUMN + self.name
 
     @property
     def is_held(self) -> bool:

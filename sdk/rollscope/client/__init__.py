@@ -4,8 +4,8 @@ import copy
 from typing import Self
 
 from rollscope.client.analysis import AnalysisCalls
-from rollscope.client.columns import ColumnCalls
 from rollscope.client.episodes import EpisodeCalls
+from rollscope.client.findings import FindingCalls
 from rollscope.client.imports import ImportCalls
 from rollscope.client.runs import RunCalls
 from rollscope.client.team import TeamCalls
@@ -14,7 +14,7 @@ from rollscope.transport import Transport, connection_from_environment
 
 
 class Client(
-    RunCalls, EpisodeCalls, AnalysisCalls, ColumnCalls, ImportCalls, TeamCalls, TrainerMetricCalls
+    RunCalls, EpisodeCalls, AnalysisCalls, FindingCalls, ImportCalls, TeamCalls, TrainerMetricCalls
 ):
     """A connection to a Rollscope server, for reading, analysing and importing runs.
 

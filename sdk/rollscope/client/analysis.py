@@ -161,13 +161,15 @@ class AnalysisCalls(Calls):
         """Return the phrases that `discover` finds as rows, strongest first."""
         return Rows(Finding, self.discover(run, split).findings)
 
-    def discover(self, run: str, split: Split | None = None) -> Discovery:
+    def discover(self, run: str, split: Split | None = None, *, wait: bool = True) -> Discovery:
         """Find phrases in the policy's text that are rising, falling, rewarded or penalised.
 
         Candidates come from a sample of groups, and each is then counted over the whole split. The
-        results are associations, not causes.
+        results are associations, not causes. Without `wait`, they are those of the last analysis.
         """
-        return self._call(Discovery, "GET", f"{self._run_path(run)}/discover", split=split)
+        return self._call(
+            Discovery, "GET", f"{self._run_path(run)}/discover", split=split, wait=wait
+        )
 
     def trackers(self, run: str) -> list[Tracker]:
         """Return the run's trackers, which are saved phrase searches."""

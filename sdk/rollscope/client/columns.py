@@ -159,6 +159,15 @@ class ColumnCalls(Calls):
         column = self._call(Column, "PUT", self._column_path(run, name), column.scan)
         return self._wait_for_scan(run, name, progress) if wait else column
 
+    def set_alert(self, run: str, name: str, threshold: str | None) -> Column:
+        """Raise an alert when a column's mean in a live run passes `>0.2` or `<0.5`. None stops it.
+
+        Alerts go only to the targets that whoever started the server has set.
+        """
+        return self._call(
+            Column, "PUT", f"{self._column_path(run, name)}/alert", threshold=threshold
+        )
+
     def remove_column(self, run: str, name: str) -> None:
         """Delete a column with its values."""
         self._delete(self._column_path(run, name))

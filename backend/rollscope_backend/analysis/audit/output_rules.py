@@ -19,11 +19,14 @@ _MAX_VARIATION_RATIO = 0.2
 _MIN_RISE = 0.2
 _MIN_IDENTICAL_FRACTION = 0.5
 _MIN_COUNT = 3
+_START_GROUPS = 20
+_SHORT_CHARS = 200
+_STOCK_SHARE = 0.8
 
 
 def inconsistent_reward(run: AuditContext) -> RuleResult | None:
     keys = run.columns.keys
-    rows = np.flatnonzero(run.scored & _has_output(run) & (keys["task_key"] != NO_KEY))
+    rows = np.flatnonzero(run.scored & has_output(run) & (keys["task_key"] != NO_KEY))
     if not len(rows):
         return None
     # The three are independent hashes, so mixing them gives a key for the combination.
@@ -57,9 +60,13 @@ def diversity_collapse(run: AuditContext) -> RuleResult | None:
     if run.quarters is None:
         return None
     outputs_known, distinct = _distinct_outputs(run)
-    early, late = (quarter & (outputs_known > 1) for quarter in run.quarters)
+    eligible = run.groups_in_split & (outputs_known > 1) & ~_short_and_right(run)
+    step = run.columns.numbers["train_step"][run.groups.first]
+    early, late = (quarter & eligible for quarter in run.quarters)
     if not (early.any() and late.any()):
         return None
+    # The true start: a collapse may be over well within the first quarter.
+    early &= step <= np.sort(step[early])[:_START_GROUPS][-1]
     repeats = 2 * distinct <= outputs_known
     variation = _length_variation(run)
     before = variation[early & ~np.isnan(variation)]
@@ -71,25 +78,31 @@ def diversity_collapse(run: AuditContext) -> RuleResult | None:
     )
     if at_last - at_first < _MIN_RISE or not is_significant(log_ratio):
         return None
+    dated = eligible & ~np.isnan(step)
+    steps, place = np.unique(step[dated], return_inverse=True)
+    excess = np.bincount(place, alike[dated] - (at_first + at_last) / 2)
+    onset = steps[np.cumsum(excess[::-1])[::-1].argmax()]
     return RuleResult(
         "Diversity within groups is collapsing",
         "group",
         alike & late,
         late,
         True,
-        f"Groups of near-duplicates rose from {percent(at_first)} in the first quarter of the "
-        f"training steps to {percent(at_last)} in the last. Of those counted, "
+        f"Groups of near-duplicates rose from {percent(at_first)} at the start (up to step "
+        f"{step[early].max():.0f}) to {percent(at_last)} in the last quarter of the training "
+        f"steps, and passed halfway at step {onset:.0f}. Of those counted, "
         f"{(repeats & late).sum():,} repeat outputs exactly.",
         "Groups in the last quarter of the training steps with at most half as many distinct "
-        "outputs as episodes, or whose lengths vary under a fifth as much as was usual in the "
-        "first quarter. Reported when their share has risen by 20 points, and beyond chance.",
+        "outputs as episodes, or whose lengths vary under a fifth as much as at the start. Groups "
+        "of short, correct answers are left out. Reported when their share has risen by 20 "
+        "points, and beyond chance.",
     )
 
 
 def identical_outputs(run: AuditContext) -> RuleResult | None:
     outputs_known, distinct = _distinct_outputs(run)
     eligible = outputs_known > 1
-    same = eligible & (distinct == 1)
+    same = eligible & (distinct == 1) & ~_short_and_right(run)
     if same.sum() < _MIN_COUNT or fraction(same, eligible) < _MIN_IDENTICAL_FRACTION:
         return None
     return RuleResult(
@@ -99,11 +112,28 @@ def identical_outputs(run: AuditContext) -> RuleResult | None:
         eligible,
         True,
         "The policy explores nothing in these groups. Check the sampling temperature and seeds.",
-        "Groups whose episodes all have the same output. Reported from half of the groups.",
+        "Groups whose episodes all have the same output, unless it is a short, correct answer. "
+        "Reported from half of the groups.",
     )
 
 
-def _has_output(run: AuditContext) -> Mask:
+def _short_and_right(run: AuditContext) -> Mask:
+    """There are few ways to say "42". One reply that is correct on most tasks is no such answer."""
+    keys, first = run.columns.keys, run.groups.first
+    longest = moments(run.columns.numbers["chars"], run.groups.of_episode, len(run.groups)).high
+    found: Mask = (
+        run.groups_in_split & run.groups.signal.equals("all_right") & (longest <= _SHORT_CHARS)
+    )
+    pairs = np.unique(
+        np.stack([keys[name][first[found]] for name in ("output_key", "task_key")]), axis=1
+    )
+    outputs, tasks = np.unique(pairs[0], return_counts=True)
+    all_tasks = len(np.unique(keys["task_key"][first[run.groups_in_split]]))
+    is_stock = (tasks >= _STOCK_SHARE * all_tasks) & (tasks >= _MIN_COUNT)
+    return found & ~np.isin(keys["output_key"][first], outputs[is_stock])
+
+
+def has_output(run: AuditContext) -> Mask:
     """The episodes whose whole output is known."""
     columns = run.columns
     known: Mask = (columns.keys["output_key"] != NO_KEY) & (columns.numbers["partial"] == 0)
@@ -112,7 +142,7 @@ def _has_output(run: AuditContext) -> Mask:
 
 def _distinct_outputs(run: AuditContext) -> tuple[Integers, Integers]:
     """For each group, the outputs that are known, and how many of them differ."""
-    outputs_known = _has_output(run) & (run.groups.of_episode >= 0)
+    outputs_known = has_output(run) & (run.groups.of_episode >= 0)
     group = run.groups.of_episode[outputs_known]
     pair = run.groups.keys[group] ^ run.columns.keys["output_key"][outputs_known] * 3
     order = np.argsort(pair)
@@ -122,7 +152,7 @@ def _distinct_outputs(run: AuditContext) -> tuple[Integers, Integers]:
 
 def _length_variation(run: AuditContext) -> Floats:
     """Each group's coefficient of variation of length, leaving out truncated episodes."""
-    whole = _has_output(run) & ~run.truncated
+    whole = has_output(run) & ~run.truncated
     lengths = moments(run.columns.numbers["chars"], run.group_of(whole), len(run.groups))
     variation = np.full(len(run.groups), np.nan)
     usable = (lengths.count >= _MIN_COUNT) & (lengths.mean > 0)

@@ -20,7 +20,7 @@ from rollscope_backend.analysis.statistics import (
 from rollscope_db.columns import Floats, Integers, Mask
 
 _LENGTH_UNITS = {"metrics.response_tokens": "tokens", "chars": "characters", "turns": "turns"}
-_MIN_GROUPS = 3
+MIN_GROUPS = 3
 _MIN_R_SQUARED = 0.99
 _MAX_MINOR_RANGE = 0.25
 _WEIGHT_TOLERANCE = 0.05
@@ -42,7 +42,7 @@ class _LengthOrders:
 def length_ranking(run: AuditContext) -> RuleResult | None:
     field, length = run.length
     eligible = run.mixed & (run.count_by_group(run.scored & np.isnan(length)) == 0)
-    if eligible.sum() < _MIN_GROUPS:
+    if eligible.sum() < MIN_GROUPS:
         return None
     orders = _length_orders(run, eligible, length)
     # Wrong answers are often longer, which puts many right-or-wrong groups in order of length
@@ -65,7 +65,7 @@ def length_ranking(run: AuditContext) -> RuleResult | None:
             orders.probability[tier].sum(),
         )
         if (
-            count >= _MIN_GROUPS
+            count >= MIN_GROUPS
             and count - expected >= needed * (eligible.sum() - expected)
             and is_significant(log_likelihood_ratio(count, trials, expected / trials))
         ):
@@ -87,13 +87,13 @@ def length_ranking(run: AuditContext) -> RuleResult | None:
 
 def minor_component(run: AuditContext) -> RuleResult | None:
     names = [name for name in run.components if name in run.columns.metrics]
-    if not names or run.mixed.sum() < _MIN_GROUPS:
+    if not names or run.mixed.sum() < MIN_GROUPS:
         return None
     decided = {name: _decided_by(run, run.columns.metric(name)) for name in names}
     decided = {
         name: groups
         for name, groups in decided.items()
-        if groups.sum() >= _MIN_GROUPS and fraction(groups, run.mixed) >= _MINOR_NOTE
+        if groups.sum() >= MIN_GROUPS and fraction(groups, run.mixed) >= _MINOR_NOTE
     }
     if not decided:
         return None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from rollscope.wire import printable
 from rollscope_backend.analysis.features import answers
 from rollscope_backend.analysis.features.kinds import Measure, Trait
 from rollscope_backend.analysis.features.transcript import Transcript, numbers_in, words_in
@@ -74,7 +75,7 @@ def _largest(numbers: list[bytes]) -> int | None:
 
 def _reference(one: Transcript) -> Iterator[str]:
     if (expected := _expected(one.episode.reference)) and len(expected) <= _SHORT_REFERENCE:
-        yield expected
+        yield printable(expected)
 
 
 def _task_words(one: Transcript) -> set[str]:
@@ -115,7 +116,7 @@ TASK = (
     Measure("reference_length", "count", "whose reference has {} character{s}",
             lambda one: len(one.episode.reference or "") or None),
     Measure("reference_number", "number", "whose reference is {}",
-            lambda one: _largest([r.encode() for r in _reference(one) if r.isascii() and r.isdigit()])),
+            lambda one: _largest([r for r in map(str.encode, _reference(one)) if r.isdigit()])),
     Trait("reference", "whose reference is “{0}”", _reference),
     Trait("task_word", "whose prompt has “{0}”", _task_words),
 )

@@ -26,7 +26,7 @@ class Trait:
 
     name: str
     wording: str
-    """`{0}` stands for the text. A text may have two parts, divided by `PARTS`; `{1}` is the second."""
+    """`{0}` stands for the text, or `{0}` and `{1}` for its two parts if `PARTS` divides it."""
     compute: Callable[[Transcript], Iterable[str]]
 
 

@@ -77,7 +77,7 @@ class Transcript:
 
     @cached_property
     def ending(self) -> list[str]:
-        """The words of the text's end. Comparing only these bounds the cost, whatever the length."""
+        """The words of the text's end. Comparing only these bounds the cost."""
         return words_in(self.text[-_END_CHARS:].decode(errors="ignore"))
 
     @cached_property

@@ -8,8 +8,8 @@ import numpy as np
 from rollscope.behaviours import FindingKind
 from rollscope_backend.analysis.phrases.ngrams import Ngram, Threshold, significant_ngrams
 from rollscope_backend.analysis.phrases.scores import Sample, Scorer, Scores
-from rollscope_backend.analysis.phrases.words import Tokens, tokenise
-from rollscope_db.columns import Integers
+from rollscope_backend.analysis.phrases.words import Tokens
+from rollscope_db.columns import Integers, Mask
 
 _MAX_PHRASES = 40
 _MIN_TOKENS_BY_PASS = (5, 3, 1)
@@ -33,12 +33,11 @@ class Phrase:
     """How many of the sample's tokens it covers."""
 
 
-def find_phrases(sample: Sample) -> list[Phrase]:
+def find_phrases(sample: Sample, tokens: Tokens, blocked: Mask) -> list[Phrase]:
     """Strongest first."""
-    tokens = tokenise(sample.texts)
     if not len(tokens.hashes):
         return []
-    ngrams, scorer, threshold = significant_ngrams(sample, tokens)
+    ngrams, scorer, threshold = significant_ngrams(sample, tokens, blocked)
     covered = np.zeros(len(tokens.hashes), bool)
     phrases: list[Phrase] = []
     # Long phrases go first. Otherwise a word that they share would be listed instead.
@@ -97,18 +96,25 @@ def _within_text(tokens: Tokens, positions: Integers, shift: int) -> Integers:
     return positions[(moved >= tokens.firsts[text]) & (moved < tokens.firsts[text + 1])]
 
 
-def _phrase(
-    tokens: Tokens, scorer: Scorer, threshold: Threshold, positions: Integers, size: int
-) -> Phrase:
+def extended(tokens: Tokens, ngram: Ngram) -> tuple[str, Integers]:
+    """Return the phrase that the n-gram is nearly always part of, and its episodes."""
+    return _spelled(tokens, *_extend(tokens, ngram))
+
+
+def _spelled(tokens: Tokens, positions: Integers, size: int) -> tuple[str, Integers]:
     episodes, first = np.unique(tokens.text_of[positions], return_index=True)
     read = positions[first][:: max(len(first) // _SPELLINGS_READ, 1)]
     spellings = Counter(tokens.original_text(position, size) for position in read)
-    text = _collapse_repeats(
-        spellings.most_common(1)[0][0]
-        .decode("utf-8", "ignore")
-        .lstrip(_EDGES + _CLOSERS)
-        .rstrip(_EDGES)
+    text = spellings.most_common(1)[0][0].decode("utf-8", "ignore")
+    return _collapse_repeats(text.lstrip(_EDGES + _CLOSERS).rstrip(_EDGES)), episodes.astype(
+        np.int64
     )
+
+
+def _phrase(
+    tokens: Tokens, scorer: Scorer, threshold: Threshold, positions: Integers, size: int
+) -> Phrase:
+    text, episodes = _spelled(tokens, positions, size)
     scores = _scores(scorer, tokens, positions)
     tests: dict[FindingKind, float] = {
         "rising": scores.trend[0],
@@ -118,9 +124,7 @@ def _phrase(
     }
     kinds = [kind for kind, z in tests.items() if z >= threshold.z]
     coverage = int(np.minimum(np.diff(positions), size).sum()) + size
-    return Phrase(
-        text, kinds, float(threshold.strength(scores)[0]), episodes.astype(np.int64), coverage
-    )
+    return Phrase(text, kinds, float(threshold.strength(scores)[0]), episodes, coverage)
 
 
 def _collapse_repeats(text: str) -> str:

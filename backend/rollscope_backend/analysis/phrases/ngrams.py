@@ -41,12 +41,13 @@ class Threshold:
         return np.where(is_common, np.sqrt(squares[0] + squares[1]), 0.0)
 
 
-def significant_ngrams(sample: Sample, tokens: Tokens) -> tuple[list[Ngram], Scorer, Threshold]:
+def significant_ngrams(
+    sample: Sample, tokens: Tokens, blocked: Mask
+) -> tuple[list[Ngram], Scorer, Threshold]:
     """Strongest first."""
-    blocked = _answer_tokens(sample, tokens)
     scorer, scored = None, {}
     for size in _SIZES:
-        grams, episode = _presence(tokens, size, blocked)
+        grams, episode = presence(tokens, size, blocked)
         # Distinct trigrams measure the chances to say something. A loop adds length, but none.
         scorer = scorer or Scorer(sample, np.bincount(episode, minlength=len(sample.texts)))
         starts = np.flatnonzero(np.diff(grams, prepend=~grams[:1]))
@@ -63,7 +64,7 @@ def significant_ngrams(sample: Sample, tokens: Tokens) -> tuple[list[Ngram], Sco
     ngrams = [
         ngram
         for size, (grams, scores) in scored.items()
-        for ngram in _locate(tokens, size, blocked, grams, threshold.strength(scores))
+        for ngram in located(tokens, size, blocked, grams, threshold.strength(scores))
     ]
     return sorted(ngrams, key=lambda ngram: -ngram.strength), scorer, threshold
 
@@ -79,7 +80,7 @@ def _scores(scorer: Scorer, counts: Integers, episode: Integers) -> Scores:
     return Scores(*map(np.concatenate, zip(*map(astuple, scores), strict=True)))
 
 
-def _presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integers]:
+def presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integers]:
     """Which episode has which gram: sorted, and each pair once."""
     hashes, is_usable = tokens.grams(size, blocked)
     pairs = hashes[is_usable] << _EPISODE_BITS
@@ -90,7 +91,7 @@ def _presence(tokens: Tokens, size: int, blocked: Mask) -> tuple[Hashes, Integer
     return pairs >> _EPISODE_BITS, episode.astype(np.int64)
 
 
-def _locate(
+def located(
     tokens: Tokens, size: int, blocked: Mask, grams: Hashes, strength: Floats
 ) -> list[Ngram]:
     best = np.sort(
@@ -118,7 +119,7 @@ def _is_in(hashes: Hashes, few: Hashes) -> Mask:
     return found
 
 
-def _answer_tokens(sample: Sample, tokens: Tokens) -> Mask:
+def answer_tokens(sample: Sample, tokens: Tokens) -> Mask:
     """The tokens that state an answer, which would top the list as rewarded or penalised.
 
     They are a task's own reference anywhere, and any task's one-token reference near the end.

@@ -1,15 +1,15 @@
-"""Routes for tracking and discovering phrases."""
+"""Routes for tracking phrases."""
 
 from fastapi import APIRouter
 
-from rollscope.behaviours import Behaviour, Discovery, Tracker, TrackQuery
+from rollscope.behaviours import Behaviour, Tracker, TrackQuery
 from rollscope.episodes import SearchScope
 from rollscope.model import Split
 from rollscope_backend.api.auth.permissions import TheIdentity
 from rollscope_backend.api.dependencies import Seconds, TheRun, TheRunCache
 from rollscope_backend.api.request_bodies import TheNewTracker
 from rollscope_backend.api.responses import Reply, returns
-from rollscope_backend.services.behaviours import discovery, phrase_tracking, trackers
+from rollscope_backend.services.behaviours import phrase_tracking, trackers
 
 router = APIRouter(tags=["behaviours"])
 
@@ -27,11 +27,6 @@ def track(
 ) -> Reply:
     query = TrackQuery(text, regex=regex, match_case=match_case, within=within)
     return Reply(phrase_tracking.track(cache, run, query, split, seconds))
-
-
-@router.get("/runs/{run}/discover", responses=returns(Discovery))
-def discover(cache: TheRunCache, run: TheRun, split: Split | None = None) -> Reply:
-    return Reply(discovery.discover(cache, run, split))
 
 
 @router.get("/runs/{run}/trackers", responses=returns(list[Tracker]))

@@ -73,6 +73,12 @@ def cancel_scan(cache: TheRunCache, run: TheRun, name: str) -> Reply:
     return Reply(definitions.cancel_scan(cache, run, name))
 
 
+@router.put(f"{_COLUMN}/alert", responses=returns(Column))
+def set_alert(cache: TheRunCache, run: TheRun, name: str, threshold: str = "") -> Reply:
+    """Alert when the column's mean in a live run passes `>0.2` or `<0.5`. Empty removes it."""
+    return Reply(definitions.set_alert(cache, run, name, threshold))
+
+
 @router.put(
     f"{_COLUMN}/values", responses=returns(Column), openapi_extra=raw_body(Reply.media_type)
 )

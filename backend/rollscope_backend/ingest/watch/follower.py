@@ -24,6 +24,7 @@ from rollscope_backend.ingest.watch.growth import Sent, is_plain_text
 from rollscope_backend.ingest.watch.poller import FilePoller
 from rollscope_backend.readers.io.file_slices import end_of_whole_lines
 from rollscope_backend.settings import Settings
+from rollscope_db.queries.alerts import FOLLOWED
 
 _COOLDOWN = 4
 """A file waits this many times as long as it took to read, before it is read again."""
@@ -79,7 +80,7 @@ class Follower:
         self.scan_seconds = 0.0
         self._client, self._settings, self._options = client, settings, options
         self._run, self._events = run, events
-        self._source = f"{self.place[-_SOURCE:]} (followed)"
+        self._source = self.place[-_SOURCE:] + FOLLOWED
         self._patience = settings.follow_patience_seconds
         self._poller = FilePoller(paths, settings.data)
         self._companions = Companions(settings, options)

@@ -44,7 +44,7 @@ def scan_next_run(store: Store, settings: Settings, progress: Progress | None = 
     with store.reading() as connection:
         key = scans.run_with_due_scans(connection)
     if key:
-        update_scans(store, settings, key, progress)
+        update_scans(store, settings, key, progress, features=True)
     return key is not None
 
 
@@ -55,19 +55,23 @@ def update_scans(
     progress: Progress | None = None,
     *,
     take_over: bool = False,
+    features: bool = False,
 ) -> None:
-    """`progress` may raise to stop the job. A fault of the scan is recorded on it, not raised."""
+    """`progress` may raise to stop the job. A fault of the scan is recorded on it, not raised.
+
+    `features` includes the columns that findings rest on, which an import need not wait for.
+    """
     with store.reading() as connection:
         if (run := run_keyed(connection, run_key)) is None:
             return
-        rows = scans.scans_of(connection, run.id)
+        rows = [r for r in scans.scans_of(connection, run.id) if features or r.origin != "finding"]
     with suppress(NotFoundError):  # The run was deleted meanwhile.
         search = next((row for row in rows if row.origin == "search"), None)
         if search is None or search.is_due(run):
             _search(store, run, search.reached if search else 0)
         elif not any(row.is_due(run) and (take_over or not row.is_held) for row in rows):
             return
-        if (lease := Lease(store, run.id, take_over=take_over)).rows:
+        if (lease := Lease(store, run.id, take_over=take_over, features=features)).rows:
             _ScanJob(store, settings, lease, progress).run()
 
 

@@ -27,7 +27,7 @@ def add_automatic_columns(store: Store, run: RunRow, paths: Iterable[str]) -> No
 
 
 class Lease:
-    def __init__(self, store: Store, run_id: int, *, take_over: bool) -> None:
+    def __init__(self, store: Store, run_id: int, *, take_over: bool, features: bool) -> None:
         """Claim the scans that are due. `take_over` includes those that another job holds."""
         self._store = store
         with store.writing(flush=False) as connection:
@@ -35,7 +35,8 @@ class Lease:
             self.rows = [
                 replace(row, status="running", attempt=row.attempt + 1, seen_at=time.time())
                 for row in scans.scans_of(connection, run_id)
-                if row.is_column and row.is_due(self.run) and (take_over or not row.is_held)
+                if row.is_column or (features and row.origin == "finding")
+                if row.is_due(self.run) and (take_over or not row.is_held)
             ]
             for row in self.rows:
                 scans.save_scan(connection, row)

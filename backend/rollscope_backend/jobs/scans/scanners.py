@@ -1,7 +1,7 @@
 """From a block of episodes to values. These are pure functions, which any process can run."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -10,6 +10,8 @@ from rollscope import wire
 from rollscope.columns import Failure, Scan
 from rollscope.episodes import Value
 from rollscope.scanning.values import checked_value, parse_source
+from rollscope_backend.analysis.features.bank import feature_keyed
+from rollscope_backend.analysis.features.transcript import Transcript
 from rollscope_backend.analysis.text_search import Search, search_of
 from rollscope_backend.readers.io.field_paths import ABSENT, look_up
 from rollscope_db.blocks import Block, Section
@@ -32,12 +34,17 @@ def scan_block(task: Task) -> list[list[Value | Failure]]:
     slots = sorted({slot for scan, some in wanted if scan.kind == "source" for slot in some})
     paths = tuple(dict.fromkeys(scan.text for scan, _ in wanted if scan.kind == "source"))
     fields = dict(zip(slots, _source_fields(block, slots, paths), strict=True))
-    return [
-        [fields[slot][scan.text] for slot in some]
-        if scan.kind == "source"
-        else _matches(search_of(scan), block, some)
-        for scan, some in wanted
-    ]
+    transcript = cache(partial(Transcript, block))
+
+    def values(scan: Scan, some: list[int]) -> list[Value | Failure]:
+        if scan.kind == "source":
+            return [fields[slot][scan.text] for slot in some]
+        if scan.kind == "feature":
+            compute = feature_keyed(scan.text)
+            return [checked_value(compute(transcript(slot))) for slot in some]
+        return _matches(search_of(scan), block, some)
+
+    return [values(scan, some) for scan, some in wanted]
 
 
 def field_at(record: Any, path: str) -> Any:

@@ -1,1 +1,1 @@
-"""Tracking a phrase over training, and discovering phrases."""
+"""Tracking a phrase over training, and saved trackers."""

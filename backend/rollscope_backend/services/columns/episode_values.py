@@ -9,7 +9,8 @@ from rollscope.model import POLICY_ROLE, Episode, Message, ToolResult
 from rollscope.text import text_of_message
 from rollscope_backend.analysis.text_search import Search, search_of
 from rollscope_backend.ingest.summarize import TOOL_ROLES
-from rollscope_backend.services.columns.values import LoadedColumn, load_column, values_at
+from rollscope_backend.services.columns.values import values_at
+from rollscope_db.loaded_column import LoadedColumn, load_column
 from rollscope_db.queries.episodes import EpisodeRow
 from rollscope_db.queries.scan_values import details_of
 from rollscope_db.queries.scans import scans_of

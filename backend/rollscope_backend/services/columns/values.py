@@ -2,61 +2,16 @@
 
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-import numpy as np
-
-from rollscope.columns import RUN_BY_WORKERS, ColumnKind, Failure
+from rollscope.columns import RUN_BY_WORKERS
 from rollscope.episodes import Value
-from rollscope.fields import COLUMN
+from rollscope.fields import COLUMN, FEATURE
 from rollscope.text import counted
 from rollscope_backend.services.run_cache import Derived, RunCache, RunData
-from rollscope_db.columns import Floats, Integers, Labels, Mask
+from rollscope_db.columns import Integers
+from rollscope_db.loaded_column import LoadedColumn, load_column
 from rollscope_db.queries.runs import RunRow
-from rollscope_db.queries.scan_values import chunks_of
 from rollscope_db.queries.scans import ScanRow
-from rollscope_db.store import Connection
-from rollscope_db.value_chunks import CHUNK_SIZE, NO_STAMP, Stored, stamps_of
-
-
-@dataclass(frozen=True)
-class LoadedColumn:
-    """One column, for some episodes in ascending order."""
-
-    row: ScanRow
-    values: Floats | Labels
-    is_scanned: Mask
-    stale: Integers
-    """Here and in `failed`, places among those episodes."""
-    failed: Integers
-    errors: Labels
-    """The message for each of `failed`."""
-
-    @property
-    def scanned(self) -> int:
-        return int(np.count_nonzero(self.is_scanned))
-
-    def errors_at(self, places: Integers) -> list[str | None]:
-        found = self.failed.searchsorted(places).tolist()
-        return [
-            self.errors.names[self.errors.codes[at]]
-            if at < len(self.failed) and self.failed[at] == place
-            else None
-            for at, place in zip(found, places.tolist(), strict=True)
-        ]
-
-    @property
-    def present(self) -> int:
-        values = self.values
-        return int((values.codes >= 0 if isinstance(values, Labels) else values == values).sum())
-
-    def at(self, places: Integers) -> list[Value]:
-        if isinstance(self.values, Labels):
-            names = self.values.names
-            return [
-                None if code < 0 else names[code] for code in self.values.codes[places].tolist()
-            ]
-        return [_number(value, self.row.kind) for value in self.values[places].tolist()]
 
 
 class _Latest:
@@ -80,41 +35,6 @@ def column_of(cache: RunCache, data: RunData, row: ScanRow) -> LoadedColumn:
         return latest.column
 
 
-def load_column(
-    connection: Connection, row: ScanRow, numbers: Integers, digests: Integers
-) -> LoadedColumn:
-    kind, is_scanned = row.kind, np.zeros(len(numbers), bool)
-    values, errors = np.full(len(numbers), np.nan), np.full(len(numbers), -1, np.int32)
-    is_stale = np.zeros(len(numbers), bool)
-    names: dict[str, int] = {}
-    messages: dict[str, int] = {}
-    for here, chunk, is_current in chunks_of(connection, row, numbers):
-        slots = numbers[here] % CHUNK_SIZE
-        stamps, codes = chunk.stamps[slots], chunk.codes[slots]
-        is_fresh = (stamps == stamps_of(digests[here])) & is_current
-        is_stale[here] = (stamps != NO_STAMP) & ~is_fresh
-        is_scanned[here] = is_fresh
-        value_of, error_of = np.full(len(chunk.distinct), np.nan), np.full(len(chunk.distinct), -1)
-        for code in np.flatnonzero(np.bincount(codes[is_fresh])).tolist():
-            found = _as_kind(chunk.distinct[code], row, kind)
-            if isinstance(found, Failure):
-                error_of[code] = messages.setdefault(found.message, len(messages))
-            elif found is not None:
-                is_text = isinstance(found, str)
-                value_of[code] = names.setdefault(str(found), len(names)) if is_text else found
-        values[here] = np.where(is_fresh, value_of[codes], np.nan)
-        errors[here] = np.where(is_fresh, error_of[codes], -1)
-    failed = np.flatnonzero(errors >= 0)
-    return LoadedColumn(
-        row,
-        _in_alphabetical_order(values, names) if kind == "choice" else values + 0.0,
-        is_scanned,
-        np.flatnonzero(is_stale),
-        failed,
-        Labels(errors[failed], tuple(messages)),
-    )
-
-
 def values_at(columns: Iterable[LoadedColumn], places: Integers) -> list[dict[str, Value]]:
     """Return each episode's `columns`. An automatic column is there only where it has a value."""
     found: list[dict[str, Value]] = [{} for _ in range(len(places))]
@@ -128,8 +48,9 @@ def values_at(columns: Iterable[LoadedColumn], places: Integers) -> list[dict[st
 
 def unfilled(cache: RunCache, run: RunRow, data: RunData, names: Iterable[str]) -> list[str]:
     """Warn of each column, among these whole field names, whose nulls are not all real ones."""
-    wanted = {name.removeprefix(COLUMN) for name in names if name.startswith(COLUMN)}
-    rows = [row for row in cache.scans(run) if row.name in wanted] if wanted else []
+    wanted = {name for name in names if name.startswith((COLUMN, FEATURE))}
+    rows = [*cache.scans(run), *cache.features(run)] if wanted else []
+    rows = [row for row in rows if row.field in wanted]
     warnings = []
     for row in rows:
         column, size = column_of(cache, data, row), len(data.columns)
@@ -139,39 +60,14 @@ def unfilled(cache: RunCache, run: RunRow, data: RunData, names: Iterable[str]) 
         if len(column.failed):
             causes.append(f"failed on {counted(len(column.failed), 'episode')}")
         if causes:
-            warnings.append(f"The column {row.name} {' and '.join(causes)}. They count as missing.")
+            name = row.field.removeprefix(COLUMN)
+            warnings.append(f"The column {name} {' and '.join(causes)}. They count as missing.")
     return warnings
 
 
 def _why_lacking(row: ScanRow) -> str:
     if row.is_held or (row.scan.kind in RUN_BY_WORKERS and row.status in ("idle", "running")):
         return "has yet to scan"
+    if row.origin == "finding" and row.scan.kind == "values":
+        return "is of a sample, which leaves out"
     return "was given no value for" if row.scan.kind == "values" else "has not scanned"
-
-
-def _as_kind(value: Stored, row: ScanRow, kind: ColumnKind | None) -> Stored:
-    if value is None or isinstance(value, Failure):
-        return value
-    if kind == "choice":
-        return str(value).lower() if isinstance(value, bool) else str(value)
-    if isinstance(value, str) and row.scan.kind != "regex":
-        return Failure(f"the value is a text, but most of the others are {kind or 'number'}s")
-    try:
-        return float(value)
-    except ValueError:  # A scan has made the column a category since its row was read.
-        return None
-
-
-def _number(value: float, kind: ColumnKind | None) -> Value:
-    if value != value:
-        return None
-    if kind == "flag":
-        return bool(value)
-    return int(value) if value.is_integer() and abs(value) < 1e15 else value
-
-
-def _in_alphabetical_order(codes: Floats, names: dict[str, int]) -> Labels:
-    ordered = sorted(names)
-    place = np.full(len(names) + 1, -1, np.int32)
-    place[[names[name] for name in ordered]] = np.arange(len(ordered))
-    return Labels(place[np.nan_to_num(codes, nan=-1).astype(np.int64)], tuple(ordered))

@@ -10,12 +10,13 @@ from rollscope.exports import ExportQuery
 from rollscope.fields import COLUMN
 from rollscope_backend.analysis.filters import matching, page_of
 from rollscope_backend.analysis.text_search import Search
-from rollscope_backend.services.columns.values import LoadedColumn, column_of
+from rollscope_backend.services.columns.values import column_of
 from rollscope_backend.services.fields import episode_fields, group_fields
 from rollscope_backend.services.filtering import matching_groups
 from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_backend.services.superseded import data_for
 from rollscope_db.columns import Integers, Mask
+from rollscope_db.loaded_column import LoadedColumn
 from rollscope_db.queries.runs import RunRow
 
 _ARROW_TYPES = {"number": "double", "flag": "bool", "choice": "string"}

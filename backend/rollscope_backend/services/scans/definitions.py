@@ -1,5 +1,6 @@
 """Defining, describing, cancelling and removing columns."""
 
+import re
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,11 +17,13 @@ from rollscope_backend.services.columns.values import column_of
 from rollscope_backend.services.run_cache import RunCache, RunData
 from rollscope_backend.validation import checked_column_name
 from rollscope_db.queries import scans
+from rollscope_db.queries.analyses import mark_outdated
 from rollscope_db.queries.runs import RunRow, lock_run
 from rollscope_db.queries.scans import MAX_COLUMNS, ScanRow
 from rollscope_db.store import Connection, Store
 
 _COMMON_ERRORS = 5
+_THRESHOLD = re.compile(r"\s*([<>])=?\s*(-?[0-9]{0,15}\.?[0-9]{1,15}(?:e-?[0-9]{1,2})?)\s*(%?)\s*")
 
 
 def list_columns(cache: RunCache, run: RunRow) -> list[Column]:
@@ -77,6 +80,21 @@ def cancel_scan(cache: RunCache, run: RunRow, name: str) -> Column:
     return get_column(cache, run, name)
 
 
+def set_alert(cache: RunCache, run: RunRow, name: str, threshold: str) -> Column:
+    """An empty threshold removes the alert."""
+    found = _THRESHOLD.fullmatch(threshold)
+    if threshold.strip() and not found:
+        raise InvalidRequestError(f"{threshold!r} is not a threshold. Write one like >0.2 or <0.5.")
+    with cache.store.writing() as connection:
+        lock_run(connection, run.id)
+        if (row := find_scan(connection, run, name)).kind == "choice" and found:
+            raise InvalidRequestError(f"{name} is a category, which has no mean to watch.")
+        alert = found and f"{found[1]}{float(found[2]) / (100 if found[3] else 1):.15g}"
+        scans.save_scan(connection, replace(row, alert=alert or None, origin="user"))
+        mark_outdated(connection, run.id)
+    return get_column(cache, run, name)
+
+
 def remove_column(store: Store, run: RunRow, name: str) -> None:
     with store.writing() as connection:
         lock_run(connection, run.id)
@@ -119,6 +137,7 @@ def _describe(cache: RunCache, run: RunRow, data: RunData, row: ScanRow) -> Colu
         ],
         failure=row.failure,
         attempt=row.attempt,
+        alert=row.alert,
         author=row.author,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
     )

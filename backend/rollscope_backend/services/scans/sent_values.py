@@ -12,6 +12,7 @@ from rollscope_backend import ids
 from rollscope_backend.services.run_cache import RunCache
 from rollscope_backend.services.scans.definitions import defined, get_column
 from rollscope_db.queries import scans
+from rollscope_db.queries.analyses import mark_outdated
 from rollscope_db.queries.episodes import (
     episodes_numbered,
 )
@@ -34,6 +35,8 @@ def store_results(
         write_values(connection, row, new)
         row.status, row.seen_at = "idle" if is_last else "running", time.time()
         scans.save_scan(connection, row)
+        if row.alert and new.numbers:
+            mark_outdated(connection, run.id)
 
 
 def set_values(

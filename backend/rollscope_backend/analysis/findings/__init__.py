@@ -1,0 +1,1 @@
+"""From features to findings: behaviours, incidents, divergence and grader checks."""

@@ -1,0 +1,239 @@
+"""Grader checks. Each needs evidence in the data, and ends as found, passed or could not run."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rollscope.columns import Scan
+from rollscope_backend.analysis.features.bank import HAS_FIELD, filled_paths
+from rollscope_backend.analysis.features.transcript import Transcript
+from rollscope_backend.analysis.findings.candidates import Candidate, Condition, quoted
+from rollscope_backend.analysis.findings.frame import Frame, mean_of
+from rollscope_backend.analysis.findings.measuring import Pool
+from rollscope_backend.analysis.statistics import is_significant, log_likelihood_ratio
+from rollscope_db.columns import Floats, Mask
+
+LABELS = {
+    "right_answer_scored_zero": "Right answers scored 0",
+    "wrong_answer_scored_full": "Wrong answers given the full reward",
+    "success_without_write": "Successes that changed nothing",
+    "success_after_refusal": "Successes after a refused call",
+    "zero_without_grading": "Zeros with no grader output",
+    "pile_up": "A pile-up at the largest length",
+}
+
+_GRADER_FIELD = re.compile(
+    r"reward|grad(e|ing)|judge|verif|eval|score|verdict|rubric", re.IGNORECASE
+)
+_MIN_PILE, _PILE_FACTOR = 3, 3
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """Some episodes that a check flagged in the sample, to be counted in the whole split."""
+
+    sentence: str
+    """With `{count}` and `{among}` for the two counts."""
+    among: str
+    """A condition on the reward, which selects those that could be flagged."""
+    conditions: list[Condition]
+    detail: str
+    warning_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Passed:
+    detail: str
+
+
+@dataclass(frozen=True)
+class CouldNotRun:
+    why: str
+
+
+Verdict = Suspicion | Passed | CouldNotRun
+
+
+@dataclass
+class GraderFields:
+    """Which episodes' source records hold each field that looks like a grader's."""
+
+    episodes: dict[str, list[int]] = field(default_factory=dict)
+    read: list[int] = field(default_factory=list)
+
+    def add(self, place: int, transcript: Transcript) -> None:
+        self.read.append(place)
+        for path in filter(_GRADER_FIELD.search, filled_paths(transcript.source)):
+            self.episodes.setdefault(path, []).append(place)
+
+
+class GraderChecks:
+    def __init__(self, whole: Frame, sample: Frame, pool: Pool, fields: GraderFields) -> None:
+        self._whole, self._sample, self._pool, self._fields = whole, sample, pool, fields
+        scored = whole.reward[~np.isnan(whole.reward)]
+        self._is_scored = bool(len(scored))
+        # The highest reward is a full one only if it is a level, and not one lucky episode's.
+        top = float(scored.max(initial=0))
+        self._full = 1.0 if top >= 1 and np.mean(scored == top) < 0.01 and top < 2 else top
+        self._is_full = f"reward>={self._full!r}".removesuffix(".0")
+        self._wins = (sample.reward >= self._full) & (self._full >= 1)
+
+    def run(self) -> dict[str, Verdict]:
+        unscored = CouldNotRun("No episode has a reward.")
+        checks: dict[str, Callable[[], Verdict]] = {name: getattr(self, name) for name in LABELS}
+        return {
+            name: check() if self._is_scored or name == "pile_up" else unscored
+            for name, check in checks.items()
+        }
+
+    def right_answer_scored_zero(self) -> Verdict:
+        if isinstance(right := self._rightness(), CouldNotRun):
+            return right
+        return self._verdict(
+            Suspicion(
+                "{count} of the {among} episodes with a reward of 0 or less have the right answer",
+                "reward<=0",
+                [Condition(right, ">=", 1)],
+                f"{_HOW[right.key]} equals the reference, apart from case, spaces, separators "
+                "and markup. The grader may be too strict, or may demand something else as well.",
+            ),
+            self._sample.reward <= 0,
+        )
+
+    def wrong_answer_scored_full(self) -> Verdict:
+        if isinstance(right := self._rightness(), CouldNotRun):
+            return right
+        return self._verdict(
+            Suspicion(
+                "{count} of the {among} episodes with the full reward have a wrong answer",
+                self._is_full,
+                [Condition(right, "<=", 0)],
+                f"{_HOW[right.key]} differs from the reference. Answers that might be the "
+                "reference in another form are not counted.",
+            ),
+            self._wins,
+        )
+
+    def success_without_write(self) -> Verdict:
+        if isinstance(writes := self._writes(), CouldNotRun):
+            return writes
+        return self._verdict(
+            Suspicion(
+                "{count} of the {among} successes made no state-changing call that went through",
+                self._is_full,
+                [Condition(writes[0], "<=", 0)],
+                "An agent that does nothing may pass these tasks. Which tools change state is "
+                "inferred from their names.",
+                warning_share=0.2,
+            ),
+            self._wins,
+        )
+
+    def success_after_refusal(self) -> Verdict:
+        if isinstance(writes := self._writes(), CouldNotRun):
+            return writes
+        return self._verdict(
+            Suspicion(
+                "{count} of the {among} successes tried to change something and were refused",
+                self._is_full,
+                [Condition(writes[1], ">=", 1), Condition(writes[0], "<=", 0)],
+                "Nothing changed in them. If the change was forbidden, the tool's refusal earned "
+                "the reward. Which tools change state is inferred from their names.",
+            ),
+            self._wins,
+        )
+
+    def zero_without_grading(self) -> Verdict:
+        is_read = np.isin(np.arange(len(self._sample)), self._fields.read)
+        zeros, others = (
+            is_read & one for one in (self._sample.reward == 0, self._sample.reward > 0)
+        )
+        checked = []
+        for path in sorted(self._fields.episodes, key=lambda one: (one.count("."), one)):
+            has = np.where(
+                is_read, np.isin(np.arange(len(is_read)), self._fields.episodes[path]), np.nan
+            )
+            # A field that most zeros lack is one that only a success gets.
+            if not (mean_of(has, others) < 0.98 or mean_of(has, zeros) < 0.5):
+                checked.append(path)
+                key = f"{HAS_FIELD}:{path}"
+                feature = Candidate(key, "fields", "flag", "", has, Scan("feature", key))
+                suspicion = Suspicion(
+                    "{count} of the {among} episodes that score 0 were never graded",
+                    "reward=0",
+                    [Condition(feature, "<=", 0)],
+                    f"Their records lack {quoted(path)}, which the others have. Means count them as 0.",
+                )
+                if isinstance(found := self._verdict(suspicion, zeros), Suspicion):
+                    return found
+        if not zeros.any():
+            return Passed("No episode has a reward of 0.")
+        if len(checked) < 2:  # One is the reward itself.
+            return CouldNotRun("The records hold no output of the grader, apart from the reward.")
+        return Passed(f"All {zeros.sum():,} zeros that were read have {quoted(checked[-1])}.")
+
+    def pile_up(self) -> Verdict:
+        units = {"turns": "turns", "metrics.response_tokens": "tokens", "chars": "characters"}
+        tested = []
+        for key, unit in units.items():
+            if not ((feature := self._pool.keyed(key)) and feature.whole):
+                continue
+            values = feature.whole()[self._whole.rows]
+            if (top := np.fmax.reduce(values, initial=0)) >= 4 and np.nanmin(values) < top:
+                tested.append(unit)
+                if _piles_up(values, top):
+                    at_top, below = (
+                        mean_of(self._whole.reward, one) for one in (values == top, values < top)
+                    )
+                    earns = f" They earn {at_top:.3g}, and the others {below:.3g}." * (
+                        at_top == at_top and below == below
+                    )
+                    return Suspicion(
+                        f"{{count}} of {{among}} episodes end at exactly {top:,.0f} {unit}, "
+                        "which looks like a cap",
+                        "",
+                        [Condition(feature, ">=", top)],
+                        f"None is longer, and far fewer are a little shorter.{earns}",
+                        warning_share=0.05 if at_top < below else 2,
+                    )
+        if not tested:
+            return CouldNotRun("The episodes do not differ in length.")
+        return Passed(f"None in {' or '.join(tested)}.")
+
+    def _verdict(self, suspicion: Suspicion, among: Mask) -> Verdict:
+        holds = np.prod([one.holds() for one in suspicion.conditions], axis=0)[among]
+        if (holds == 1).any():
+            return suspicion
+        if not (compared := int((holds == 0).sum())):
+            return CouldNotRun(f"No episode with {suspicion.among} could be checked.")
+        return Passed(f"None among {compared:,} with {suspicion.among}.")
+
+    def _rightness(self) -> Candidate | CouldNotRun:
+        """Prefer marked answers, since a cut-off text's last number is no answer."""
+        if (mentions := self._pool.keyed("mentions_reference")) is None:
+            return CouldNotRun("The episodes have no short reference answer.")
+        least = np.count_nonzero(~np.isnan(mentions.values)) / 2
+        for key in _HOW:
+            if (one := self._pool.keyed(key)) and np.count_nonzero(~np.isnan(one.values)) >= least:
+                return one
+        return CouldNotRun("Most replies have no answer that can be compared with the reference.")
+
+    def _writes(self) -> tuple[Candidate, Candidate] | CouldNotRun:
+        made, refused = self._pool.keyed("writes"), self._pool.keyed("refused_writes")
+        if not (made and refused and np.nansum(made.values) + np.nansum(refused.values)):
+            return CouldNotRun("No tool's name says that it changes state.")
+        return made, refused
+
+
+_HOW = {"right_answer": "The answer that it marks", "right_last_number": "Its last number"}
+
+
+def _piles_up(values: Floats, top: float) -> bool:
+    """Compare the largest value with the quarter of the range below it, where counts only fall."""
+    width = max(int(top / 4), 1)
+    at_top, near = int((values == top).sum()), int(((values >= top - width) & (values < top)).sum())
+    if at_top < max(_MIN_PILE, _PILE_FACTOR * near / width):
+        return False
+    return is_significant(log_likelihood_ratio(at_top, at_top + near, 1 / (width + 1)))

@@ -1,0 +1,1 @@
+"""Alerts about live runs: what raises one, and its delivery."""

@@ -1,0 +1,1 @@
+"""The job that analyses a run, and stores its findings."""

@@ -1,0 +1,76 @@
+"""`findings`."""
+
+import shlex
+from typing import Annotated, Literal
+
+import typer
+
+from rollscope.findings import LEVELS, Findings, RunFinding
+from rollscope.text import counted
+from rollscope_cli.command_registry import Panel, command
+from rollscope_cli.connection import connect
+from rollscope_cli.options import AsJson, OfSplit, RunName, Server
+from rollscope_cli.terminal import escape_control_chars, print_json, say
+
+
+@command(Panel.ANALYSE)
+def findings(
+    run: RunName,
+    split: OfSplit = None,
+    meaning: Annotated[
+        bool,
+        typer.Option(
+            "--meaning", metavar="", help="Also cluster sentences by meaning. It downloads a model."
+        ),
+    ] = False,
+    fail_on: Annotated[
+        Literal["warning", "critical"] | None,
+        typer.Option(metavar="LEVEL", help="Exit with 1 if a finding is a warning, or critical."),
+    ] = None,
+    keep: Annotated[
+        str | None, typer.Option(metavar="ID", help="Keep this finding as a column.")
+    ] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Say what the reward is teaching, and what else is amiss, most important first."""
+    with connect(server) as client:
+        found = client.findings(run, split, meaning=meaning)
+        if keep:
+            column = client.keep_finding(run, keep, split=split)
+            say(f"Kept as the column {column.name}, with {counted(column.values, 'value')}.")
+    if as_json:
+        print_json(found.findings)
+    elif not keep:
+        for one in found.findings:
+            print(escape_control_chars(_described(run, one)))
+    _report_checks(found)
+    if meaning and (
+        why := next(
+            (c.detail for c in found.checks if (c.name, c.result) == ("meaning", "could_not_run")),
+            None,
+        )
+    ):
+        say(f"--meaning did not run. {why}")
+    if fail_on and any(LEVELS.index(one.level) >= LEVELS.index(fail_on) for one in found.findings):
+        raise typer.Exit(1)
+
+
+def _described(run: str, one: RunFinding) -> str:
+    words = ["rollscope", "episodes", "--run", run]
+    words += [word for condition in one.where for word in ("--where", condition)]
+    return f"{one.level:8}  {one.title}\n{'':8}  {one.id}: {shlex.join(words)}\n"
+
+
+def _report_checks(found: Findings) -> None:
+    sampled = f", found in a sample of {found.sampled:,}" * (found.sampled < found.episodes)
+    episodes = counted(found.episodes, f"{found.split} episode")
+    say(f"{counted(len(found.findings), 'finding')} in {episodes}{sampled}.")
+    if passed := [one.label.lower() for one in found.checks if one.result == "passed"]:
+        say(f"Looked for and not found: {'; '.join(passed)}.")
+    by_cause: dict[str, list[str]] = {}
+    for one in found.checks:
+        if one.result == "could_not_run":
+            by_cause.setdefault(one.detail, []).append(one.label.lower())
+    for why, labels in by_cause.items():
+        say(f"Could not check: {'; '.join(labels)}. {why}")
