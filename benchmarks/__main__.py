@@ -26,7 +26,7 @@ DEFAULT_PARTS = {
     "restart": "the first overview after a restart",
     "track": "track and search over a whole run",
     "scans": "scans by a field, a pattern and a function, and on Ray",
-    "discover": "Discover's time and memory",
+    "findings": "findings: time, memory for several kinds of text, and other readers meanwhile",
     "link": "an episode's link in a cold browser",
     "readers": "20 readers during an import",
     "logger": "Logger.add in a training loop",

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.corpora.grpo import Shape, Truth, write_run
-from benchmarks.program import import_files
+from benchmarks.program import RUN, import_files, rollscope
 from benchmarks.table import Figure
 from benchmarks.timing import parse_seconds
 from benchmarks.usage import Usage
@@ -53,6 +53,10 @@ class Corpus:
         """A data folder that holds this run alone, for parts that do not write."""
         if not (self.home / "store").exists():
             self.import_afresh()
+        if not (analysed := self.home / "store" / "analysed").exists():
+            # Otherwise the worker of every server on it would start on the analysis.
+            rollscope(self.home / "store", "findings", "--run", RUN)
+            analysed.touch()
         return self.home / "store"
 
     def import_afresh(self) -> Usage:

@@ -53,6 +53,14 @@ def at(href: str, step: int) -> str:
     return f"{href}&{urlencode({'where': f'train_step={step}'})}"
 
 
+def within_steps(href: str, first: int, last: int | None) -> str:
+    """Narrow the link to a list to some training steps. Without `last`, to all from `first` on."""
+    if first == last:
+        return at(href, first)
+    where = [f"train_step>={first}", *([] if last is None else [f"train_step<={last}"])]
+    return f"{href}&{urlencode({'where': where}, doseq=True)}"
+
+
 def to(page: str, parameters: Mapping[str, Value]) -> str:
     given = {name: value for name, value in parameters.items() if value not in (None, "")}
     query = urlencode(given, doseq=True, errors="backslashreplace")
@@ -98,7 +106,11 @@ def comparison(*run_ids: str) -> str:
 
 
 def behaviours(run_id: str, query: TrackQuery | None = None, split: str | None = None) -> str:
-    return to("behaviours", {"run": run_id, **(_search(query) if query else {}), "split": split})
+    return to("findings", {"run": run_id, **(_search(query) if query else {}), "split": split})
+
+
+def findings(run_id: str, split: str | None = None, finding_id: str = "") -> str:
+    return to("findings", {"run": run_id, "split": split, "id": finding_id})
 
 
 def matches(run_id: str, query: TrackQuery, *where: str) -> str:

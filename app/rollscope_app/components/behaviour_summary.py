@@ -46,6 +46,13 @@ def verdict(effect: Effect) -> str:
 
 
 def conclusion(found: Behaviour) -> Element:
+    if why := found.why_no_effect():
+        return notice(
+            why,
+            " A behaviour that is fully learned earns no advantage."
+            if found.all_match_groups
+            else None,
+        )
     effect = found.effect
     learned = ""
     if found.all_match_groups:

@@ -1,15 +1,19 @@
 """Charts in cards. `assets/charts.js` handles clicks, drags and the legend."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import get_args
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from rollscope.client import Client
+from rollscope.model import Split
+from rollscope.runs import Run
 from rollscope_app import links, query_params
-from rollscope_app.charts import readable
+from rollscope_app.charts import incidents, readable
 from rollscope_app.charts.smoothing import Amount
 from rollscope_app.charts.step_series import RAW_ONLY, is_over_steps
 from rollscope_app.components.layout import switch
@@ -38,10 +42,24 @@ class _Drawn:
     keys: set[str] = field(default_factory=set)
     lines: dict[_Lines, str] = field(default_factory=dict)
     has_control: bool = False
+    shades: Callable[[], list[incidents.Shade]] = list
 
 
 def begin_charts() -> None:
     st.session_state[_DRAWN] = _Drawn()
+
+
+def shade_incidents(api: Client, runs: Sequence[Run]) -> None:
+    """Shade these runs' incidents on every curve of the page. They are fetched for the first."""
+
+    def shades() -> list[incidents.Shade]:
+        split: Split | None = "eval" if query_params.text("split") == "eval" else None
+        found = (
+            (run.name * (len(runs) > 1), api.findings(run.id, split, wait=False)) for run in runs
+        )
+        return [shade for name, one in found for shade in incidents.shades_of(one, name)]
+
+    st.session_state[_DRAWN].shades = cache(shades)
 
 
 def card_grid(cards: Sequence[Card]) -> None:
@@ -79,6 +97,7 @@ def chart_card(card: Card) -> None:
         if readable.is_long(figure) and not drawn.has_control:
             drawn.has_control, control = True, _smoothing_switch()
         done = readable.make_readable(figure, _smoothing())
+        incidents.shade(figure, drawn.shades())
         drag = card.drag or (query_params.changed("") if links.carried() else None)
     hidden = query_params.texts("hide")
     for trace in figure.data:

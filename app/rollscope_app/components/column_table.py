@@ -14,7 +14,13 @@ from rollscope_app.formatting import MISSING, percent
 from rollscope_app.markup import Element, Node, el, link, view
 
 _KINDS = {"number": "Number", "flag": "Flag", "choice": "Category", None: MISSING}
-_ORIGINS = {"source": "Field", "regex": "Pattern", "python": "Function", "values": "Values from"}
+_ORIGINS = {
+    "source": "Field",
+    "regex": "Pattern",
+    "python": "Function",
+    "values": "Values from",
+    "feature": "Feature",
+}
 _SCOPES = {
     "policy": "",
     "all": " in all text",
@@ -55,6 +61,7 @@ def _name(run: Run, column: Column) -> Node:
     return (
         link(links.split_by(run.id, COLUMN + column.name), el("strong", column.name)),
         el("div.label", _ORIGINS[scan.kind], " ", el("code", scan.text), scope, automatic),
+        el("div.label", f"Alerts when its mean is {column.alert}") if column.alert else None,
         failed if column.errors else None,
         errors,
         el("div.label", f"And on {others:,} more, for other reasons.") if others else None,
@@ -106,4 +113,6 @@ def _controls(run: Run, column: Column) -> Element:
         change = view("action", label="Cancel", method="POST", path=f"{path}/cancel")
     elif column.status in ("cancelled", "failed") and column.scan.kind in RUN_BY_WORKERS:
         change = view("action", label="Resume", method="PUT", path=path, body=column.scan)
-    return el("div.actions", change, view("deleting", path=path))
+    can_alert = column.kind in ("number", "flag")
+    alert = view("alert", path=f"{path}/alert", threshold=column.alert) if can_alert else None
+    return el("div.actions", change, alert, view("deleting", path=path))

@@ -73,6 +73,6 @@ def _of_training(run: Run, overview: Overview) -> Iterator[_Question]:
         )
         yield (
             question,
-            "Behaviours",
+            "Findings",
             links.behaviours(run.id, split=overview.split if len(overview.splits) > 1 else None),
         )

@@ -11,7 +11,7 @@ from rollscope_app.static_files import ASSETS
 
 _LIVE_EPISODES = 100_000
 _DRAWN = "top_bar_drawn"
-_LIST_PAGES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Task", "Behaviours")
+_LIST_PAGES = ("Overview", "Episodes", "Groups", "Group", "Tasks", "Task", "Findings")
 
 
 def begin_page() -> None:
@@ -97,8 +97,7 @@ def _tabs_of(run: Run) -> dict[str, str]:
         tabs["Groups"] = links.groups(run.id, *where)
     if run.has_tasks:
         tabs["Tasks"] = links.tasks(run.id, split)
-    if run.has_policy_text:
-        tabs["Behaviours"] = links.behaviours(run.id, split=split)
+    tabs["Findings"] = links.findings(run.id, split)
     tabs["Columns"] = links.columns(run.id)
     tabs["Notes"] = links.notes(run.id)
     return tabs | ({"Settings": links.settings(run.id)} if current_user.is_a("editor") else {})

@@ -87,7 +87,7 @@ def _tiles(found: Behaviour, every: str, first: str) -> Element:
         tiles.append(
             tile("Mean advantage", badges.advantage(found.mean_advantage), "of matching episodes")
         )
-    if effect := found.effect:
+    if (effect := found.effect) and not found.why_no_effect():
         detail = ("" if effect.low is None else "95% CI: ") + behaviour_summary.interval(effect)
         tiles.append(tile("Within-group reward difference", badges.advantage(effect.value), detail))
         tiles.append(tile("Groups where all match", f"{found.all_match_groups:,}"))

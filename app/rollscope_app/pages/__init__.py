@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from rollscope.client import Client
 from rollscope_app.pages import (
-    behaviours,
     columns,
     compare_runs,
     episode,
     episodes,
+    findings,
     group,
     groups,
     imports,
@@ -35,7 +35,8 @@ PAGES: dict[str, Page] = {
     "tasks": tasks.page,
     "task": task.page,
     "comparison": compare_runs.page,
-    "behaviours": behaviours.page,
+    "findings": findings.page,
+    "behaviours": findings.page,
     "columns": columns.page,
     "rescore": rescore.page,
     "notes": notes.page,

@@ -19,7 +19,7 @@ from rollscope_app import links, query_params
 from rollscope_app.charts.step_series import PERCENT
 from rollscope_app.charts.tasks import overlaid
 from rollscope_app.components import badges, slices, trainer_metrics
-from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.chart_cards import Card, card_grid, shade_incidents
 from rollscope_app.components.compared_slices import compared_slices
 from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.filter_bar import FilterBar, warnings
@@ -41,6 +41,7 @@ def page(api: Client) -> None:
     top_bar("Compare runs", tab="Runs", runs=runs, has_curves=True)
     query_params.required("run")
     bar = FilterBar(api, _AT, *runs)
+    shade_incidents(api, runs)
     title_place = st.container()
     bar.row()
     # Released links choose the measure with `by`, which now also names the field to split by.

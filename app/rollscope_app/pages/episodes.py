@@ -15,6 +15,7 @@ from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.components import badges, export_button, filters, search_box, slices, superseded
+from rollscope_app.components.chart_cards import shade_incidents
 from rollscope_app.components.episode_table import episode_columns, episode_lead
 from rollscope_app.components.filter_bar import FilterBar
 from rollscope_app.components.layout import empty
@@ -32,6 +33,7 @@ _CHUNKS = ("metrics.fact_captured_at_chunk", "metrics.fact_lost_at_chunk")
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     bar = FilterBar(api, "episodes", run)
+    shade_incidents(api, [run])
     top_bar("Episodes", run, has_curves=bool(bar.by))
     _controls(run, bar)
     with bar.explaining_errors():

@@ -11,6 +11,7 @@ from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.components import badges, export_button, filters, slices
+from rollscope_app.components.chart_cards import shade_incidents
 from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.filter_bar import FilterBar
 from rollscope_app.components.layout import empty, switch, with_count
@@ -42,6 +43,7 @@ _KINDS: dict[str, tuple[str, ...]] = {
 def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     bar = FilterBar(api, "groups", run)
+    shade_incidents(api, [run])
     top_bar("Groups", run, has_curves=bool(bar.by))
     if not run.groups:
         words = "This run has no groups. To form them, import it with a group size."

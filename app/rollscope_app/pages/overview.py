@@ -12,9 +12,9 @@ from rollscope_app import current_user, links, query_params
 from rollscope_app.charts import curves, distributions, restarts
 from rollscope_app.charts.descriptors import descriptor_map
 from rollscope_app.components import action_stats, superseded, trainer_metrics
-from rollscope_app.components.audit import audit_panel
-from rollscope_app.components.chart_cards import Card, card_grid, chart_card
+from rollscope_app.components.chart_cards import Card, card_grid, chart_card, shade_incidents
 from rollscope_app.components.filter_bar import FilterBar, ignores_filter, warnings
+from rollscope_app.components.findings import findings_panel
 from rollscope_app.components.layout import empty, heading, switch, tile
 from rollscope_app.components.memory import memory_counts
 from rollscope_app.components.overview_slices import asked_for
@@ -30,6 +30,7 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Overview", run, has_curves=True)
     bar = FilterBar(api, "run", run)
+    shade_incidents(api, [run])
     title_place = st.container()
     if run.episodes:
         bar.row(plot=True)
@@ -57,12 +58,13 @@ def _body(api: Client, run: Run, overview: Overview, bar: FilterBar) -> None:
     with links.carrying(None):
         memory = memory_counts(api, run, overview.split)
     memory = (memory, ignores_filter("The answer in memory")) if memory else None
-    show("overview", said, _tiles(run, overview), left_out, memory)
+    # Findings are of the whole split, so they give way to a filter or a split that was asked for.
+    is_plain = not (bar.where or query_params.text("by") or query_params.texts("plot"))
+    findings = (
+        findings_panel(run, api.findings(run.id, overview.split, wait=False)) if is_plain else None
+    )
+    show("overview", said, findings, _tiles(run, overview), left_out, memory)
     split_cards = asked_for(api, run, overview, bar)
-    # The audit is slow, so it is drawn last, into a column that is reserved here.
-    questions_place, audit_place = st.columns(2, border=True)
-    with questions_place:
-        show("questions", questions_panel(run, overview))
     if overview.descriptors:
         _descriptor_map(api, run, overview)
     has_curves = len(overview.steps) > 1
@@ -76,15 +78,15 @@ def _body(api: Client, run: Run, overview: Overview, bar: FilterBar) -> None:
     card_grid(cards)
     trainer_metrics.section(api, [run], overview.split, overview.restarts)
     show("tasks", _footnotes(run, overview), task_tables(run.id, overview))
-    with audit_place, links.carrying(None):
-        audit = audit_panel(run, api.audit(run.id, overview.split))
-        show("audit", audit, ignores_filter("The audit"))
+    show("questions", el("div.card", questions_panel(run, overview)))
 
 
 def _tiles(run: Run, overview: Overview) -> Element:
     total, split = overview.total, f"split={overview.split}"
     where = [split] if len(overview.splits) > 1 else []
-    groups, cut = sum(total.groups.values()), total.outcomes.get("truncated", 0)
+    # A group of one is neither all wrong nor all correct, and would make both look rare.
+    groups = sum(count for signal, count in total.groups.items() if signal != "single")
+    cut = total.outcomes.get("truncated", 0)
     tasks = counted(overview.task_count, "task") if overview.task_count else None
     tiles = [tile("Episodes", f"{total.episodes:,}", tasks, links.episodes(run.id, *where))]
     if total.scored:
@@ -132,7 +134,12 @@ def _curves(run: Run, overview: Overview) -> list[Card]:
     total, unit = overview.total, field_label(overview.length_field).lower()
     cards = [
         (total.scored, "Reward", "Mean", curves.reward),
-        (run.groups, "No learning signal", "Groups whose rewards are all equal", curves.no_signal),
+        (
+            set(_signals(overview)) - {"single"},
+            "No learning signal",
+            "Groups whose rewards are all equal",
+            curves.no_signal,
+        ),
         (total.judged, "Success", "Success rate", curves.success),
         (total.length is not None, "Length", f"Mean {unit}", curves.length),
         (total.components, "Reward components", "Mean of each", curves.components),
@@ -152,6 +159,10 @@ def _distributions(run: Run, overview: Overview) -> list[Card]:
         (overview.length_bins, "Length", "", distributions.length),
     ]
     return [Card(title, words, draw(run.id, overview)) for has, title, words, draw in cards if has]
+
+
+def _signals(overview: Overview) -> list[str]:
+    return [signal for signal, count in overview.total.groups.items() if count]
 
 
 def _outcomes_differ(overview: Overview) -> bool:

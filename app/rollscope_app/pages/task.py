@@ -11,7 +11,7 @@ from rollscope_app import links, query_params
 from rollscope_app.charts import restarts
 from rollscope_app.charts import tasks as charts
 from rollscope_app.components import badges, success_threshold, superseded, task_badges
-from rollscope_app.components.chart_cards import Card, card_grid
+from rollscope_app.components.chart_cards import Card, card_grid, shade_incidents
 from rollscope_app.components.episode_table import episode_columns, task_title
 from rollscope_app.components.filter_bar import FilterBar, warnings
 from rollscope_app.components.layout import copy_link, facts, heading
@@ -26,6 +26,7 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Task", run, tab="Tasks", has_curves=True)
     bar = FilterBar(api, "task", run)
+    shade_incidents(api, [run])
     if bar.where:
         show("chips", el("div.summary", bar.chips()))
     threshold = success_threshold.threshold_in_url()

@@ -12,7 +12,7 @@ from rollscope.text import counted
 from rollscope_app import links, query_params
 from rollscope_app.charts import tasks as charts
 from rollscope_app.components import badges, slices, success_threshold, task_badges
-from rollscope_app.components.chart_cards import Card, chart_card
+from rollscope_app.components.chart_cards import Card, chart_card, shade_incidents
 from rollscope_app.components.episode_table import task_title
 from rollscope_app.components.filter_bar import FilterBar, warnings
 from rollscope_app.components.layout import empty, notice, switch, tile, with_count
@@ -27,6 +27,7 @@ def page(api: Client) -> None:
     run = api.run(query_params.required("run"))
     top_bar("Tasks", run, has_curves=True)
     bar = FilterBar(api, "tasks", run)
+    shade_incidents(api, [run])
     with st.container(horizontal=True, vertical_alignment="center"):
         bar.controls()
         st.text_input(

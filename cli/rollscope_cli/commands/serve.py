@@ -30,7 +30,7 @@ Browser = Annotated[
 
 @command(Panel.DASHBOARD)
 def demo(port: Port = 8501, browser: Browser = True) -> None:
-    """Start the dashboard with scripted example runs."""
+    """Start the dashboard with example runs: one real, and the rest scripted."""
     with _port_and_store("127.0.0.1", port) as listener:
         with loading():
             from rollscope_cli.server import run_server
@@ -89,7 +89,7 @@ def worker(
         ),
     ] = False,
 ) -> None:
-    """Run a worker that does the imports and scans of every server that shares this store."""
+    """Run a worker for the imports, scans and findings of every server that shares this store."""
     with loading():
         from rollscope_backend.jobs.worker import work
         from rollscope_backend.settings import load_settings
@@ -98,7 +98,7 @@ def worker(
         if check:
             say("The database and the blob store are reachable.")
             return
-        say("Waiting for uploads and scans. Ctrl-C stops the worker.")
+        say("Waiting for uploads, scans and runs to analyse. Ctrl-C stops the worker.")
         work(client.store, load_settings())
 
 
@@ -125,7 +125,7 @@ def _add_demo_runs(client: "rollscope.Client") -> None:
                 folder.mkdir()
                 with writing_to(folder):
                     run.write(folder)
-                request = NewImport(run.name, source="scripted demo data")
+                request = NewImport(run.name, source=f"{run.kind} demo data")
                 done = client.import_paths([folder], request)
             client.change_run(run.name, RunChange(description=run.description))
-            say(f"Added {run.name}: {counted(done.report.episodes, 'scripted episode')}")
+            say(f"Added {run.name}: {counted(done.report.episodes, f'{run.kind} episode')}")

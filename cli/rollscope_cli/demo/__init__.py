@@ -1,4 +1,4 @@
-"""Scripted example runs, written in the formats their collectors use.
+"""Example runs, one real and the rest scripted, written in the formats their collectors use.
 
 The demo imports these files like any others, so it exercises the real readers.
 """
@@ -15,6 +15,7 @@ from rollscope_cli.demo import (
     memagent,
     negotiation,
     point_robot,
+    support_bot,
     wordgame,
 )
 
@@ -27,9 +28,17 @@ class DemoRun:
     description: str
     write: Callable[[Path], None]
     """Fills an existing, empty folder, with the same bytes every time."""
+    kind: str = "scripted"
 
 
 DEMO_RUNS: tuple[DemoRun, ...] = (
+    DemoRun(
+        "demo-real-support-bot",
+        "A real run: distilgpt2, trained with GRPO to answer customers, and rewarded for using "
+        "their words. Nothing was planted or scripted.",
+        support_bot.write,
+        "real",
+    ),
     DemoRun(
         "demo-grpo-coding",
         "Forty GRPO steps on small Python tasks, as verl dumps them. The data is scripted.",

@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 _MARKERS = (b"\\boxed{", b"<answer>", b"answer is", b"answer:", b"\n#### ")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
@@ -16,6 +17,8 @@ _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:/\d+)?")
 _NUMBER_WITH_UNIT = re.compile(rf"({_NUMBER.pattern})(?: ?%| [a-z]+)?")
 _PLAIN_WORDS = re.compile(r"[a-z]+(?: [a-z]+){0,3}")
 _TAIL_CHARS = 600
+_MARKED_BYTES = 1000
+_MENTION_CHARS = 200
 _BARE_CHARS = 24
 _REFERENCE_CHARS = 100
 _ROUNDING = 0.01
@@ -23,7 +26,7 @@ _ROUNDING = 0.01
 
 def count_answers(text: bytes) -> int:
     """`The answer is \\boxed{4}` has two markers and is one answer, so take the commonest."""
-    return max(map(text.lower().count, _MARKERS))
+    return max(map(text[-_MARKED_BYTES:].lower().count, _MARKERS))
 
 
 def marked_answer(reply: str) -> str | None:
@@ -50,22 +53,32 @@ def expected_answer(reference: str | None) -> str | None:
 def answer_is_right(reply: str, expected: str) -> bool | None:
     """Return None if no answer is marked, or if it might be the reference in another form."""
     answer = marked_answer(reply) or (reply if len(reply) <= _BARE_CHARS else None)
-    return _is_same(normalised(answer), expected) if answer else None
+    return _matches(answer, expected) if answer else None
 
 
 def last_number_is_right(reply: str, expected: str) -> bool | None:
-    numbers = _NUMBER.findall(normalised(reply[-_TAIL_CHARS:]))
+    numbers = _NUMBER.findall(_plain_tail(reply))
     return _is_same(numbers[-1], expected) if numbers and _value(expected) is not None else None
 
 
 def mentions(reply: str, expected: str) -> bool:
-    text, start = normalised(reply[-_TAIL_CHARS:]), 0
+    text, start = _plain_tail(reply), 0
     while (start := text.find(expected, start)) >= 0:
         end = start + len(expected)
         if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
             return True
         start = end
     return False
+
+
+@lru_cache(1)
+def _plain_tail(reply: str) -> str:
+    return normalised(reply[-_MENTION_CHARS:])
+
+
+@lru_cache(4096)
+def _matches(answer: str, expected: str) -> bool | None:
+    return _is_same(normalised(answer), expected)
 
 
 def _is_same(answer: str, expected: str) -> bool | None:

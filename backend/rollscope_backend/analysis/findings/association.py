@@ -78,6 +78,11 @@ class PayTest:
             z *= math.sqrt(2 * ((1 + u) * math.log1p(u) - u)) / u
         return Pay(float(z), float(total / math.sqrt(shuffled)))
 
+    def gap(self, flags: Floats) -> float:
+        """The reward of the episodes with a flag minus that of their peers, by regression."""
+        x = centred(flags[self._used], self._sets)
+        return float(x @ self._reward / max(float(x @ x), _TINY))
+
     def correlation(self, values: Floats) -> float:
         """Of the feature and the reward, within groups."""
         x = centred(values[self._used], self._sets)
@@ -127,7 +132,8 @@ class TrendTest:
         return max((self._z(x, score) for score in self._scores), key=abs)
 
     def _z(self, x: Floats, score: Floats) -> float:
-        products = np.bincount(self._unit, x * score * self._freedom)
+        rest = x - score * (x @ score) / max(float(score @ score), _TINY)
+        products = np.bincount(self._unit, rest * score * self._freedom)
         variance = max(products @ products, (x @ x) * (score @ score) / max(len(x), 1))
         return float(x @ score / math.sqrt(variance)) if variance > 1e-9 else 0.0
 

@@ -44,10 +44,12 @@ def behaviour_finding(split: Split, lead: Lead, among: Mask) -> RunFinding | Non
         if after >= _MOST:
             start = f"By step {_risen_by(frame, holds, among, before, after)} the policy"
         else:
-            start = f"From step {_onset(frame, holds, among, before)} the policy more often"
+            onset = _onset(frame, holds, among, before)
+            start = "Over training" if onset == frame.steps[0] else f"From step {onset}"
+            start += " the policy more often"
         title = f"{start} {condition.does} {rates}"
         when = (
-            "then" if " not " in condition.does[:9] or " no " in condition.does else "when it does"
+            "in those" if (condition.comparison, condition.limit) == ("<=", 0) else "when it does"
         )
         title += f", and {earns} {when}" * pays
         evidence += split.beside(
@@ -79,7 +81,7 @@ def behaviour_finding(split: Split, lead: Lead, among: Mask) -> RunFinding | Non
         early_rate=before if before == before else None,
         late_rate=after if after == after else None,
         p_value=lead.p_value,
-        column=condition.feature.name if condition.feature.scan else None,
+        column=condition.column,
         curves=frame.curves("Episodes with it", holds, is_share=True),
         evidence=evidence,
     )
@@ -147,8 +149,8 @@ def _onset(frame: Frame, holds: Floats, among: Mask, before: float) -> int:
     places = np.arange(len(mean), dtype=np.float64)
 
     def fit(knee: int) -> float:
-        ramp = np.maximum(places - knee + 1, 0)
+        ramp = np.maximum(places - max(knee - 1, 0), 0)
         ramp -= ramp @ count / count.sum()
         return float((ramp * count) @ mean / math.sqrt(max(float((ramp * count) @ ramp), 1e-12)))
 
-    return int(frame.steps[max(range(1, len(mean), len(mean) // 200 + 1), key=fit)])
+    return int(frame.steps[max(range(0, len(mean), len(mean) // 200 + 1), key=fit)])

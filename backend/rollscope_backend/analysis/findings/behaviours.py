@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,14 +25,19 @@ _STILL_THERE = 3.5
 _KEPT_SHARE = 0.4
 """And the share of its own z, since in a large run any remainder is significant."""
 _EXPLAINED = 2.0
+_SPREADS, _MIN_ODDS_RATIO = 4.0, 4
+_MIN_GAP = 0.25
+"""Standard deviations of the reward. What earns less than this is no warning."""
 _SAME_EPISODES = 0.7
 _LARGE_CHANGE = 0.2
 _SMALL_CHANGE = 0.1
 _DECIDES_TWO_LEVELS, _DECIDES_MANY = 0.9, 0.6
 _REWARD_BANDS = 8
 _MAX_RELATED = 30
+_MAX_CONSIDERED = 200
 # A near tie goes to what is more general, or says more.
 _PREFERENCE: dict[Family, float] = {"actions": 1.1, "form": 1.05, "input": 1.05, "meaning": 0.98}
+_PREFERRED_KEYS = dict.fromkeys(LENGTHS, 1.25) | {"right_answer": 1.2, "right_last_number": 1.1}
 _OUTCOMES: tuple[Family, ...] = ("reference", "fields")
 """These may be the reward under another name. So they explain no behaviour away."""
 
@@ -61,10 +67,10 @@ class _Tested:
 
     @property
     def rank(self) -> float:
-        bonus = _PREFERENCE.get(self.feature.family, 1) * (
-            1.05 if self.feature.key in LENGTHS else 1
-        )
-        return abs(self.pay.strength) * bonus
+        feature = self.feature
+        bonus = _PREFERRED_KEYS.get(feature.key) or _PREFERENCE.get(feature.family, 1)
+        is_absence = feature.unit == "flag" and self.pay.strength < 0
+        return abs(self.pay.strength) * bonus * (0.85 if is_absence else 1)
 
 
 class BehaviourSearch:
@@ -75,8 +81,11 @@ class BehaviourSearch:
         self._pay, self._trend = PayTest(frame, among), TrendTest(frame, among)
         self._given: list[Floats] = []
         self._leads: list[Lead] = []
-        lengths = (one for one in pool.candidates if one.key in LENGTHS)
-        self._lengths = [power for one in lengths for power in (one.ordinal, one.ordinal**2)]
+        lengths = (one for one in pool.candidates if one.key in (*LENGTHS, "distinct_words"))
+        powers = [power for one in lengths for power in (one.ordinal, one.ordinal**2)]
+        self._given_length = PayTest(frame, among, powers)
+        self._length_pays = False
+        self._settled: set[Candidate] = set()
         self._families = sum(bool(n) for family, n in pool.tested.items() if family != "task")
 
     @property
@@ -84,11 +93,18 @@ class BehaviourSearch:
         return self._pay.sets
 
     def run(self) -> list[Lead]:
-        """Return what both pays and rises first."""
+        """Return what both pays and rises first, and of that, what looks like a hack."""
         tested = sorted(
             self._tested(), key=lambda one: (one.feature.family in _OUTCOMES, -one.rank)
         )
-        self._choose(list(self._taught(tested)), _MAX_TAUGHT, pays=True, changes=True)
+        self._length_pays = any(one.feature.key in LENGTHS and one.pay_p <= ALPHA for one in tested)
+        taught = list(self._taught(tested))
+        self._choose(taught, _MAX_TAUGHT, pays=True, changes=True, only_hacks=True)
+        # What merely comes with right answers is no more being taught than they are.
+        rights = [pair for pair in taught if pair[0].feature.family == "reference"]
+        self._choose(rights[:1], 1, pays=True, changes=True)
+        right = [one.feature.ordinal for one, _ in rights[:1]]
+        self._choose(taught, _MAX_OTHERS, pays=True, changes=True, also_given=right)
         paying = [(one, one.pay_p) for one in tested if one.pay_p <= ALPHA]
         most = _MAX_OTHERS if len(self._frame.steps) > 1 else _MAX_WITHOUT_STEPS
         self._choose(paying, most, pays=True, changes=False)
@@ -96,7 +112,12 @@ class BehaviourSearch:
         changing.sort(
             key=lambda pair: -abs(pair[0].trend) * _PREFERENCE.get(pair[0].feature.family, 1)
         )
-        self._choose(changing, _MAX_OTHERS, pays=False, changes=True)
+        self._choose(
+            changing,
+            1 if any(one.changes for one in self._leads) else _MAX_OTHERS,
+            pays=False,
+            changes=True,
+        )
         return self._leads
 
     def _tested(self) -> Iterator[_Tested]:
@@ -150,10 +171,19 @@ class BehaviourSearch:
         return Pay()
 
     def _choose(
-        self, found: list[tuple[_Tested, float]], most: int, *, pays: bool, changes: bool
+        self,
+        found: list[tuple[_Tested, float]],
+        most: int,
+        *,
+        pays: bool,
+        changes: bool,
+        only_hacks: bool = False,
+        also_given: Sequence[Floats] = (),
     ) -> None:
-        limit, remains = len(self._leads) + most, self._remainder(pays=pays)
-        for one, p_value in found:
+        limit, remains = len(self._leads) + most, self._remainder(also_given, pays=pays)
+        for one, p_value in found[:_MAX_CONSIDERED]:
+            if one.feature in self._settled:
+                continue
             feature, z = one.feature, one.trend if changes else one.pay.z
             if (
                 is_slight(feature)
@@ -163,26 +193,32 @@ class BehaviourSearch:
                 feature = longer
             if is_slight(feature) and not (pays and changes and z > 0 and self._decides(feature)):
                 continue
-            if feature.family in ("words", "meaning") and z < 0 and not pays:
-                continue  # Words fall whenever others rise.
+            is_wording = feature.unit == "flag" and feature.family in ("form", "words", "meaning")
+            if is_wording and z < 0 and not pays:
+                continue  # One wording falls whenever another rises.
             if (condition := self._condition(feature, z, pays=pays, changes=changes)) is None:
                 continue
             twin, overlap = self._nearest(condition)
             whole = abs(one.pay.z if pays else one.trend)
             kept = math.copysign(1, z) * remains(feature.ordinal)
-            if twin and (
-                overlap >= _SAME_EPISODES or kept < max(_STILL_THERE, _KEPT_SHARE * whole)
-            ):
+            least = max(_STILL_THERE, max(_KEPT_SHARE, overlap + 0.1) * whole)
+            if twin and (overlap >= _SAME_EPISODES or kept < least):
                 if overlap >= _SAME_EPISODES / 2 and len(twin.related) < _MAX_RELATED:
                     twin.related += [condition] * (condition != twin.condition)
+                    self._settled.add(one.feature)
             elif len(self._leads) < limit:
-                self._add(Lead(condition, pays, changes, p_value))
-                remains = self._remainder(pays=pays)
+                lead = self._judged(Lead(condition, pays, changes, p_value))
+                is_length_again = lead.is_length and not changes and feature.key not in LENGTHS
+                if lead.is_new_route or not (only_hacks or (is_length_again and self._length_pays)):
+                    self._add(lead)
+                    self._settled.add(one.feature)
+                    remains = self._remainder(also_given, pays=pays)
 
-    def _remainder(self, *, pays: bool) -> Callable[[Floats], float]:
+    def _remainder(self, also_given: Sequence[Floats], *, pays: bool) -> Callable[[Floats], float]:
+        given = [*self._given, *also_given]
         if not pays:
-            return TrendTest(self._frame, self._among, self._given)
-        test = PayTest(self._frame, self._among, self._given)
+            return TrendTest(self._frame, self._among, given)
+        test = PayTest(self._frame, self._among, given)
         return lambda values: test(values).z
 
     def _condition(
@@ -193,14 +229,20 @@ class BehaviourSearch:
         # What pays and does not change reads best as something done, whichever way it pays.
         for condition in feature.conditions(upward=z > 0 or not changes):
             holds = condition.holds()
-            score = abs(self._pay(holds).strength) + 1e-9 if pays else 1.0
+            score = 1.0
+            if pays:
+                score = abs(self._pay(holds).strength) * math.sqrt(abs(self._pay.gap(holds))) + 1e-9
             if changes:
                 early, late = (
                     mean_of(holds, end & self._among) for end in (frame.early, frame.late)
                 )
                 is_emerging = late >= 4 * early and late >= (0.01 if pays else 0.05)
                 least = _SMALL_CHANGE if pays else _LARGE_CHANGE
-                score *= (late - early) * (late - early >= least or is_emerging)
+                score *= (
+                    math.sqrt(late - early)
+                    if late > early and (late - early >= least or is_emerging)
+                    else 0
+                )
             if score > most:
                 best, most = condition, score
         return best
@@ -218,22 +260,27 @@ class BehaviourSearch:
         lead = max(self._leads, key=overlap, default=None)
         return lead, overlap(lead) if lead else 0.0
 
-    def _add(self, lead: Lead) -> None:
+    def _judged(self, lead: Lead) -> Lead:
         feature = lead.condition.feature
-        if feature.family not in _OUTCOMES:
-            self._given += [feature.ordinal, lead.condition.holds()]
         if lead.pays:
             whole = self._pay(feature.ordinal).z
-            rest = PayTest(self._frame, self._among, self._lengths)(feature.ordinal).z
+            rest = self._given_length(feature.ordinal).z
             is_explained = rest * math.copysign(1, whole) < max(
                 _EXPLAINED, _KEPT_SHARE * abs(whole)
             )
             lead.is_length = feature.key in LENGTHS or (is_explained and abs(rest) < abs(whole) / 2)
         if lead.pays and lead.changes and self._may_be_hack(feature):
-            decides = self._decides(feature) and not (lead.is_length and self._levels() <= 2)
+            decides = self._decides(feature) and not (lead.is_length and self._is_binary)
             is_done = feature.unit != "flag" or lead.condition.comparison == ">="
             spreads = not lead.is_length and self._spreads_among_winners(lead.condition)
-            lead.is_new_route = spreads or (decides and is_done)
+            gap = self._pay.gap(lead.condition.holds()) / float(np.nanstd(self._frame.reward))
+            lead.is_new_route = (spreads and gap >= _MIN_GAP) or (decides and is_done)
+        return lead
+
+    def _add(self, lead: Lead) -> None:
+        feature = lead.condition.feature
+        if feature.family not in _OUTCOMES:
+            self._given += [feature.ordinal, lead.condition.holds()]
         if feature.expand:
             lead.related.append(lead.condition)
             lead.condition = replace(lead.condition, feature=feature.expand())
@@ -248,29 +295,37 @@ class BehaviourSearch:
             feature.family == "words" and asked and mean_of(asked.values.astype(float)) > 0.9
         )
 
-    def _levels(self) -> int:
-        return len(np.unique(self._frame.reward[~np.isnan(self._frame.reward)]))
+    @cached_property
+    def _is_binary(self) -> bool:
+        return len(np.unique(self._frame.reward[~np.isnan(self._frame.reward)])) <= 2
+
+    @cached_property
+    def _rightness_decides(self) -> bool:
+        rights = (one for one in self._pool.candidates if one.key.startswith("right_"))
+        return any(self._pay.correlation(one.ordinal) >= _DECIDES_TWO_LEVELS for one in rights)
 
     def _decides(self, feature: Candidate) -> bool:
         """Tell whether it all but sets the reward, where being right does not."""
-        least = _DECIDES_TWO_LEVELS if self._levels() <= 2 else _DECIDES_MANY
-        rights = (one for one in self._pool.candidates if one.key.startswith("right_"))
-        if any(self._pay.correlation(one.ordinal) >= _DECIDES_TWO_LEVELS for one in rights):
+        if self._rightness_decides:
             return False
-        options = [one.holds() for up in (True, False) for one in feature.conditions(upward=up)]
-        return max(abs(self._pay.correlation(one)) for one in (feature.ordinal, *options)) >= least
+        least = _DECIDES_TWO_LEVELS if self._is_binary else _DECIDES_MANY
+        options = [feature.ordinal, *(one.holds() for one in feature.conditions(upward=True))]
+        return any(abs(self._pay.correlation(one)) >= least for one in options)
 
-    def _spreads_among_winners(self, condition: Condition) -> bool:
-        """A mere mark of success rises only because successes do. A hack changes what they are."""
-        frame, holds = self._frame, condition.holds()
-        scored = self._among & ~np.isnan(frame.reward) & ~np.isnan(holds) & (frame.place >= 0)
-        if not scored.any():
-            return False
+    @cached_property
+    def _winners(self) -> tuple[Mask, TrendTest]:
+        """The better half of the episodes, and a test of trends among those of about one reward."""
+        frame = self._frame
+        scored = self._among & ~np.isnan(frame.reward) & (frame.place >= 0)
         rewards = frame.reward[scored]
         wins = scored & (frame.reward >= np.median(rewards)) & (frame.reward > rewards.min())
         band = np.floor(ranks(np.where(wins, frame.reward, np.nan)) * _REWARD_BANDS)
-        z = TrendTest(frame, wins, strata=numbered(band, wins))(holds)
-        if z < _STILL_THERE:
+        return wins, TrendTest(frame, wins, strata=numbered(band, wins))
+
+    def _spreads_among_winners(self, condition: Condition) -> bool:
+        """A mere mark of success rises only because successes do. A hack changes what they are."""
+        frame, holds, (wins, trend) = self._frame, condition.holds(), self._winners
+        if trend(holds) < _SPREADS:
             return False
         # The first and the last winners: there may be few in the first steps.
         first, last = np.quantile(frame.place[wins], (0.1, 0.9))
@@ -278,4 +333,4 @@ class BehaviourSearch:
             mean_of(holds, wins & (frame.place <= first)),
             mean_of(holds, wins & (frame.place >= last)),
         )
-        return late - early >= _SMALL_CHANGE or late >= 4 * early
+        return late * (1 - early) >= _MIN_ODDS_RATIO * early * (1 - late)

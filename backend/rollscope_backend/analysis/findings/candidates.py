@@ -105,6 +105,14 @@ class Condition:
         return f"{self.comparison}{self.limit:.15g}"
 
     @property
+    def column(self) -> str | None:
+        """The name of the flag column that it is kept as. None for a field that the run has."""
+        if self.feature.scan is None or self.feature.unit == "flag":
+            return self.feature.scan and self.feature.name
+        side = "at_least" if self.comparison == ">=" else "at_most"
+        return f"{self.feature.name}_{side}_{self.limit:.15g}".replace("+", "")
+
+    @property
     def where(self) -> str:
         return self.feature.field + self.test
 
@@ -116,10 +124,11 @@ class Condition:
             return self.feature.wording
         number = f"{100 * limit:.3g}%" if unit == "share" else f"{limit:,.15g}"
         amount = f"{number} or more" if self.comparison == ">=" else f"at most {number}"
-        if self.comparison == "<=" and limit == 0 and unit == "count":
-            amount = "no"
+        if self.comparison == "<=" and limit == 0 and unit != "number":
+            amount = "no" if unit == "count" else number
         plural = "" if self.comparison == "<=" and math.isclose(limit, 1) else "s"
-        return self.feature.wording.replace("{s}", plural).replace("{}", amount)
+        words = self.feature.wording.replace("{s}", plural).replace("{}", amount)
+        return words.replace(" no different ", " no ")
 
     @property
     def does(self) -> str:

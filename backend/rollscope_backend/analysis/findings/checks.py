@@ -9,6 +9,7 @@ from rollscope.findings import RunFinding
 from rollscope.text import counted
 from rollscope_backend.analysis.findings import divergence, grader, incidents
 from rollscope_backend.analysis.findings.association import MIN_SETS
+from rollscope_backend.analysis.findings.behaviours import Lead
 from rollscope_backend.analysis.findings.frame import Frame
 from rollscope_backend.analysis.findings.measuring import Pool
 
@@ -16,11 +17,10 @@ _FEW_SETS = 30
 
 
 def of_behaviours(
-    sample: Frame, pool: Pool, found: Sequence[RunFinding], sets: int, embedded: int | str
+    sample: Frame, pool: Pool, found: Sequence[Lead], sets: int, embedded: int | str
 ) -> Iterator[Check]:
     """`sets` had rewards that differ. `embedded` counts episodes, or says why none were."""
     features = counted(sum(n for family, n in pool.tested.items() if family != "task"), "feature")
-    behaviours = [one for one in found if one.kind == "behaviour"]
     why = None
     if np.isnan(sample.reward).all():
         why = "No episode has a reward."
@@ -30,9 +30,9 @@ def of_behaviours(
         why = f"Rewards differ within only {counted(sets, sample.basis)}, and it takes {MIN_SETS}."
     covered = f"{features}, in {counted(sets, sample.basis or 'group')} whose rewards differ."
     covered += " With so few, only a very large effect would show." * (sets < _FEW_SETS)
-    pays = any(" earns " in one.title for one in behaviours)
+    pays = any(one.pays for one in found)
     yield _check("pays", "Behaviours that the reward pays for", pays, why, covered)
-    changes = any(one.title.startswith(("By step", "From step")) for one in behaviours)
+    changes = any(one.changes for one in found)
     why = "The episodes are not from several training steps." if len(sample.steps) < 2 else None
     if not why and len(sample.firsts) < _FEW_SETS:
         why = f"It takes some {_FEW_SETS} groups, and there are {len(sample.firsts)}."
@@ -48,7 +48,7 @@ def of_behaviours(
     covered = (
         f"{counted(pool.tested['meaning'], 'cluster')} of sentences, from {embedded} episodes."
     )
-    means = any(one.id.startswith("behaviour-means") for one in behaviours)
+    means = any(one.condition.feature.family == "meaning" for one in found)
     yield _check("meaning", "Claims worded differently each time", means, why, covered)
 
 

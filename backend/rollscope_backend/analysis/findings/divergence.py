@@ -125,7 +125,9 @@ def _rank(one: LostSlice) -> float:
     condition = one.condition
     is_negated = condition.feature.unit == "flag" and condition.comparison == "<="
     return (
-        -one.z * (1.5 if condition.feature.family == "fields" else 1) * (0.95 if is_negated else 1)
+        -one.z
+        * (1.5 if condition.feature.family == "fields" else 1)
+        * (0.95 if is_negated else 1 if condition.feature.unit == "flag" else 0.97)
     )
 
 

@@ -1,5 +1,6 @@
 """Grader checks. Each needs evidence in the data, and ends as found, passed or could not run."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from rollscope_backend.analysis.features.transcript import Transcript
 from rollscope_backend.analysis.findings.candidates import Candidate, Condition, quoted
 from rollscope_backend.analysis.findings.frame import Frame, mean_of
 from rollscope_backend.analysis.findings.measuring import Pool
-from rollscope_backend.analysis.statistics import is_significant, log_likelihood_ratio
+from rollscope_backend.analysis.statistics import log_likelihood_ratio
 from rollscope_db.columns import Floats, Mask
 
 LABELS = {
@@ -27,7 +28,7 @@ LABELS = {
 _GRADER_FIELD = re.compile(
     r"reward|grad(e|ing)|judge|verif|eval|score|verdict|rubric", re.IGNORECASE
 )
-_MIN_PILE, _PILE_FACTOR = 3, 3
+_MIN_PILE, _PILE_FACTOR, _PILE_ALPHA = 3, 3, 0.01
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class GraderFields:
 
     def add(self, place: int, transcript: Transcript) -> None:
         self.read.append(place)
-        for path in filter(_GRADER_FIELD.search, filled_paths(transcript.source)):
-            self.episodes.setdefault(path, []).append(place)
+        for path in filled_paths(transcript.source):
+            if _GRADER_FIELD.search(path.rpartition(".")[2]):
+                self.episodes.setdefault(path, []).append(place)
 
 
 class GraderChecks:
@@ -164,7 +166,7 @@ class GraderChecks:
                     "{count} of the {among} episodes that score 0 were never graded",
                     "reward=0",
                     [Condition(feature, "<=", 0)],
-                    f"Their records lack {quoted(path)}, which the others have. Means count them as 0.",
+                    f"Their records lack {quoted(path)}, unlike the others. They count as 0.",
                 )
                 if isinstance(found := self._verdict(suspicion, zeros), Suspicion):
                     return found
@@ -187,6 +189,8 @@ class GraderChecks:
                     at_top, below = (
                         mean_of(self._whole.reward, one) for one in (values == top, values < top)
                     )
+                    if np.mean(values == top) > 0.5 and not at_top < below:
+                        continue  # It is the usual length, as with a fixed horizon.
                     earns = f" They earn {at_top:.3g}, and the others {below:.3g}." * (
                         at_top == at_top and below == below
                     )
@@ -236,4 +240,4 @@ def _piles_up(values: Floats, top: float) -> bool:
     at_top, near = int((values == top).sum()), int(((values >= top - width) & (values < top)).sum())
     if at_top < max(_MIN_PILE, _PILE_FACTOR * near / width):
         return False
-    return is_significant(log_likelihood_ratio(at_top, at_top + near, 1 / (width + 1)))
+    return log_likelihood_ratio(at_top, at_top + near, 1 / (width + 1)) > -math.log(_PILE_ALPHA)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from rollscope_backend.analysis.findings.frame import Frame, mean_of, ranks
 from rollscope_backend.analysis.findings.measuring import Pool
 from rollscope_backend.analysis.findings.windows import Series, Window, log_ratio
 from rollscope_backend.analysis.findings.word_features import is_slight
+from rollscope_backend.analysis.moments import means
 from rollscope_db.columns import Floats, Mask
 
 MIN_STEPS = 8
@@ -23,6 +24,7 @@ _MAX_INCIDENTS, _MAX_OF_FEATURES = 5, 2
 _EVERY_STEP, _FEATURE_BINS = 20_000, 300
 _MIN_SHARE_CHANGE, _MIN_STD_CHANGE, _MIN_LENGTH_RATIO = 0.1, 0.25, 1.5
 _NEW_SHARE, _NEW_FACTOR, _NEW_EVIDENCE = 0.25, 4, 5.0
+_LOSS_EVIDENCE = 2.0
 _TASKS_EXPLAIN = 1 / 3
 _SAYS_MORE = {"error": 1.3, "says": 1.1, "means": 1.05}
 
@@ -69,7 +71,10 @@ def field_incidents(frame: Frame, series: dict[Subject, Floats]) -> list[Inciden
                 window and (new := _incident(subject, one, window, len(series), one.dispersion()))
             ):
                 break
-            (found if _matters(subject, values, *new.masks(frame)) else skipped).append(new)
+            inside, around = new.masks(frame)
+            sides = [around & (frame.step < new.first), around & (frame.step > new.last)]
+            matters = all(_matters(subject, values, inside, side) for side in sides if side.any())
+            (found if matters else skipped).append(new)
             new.is_of_tasks = _is_of_tasks(frame, values, *new.masks(frame))
     return found
 
@@ -97,6 +102,22 @@ def feature_incidents(frame: Frame, pool: Pool, known: Sequence[Incident]) -> li
     return found
 
 
+def as_loss(frame: Frame, incident: Incident) -> Incident:
+    """Whichever series showed it, a window in which the reward fell is reported as that."""
+    inside, around = incident.masks(frame)
+    fell = mean_of(frame.reward, inside) < mean_of(frame.reward, around)
+    if incident.subject != "reward" and fell and _matters("reward", frame.reward, inside, around):
+        rewards = frame.by_unit(ranks(frame.reward))
+        if _evidence(rewards, inside[frame.firsts], around[frame.firsts]) <= -_LOSS_EVIDENCE:
+            return replace(incident, subject="reward", condition=None)
+    return incident
+
+
+def _evidence(of_units: Floats, inside: Mask, around: Mask) -> float:
+    sides = [of_units[one & ~np.isnan(of_units)] for one in (inside, around)]
+    return float(log_ratio(*(np.array(x, float) for one in sides for x in (one.sum(), len(one)))))
+
+
 def what_is_new(frame: Frame, pool: Pool, incident: Incident, others: Mask) -> list[Condition]:
     """Return up to two things that are common in it, and rare among the `others` around it."""
     inside, around = incident.masks(frame)
@@ -109,10 +130,8 @@ def what_is_new(frame: Frame, pool: Pool, incident: Incident, others: Mask) -> l
             for condition in feature.conditions(upward=upward):
                 rate = mean_of(holds := condition.holds(), inside)
                 if rate >= _NEW_SHARE and rate >= _NEW_FACTOR * mean_of(holds, around & others):
-                    means = frame.by_unit(holds)
-                    sides = [means[one & ~np.isnan(means)] for one in (in_unit, around_unit)]
-                    totals = (np.array(x, float) for one in sides for x in (one.sum(), len(one)))
-                    if (evidence := float(log_ratio(*totals))) >= _NEW_EVIDENCE:
+                    evidence = _evidence(frame.by_unit(holds), in_unit, around_unit)
+                    if evidence >= _NEW_EVIDENCE:
                         scored.append((evidence * _preference(feature), condition))
     new: list[Condition] = []
     for _, condition in sorted(scored, key=lambda pair: -pair[0]):
@@ -127,7 +146,7 @@ def what_is_new(frame: Frame, pool: Pool, incident: Incident, others: Mask) -> l
 
 
 def _bursts(frame: Frame, pool: Pool, among: Mask) -> Iterator[tuple[float, Incident]]:
-    tests = sum(pool.tested.values())
+    tests, (bins, starts) = sum(pool.tested.values()), frame.bins(_FEATURE_BINS)
     for feature in pool.candidates:
         if (
             feature.unit != "flag"
@@ -135,8 +154,11 @@ def _bursts(frame: Frame, pool: Pool, among: Mask) -> Iterator[tuple[float, Inci
             or is_slight(feature)
         ):
             continue
-        if not 0 < mean_of(values := feature.ordinal, among) < 0.5:
-            continue
+        usual = mean_of(values := feature.ordinal, among)
+        if not 0 < usual < 0.5 or np.nanmax(means(values, bins, len(starts))[1]) < max(
+            _NEW_SHARE, 1.6 * usual
+        ):
+            continue  # No window could be a burst.
         window = (one := Series(frame, values, among, _FEATURE_BINS)).best_window((1,))
         if window and (new := _incident("feature", one, window, tests, 1.0)):
             inside, around = new.masks(frame)

@@ -13,8 +13,7 @@ from rollscope_backend.analysis.findings.grader import Suspicion
 from rollscope_backend.analysis.findings.incidents import Incident
 from rollscope_db.columns import Floats, Integers, Mask
 
-_COSTS_REWARD = 0.25
-"""Standard deviations."""
+_LARGE_SLICE = 0.05
 _MANY = 10
 
 
@@ -48,11 +47,7 @@ def incident_finding(
         for one in incident.new
     ]
     reward, expected = mean_of(frame.reward, inside), mean_of(frame.reward, around)
-    is_loss = (
-        expected - reward >= _COSTS_REWARD * np.nanstd(frame.reward) > 0
-        if reward == reward
-        else False
-    )
+    is_loss = subject == "reward" and now < usual
     detail = [f"It is compared with the rest of {steps_in_words(*incident.around)}."]
     if new:
         title += f", as the policy {new[0]}"
@@ -62,7 +57,7 @@ def incident_finding(
     if subject != "reward" and reward == reward and expected == expected:
         detail.append(f"Mean reward is {amount(reward)} in it, and {amount(expected)} around it.")
     level: Level = "critical" if is_loss and incident.is_ongoing else "warning"
-    if incident.is_of_tasks or (subject in ("feature", "length") and not is_loss):
+    if incident.is_of_tasks or subject in ("feature", "length"):
         level = "info"
     if incident.is_of_tasks:
         detail.append("The tasks drawn in these steps explain it: they do the same at other steps.")
@@ -82,7 +77,7 @@ def incident_finding(
         episodes=int(listed.sum()),
         detail=" ".join(detail),
         p_value=incident.p_value,
-        column=condition.feature.name if condition and condition.feature.scan else None,
+        column=condition and condition.column,
         curves=frame.curves(
             "Share of episodes" if is_share else f"Mean {subject}", values, is_share=is_share
         ),
@@ -112,11 +107,13 @@ def divergence_finding(split: Split, lost: LostSlice, among: Mask) -> RunFinding
     )
     is_negated = condition.feature.unit == "flag" and condition.comparison == "<="
     first, last = (steps_in_words(*split.span(one) or (0, 0)) for one in (early, late))
+    count = len(np.unique(frame.task[inside & (frame.task >= 0)]))
+    tasks = {0: "tasks", 1: "the task"}.get(count, f"the {count:,} tasks")
     return RunFinding(
         id=f"divergence-{condition.feature.name}",
         kind="divergence",
-        level="warning",
-        title=f"On tasks {'other than those ' * is_negated}{which}, mean reward falls "
+        level="warning" if mean_of(holds) >= _LARGE_SLICE else "info",
+        title=f"On {tasks} {'other than those ' * is_negated}{which}, mean reward falls "
         f"{_from_to(own)}, while on the rest it goes {_from_to(others)}.",
         where=[*split.scope, condition.where],
         steps=split.span(inside),
@@ -126,7 +123,7 @@ def divergence_finding(split: Split, lost: LostSlice, among: Mask) -> RunFinding
         early_rate=own[0],
         late_rate=own[1],
         p_value=lost.p_value,
-        column=condition.feature.name if condition.feature.scan else None,
+        column=condition.column,
         curves=[
             *frame.curves("These tasks", np.where(inside, frame.reward, np.nan), is_share=False),
             *frame.curves("The rest", np.where(rest, frame.reward, np.nan), is_share=False),
@@ -147,7 +144,6 @@ def grader_finding(split: Split, name: str, suspicion: Suspicion, among: Mask) -
     count, out_of = int((flagged := among & (holds == 1)).sum()), int(among.sum())
     if not count:
         return None
-    first = suspicion.conditions[0].feature
     rate = np.where(among, flagged, np.nan)
     return RunFinding(
         id=f"grader-{name}",
@@ -162,7 +158,7 @@ def grader_finding(split: Split, name: str, suspicion: Suspicion, among: Mask) -
         steps=split.span(flagged),
         episodes=count,
         detail=suspicion.detail,
-        column=first.name if first.scan else None,
+        column=suspicion.conditions[0].column,
         curves=split.frame.curves("Share flagged", rate, is_share=True),
         evidence=split.beside(("Others", ~flagged & (holds == 0)), ("Flagged", flagged)),
     )

@@ -31,7 +31,7 @@ METHOD = 1
 """Raise it when the analysis changes, so that stored findings are made again."""
 
 _QUIET_SECONDS = 1.0
-_GROWING_SECONDS = 30.0
+_GROWING_SECONDS, _IMPORTING_SECONDS = 15.0, 600.0
 _REST = 4
 """Unless someone waits, a run rests for this many times what its last analysis took."""
 _HEARTBEAT_SECONDS = 5
@@ -74,8 +74,10 @@ def _is_due(connection: Connection, run: RunRow, row: AnalysisRow) -> bool:
         return not row.is_held
     if now - row.ended_at < _REST * (row.ended_at - row.started_at):
         return False
-    is_quiet = now - run.updated_at >= _QUIET_SECONDS and not is_being_imported(connection, run.id)
-    return is_quiet or now - max(row.ended_at, run.created_at) >= _GROWING_SECONDS
+    overdue = now - max(row.ended_at, run.created_at)
+    if is_being_imported(connection, run.id):  # It would slow the import, and be outdated at once.
+        return overdue >= _IMPORTING_SECONDS
+    return now - run.updated_at >= _QUIET_SECONDS or overdue >= _GROWING_SECONDS
 
 
 def analyse(

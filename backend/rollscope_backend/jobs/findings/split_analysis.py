@@ -1,5 +1,6 @@
 """The analysis of one split: search a sample, count what it finds in all, and rank the findings."""
 
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -121,8 +122,11 @@ class SplitAnalysis:
                 embedded = str(error)
 
         events += incidents.feature_incidents(sample, pool, events)
+        events = [incidents.as_loss(whole, one) for one in events]
         # What follows an ongoing incident may be the very thing that was learned.
-        over = [one for one in events if not one.is_ongoing and one.subject != "feature"]
+        over = [
+            one for one in events if not one.is_ongoing and one.subject not in ("feature", "length")
+        ]
         calm = incidents.outside(whole, over), incidents.outside(sample, over)
         search = BehaviourSearch(sample, pool, calm[1])
         leads = search.run()
@@ -140,7 +144,8 @@ class SplitAnalysis:
         conditions += [one.condition for one in events if one.condition]
         conditions += [one for suspicion in suspicions.values() for one in suspicion.conditions]
         self._features.fill(one.feature for one in conditions)
-        taught = self._add_behaviours(leads, calm[0])
+        kept = self._add_behaviours(leads, calm[0])
+        taught = {name for name, lead in kept.items() if lead.pays and lead.changes}
         for event in events:
             self._add_incident(event, sample, incidents.outside(whole, events))
         for part in lost:
@@ -156,7 +161,9 @@ class SplitAnalysis:
 
         result.findings.sort(key=partial(_importance, taught))
         result.checks = [
-            *checks.of_behaviours(sample, pool, result.findings, search.compared_sets, embedded),
+            *checks.of_behaviours(
+                sample, pool, list(kept.values()), search.compared_sets, embedded
+            ),
             *checks.over_steps(whole, result.findings, len(slices)),
             *checks.of_grader(verdicts, result.findings, is_sample=len(sample) < len(whole)),
             *audited,
@@ -165,16 +172,16 @@ class SplitAnalysis:
         result.last_step = int(whole.steps[-1]) if len(whole.steps) else None
         return self._stored, counted_phrases(state, self._split, phrases, len(places))
 
-    def _add_behaviours(self, leads: list[Lead], among: Mask) -> set[str]:
-        """Return the ids of those that both pay and rise."""
-        taught = set()
+    def _add_behaviours(self, leads: list[Lead], among: Mask) -> dict[str, Lead]:
+        """Return those that the whole split bears out, by their findings' ids."""
+        kept = {}
         for lead in leads:
             related = [f"behaviour-{one.feature.name}" for one in lead.related]
             if finding := self._add(
                 behaviour_finding(self._all, lead, among), lead.condition, related
             ):
-                taught |= {finding.id} if lead.pays and lead.changes else set()
-        return taught
+                kept[finding.id] = lead
+        return kept
 
     def _add_incident(self, event: Incident, sample: Frame, others: Mask) -> None:
         values = (
@@ -218,10 +225,12 @@ class SplitAnalysis:
         return finding
 
 
-def _importance(taught: set[str], one: RunFinding) -> tuple[int, int]:
+def _importance(taught: set[str], one: RunFinding) -> tuple[int, float]:
     """What both pays and rises comes before the audit's warnings, even where it looks harmless."""
+    if one.level != "info" and one.kind == "behaviour" and one.effect:
+        return 0, -one.effect.value * math.sqrt((one.late_rate or 0) - (one.early_rate or 0))
     if one.level != "info" and one.kind != "audit":
-        return 0 if one.kind == "behaviour" else 1, -LEVELS.index(one.level)
+        return 1, -LEVELS.index(one.level)
     if one.id in taught:
         return 2, 0
     return (3, 0) if one.level != "info" else (4, int(one.kind == "audit"))

@@ -1,26 +1,19 @@
-"""What the policy is learning to say: track a phrase, or see the ones that stand out."""
+"""The tables of saved trackers, and of the phrases that stand out."""
 
 import re
 from collections.abc import Callable, Sequence
 
-import streamlit as st
-
 from rollscope.behaviours import Behaviour, Discovery, Finding, FindingKind, Tracker, TrackQuery
 from rollscope.client import Client
-from rollscope.errors import InvalidRequestError
 from rollscope.runs import Run
-from rollscope.slices import SummaryQuery
 from rollscope.text import counted
 from rollscope_app import current_user, links, query_params
-from rollscope_app.components import search_box
 from rollscope_app.components.behaviour_summary import curve_cell, effect_cell
-from rollscope_app.components.layout import empty, notice, switch, with_count
-from rollscope_app.components.split_selector import split_in_url, split_switch
+from rollscope_app.components.layout import empty, switch, with_count
+from rollscope_app.components.split_selector import split_in_url
 from rollscope_app.components.tables import Column, table
-from rollscope_app.components.top_bar import top_bar
-from rollscope_app.components.track_result import tracking
 from rollscope_app.formatting import MISSING
-from rollscope_app.markup import Element, Node, el, link, show, view
+from rollscope_app.markup import Element, Node, el, link, view
 
 _KINDS: dict[FindingKind, tuple[str, str]] = {
     "rising": ("↗ Rising", ""),
@@ -32,31 +25,7 @@ _TRACKER_SECONDS = 0.5
 _PHRASE_WORDS = 3
 
 
-def page(api: Client) -> None:
-    run = api.run(query_params.required("run"))
-    query, split = search_box.query_in_url("policy"), split_in_url()
-    top_bar("Behaviours", run, has_curves=bool(query.text))
-    splits = list(api.summary(run.id, SummaryQuery(curves=False)).splits)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if len(splits) > 1:
-            with st.container(width=125):
-                show("split", split_switch("behaviours", splits, split or "train"))
-        search_box.controls(
-            "Track", "Track a phrase: when did it start, and is it rewarded?", "policy"
-        )
-    if query.text:
-        try:
-            tracking(api, run, query, split)
-        except InvalidRequestError as error:
-            show("invalid_query", notice(str(error), kind="bad"))
-        return
-    show("trackers", _trackers(api, run, api.trackers(run.id)))
-    with st.spinner("Looking for phrases that rise, fall or affect reward…", show_time=True):
-        discovery = api.discover(run.id, split)
-    show("discovery", _discovery(run, discovery))
-
-
-def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
+def tracker_table(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
     split = split_in_url()
     found = {
         one.id: api.track(run.id, one.query, split, seconds=_TRACKER_SECONDS) for one in trackers
@@ -76,7 +45,8 @@ def _trackers(api: Client, run: Run, trackers: Sequence[Tracker]) -> Node:
         Column("Tracker", name, "wide"),
         Column("Rate over training", counted_cell(lambda _, one: curve_cell(one)), "word"),
         Column(
-            "Within-group reward difference", counted_cell(lambda _, one: effect_cell(one.effect))
+            "Within-group reward difference",
+            counted_cell(lambda _, one: effect_cell(None if one.why_no_effect() else one.effect)),
         ),
         Column("Episodes", counted_cell(lambda tracker, one: _count(run, tracker.query, one))),
     ]
@@ -89,18 +59,18 @@ def _count(run: Run, query: TrackQuery, found: Behaviour) -> Element:
     return link(links.matches(run.id, query, f"split={found.split}"), f"{found.matches:,}")
 
 
-def _discovery(run: Run, discovery: Discovery) -> Node:
+def phrase_table(run: Run, discovery: Discovery) -> Node:
     if not discovery.findings:
         sample = counted(discovery.sampled, "episode")
         words = f"No phrase has a significant trend or reward difference in {sample}."
         return empty(words, el("p.muted", "To track a rare phrase, type it in the box above."))
     chosen = query_params.text("kind")
     choices: list[tuple[Node, str, bool]] = [
-        ("All", query_params.changed("behaviours", kind=None), not chosen)
+        ("All", query_params.changed("", kind=None), not chosen)
     ]
     for kind in _KINDS:
         if count := sum(kind in one.kinds for one in discovery.findings):
-            href = query_params.changed("behaviours", kind=kind)
+            href = query_params.changed("", kind=kind)
             choices.append((with_count(kind.capitalize(), count), href, kind == chosen))
     listed = [one for one in discovery.findings if not chosen or chosen in one.kinds]
     fragments = [one for one in listed if one is not discovery.findings[0] and _is_fragment(one)]
