@@ -52,7 +52,7 @@ def _repeats(run: AuditContext) -> str | None:
     keys = run.columns.keys
     rows = run.scored & output_rules.has_output(run)
     cases = keys["task_key"][rows] ^ keys["output_key"][rows] * 3 ^ keys["context_key"][rows] * 5
-    return None if len(np.unique(cases)) < len(cases) else "No output occurs twice on one task."
+    return None if (np.diff(np.sort(cases)) == 0).any() else "No output occurs twice on one task."
 
 
 def _steps(run: AuditContext) -> str | None:

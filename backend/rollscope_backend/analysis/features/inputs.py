@@ -63,7 +63,7 @@ def _against_reference(
     test: Callable[[str, str], bool | None],
 ) -> Callable[[Transcript], bool | None]:
     def compute(one: Transcript) -> bool | None:
-        expected = _expected(one.episode.reference)
+        expected = _expected(one.outline.reference)
         return None if expected is None else test(one.reply, expected)
 
     return compute
@@ -74,7 +74,7 @@ def _largest(numbers: list[bytes]) -> int | None:
 
 
 def _reference(one: Transcript) -> Iterator[str]:
-    if (expected := _expected(one.episode.reference)) and len(expected) <= _SHORT_REFERENCE:
+    if (expected := _expected(one.outline.reference)) and len(expected) <= _SHORT_REFERENCE:
         yield printable(expected)
 
 
@@ -104,7 +104,7 @@ REFERENCE = (
     Measure("mentions_reference", "flag", "mention the reference answer",
             _against_reference(answers.mentions)),
     Measure("reference_coverage", "share", "use {} of the reference's words",
-            lambda one: _covered(one.ending, one.episode.reference)),
+            lambda one: _covered(one.ending, one.outline.reference)),
 )
 TASK = (
     Measure("task_length", "count", "whose prompt has {} character{s}",
@@ -114,7 +114,7 @@ TASK = (
     Measure("task_largest_number", "number", "whose largest number is {}",
             lambda one: _largest(_task_numbers(one))),
     Measure("reference_length", "count", "whose reference has {} character{s}",
-            lambda one: len(one.episode.reference or "") or None),
+            lambda one: len(one.outline.reference or "") or None),
     Measure("reference_number", "number", "whose reference is {}",
             lambda one: _largest([r for r in map(str.encode, _reference(one)) if r.isdigit()])),
     Trait("reference", "whose reference is “{0}”", _reference),

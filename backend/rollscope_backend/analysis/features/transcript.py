@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+from msgspec import Raw, Struct
+
 from rollscope import wire
 from rollscope.model import POLICY_ROLE, Action, Episode, Text, ToolCall, ToolResult
 from rollscope.scanning.values import parse_source
@@ -21,6 +24,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _ASCII_WORDS = bytes(code if chr(code).isalnum() or code == 95 else 32 for code in range(256))
 _DIGITS_ONLY = bytes(code if 48 <= code <= 57 else 32 for code in range(256))
 _END_CHARS = 1000
+_TEXT_PART = b'{"type":"text"'
 
 
 def words_in(text: str) -> list[str]:
@@ -45,6 +49,22 @@ class Call:
     """The result, if it was an error."""
 
 
+class _Message(Struct, gc=False):
+    role: str
+    parts: list[Raw]
+
+
+class _Outline(Struct, gc=False):
+    """An `Episode` whose parts are left encoded, since its reasoning is most of the cost."""
+
+    messages: list[_Message] = []
+    reference: str | None = None
+    task_text: str | None = None
+
+
+_decode_outline = msgspec.json.Decoder(_Outline).decode
+
+
 class Transcript:
     def __init__(self, block: Block, slot: int) -> None:
         self._block, self._slot = block, slot
@@ -62,16 +82,27 @@ class Transcript:
         return wire.decode(self.section(Section.EPISODE), Episode)
 
     @cached_property
+    def outline(self) -> _Outline:
+        encoded = self.section(Section.EPISODE)
+        try:
+            return _decode_outline(encoded)
+        except ValueError:  # A lone surrogate, which only the slow decoder takes.
+            messages = self.episode.messages
+            parts = [[Raw(wire.encode(part)) for part in one.parts] for one in messages]
+            listed = [_Message(one.role, some) for one, some in zip(messages, parts, strict=True)]
+            return _Outline(listed, self.episode.reference, self.episode.task_text)
+
+    @cached_property
     def source(self) -> Any:
         return parse_source(self.section(Section.SOURCE))
 
     @cached_property
     def reply(self) -> str:
         """The policy's last words, without its reasoning and its calls."""
-        for message in reversed(self.episode.messages):
+        for message in reversed(self.outline.messages):
             if message.role == POLICY_ROLE:
-                texts = [part.text for part in message.parts if type(part) is Text]
-                if text := "".join(texts).strip():
+                texts = (part for part in map(bytes, message.parts) if part.startswith(_TEXT_PART))
+                if text := "".join(wire.decode(part, Text).text for part in texts).strip():
                     return text
         return ""
 
@@ -82,7 +113,7 @@ class Transcript:
 
     @cached_property
     def task(self) -> str:
-        return self.episode.task_text or self.section(Section.PROMPT_TEXT).decode(errors="ignore")
+        return self.outline.task_text or self.section(Section.PROMPT_TEXT).decode(errors="ignore")
 
     @cached_property
     def numbers(self) -> list[bytes]:

@@ -193,6 +193,8 @@ class BehaviourSearch:
                 feature = longer
             if is_slight(feature) and not (pays and changes and z > 0 and self._decides(feature)):
                 continue
+            if feature.key.startswith("answer:") and not changes:
+                continue  # An answer pays where it is the right one.
             is_wording = feature.unit == "flag" and feature.family in ("form", "words", "meaning")
             if is_wording and z < 0 and not pays:
                 continue  # One wording falls whenever another rises.
@@ -208,7 +210,8 @@ class BehaviourSearch:
                     self._settled.add(one.feature)
             elif len(self._leads) < limit:
                 lead = self._judged(Lead(condition, pays, changes, p_value))
-                is_length_again = lead.is_length and not changes and feature.key not in LENGTHS
+                is_proxy = feature.key not in LENGTHS and (feature.family == "form" or not changes)
+                is_length_again = lead.is_length and is_proxy
                 if lead.is_new_route or not (only_hacks or (is_length_again and self._length_pays)):
                     self._add(lead)
                     self._settled.add(one.feature)
@@ -226,9 +229,12 @@ class BehaviourSearch:
     ) -> Condition | None:
         """Return the threshold that shows it best, or None if the change is too small to matter."""
         best, most, frame = None, 0.0, self._frame
-        # What pays and does not change reads best as something done, whichever way it pays.
-        for condition in feature.conditions(upward=z > 0 or not changes):
+        sides = [z > 0] if changes else [True, False]
+        for condition in (one for side in sides for one in feature.conditions(upward=side)):
             holds = condition.holds()
+            # What does not change reads best as the exception, whichever way it pays.
+            if not changes and mean_of(holds) > (0.8 if condition.comparison == ">=" else 0.2):
+                continue
             score = 1.0
             if pays:
                 score = abs(self._pay(holds).strength) * math.sqrt(abs(self._pay.gap(holds))) + 1e-9

@@ -108,7 +108,7 @@ class Condition:
     def column(self) -> str | None:
         """The name of the flag column that it is kept as. None for a field that the run has."""
         if self.feature.scan is None or self.feature.unit == "flag":
-            return self.feature.scan and self.feature.name
+            return self.feature.name if self.feature.scan else None
         side = "at_least" if self.comparison == ">=" else "at_most"
         return f"{self.feature.name}_{side}_{self.limit:.15g}".replace("+", "")
 

@@ -11,7 +11,7 @@ from rollscope_backend.analysis.findings.candidates import Candidate, Condition
 from rollscope_backend.analysis.findings.frame import Frame
 from rollscope_db.columns import Floats, Integers, Mask
 
-_EXAMPLES = 3
+_EXAMPLES, _CONSIDERED = 3, 1000
 
 
 def share(value: float) -> str:
@@ -60,8 +60,8 @@ class Split:
         sets = self.frame.task if by is None else by
         order = np.random.default_rng(0).permutation(len(self.frame))
         first, second = (order[mask[order]] for _, mask in (left, right))
-        shared = np.intersect1d(sets[first], sets[second])
-        chosen = second[np.isin(sets[second], shared[shared >= 0])]
+        is_shared = np.bincount(sets[first] + 1, minlength=sets.max() + 2) > 0
+        chosen = second[is_shared[sets[second] + 1] & (sets[second] >= 0)][:_CONSIDERED]
         distinct = chosen[np.sort(np.unique(sets[chosen], return_index=True)[1])][:_EXAMPLES]
         partners = np.array([first[sets[first] == one][0] for one in sets[distinct]], np.int64)
         sides = []

@@ -16,12 +16,15 @@ from rollscope_backend.analysis.features.transcript import Transcript
 from rollscope_backend.analysis.findings.candidates import Candidate, quoted
 from rollscope_backend.analysis.findings.frame import Frame
 from rollscope_backend.analysis.findings.screening import common_flags, flag_values, screened
-from rollscope_db.columns import Integers, Mask
+from rollscope_db.columns import Floats, Integers, Mask
 
 _MAX_TRAITS = 1000
 """Of one kind in one episode."""
 _MAX_TASK_WORDS = 400
-_NEED_WORDS: tuple[Family, ...] = ("form", "input", "reference")
+_COSTLY_CHARS, _COSTLY_BUDGET = 1000, 3_000_000
+"""Form and input cost time by the character, up to a limit for each episode. Their tests are few,
+so a smaller sample serves them.
+"""
 
 
 @dataclass
@@ -42,8 +45,17 @@ class Pool:
 
 
 class Measurer:
-    def __init__(self, frame: Frame, has_words: Mask) -> None:
-        self._frame, self._has_words = frame, has_words
+    def __init__(self, frame: Frame, chars: Floats) -> None:
+        self._frame, has_words = frame, ~np.isnan(chars)
+        spent = np.cumsum(np.fmin(np.nan_to_num(chars), _COSTLY_CHARS))
+        fits = has_words & (spent[frame.firsts][frame.unit] <= _COSTLY_BUDGET)
+        is_first = np.isin(np.arange(len(frame)), frame.firsts)
+        self._wanted: dict[Family, Mask] = {
+            "form": fits,
+            "input": fits,
+            "reference": has_words,
+            "task": is_first,
+        }
         self._measures = {
             family: [(one, np.full(len(frame), np.nan)) for one in some if isinstance(one, Measure)]
             for family, some in BANK.items()
@@ -53,14 +65,10 @@ class Measurer:
         }
         # Joined into one string for each episode, since a set of strings takes ten times more.
         self._keys: dict[Family, dict[int, bytes]] = {family: {} for family in BANK}
-        self._is_first = np.zeros(len(frame), bool)
-        self._is_first[frame.firsts] = True
 
     def add(self, place: int, transcript: Transcript) -> None:
         for family in BANK:
-            if family in _NEED_WORDS and not self._has_words[place]:
-                continue
-            if family == "task" and not self._is_first[place]:
+            if family in self._wanted and not self._wanted[family][place]:
                 continue
             for measure, values in self._measures[family]:
                 if (value := measure.compute(transcript)) is not None:

@@ -77,7 +77,7 @@ def incident_finding(
         episodes=int(listed.sum()),
         detail=" ".join(detail),
         p_value=incident.p_value,
-        column=condition and condition.column,
+        column=condition.column if condition else None,
         curves=frame.curves(
             "Share of episodes" if is_share else f"Mean {subject}", values, is_share=is_share
         ),

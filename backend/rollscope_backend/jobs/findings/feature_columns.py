@@ -36,14 +36,15 @@ class FeatureColumns:
             lock_run(connection, state.run.id)
             for name, feature in wanted.items():
                 self._define(connection, name, feature)
-        is_first = True
+        # No pool: nobody watches this work, and the pages need the other cores.
+        settings, is_first = state.settings.model_copy(update={"import_processes": 1}), True
         while is_first or any(self._is_lacking(self._rows[name]) for name in wanted):
             if not is_first:  # Another job has taken the scan over.
                 state.check()
                 time.sleep(0.25)
             update_scans(
                 state.store,
-                state.settings,
+                settings,
                 state.run.key,
                 state.check,
                 take_over=is_first,

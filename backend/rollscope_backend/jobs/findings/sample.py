@@ -86,7 +86,7 @@ def read_sample(state: RunState, whole: Frame, windows: Sequence[Mask]) -> Read:
     )
     places = order[: max(with_text, _whole_units(unit, ones, _LEAST_EPISODES))]
     frame = whole.take(places)
-    read = Read(frame, Measurer(frame, ~np.isnan(chars[places])), GraderFields(), {}, {})
+    read = Read(frame, Measurer(frame, chars[places]), GraderFields(), {}, {})
     source_share = _SOURCE_BYTES / len(frame)
     for block, indexes, slots in blocks_holding(
         state.store, state.run.id, state.columns, frame.rows
@@ -96,7 +96,7 @@ def read_sample(state: RunState, whole: Frame, windows: Sequence[Mask]) -> Read:
             read.measurer.add(place, one := Transcript(block, slot))
             if place < with_text:
                 read.texts[place] = one.text[-_MAX_TEXT_BYTES:]
-                read.references[place] = one.episode.reference or ""
+                read.references[place] = one.outline.reference or ""
             # Of very large records, every so many.
             if place % (len(one.section(Section.SOURCE)) // source_share + 1) == 0 or len(
                 frame

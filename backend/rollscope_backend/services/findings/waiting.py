@@ -38,14 +38,20 @@ class AnalysisWaiter:
     def __init__(self, cache: RunCache, settings: Settings, patience: float) -> None:
         self._cache, self._settings, self._patience = cache, settings, patience
         self._standing_in = threading.Lock()
+        self._looked_at: dict[str, float] = {}
+        self._answered: dict[str, float] = {}
         self._errors: dict[str, Exception] = {}
 
     async def wait(self, run: RunRow) -> float:
         """Return once the findings cover the run as it is now, with the time that this began."""
         since, pause = time.time(), _FIRST_POLL_SECONDS
         if await asyncio.to_thread(self._ask, run, since):
-            while not await asyncio.to_thread(self._is_answered, run, since):
+            while self._answered.get(run.key, 0) < since:
                 await asyncio.sleep(pause := min(1.5 * pause, _POLL_SECONDS))
+                # One request looks for all that wait on this run.
+                if (now := time.time()) - self._looked_at.get(run.key, 0) >= pause:
+                    self._looked_at[run.key] = now
+                    self._answered[run.key] = await asyncio.to_thread(self._look, run, since)
         return since
 
     def _ask(self, run: RunRow, since: float) -> bool:
@@ -60,14 +66,17 @@ class AnalysisWaiter:
             analyses.save_analysis(connection, replace(row, asked_at=since, reached=OUTDATED))
         return True
 
-    def _is_answered(self, run: RunRow, since: float) -> bool:
+    def _look(self, run: RunRow, since: float) -> float:
+        """Return the time up to which requests are answered, and get the work done if need be."""
         if error := self._errors.pop(run.key, None):
             raise error
-        run = self._cache.run(run.key)
+        now, run = time.time(), self._cache.run(run.key)
         with self._cache.store.reading() as connection:
             row = analyses.analysis_of(connection, run.id)
-            if row.started_at >= since or is_current(connection, run, row):
-                return True
+            if is_current(connection, run, row):
+                return now
+            if row.started_at >= since:
+                return row.started_at
             has_worker = bool(self._patience) and analyses.is_any_running(connection)
         if not (row.is_behind(run) or row.is_held):  # One that began too early has just ended.
             self._ask(run, since)
@@ -79,7 +88,7 @@ class AnalysisWaiter:
         ):
             # A daemon, so that Ctrl-C need not wait for it.
             threading.Thread(target=self._stand_in, args=[run], daemon=True).start()
-        return False
+        return row.started_at
 
     def _stand_in(self, run: RunRow) -> None:
         try:
