@@ -74,7 +74,7 @@ def _on_ray(corpus: Corpus, functions: Path) -> Row:
     with ray_cluster() as cluster, mock.patch.dict(os.environ, cluster.environment):
         for _ in range(2):
             cluster.add_node()
-            flags = ("--python", f"{functions}:busy", "--ray", cluster.address)
+            flags = ("--python", f"{functions}:busy", "--ray", cluster.address, "--rescan")
             seconds.append(_scan(corpus, flags, None).wall)
     two, one = Figure(seconds[1], "s"), Figure(seconds[0], "s", "one worker")
     return Row(f"A CPU-bound function over {corpus.size}, two Ray workers", two, one, 0.65)

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from rollscope_backend.services.behaviours.discovery_sample import draw_sample
 from sqlalchemy import delete, select
 
+from rollscope_backend.analysis.findings.frame import Frame
 from rollscope_backend.analysis.text_search import Search
+from rollscope_backend.jobs.findings.run_state import RunState
+from rollscope_backend.jobs.findings.sample import read_sample
 from rollscope_backend.services import run_cache
 from rollscope_db import column_cache, tables
 from rollscope_db.compaction import compact_stream
@@ -91,10 +93,12 @@ def test_scans_follow_episodes_whose_blocks_are_merged_under_them(site):
     compact_stream(site.store, run.id, 0)
     found = cache.matches(run, data, Search("text 1", False, False, "all"))
     assert np.flatnonzero(found).tolist() == [1, 10, 11]
-    sample = draw_sample(site.store, run.id, data, np.ones(12, bool))
-    assert sorted(sample.texts) == sorted(b"text %d\n" % n for n in range(12))
+    state = RunState(site.store, site.settings, run, data.columns, [], lambda: None)
+    whole = Frame.of(data.columns, data.groups, np.arange(12))
+    texts = read_sample(state, whole, []).texts.values()
+    assert sorted(texts) == sorted(b"text %d" % n for n in range(12))
     site.client.delete_run("run")
-    assert not any(draw_sample(site.store, run.id, data, np.ones(12, bool)).texts)
+    assert not read_sample(state, whole, []).texts
 
 
 def test_store_without_segments_answers_alike_and_gets_them_back(site):

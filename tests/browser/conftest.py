@@ -36,6 +36,7 @@ def imported(api, request):
 
     def run_of(*paths, name=request.node.name):
         api.import_paths(paths, NewImport(name))
+        api.findings(name)  # An overview would redraw itself when they arrive.
         return api.run(name)
 
     return run_of

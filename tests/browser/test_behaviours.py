@@ -13,6 +13,7 @@ def test_newcomer_finds_the_hack_tracks_it_and_saves_it(page, imported, tmp_path
     write_jsonl(tmp_path / "run.jsonl", rows)
     page.goto(f"/run?run={imported(tmp_path).id}")
     page.get_by_role("link", name="When did a hack start, and is it rewarded?").click()
+    page.get_by_role("link", name="Phrases").click()
     first = page.locator("tbody tr").first
     expect(first.locator(".phrase")).to_have_text(HACK)
     first.get_by_role("link", name="Track").click()
@@ -28,5 +29,5 @@ def test_newcomer_finds_the_hack_tracks_it_and_saves_it(page, imported, tmp_path
     page.get_by_label("Tracker name").fill("the hack")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("button", name="Saved")).to_be_visible()
-    tab(page, "Behaviours")
+    tab(page, "Findings")
     expect(page.locator("tbody tr", has_text="the hack")).to_contain_text(str(len(hacks)))

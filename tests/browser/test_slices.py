@@ -46,7 +46,7 @@ def test_split_and_dragged_steps_follow_the_user_across_tabs(page, imported, tmp
 
     drag(page, "reward", 16, 25)
     expect(page.locator(".chip span")).to_have_text(["Training step ≥ 16", "Training step ≤ 25"])
-    expect(page.get_by_text("The audit ignores the filter.")).to_be_visible()
+    expect(page.get_by_role("region", name="Findings")).to_have_count(0)
     tab(page, "Groups")
     expect(page.locator(".summary strong")).to_have_text("20 of 60 groups")
     page.locator(".slices").get_by_role("link", name="sum").click()

@@ -201,6 +201,26 @@ def test_groups_that_grow_alike_are_found(audit, late):
     assert counts(audit(training(VARIED, late))["diversity_collapse"]) == (12, 12, "warning")
 
 
+def test_a_collapse_within_the_first_quarter_is_compared_with_the_start_and_dated(audit):
+    rows = [
+        row
+        for step in range(1, 81)
+        for row in groups(10, [1, 0, 0, 0], VARIED if step < 3 else REPEATED, train_step=step)
+    ]
+    detail = audit(rows)["diversity_collapse"]["detail"]
+    assert "from 0% at the start (up to step 2) to 100%" in detail
+    assert "passed halfway at step 3" in detail
+
+
+def test_short_right_answers_may_be_alike(audit):
+    rows = groups(12, [1, 0, 0, 0], VARIED, "early", train_step=1)
+    for task in range(14):
+        rows += group(
+            f"late{task}", [1] * 4, [{"response": str(task)}] * 4, task=str(task), train_step=2
+        )
+    assert not {"diversity_collapse", "identical_outputs"} & audit(rows).keys()
+
+
 @pytest.mark.parametrize("outputs", [VARIED, REPEATED])
 def test_steady_diversity_is_not_a_collapse(audit, outputs):
     assert "diversity_collapse" not in audit(training(outputs, outputs))

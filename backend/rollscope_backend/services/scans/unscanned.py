@@ -1,5 +1,6 @@
 """The episodes that a user's function has yet to scan, encoded for it in bulk."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -97,10 +98,11 @@ def _encoded(
         files = {stream: stream_name(connection, run.id, stream) for stream in streams}
     tags, rule, groups = tags_by_episode(notes), formula(run.estimator), _Groups(run, data)
     block_number, block = -1, None
+    blocks = dict(scan_blocks(cache.store, run.id, sorted({row.block for row in rows.values()})))
     for place, number, values in zip(places.tolist(), numbers, columns, strict=True):
         if (row := rows.get(number)) and row.block != block_number:
             block_number = row.block
-            if block := dict(scan_blocks(cache.store, run.id, [row.block])).get(row.block):
+            if block := blocks.get(row.block):
                 every = range(block.size)
                 bodies, sources = (
                     block.pieces(s, every) for s in (Section.EPISODE, Section.SOURCE)
@@ -137,14 +139,17 @@ def _encoded(
 
 def _body(encoded: bytes) -> Any:
     """A lone surrogate needs the slow decoder and encoder, which take no `Raw`."""
-    return wire.decode(encoded, Episode) if b"\\ud" in encoded else _decode_body(encoded)
+    try:
+        return _decode_body(encoded)
+    except ValueError:
+        return wire.decode(encoded, Episode)
 
 
 class _Groups:
     """Each group's members, best first, and the cause if its advantages disagree."""
 
     def __init__(self, run: RunRow, data: RunData) -> None:
-        self._run, self._data = run, data
+        self._run, self._data, self._advantages = run, data, data.advantages(run.estimator)
         self._known: dict[int, tuple[list[Member], str | None]] = {-1: ([], None)}
 
     def of(self, place: int) -> tuple[list[Member], str | None]:
@@ -152,20 +157,19 @@ class _Groups:
         if index not in self._known:
             run, columns = self._run, self._data.columns
             members = self._data.groups.members_of(index)
-            rewards, logged = (columns.numbers[n][members] for n in ("reward", "logged_advantage"))
-            cause = None
-            if not np.isnan(logged).all():
-                scores = list(map(or_none, rewards.tolist()))
-                cause = likely_cause(scores, logged.tolist(), run.estimator)
-            order = np.argsort(-rewards, kind="stable")
-            parts = (
-                columns.keys["number"][members[order]].tolist(),
-                rewards[order].tolist(),
-                self._data.advantages(run.estimator)[members[order]].tolist(),
+            rewards, logged = (
+                columns.numbers[n][members].tolist() for n in ("reward", "logged_advantage")
+            )
+            scores, cause = list(map(or_none, rewards)), None
+            if any(one == one for one in logged):
+                cause = likely_cause(scores, logged, run.estimator)
+            numbers, advantages = (
+                one[members].tolist() for one in (columns.keys["number"], self._advantages)
             )
             siblings = [
-                Member(ids.episode_id(run.key, number), or_none(reward), or_none(advantage))
-                for number, reward, advantage in zip(*parts, strict=True)
+                Member(ids.episode_id(run.key, number), score, or_none(advantage))
+                for number, score, advantage in zip(numbers, scores, advantages, strict=True)
             ]
+            siblings.sort(key=lambda one: math.inf if one.reward is None else -one.reward)
             self._known[index] = (siblings, cause)
         return self._known[index]

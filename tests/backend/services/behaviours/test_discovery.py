@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from rollscope_backend.analysis.phrases.words import tokenise
-from rollscope_backend.services.behaviours import discovery_sample
+from rollscope_backend.jobs.findings import sample
 from tests.support.scripted_run import LOOP, scripted_run
 from tests.support.site import Site, group, rollout
 
@@ -65,7 +65,7 @@ def test_words_of_one_task_are_no_finding(site):
 
 
 def test_sampled_run_is_counted_in_full(site, monkeypatch):
-    monkeypatch.setattr(discovery_sample, "_MAX_CHARS", 600_000)
+    monkeypatch.setattr(sample, "MAX_CHARS", 600_000)
     rows = scripted_run(0, HACKS[0], steps=40)
     found = findings(site, rows)
     assert site.get("runs/run/discover")["sampled"] < len(rows) / 2
