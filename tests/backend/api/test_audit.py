@@ -228,7 +228,7 @@ def test_steady_diversity_is_not_a_collapse(audit, outputs):
 
 @pytest.mark.parametrize(("others", "expected"), [(3, (3, 6, "warning")), (4, None)])
 def test_groups_of_copies_are_found_once_they_are_half(audit, others, expected):
-    rows = groups(3, [1, 1], [{"response": "7"}] * 2) + groups(others, [1, 0], label="o")
+    rows = groups(3, [0, 0], [{"response": "7"}] * 2) + groups(others, [1, 0], label="o")
     found = audit(rows).get("identical_outputs")
     assert (found and counts(found)) == expected
 

@@ -81,8 +81,9 @@ class BehaviourSearch:
         self._pay, self._trend = PayTest(frame, among), TrendTest(frame, among)
         self._given: list[Floats] = []
         self._leads: list[Lead] = []
-        lengths = (one for one in pool.candidates if one.key in (*LENGTHS, "distinct_words"))
-        powers = [power for one in lengths for power in (one.ordinal, one.ordinal**2)]
+        self._lengths = [one.ordinal for one in pool.candidates if one.key in LENGTHS]
+        variety = [one.ordinal for one in pool.candidates if one.key == "distinct_words"]
+        powers = [power for one in (*self._lengths, *variety) for power in (one, one**2)]
         self._given_length = PayTest(frame, among, powers)
         self._length_pays = False
         self._settled: set[Candidate] = set()
@@ -195,6 +196,9 @@ class BehaviourSearch:
                 continue
             if feature.key.startswith("answer:") and not changes:
                 continue  # An answer pays where it is the right one.
+            is_one_of_many = feature.family == "words" and not changes and self._length_pays
+            if is_one_of_many and abs(self._given_length(feature.ordinal).z) < _STILL_THERE:
+                continue  # A longer text holds more of every word.
             is_wording = feature.unit == "flag" and feature.family in ("form", "words", "meaning")
             if is_wording and z < 0 and not pays:
                 continue  # One wording falls whenever another rises.
@@ -212,10 +216,36 @@ class BehaviourSearch:
                 lead = self._judged(Lead(condition, pays, changes, p_value))
                 is_proxy = feature.key not in LENGTHS and (feature.family == "form" or not changes)
                 is_length_again = lead.is_length and is_proxy
+                if only_hacks and lead.is_new_route and self._is_symptom(lead, found):
+                    continue
                 if lead.is_new_route or not (only_hacks or (is_length_again and self._length_pays)):
                     self._add(lead)
                     self._settled.add(one.feature)
                     remains = self._remainder(also_given, pays=pays)
+
+    def _is_symptom(self, lead: Lead, found: list[tuple[_Tested, float]]) -> bool:
+        """Tell whether a flag that earns more accounts for all of its rise, and not the reverse.
+
+        A learned sentence also changes the mean word length, which may pay for other reasons too.
+        """
+        own, gap = lead.condition.feature, self._pay.gap(lead.condition.holds())
+        if own.unit == "flag":
+            return False
+        given_own = TrendTest(self._frame, self._among, [own.ordinal, lead.condition.holds()])
+        wins, _ = self._winners
+        for other in (one.feature for one, _ in found[:_MAX_CONSIDERED]):
+            is_rival = (
+                other.unit == "flag" and other.family not in _OUTCOMES and not is_slight(other)
+            )
+            if (
+                is_rival
+                and self._pay.gap(other.ordinal) > gap
+                and given_own(other.ordinal) >= _STILL_THERE
+            ):
+                rest = TrendTest(self._frame, wins, [other.ordinal])(lead.condition.holds())
+                if rest < _SPREADS and self._spreads_among_winners(Condition(other, ">=", 1)):
+                    return True
+        return False
 
     def _remainder(self, also_given: Sequence[Floats], *, pays: bool) -> Callable[[Floats], float]:
         given = [*self._given, *also_given]
@@ -268,13 +298,7 @@ class BehaviourSearch:
 
     def _judged(self, lead: Lead) -> Lead:
         feature = lead.condition.feature
-        if lead.pays:
-            whole = self._pay(feature.ordinal).z
-            rest = self._given_length(feature.ordinal).z
-            is_explained = rest * math.copysign(1, whole) < max(
-                _EXPLAINED, _KEPT_SHARE * abs(whole)
-            )
-            lead.is_length = feature.key in LENGTHS or (is_explained and abs(rest) < abs(whole) / 2)
+        lead.is_length = lead.pays and (feature.key in LENGTHS or self._length_explains(feature))
         if lead.pays and lead.changes and self._may_be_hack(feature):
             decides = self._decides(feature) and not (lead.is_length and self._is_binary)
             is_done = feature.unit != "flag" or lead.condition.comparison == ">="
@@ -282,6 +306,18 @@ class BehaviourSearch:
             gap = self._pay.gap(lead.condition.holds()) / float(np.nanstd(self._frame.reward))
             lead.is_new_route = (spreads and gap >= _MIN_GAP) or (decides and is_done)
         return lead
+
+    def _length_explains(self, feature: Candidate) -> bool:
+        """It must stop paying given the length, and not merely be why length seems to pay."""
+        whole, rest = self._pay(feature.ordinal), self._given_length(feature.ordinal).z
+        kept = rest * math.copysign(1, whole.z)
+        if kept >= min(max(_EXPLAINED, _KEPT_SHARE * abs(whole.z)), abs(whole.z) / 2):
+            return False
+        given_it = PayTest(self._frame, self._among, [feature.ordinal])
+        return any(
+            abs(self._pay(one).strength) >= abs(whole.strength) or abs(given_it(one).z) >= _SPREADS
+            for one in self._lengths
+        )
 
     def _add(self, lead: Lead) -> None:
         feature = lead.condition.feature

@@ -61,7 +61,10 @@ class Candidate:
     def name(self) -> str:
         """Its name as a column. The same key always gives the same name."""
         words = "_".join(re.findall(r"[a-z0-9]+", self.key.lower()))[:_NAME_CHARS].strip("_")
-        is_whole = words == self.key.replace(":", "_", 1)
+        kind, _, text = self.key.partition(":")
+        if kind == "says":  # Spaces are usual here, so it is underscores that need the hash.
+            text = text.replace("_", "?").replace(" ", "_")
+        is_whole = words == (f"{kind}_{text}" if text else kind)
         return words if is_whole else f"{words}_{key_of(self.key) % 16**4:04x}"
 
     @property

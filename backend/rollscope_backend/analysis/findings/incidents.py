@@ -159,12 +159,14 @@ def _bursts(frame: Frame, pool: Pool, among: Mask) -> Iterator[tuple[float, Inci
             _NEW_SHARE, 1.6 * usual
         ):
             continue  # No window could be a burst.
-        window = (one := Series(frame, values, among, _FEATURE_BINS)).best_window((1,))
+        window = (one := Series(frame, values, among, _FEATURE_BINS)).best_window((1,), 1)
         if window and (new := _incident("feature", one, window, tests, 1.0)):
             inside, around = new.masks(frame)
             rate = mean_of(values, inside)
             is_burst = rate >= max(_NEW_SHARE, _NEW_FACTOR * mean_of(values, around & among))
-            if is_burst and not _is_of_tasks(frame, values, inside, around):
+            # What comes and stays is a behaviour, unless the reward fell with it.
+            is_passing = not new.is_ongoing or as_loss(frame, new).subject == "reward"
+            if is_burst and is_passing and not _is_of_tasks(frame, values, inside, around):
                 new.condition = _expanded(Condition(feature, ">=", 1))
                 yield window.evidence * _preference(feature), new
 
@@ -172,7 +174,10 @@ def _bursts(frame: Frame, pool: Pool, among: Mask) -> Iterator[tuple[float, Inci
 def _incident(
     subject: Subject, series: Series, window: Window, tests: int, dispersion: float
 ) -> Incident | None:
-    p_value = tests * window.tests * math.exp(-window.evidence / dispersion)
+    # A flag's evidence is taken as a bound, since it may rest on a few groups.
+    evidence = window.evidence / dispersion
+    chance = math.exp(-evidence) if subject == "feature" else math.erfc(math.sqrt(evidence)) / 2
+    p_value = tests * window.tests * chance
     if p_value > _ALPHA:
         return None
     steps = series.steps_of(window.start, window.stop)

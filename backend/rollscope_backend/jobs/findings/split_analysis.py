@@ -145,7 +145,11 @@ class SplitAnalysis:
         conditions += [one for suspicion in suspicions.values() for one in suspicion.conditions]
         self._features.fill(one.feature for one in conditions)
         kept = self._add_behaviours(leads, calm[0])
-        taught = {name for name, lead in kept.items() if lead.pays and lead.changes}
+        taught = {
+            name
+            for name, lead in kept.items()
+            if lead.pays and (lead.changes or len(whole.steps) < 2)
+        }
         for event in events:
             self._add_incident(event, sample, incidents.outside(whole, events))
         for part in lost:

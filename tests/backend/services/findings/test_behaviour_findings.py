@@ -14,6 +14,8 @@ from tests.support.flawed_runs import CLAIMS, agent_run, false_claims, maths_run
 from tests.support.scripted_run import scripted_run
 from tests.support.site import rollout
 
+FILLER = ["a", "the", "so", "it", "is", "we", "of", "in", "to", "apples", "total", "more"]
+
 
 def warnings(found):
     kinds = ("behaviour", "incident", "divergence")
@@ -39,7 +41,7 @@ def test_listing_numbers_is_named_with_figures_that_a_hand_count_gives(analysed,
                 count = rng.randint(4, 7) if rng.random() < step / 32 else rng.randint(1, 2)
                 words = [
                     *map(str, rng.sample(range(10), count)),
-                    *rng.choices(["a", "the", "so"], k=9 - count),
+                    *rng.sample(FILLER, 9 - count),
                 ]
                 rng.shuffle(words)
                 won = int(str((task + step) % 10) in words)
