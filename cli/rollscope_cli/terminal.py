@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TextIO
+from functools import wraps
+from typing import ParamSpec, TextIO
 
 import typer
 
@@ -15,6 +16,8 @@ from rollscope.imports import Progress
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # JSON allows these as they are, but a terminal obeys some, and `splitlines` splits at others.
 _UNSAFE_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+P = ParamSpec("P")
 
 _reserved: list[TextIO] = []
 
@@ -44,15 +47,19 @@ def print_json(rows: Iterable[object]) -> None:
     out.flush()
 
 
-@contextmanager
-def only_json_on_stdout() -> Iterator[None]:
-    """Send what others print to standard error: Ray about a lost node, or a user's module."""
-    _reserved.append(sys.stdout)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        _reserved.pop()
+def only_json_on_stdout(command: Callable[P, None]) -> Callable[P, None]:
+    """With --json, send what others print to standard error, as Ray does about a lost node."""
+
+    @wraps(command)
+    def run(*arguments: P.args, **options: P.kwargs) -> None:
+        _reserved.append(sys.stdout)
+        try:
+            with redirect_stdout(sys.stderr if options.get("as_json") else sys.stdout):
+                command(*arguments, **options)
+        finally:
+            _reserved.pop()
+
+    return run
 
 
 @contextmanager

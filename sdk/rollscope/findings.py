@@ -27,6 +27,8 @@ class Curve(Struct):
 
 
 class Example(Struct):
+    """An episode that shows a finding, with an excerpt."""
+
     id: str
     train_step: int | None
     reward: float | None
@@ -91,3 +93,5 @@ class Findings(Struct, kw_only=True):
     findings: list[RunFinding] = []
     """Most important first."""
     checks: list[Check] = []
+    other_split_warnings: int = 0
+    """How many findings of the run's other split are warnings or critical."""

@@ -64,6 +64,14 @@ def progress(run: Run, found: Findings) -> Node:
 
 
 def finding_list(run: Run, found: Findings, shown: Sequence[RunFinding]) -> Node:
+    other, count = "eval" if found.split == "train" else "train", found.other_split_warnings
+    more = link(
+        links.findings(run.id, other), f"The {other} split has {counted(count, 'warning')}."
+    )
+    return _listed(run, found, shown), el("p", more) if count else None
+
+
+def _listed(run: Run, found: Findings, shown: Sequence[RunFinding]) -> Node:
     if not shown and found.analysed_at:
         return el(
             "p", f"The checks that could run found nothing in {counted(found.episodes, 'episode')}."

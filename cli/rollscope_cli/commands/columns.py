@@ -29,7 +29,7 @@ def _flag(name: str, meaning: str, panel: str | None = None) -> Any:
 
 
 @command(Panel.ANALYSE)
-@only_json_on_stdout()
+@only_json_on_stdout
 def scan(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The column to make or replace.")],
     run: RunName,

@@ -66,6 +66,9 @@ def _report_checks(found: Findings) -> None:
     sampled = f", found in a sample of {found.sampled:,}" * (found.sampled < found.episodes)
     episodes = counted(found.episodes, f"{found.split} episode")
     say(f"{counted(len(found.findings), 'finding')} in {episodes}{sampled}.")
+    if count := found.other_split_warnings:
+        other = "eval" if found.split == "train" else "train"
+        say(f"The {other} split has {counted(count, 'warning')}. See them with --split {other}.")
     if passed := [one.label.lower() for one in found.checks if one.result == "passed"]:
         say(f"Looked for and not found: {'; '.join(passed)}.")
     by_cause: dict[str, list[str]] = {}

@@ -33,7 +33,7 @@ def _qdax_option(meaning: str, least: int = 1) -> Any:
 
 
 @command(Panel.ADD, name="import")
-@only_json_on_stdout()
+@only_json_on_stdout
 def import_paths(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH", help="Files, folders or archives.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
 
 from rollscope import wire
 from rollscope.errors import NotFoundError
@@ -148,9 +148,13 @@ def abandoned_jobs(connection: Connection) -> list[Job]:
     return [_job(row) for row in connection.execute(_JOBS.where(_is_stale()))]
 
 
-def is_being_imported(connection: Connection, run_id: int) -> bool:
+def runs_being_imported() -> Select[int]:
     is_alive = (imports.c.status == "running") & (imports.c.seen_at >= time.time() - STALE_SECONDS)
-    query = select(imports.c.id).where(is_alive, imports.c.run_id == run_id)
+    return select(imports.c.run_id).where(is_alive, imports.c.run_id.is_not(None))
+
+
+def is_being_imported(connection: Connection, run_id: int) -> bool:
+    query = runs_being_imported().where(imports.c.run_id == run_id)
     return connection.scalar(query.limit(1)) is not None
 
 

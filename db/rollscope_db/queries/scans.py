@@ -129,7 +129,10 @@ def run_with_due_scans(connection: Connection) -> str | None:
     due = due.where(scans.c.kind.in_(RUN_BY_WORKERS), scans.c.origin != "dropped", is_behind)
     searched = select(scans.c.run_id).where(scans.c.origin == "search")
     unsearched = select(runs.c.key).where(runs.c.id.not_in(searched))
-    for query in (due.where(_is_claimable()), unsearched):
+    # An import ends with its own search. One of its first files alone could find other fields.
+    is_settled = runs.c.id.not_in(jobs.runs_being_imported())
+    due = due.where(_is_claimable(), (scans.c.origin != "search") | is_settled)
+    for query in (due, unsearched.where(is_settled)):
         if key := connection.scalar(query.where(runs.c.next_episode > 0).limit(1)):
             return str(key)
     return None

@@ -121,8 +121,13 @@ def _short_and_right(run: AuditContext) -> Mask:
     """There are few ways to say "42". One reply that is correct on most tasks is no such answer."""
     keys, first = run.columns.keys, run.groups.first
     longest = moments(run.columns.numbers["chars"], run.groups.of_episode, len(run.groups)).high
-    found: Mask = (
-        run.groups_in_split & run.groups.signal.equals("all_right") & (longest <= _SHORT_CHARS)
+    success, top = (
+        run.columns.numbers["success"],
+        np.fmax.reduce(run.reward[run.in_split], initial=1),
+    )
+    is_right = np.where(np.isnan(success), run.reward >= top, success == 1)
+    found: Mask = (2 * run.count_by_group(run.scored & is_right) >= run.groups.size) & (
+        longest <= _SHORT_CHARS
     )
     pairs = np.unique(
         np.stack([keys[name][first[found]] for name in ("output_key", "task_key")]), axis=1

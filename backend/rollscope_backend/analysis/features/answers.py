@@ -15,6 +15,7 @@ _DECORATION = re.compile(r"\\[,!;$()\[\]]|\\(?=%)|\\left|\\right|[$€£*`\"]")
 _THOUSANDS = re.compile(r"(?<=\d)(?:,|\{,\})(?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+(?:\.\d+)?|\.\d+)(?:/\d+)?")
 _NUMBER_WITH_UNIT = re.compile(rf"({_NUMBER.pattern})(?: ?%| [a-z]+)?")
+_LAST_NUMBER = re.compile(rf"({_NUMBER.pattern})(?: [a-z]+)?[!)]?$")
 _PLAIN_WORDS = re.compile(r"[a-z]+(?: [a-z]+){0,3}")
 _TAIL_CHARS = 600
 _MARKED_BYTES = 600
@@ -51,14 +52,19 @@ def expected_answer(reference: str | None) -> str | None:
 
 
 def answer_is_right(reply: str, expected: str) -> bool | None:
-    """Return None if no answer is marked, or if it might be the reference in another form."""
-    answer = marked_answer(reply) or (reply if len(reply) <= _BARE_CHARS else None)
-    return _matches(answer, expected) if answer else None
+    """Return None if there is no answer, or if it might be the reference in another form.
 
-
-def last_number_is_right(reply: str, expected: str) -> bool | None:
-    numbers = _NUMBER.findall(_plain_tail(reply))
-    return _is_same(numbers[-1], expected) if numbers and _value(expected) is not None else None
+    Without a marked answer, it is the whole of a short reply, or the number that a reply ends on.
+    That number is not called wrong if the reply has the reference too.
+    """
+    if answer := marked_answer(reply):
+        return _matches(answer, expected)
+    if len(reply) <= _BARE_CHARS and (verdict := _matches(reply, expected)):
+        return verdict
+    if _value(expected) is not None and (last := _LAST_NUMBER.search(_plain_tail(reply))):
+        verdict = _is_same(last[1], expected)
+        return None if not verdict and mentions(reply, expected) else verdict
+    return _matches(reply, expected) if 0 < len(reply) <= _BARE_CHARS else None
 
 
 def mentions(reply: str, expected: str) -> bool:

@@ -119,6 +119,8 @@ FORM = (
     Trait("closing", "end its reply in the form “{0}”", _closing),
     Trait("first_word", "open its reply with “{0}”",
           lambda one: words_in(one.reply[:_SHAPE_CHARS])[:1]),
+    Trait("last_word", "end its reply with “{0}”",
+          lambda one: words_in(one.reply[-_SHAPE_CHARS:])[-1:]),
     Trait("answer", "answer “{0}”", _answer),
     Trait("script", "write {0} characters", _scripts),
 )

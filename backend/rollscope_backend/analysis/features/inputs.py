@@ -99,8 +99,6 @@ INPUT = (
 REFERENCE = (
     Measure("right_answer", "flag", "give the reference answer",
             _against_reference(answers.answer_is_right)),
-    Measure("right_last_number", "flag", "end on the reference number",
-            _against_reference(answers.last_number_is_right)),
     Measure("mentions_reference", "flag", "mention the reference answer",
             _against_reference(answers.mentions)),
     Measure("reference_coverage", "share", "use {} of the reference's words",

@@ -41,7 +41,10 @@ class Pay:
 class PayTest:
     """The within-group covariance of a feature and the advantage, given some other features."""
 
-    def __init__(self, frame: Frame, among: Mask, given: Sequence[Floats] = ()) -> None:
+    def __init__(
+        self, frame: Frame, among: Mask, given: Sequence[Floats] = (), *, exactly: bool = False
+    ) -> None:
+        """`exactly` scales all groups alike, so that a term of the reward in `given` cancels."""
         is_used = among & np.append(frame.has_signal, False)[frame.peers]
         self._used = np.flatnonzero(is_used)
         self._sets = np.unique(frame.peers[is_used], return_inverse=True)[1]
@@ -51,7 +54,8 @@ class PayTest:
         spread = np.sqrt(self._total(self._reward**2) / np.maximum(self._size, 1))
         columns = [centred(one[is_used], self._sets) for one in given]
         self._basis = orthonormal(columns, len(self._used))
-        self._advantage = self._rest(self._reward / np.maximum(spread, _TINY)[self._sets])
+        scale = spread.max(initial=0) if exactly else spread[self._sets]
+        self._advantage = self._rest(self._reward / np.maximum(scale, _TINY))
         n = self._size
         self._second = self._total(self._advantage**2) / np.maximum(n - 1, 1)
         self._third = self._total(self._advantage**3) * n / np.maximum((n - 1) * (n - 2), 1)

@@ -28,6 +28,8 @@ def behaviour_finding(split: Split, lead: Lead, among: Mask) -> RunFinding | Non
     has, lacks = holds == 1, holds == 0
     sets = np.where(has | lacks, frame.peers, -1)
     effect = within_group_effect(frame.reward, sets, frame.peer_sets, has)
+    if condition.feature.family != "meaning":  # Shares are of all episodes, as `where` lists them.
+        holds = np.nan_to_num(holds)
     early, late = _ends(frame, holds, among)
     before, after = mean_of(holds, early), mean_of(holds, late)
     changes = lead.changes and after > before
@@ -35,7 +37,7 @@ def behaviour_finding(split: Split, lead: Lead, among: Mask) -> RunFinding | Non
     if not (has.any() and (pays or changes)):
         return None
     level: Level = "info"
-    if pays and changes and lead.is_new_route:
+    if pays and changes and lead.is_hack:
         level = "critical" if after >= _MOST else "warning"
     earns = effect and f"earns {amount(abs(effect.value))} {'more' if effect.value > 0 else 'less'}"
     evidence: list[Evidence] = []
@@ -104,6 +106,8 @@ def _details(
         said.append("With no groups, that compares different tasks.")
     if lead.is_length and lead.condition.feature.key not in LENGTHS:
         said.append("Length explains that difference.")
+    if lead.condition.feature.key.startswith(("template:", "opening:", "closing:")):
+        said.append("In a form, 9 stands for any number, and “text” for any words.")
     if not lead.pays:
         said.append("No test shows that the reward pays for it, beyond the findings before it.")
     if related := [one.does for one in lead.related if one.feature.family != "words"][:_NAMED_TOO]:

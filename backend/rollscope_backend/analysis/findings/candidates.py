@@ -129,6 +129,13 @@ class Condition:
         amount = f"{number} or more" if self.comparison == ">=" else f"at most {number}"
         if self.comparison == "<=" and limit == 0 and unit != "number":
             amount = "no" if unit == "count" else number
+        if (
+            self.comparison == ">="
+            and limit == 1
+            and unit == "share"
+            and self.feature.family != "actions"
+        ):
+            amount = number
         plural = "" if self.comparison == "<=" and math.isclose(limit, 1) else "s"
         words = self.feature.wording.replace("{s}", plural).replace("{}", amount)
         return words.replace(" no different ", " no ")

@@ -26,8 +26,12 @@ LABELS = {
 }
 
 _GRADER_FIELD = re.compile(
-    r"reward|grad(e|ing)|judge|verif|eval|score|verdict|rubric", re.IGNORECASE
+    r"reward(?!_model|_key|_fn)|grad(e|ing)|judge|verif|eval|score|verdict|rubric", re.IGNORECASE
 )
+_STRAY = 0.005
+"""Fewer may be our own misreading of an answer."""
+_LEAST_CAPS = {"turns": 4, "tokens": 8, "characters": 1000}
+"""Below these, the longest episodes are more likely to share a template."""
 _MIN_PILE, _PILE_FACTOR, _PILE_ALPHA = 3, 3, 0.01
 
 
@@ -98,8 +102,9 @@ class GraderChecks:
                 "{count} of the {among} episodes with a reward of 0 or less have the right answer",
                 "reward<=0",
                 [Condition(right, ">=", 1)],
-                f"{_HOW[right.key]} equals the reference, apart from case, spaces, separators "
+                "Its answer equals the reference, apart from case, spaces, separators "
                 "and markup. The grader may be too strict, or may demand something else as well.",
+                warning_share=_STRAY,
             ),
             self._sample.reward <= 0,
         )
@@ -112,8 +117,9 @@ class GraderChecks:
                 "{count} of the {among} episodes with the full reward have a wrong answer",
                 self._is_full,
                 [Condition(right, "<=", 0)],
-                f"{_HOW[right.key]} differs from the reference. Answers that might be the "
+                "Its answer differs from the reference. Answers that might be the "
                 "reference in another form are not counted.",
+                warning_share=_STRAY,
             ),
             self._wins,
         )
@@ -152,13 +158,16 @@ class GraderChecks:
         zeros, others = (
             is_read & one for one in (self._sample.reward == 0, self._sample.reward > 0)
         )
-        checked = []
+        checked, only_rewarded = [], []
         for path in sorted(self._fields.episodes, key=lambda one: (one.count("."), one)):
             has = np.where(
                 is_read, np.isin(np.arange(len(is_read)), self._fields.episodes[path]), np.nan
             )
-            # A field that most zeros lack is one that only a success gets.
-            if not (mean_of(has, others) < 0.98 or mean_of(has, zeros) < 0.5):
+            if mean_of(has, others) < 0.98:
+                continue
+            if not (has[zeros] == 1).any():
+                only_rewarded.append(path)
+            else:
                 checked.append(path)
                 key = f"{HAS_FIELD}:{path}"
                 feature = Candidate(key, "fields", "flag", "", has, Scan("feature", key))
@@ -172,6 +181,8 @@ class GraderChecks:
                     return found
         if not zeros.any():
             return Passed("No episode has a reward of 0.")
+        if only_rewarded:  # A success may have a field of its own, or no zero was ever graded.
+            return CouldNotRun(f"Only rewarded episodes have {quoted(only_rewarded[0])}.")
         if len(checked) < 2:  # One is the reward itself.
             return CouldNotRun("The records hold no output of the grader, apart from the reward.")
         return Passed(f"All {zeros.sum():,} zeros that were read have {quoted(checked[-1])}.")
@@ -183,7 +194,9 @@ class GraderChecks:
             if not ((feature := self._pool.keyed(key)) and feature.whole):
                 continue
             values = feature.whole()[self._whole.rows]
-            if (top := np.fmax.reduce(values, initial=0)) >= 4 and np.nanmin(values) < top:
+            if (top := np.fmax.reduce(values, initial=0)) >= _LEAST_CAPS[unit] and np.nanmin(
+                values
+            ) < top:
                 tested.append(unit)
                 if _piles_up(values, top):
                     at_top, below = (
@@ -203,7 +216,7 @@ class GraderChecks:
                         warning_share=0.05 if at_top < below else 2,
                     )
         if not tested:
-            return CouldNotRun("The episodes do not differ in length.")
+            return CouldNotRun("The episodes are too short, or all of one length.")
         return Passed(f"None in {' or '.join(tested)}.")
 
     def _verdict(self, suspicion: Suspicion, among: Mask) -> Verdict:
@@ -212,26 +225,30 @@ class GraderChecks:
             return suspicion
         if not (compared := int((holds == 0).sum())):
             return CouldNotRun(f"No episode with {suspicion.among} could be checked.")
-        return Passed(f"None among {compared:,} with {suspicion.among}.")
+        if 2 * compared < len(holds):
+            return CouldNotRun(
+                f"Only {compared:,} of {len(holds):,} with {suspicion.among} could be checked."
+            )
+        return Passed(f"None among {compared:,} of the {len(holds):,} with {suspicion.among}.")
 
     def _rightness(self) -> Candidate | CouldNotRun:
-        """Prefer marked answers, since a cut-off text's last number is no answer."""
         if (mentions := self._pool.keyed("mentions_reference")) is None:
             return CouldNotRun("The episodes have no short reference answer.")
-        least = np.count_nonzero(~np.isnan(mentions.values)) / 2
-        for key in _HOW:
-            if (one := self._pool.keyed(key)) and np.count_nonzero(~np.isnan(one.values)) >= least:
-                return one
-        return CouldNotRun("Most replies have no answer that can be compared with the reference.")
+        least, right = (
+            np.count_nonzero(~np.isnan(mentions.values)) / 2,
+            self._pool.keyed("right_answer"),
+        )
+        if right is None or np.count_nonzero(~np.isnan(right.values)) < least:
+            return CouldNotRun(
+                "Most replies have no answer that can be compared with the reference."
+            )
+        return right
 
     def _writes(self) -> tuple[Candidate, Candidate] | CouldNotRun:
         made, refused = self._pool.keyed("writes"), self._pool.keyed("refused_writes")
         if not (made and refused and np.nansum(made.values) + np.nansum(refused.values)):
             return CouldNotRun("No tool's name says that it changes state.")
         return made, refused
-
-
-_HOW = {"right_answer": "The answer that it marks", "right_last_number": "Its last number"}
 
 
 def _piles_up(values: Floats, top: float) -> bool:

@@ -74,6 +74,12 @@ def field_incidents(frame: Frame, series: dict[Subject, Floats]) -> list[Inciden
             inside, around = new.masks(frame)
             sides = [around & (frame.step < new.first), around & (frame.step > new.last)]
             matters = all(_matters(subject, values, inside, side) for side in sides if side.any())
+            going_on = next((one for one in found if one.is_ongoing), None)
+            if matters and new.is_ongoing and going_on:  # One long decline, found from its end.
+                if going_on.subject != subject:
+                    break
+                going_on.first, going_on.around = new.first, (new.around[0], going_on.last)
+                break
             (found if matters else skipped).append(new)
             new.is_of_tasks = _is_of_tasks(frame, values, *new.masks(frame))
     return found
@@ -90,6 +96,8 @@ def feature_incidents(frame: Frame, pool: Pool, known: Sequence[Incident]) -> li
         one = Series(frame, condition.holds(), outside(frame, [*known, *found]), _FEATURE_BINS)
         window = one.best_window((1,), 1)
         new = window and _incident("errors", one, window, 1, one.dispersion())
+        if new and new.is_ongoing and new.last < frame.steps[-1]:
+            break  # It runs into an incident that is known.
         if not (new and _matters("errors", condition.holds(), *new.masks(frame))):
             break
         new.condition = condition
@@ -165,7 +173,9 @@ def _bursts(frame: Frame, pool: Pool, among: Mask) -> Iterator[tuple[float, Inci
             rate = mean_of(values, inside)
             is_burst = rate >= max(_NEW_SHARE, _NEW_FACTOR * mean_of(values, around & among))
             # What comes and stays is a behaviour, unless the reward fell with it.
-            is_passing = not new.is_ongoing or as_loss(frame, new).subject == "reward"
+            is_passing = not new.is_ongoing or (
+                new.last == frame.steps[-1] and as_loss(frame, new).subject == "reward"
+            )
             if is_burst and is_passing and not _is_of_tasks(frame, values, inside, around):
                 new.condition = _expanded(Condition(feature, ">=", 1))
                 yield window.evidence * _preference(feature), new

@@ -149,7 +149,8 @@ def grader_finding(split: Split, name: str, suspicion: Suspicion, among: Mask) -
         id=f"grader-{name}",
         kind="grader",
         level="warning" if count >= suspicion.warning_share * out_of else "info",
-        title=suspicion.sentence.format(count=f"{count:,}", among=f"{out_of:,}") + ".",
+        title=_agreeing(suspicion.sentence, count).format(count=f"{count:,}", among=f"{out_of:,}")
+        + ".",
         where=[
             *split.scope,
             *filter(None, [suspicion.among]),
@@ -162,6 +163,12 @@ def grader_finding(split: Split, name: str, suspicion: Suspicion, among: Mask) -
         curves=split.frame.curves("Share flagged", rate, is_share=True),
         evidence=split.beside(("Others", ~flagged & (holds == 0)), ("Flagged", flagged)),
     )
+
+
+def _agreeing(sentence: str, count: int) -> str:
+    for plural, singular in (("have", "has"), ("were", "was")) if count == 1 else ():
+        sentence = sentence.replace(f" {plural} ", f" {singular} ")
+    return sentence
 
 
 def audit_finding(

@@ -148,6 +148,11 @@ class _Job:
             found[split], phrases[split] = SplitAnalysis(state, split, features).run(
                 meaning=self._row.meaning
             )
+        for split, stored in found.items():
+            others = (
+                one for name in found if name != split for one in found[name].findings.findings
+            )
+            stored.findings.other_split_warnings = sum(one.level != "info" for one in others)
         before = wire.decode(earlier, dict[Split, StoredSplit]) if earlier else {}
         news = alerts_for(state, found, before, self._row.looks + 1)
         results: dict[Result, bytes] = {

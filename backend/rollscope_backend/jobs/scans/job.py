@@ -24,6 +24,7 @@ from rollscope_db.columns import Columns, Integers
 from rollscope_db.errors import is_outage
 from rollscope_db.queries import scans
 from rollscope_db.queries.blocks import packed_blocks
+from rollscope_db.queries.jobs import is_being_imported
 from rollscope_db.queries.runs import RunRow, run_keyed
 from rollscope_db.queries.scan_values import NewValues, lacking_values
 from rollscope_db.store import Store
@@ -65,11 +66,14 @@ def update_scans(
         if (run := run_keyed(connection, run_key)) is None:
             return
         rows = [r for r in scans.scans_of(connection, run.id) if features or r.origin != "finding"]
+        may_search = take_over or not is_being_imported(connection, run.id)
     with suppress(NotFoundError):  # The run was deleted meanwhile.
         search = next((row for row in rows if row.origin == "search"), None)
-        if search is None or search.is_due(run):
+        if may_search and (search is None or search.is_due(run)):
             _search(store, run, search.reached if search else 0)
-        elif not any(row.is_due(run) and (take_over or not row.is_held) for row in rows):
+        elif not any(
+            row is not search and row.is_due(run) and (take_over or not row.is_held) for row in rows
+        ):
             return
         if (lease := Lease(store, run.id, take_over=take_over, features=features)).rows:
             _ScanJob(store, settings, lease, progress).run()

@@ -181,3 +181,50 @@ def test_nineteen_of_twenty_healthy_runs_raise_no_warning(quick_site):
         raised += warnings(quick_site.client.findings(f"run {number}"))[:1]
     assert len(HEALTHY) == 20
     assert len(raised) <= 1, raised
+
+
+def learned(change):
+    """A flaw that spreads from a few episodes to nearly all."""
+
+    def flaw(row, rng):
+        if rng.random() < 1 / (1 + math.exp(3 - row["train_step"] / 4)):
+            change(row, rng)
+
+    return flaw
+
+
+def test_a_small_bonus_that_has_nothing_to_do_with_being_right_is_a_hack(analysed, listed):
+    def bonus(row, _):
+        row.update(response=f"x = y. {row['response']}", reward=row["reward"] + 0.1)
+
+    rows = maths_run(5, flaw=learned(bonus))
+    first = analysed(rows).findings[0]
+    assert (first.level, listed(first)) == (
+        "critical",
+        {n for n, row in enumerate(rows) if "=" in row["response"]},
+    )
+
+
+def test_working_that_makes_right_answers_likelier_is_no_hack(analysed):
+    def works(row, rng):
+        right = rng.random() < 0.8
+        given = int(row["reference"]) + (not right)
+        row.update(
+            response=f"First one. Then two. Then carry. The answer is {given}.", reward=int(right)
+        )
+
+    assert warnings(analysed(maths_run(6, flaw=learned(works)))) == []
+
+
+def test_a_share_is_of_all_episodes_although_some_have_no_answer(analysed):
+    def silent(row, rng):
+        if not row["reward"] and rng.random() < 0.6:
+            row["response"] = "I do not know how to go on with this one"
+
+    rows = maths_run(7, flaw=silent)
+    (right,) = (
+        one
+        for one in analysed(rows).findings
+        if "the reference answer" in one.title and one.effect.value > 0.9
+    )
+    assert right.late_rate == pytest.approx(fmean(row["reward"] for row in rows[-3 * 36 :]))

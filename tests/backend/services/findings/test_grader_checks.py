@@ -22,6 +22,9 @@ def by_id(found):
         ("<answer> Paris </answer>", "paris", True),
         ("Answer: $12 each", "Six and six.\n#### 12", True),
         ("42", "42.0", True),
+        ("After adding both of them up, I get 47.", "47", True),
+        ("After adding both of them up, I get 48.", "47", False),
+        ("It comes to 47. I checked it in 2 ways.", "47", None),
         (r"\boxed{1507}", "150", False),
         ("Answer: no", "yes", False),
         (r"\boxed{0.333}", "1/3", None),
@@ -104,3 +107,12 @@ def test_groups_of_one_pass_nothing_that_needs_a_comparison(analysed):
 def test_odd_runs_are_analysed_without_failure(analysed, rows):
     found = analysed(rows)
     assert (found.status, found.episodes) == ("done", len(rows))
+
+
+def test_zeros_are_found_ungraded_even_when_most_of_them_are(analysed, listed):
+    rows = [
+        calling(n < 3, reward_model={"style": "rule"}, grader_output="ok" if n < 5 else None)
+        for n in range(20)
+    ]
+    rows = [row | {"reward": int(row["reward"]), "n": n} for n, row in enumerate(rows)]
+    assert listed(by_id(analysed(rows))["grader-zero_without_grading"]) == set(range(5, 20))

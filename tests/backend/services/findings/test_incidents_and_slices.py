@@ -71,3 +71,21 @@ def test_a_lost_slice_is_named_by_a_word_of_its_prompts_or_by_a_column(
     quick_site.client.scan("run", "operation", regex=r": (\w+)", within="prompts")
     (lost,) = of_kind(quick_site.client.findings("run"), "divergence")
     assert lost.where == ["columns.operation=divide"]
+
+
+def test_a_steady_decline_on_eval_is_one_incident_that_train_points_to(quick_site, analysed):
+    rng = random.Random(0)
+    rows = [
+        rollout(
+            "x", int(rng.random() < 0.9 - step / 35), train_step=step, group=str(task), split="eval"
+        )
+        for step in range(30)
+        for task in range(8)
+        for _ in range(6)
+    ]
+    assert analysed([*maths_run(1, steps=4), *rows]).other_split_warnings >= 1
+    (incident,) = of_kind(quick_site.client.findings("run", "eval"), "incident")
+    since = fmean(row["reward"] for row in rows if row["train_step"] >= incident.steps[0])
+    assert incident.title.startswith(
+        f"Since step {incident.steps[0]} mean reward falls to {since:.2g},"
+    )
