@@ -10,7 +10,7 @@ import pytest
 
 from rollscope import Client, Logger, NewImport
 from rollscope_backend.jobs.alerts import delivery
-from rollscope_backend.jobs.alerts.triggers import note_silence
+from rollscope_backend.jobs.alerts.silence import note_silence
 from rollscope_db.queries.alerts import FOLLOWED
 from tests.support.flawed_runs import agent_run, maths_run
 from tests.support.scripted_run import scripted_run

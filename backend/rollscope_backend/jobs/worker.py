@@ -11,7 +11,7 @@ from functools import partial
 
 from rollscope.errors import UnavailableError
 from rollscope_backend.jobs.alerts.delivery import send_next_alert, targets_of
-from rollscope_backend.jobs.alerts.triggers import note_silence
+from rollscope_backend.jobs.alerts.silence import note_silence
 from rollscope_backend.jobs.findings.job import analyse_next_run
 from rollscope_backend.jobs.imports import import_next_upload
 from rollscope_backend.jobs.maintenance import keep_terminating_stale_sessions, sweep

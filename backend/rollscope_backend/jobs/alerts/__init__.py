@@ -1,1 +1,1 @@
-"""Alerts about live runs: what raises one, and its delivery."""
+"""Delivering the alerts about live runs, and noticing their silence."""

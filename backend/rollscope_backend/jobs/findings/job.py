@@ -12,7 +12,7 @@ from rollscope.errors import NotFoundError, RollscopeError
 from rollscope.model import Split
 from rollscope_backend.analysis.splits import splits_of
 from rollscope_backend.ids import key_of
-from rollscope_backend.jobs.alerts.triggers import alerts_for
+from rollscope_backend.jobs.findings.alerting import alerts_for
 from rollscope_backend.jobs.findings.feature_columns import FeatureColumns
 from rollscope_backend.jobs.findings.run_state import RunState
 from rollscope_backend.jobs.findings.split_analysis import SplitAnalysis, StoredSplit

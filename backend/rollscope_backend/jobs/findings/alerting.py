@@ -1,4 +1,4 @@
-"""What raises an alert: a new warning, a column past its threshold, or silence."""
+"""The alerts that an analysis raises: a new warning, or a column past its threshold."""
 
 import math
 import time
@@ -14,18 +14,14 @@ from rollscope_backend.analysis.findings.frame import Frame
 from rollscope_backend.analysis.splits import main_split
 from rollscope_backend.jobs.findings.run_state import RunState
 from rollscope_backend.jobs.findings.split_analysis import StoredSplit
-from rollscope_backend.settings import Settings
 from rollscope_db.columns import Floats, Labels
 from rollscope_db.queries import alerts
 from rollscope_db.queries.alerts import AlertRow
-from rollscope_db.queries.runs import lock_run
 from rollscope_db.queries.scans import ScanRow
-from rollscope_db.store import Store
 
 _FALSE_ALARMS = 0.05
 _AUDIT_EPISODES = 200
 _THRESHOLD_Z, _THRESHOLD_UNITS = 3.5, 16
-_SILENCE_NOTICED_SECONDS = 24 * 3600
 
 
 def alerts_for(
@@ -100,21 +96,3 @@ def _latest_past(excess: Floats) -> int:
             return count
         count *= 2
     return 0
-
-
-def note_silence(store: Store, settings: Settings) -> None:
-    """A run that goes on and falls silent again gets another alert."""
-    patience, now = 60 * settings.alert_silence_minutes, time.time()
-    with store.reading() as connection:
-        live = alerts.live_runs(connection, now - patience - _SILENCE_NOTICED_SECONDS)
-    for run_id in (run_id for run_id, updated_at in live.items() if now - updated_at >= patience):
-        with store.writing(flush=False) as connection:
-            run = lock_run(connection, run_id)
-            text = (
-                f"No episode has arrived for {settings.alert_silence_minutes:g} minutes, after "
-                f"{run.next_episode:,}. The job has finished or stalled."
-            )
-            subjects = [f"silence/{run.next_episode}"]
-            alerts.add_alert(
-                connection, AlertRow(run_id, subjects, "warning", text, f"run?run={run.key}")
-            )
