@@ -82,6 +82,8 @@ class RuleResult:
     is_warning: bool
     detail: str
     definition: str
+    at_any_step: Mask | None = None
+    """For a rule that flags only late groups, those that it would flag at any step."""
 
 
 def fraction(part: Mask, whole: Mask) -> float:

@@ -96,6 +96,7 @@ def diversity_collapse(run: AuditContext) -> RuleResult | None:
         "outputs as episodes, or whose lengths vary under a fifth as much as at the start. Groups "
         "of short, correct answers are left out. Reported when their share has risen by 20 "
         "points, and beyond chance.",
+        at_any_step=alike & eligible,
     )
 
 

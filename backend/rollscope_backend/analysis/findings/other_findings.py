@@ -1,5 +1,7 @@
 """Incidents, lost slices, grader faults and audit results as findings."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rollscope.findings import Level, RunFinding
@@ -172,9 +174,11 @@ def _agreeing(sentence: str, count: int) -> str:
 
 
 def audit_finding(
-    split: Split, name: str, result: RuleResult, flagged: Mask, outputs: Integers
+    split: Split, name: str, result: RuleResult, members: Callable[[Mask], Mask], outputs: Integers
 ) -> RunFinding:
-    """`flagged` are its episodes, and `outputs` has a key for each distinct output."""
+    """`members` gives the episodes of what the rule flags. `outputs` has a key for each output."""
+    flagged = members(result.flagged)
+    plotted = flagged if result.at_any_step is None else members(result.at_any_step)
     count, out_of = int(result.flagged.sum()), int(result.eligible.sum())
     title, detail = f"{result.title}: {count:,} of {counted(out_of, result.unit)}", result.detail
     if name in ("diversity_collapse", "identical_outputs"):
@@ -193,6 +197,6 @@ def audit_finding(
         steps=split.span(flagged),
         episodes=int(flagged.sum()),
         detail=f"{detail} The rule {name}: {result.definition}",
-        curves=split.frame.curves("Episodes flagged", flagged.astype(np.float64), is_share=True),
-        evidence=split.beside(("Others", ~flagged), ("Flagged", flagged)),
+        curves=split.frame.curves("Episodes like these", plotted.astype(np.float64), is_share=True),
+        evidence=split.beside(("Others", ~plotted), ("Flagged", flagged)),
     )

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from msgspec import Struct
 
-from rollscope.audit import Check
+from rollscope.audit import AuditUnit, Check
 from rollscope.columns import Scan
 from rollscope.errors import UnavailableError
 from rollscope.fields import COLUMN
@@ -202,13 +202,15 @@ class SplitAnalysis:
 
     def _add_audit(self) -> Iterator[Check]:
         run, rows = self._audit, self._whole.rows
+        outputs = run.columns.keys["output_key"][rows]
+
+        def members(unit: AuditUnit, flagged: Mask) -> Mask:
+            return (run.members(flagged) if unit == "group" else flagged)[rows]
+
         for name, rule in RULES.items():
             if result := rule.result(run, self._split):
-                flagged = run.members(result.flagged) if result.unit == "group" else result.flagged
-                outputs = run.columns.keys["output_key"][rows]
-                self._add(
-                    other_findings.audit_finding(self._all, name, result, flagged[rows], outputs)
-                )
+                episodes = partial(members, result.unit)
+                self._add(other_findings.audit_finding(self._all, name, result, episodes, outputs))
             yield rule.check(run, self._split, result)
 
     def _add(
