@@ -1,6 +1,7 @@
 """`scan`, `columns` and `rescore`, with functions in real processes."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -135,7 +136,7 @@ def test_a_killed_watch_resumes_where_it_was(local, write, tmp_path):
         watcher.kill()
     kept = stored()
     again = subprocess.run(scan, env=variables, capture_output=True, text=True, check=True)
-    assert again.stderr.count("-") == 60 - kept
+    assert len(re.findall(r"^\w+-\d+$", again.stderr, re.MULTILINE)) == 60 - kept
     assert values(local, "n") == list(range(60))
 
 
