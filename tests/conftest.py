@@ -27,6 +27,8 @@ SLOW_SUITES = [
     "tests/browser/test_control.py",
     "tests/browser/test_import_page.py",
     "tests/browser/test_questions.py",
+    "tests/browser/test_settings.py",
+    "tests/browser/test_side_by_side.py",
     "tests/browser/test_slices.py",
     "tests/browser/test_superseded.py",
     "tests/browser/test_tasks.py",
