@@ -1,5 +1,5 @@
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
@@ -36,3 +36,11 @@ def open_site(tmp_path, database_url):
 @pytest.fixture
 def site(open_site):
     return open_site()
+
+
+@pytest.fixture
+def quick_site(tmp_path):
+    """On SQLite alone, for tests of the analysis and not of the store."""
+    site = Site(tmp_path, None)
+    with closing(site.client):
+        yield site

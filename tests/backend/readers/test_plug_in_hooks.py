@@ -1,12 +1,9 @@
 """The hooks that built-in readers use for token ids and `--map` work for a plug-in too."""
 
-from contextlib import closing
-
 import pytest
 
 from rollscope import BadInputError, ImportOptions, InvalidRequestError
 from tests.support.memagent import tokenizer_json
-from tests.support.site import Site
 
 ID_READER = """
 import json
@@ -66,49 +63,44 @@ class Pairs(rollscope.FieldMapReader):
 
 
 @pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path, None)
-    with closing(site.client):
-        yield site
-
-
-@pytest.fixture
 def reply(install_plug_in):
     install_plug_in("id_reader:Ids", ID_READER)
     return {"reply_ids": list(b"hello"), "start": "he"}
 
 
-def test_token_ids_are_decoded_by_a_tokenizer_beside_the_file(site, reply):
-    folder = site.write([reply]).parent
+def test_token_ids_are_decoded_by_a_tokenizer_beside_the_file(quick_site, reply):
+    folder = quick_site.write([reply]).parent
     (folder / "tokenizer.json").write_bytes(tokenizer_json())
-    site.add_path(folder)
-    assert site.values("ending") == ["hello"]
-    assert site.client.tokenizer("run").name == "in/tokenizer.json"
+    quick_site.add_path(folder)
+    assert quick_site.values("ending") == ["hello"]
+    assert quick_site.client.tokenizer("run").name == "in/tokenizer.json"
 
 
-def test_token_ids_are_decoded_when_the_run_gets_a_tokenizer(site, reply):
-    assert "still token ids: 1." in site.add([reply]).report.notes[0]
-    assert site.values("ending") == [""]
-    assert site.client.set_tokenizer("run", "mine", tokenizer_json()).decoded == 1
-    assert site.values("ending") == ["hello"]
+def test_token_ids_are_decoded_when_the_run_gets_a_tokenizer(quick_site, reply):
+    assert "still token ids: 1." in quick_site.add([reply]).report.notes[0]
+    assert quick_site.values("ending") == [""]
+    assert quick_site.client.set_tokenizer("run", "mine", tokenizer_json()).decoded == 1
+    assert quick_site.values("ending") == ["hello"]
 
 
-def test_a_wrong_tokenizer_is_refused(site, reply):
-    site.add([reply | {"start": "bye"}])
+def test_a_wrong_tokenizer_is_refused(quick_site, reply):
+    quick_site.add([reply | {"start": "bye"}])
     with pytest.raises(
         BadInputError, match=r"not the policy's tokenizer: the reply is not 'hello'"
     ):
-        site.client.set_tokenizer("run", "mine", tokenizer_json())
-    assert site.client.tokenizer("run") is None
+        quick_site.client.set_tokenizer("run", "mine", tokenizer_json())
+    assert quick_site.client.tokenizer("run") is None
 
 
-def test_a_map_goes_to_the_reader_that_the_format_names(site, install_plug_in):
+def test_a_map_goes_to_the_reader_that_the_format_names(quick_site, install_plug_in):
     install_plug_in("map_reader:Pairs", MAP_READER)
-    (path := site.folder / "log.txt").write_text("a=1 b=2\na=3 b=4\n")
-    assert site.add_path(path).report.skipped[0].reason == "key=value lines. Use --format pairs."
+    (path := quick_site.folder / "log.txt").write_text("a=1 b=2\na=3 b=4\n")
+    assert (
+        quick_site.add_path(path).report.skipped[0].reason == "key=value lines. Use --format pairs."
+    )
     with pytest.raises(InvalidRequestError, match="only `points`"):
-        site.add_path(path, format="pairs", map={"reward": "b"})
+        quick_site.add_path(path, format="pairs", map={"reward": "b"})
     options = ImportOptions(format="pairs", map={"points": "b"})
-    assert site.client.preview_paths(path, options).source.paths == ["a"]
-    site.add_path(path, **vars(options))
-    assert site.values("reward") == [2, 4]
+    assert quick_site.client.preview_paths(path, options).source.paths == ["a"]
+    quick_site.add_path(path, **vars(options))
+    assert quick_site.values("reward") == [2, 4]

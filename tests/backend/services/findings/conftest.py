@@ -1,16 +1,4 @@
-from contextlib import closing
-
 import pytest
-
-from tests.support.site import Site
-
-
-@pytest.fixture
-def quick_site(tmp_path):
-    """On SQLite alone, for tests of the analysis and not of the store."""
-    site = Site(tmp_path, None)
-    with closing(site.client):
-        yield site
 
 
 @pytest.fixture
